@@ -1,0 +1,87 @@
+"""What onnxdoctor says about a model: plain data, with no tie to the model itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # proven wrong
+    WARNING = "warning"  # legal or tolerated, and likely to hurt
+    INFO = "info"
+
+    def reaches(self, gate: Severity) -> bool:
+        order = list(Severity)
+        return order.index(self) <= order.index(gate)
+
+
+class Status(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    UNREADABLE = "unreadable"
+    CRASHED = "crashed"
+    TIMEOUT = "timeout"
+
+
+class Location(NamedTuple):
+    graph: str | None = None
+    node: str | None = None
+    node_index: int | None = None
+    op_type: str | None = None
+    value: str | None = None
+    trail: tuple[str, ...] = ()  # the same place for a reader: ("Loop `scan`", "body", ...)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._fields if name != "trail"}
+
+
+class Related(NamedTuple):
+    message: str
+    location: Location | None = None
+
+
+class Operand(NamedTuple):
+    """One row of a diagnostic's evidence."""
+
+    role: str
+    value: str
+    type: str
+    made_by: str
+    marks: tuple[tuple[int, int], ...] = ()  # the offending spans of `type`
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    rule: str
+    severity: Severity
+    message: str
+    location: Location
+    help: str | None = None
+    related: tuple[Related, ...] = ()
+    operands: tuple[Operand, ...] = ()
+    fix: str | None = None  # "safe" or "unsafe", where `--fix` can repair it
+
+    @property
+    def fixable(self) -> bool:
+        return self.fix is not None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule,
+            "severity": self.severity.value,
+            "message": self.message,
+            "location": self.location.to_json(),
+            "related": [
+                {"message": message, "location": (location or Location()).to_json()}
+                for message, location in self.related
+            ],
+            "operands": [
+                {"role": o.role, "value": o.value, "type": o.type, "made_by": o.made_by}
+                for o in self.operands
+            ],
+            "help": self.help,
+            "fixable": self.fixable,
+            "fix": self.fix,
+        }

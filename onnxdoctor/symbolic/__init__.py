@@ -1,0 +1,54 @@
+"""Integer algebra over sizes. It knows nothing of ONNX."""
+
+from onnxdoctor.symbolic.algebra import (
+    broadcast,
+    ceildiv,
+    evaluate,
+    exact_quotient,
+    floordiv,
+    is_equal,
+    is_nonnegative,
+    maximum,
+    minimum,
+    select,
+    step,
+    substitute,
+    truncdiv,
+)
+from onnxdoctor.symbolic.bounds import lower, upper
+from onnxdoctor.symbolic.conditions import Condition, at_least, either, equal
+from onnxdoctor.symbolic.expr import Dim, Expr, Kind, Symbol, TooComplexError, symbol, symbols_of
+from onnxdoctor.symbolic.knowledge import Knowledge
+from onnxdoctor.symbolic.text import parse, render
+
+__all__ = [
+    "Condition",
+    "Dim",
+    "Expr",
+    "Kind",
+    "Knowledge",
+    "Symbol",
+    "TooComplexError",
+    "at_least",
+    "broadcast",
+    "ceildiv",
+    "either",
+    "equal",
+    "evaluate",
+    "exact_quotient",
+    "floordiv",
+    "is_equal",
+    "is_nonnegative",
+    "lower",
+    "maximum",
+    "minimum",
+    "parse",
+    "render",
+    "select",
+    "step",
+    "substitute",
+    "symbol",
+    "symbols_of",
+    "truncdiv",
+    "upper",
+]

@@ -1,0 +1,146 @@
+"""What follows from the conditions met so far, kept as a substitution."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import count
+
+from onnxdoctor.symbolic.algebra import complexity, exact_quotient, substitute
+from onnxdoctor.symbolic.bounds import lower
+from onnxdoctor.symbolic.conditions import ALWAYS, NEVER, Condition, unfold
+from onnxdoctor.symbolic.expr import Apply, Atom, Bound, Dim, Expr, Kind, Symbol
+
+HORIZON = 1 << 32  # how far the search for a symbol's bound goes
+MAX_NARROWED = 4  # symbols in one condition
+MAX_NARROWED_SIZE = 60
+
+_versions = count()
+
+
+class Knowledge:
+    """Immutable; `assume` gives a new one, so a branch can learn without telling its parent."""
+
+    def __init__(
+        self, values: dict[Atom, Dim] | None = None, held: frozenset[Condition] = frozenset()
+    ) -> None:
+        self.values = values or {}
+        self._held = held
+        self._simplified: dict[Expr, Dim] = {}
+        self.version = next(_versions)  # the same for as long as `simplify` answers the same
+
+    def simplify(self, dim: Dim) -> Dim:
+        if isinstance(dim, int):
+            return dim
+        known = self._simplified.get(dim)
+        if known is None:
+            try:
+                known = substitute(dim, self.values)
+            except ArithmeticError:
+                known = dim
+            self._simplified[dim] = known
+        return known
+
+    def residue(self, condition: Condition) -> Condition:
+        """What is left to prove: ALWAYS, NEVER or something in between."""
+        if condition == ALWAYS or condition in self._held:
+            return ALWAYS
+        left = condition.map(self.simplify)
+        return ALWAYS if left in self._held else left
+
+    def assume(self, condition: Condition) -> Knowledge | None:
+        """None where the condition contradicts what is known."""
+        left = self.residue(condition)
+        if left == ALWAYS:
+            return self
+        values = self.values
+        symbols = sorted(left.symbols)
+        small = all(complexity(o.gap)[1] <= MAX_NARROWED_SIZE for o in left.options)
+        for name in symbols if small and len(symbols) <= MAX_NARROWED else ():
+            low, high = _narrow(left, name)
+            if low > high:
+                return None
+            if (low, high) != (name.low, name.high):
+                values = _extend(values, name, name.within(low, high))
+                left = _with(left, name, name.within(low, high))
+        if left == NEVER:
+            return None
+        if len(left.options) == 1 and left.options[0].exact:
+            solution = _solve(left.options[0].gap)
+            values = _extend(values, *solution) if solution else values
+        learned = Knowledge(values, self._held | {condition, left, unfold(left)})
+        if values is self.values:
+            learned.version, learned._simplified = self.version, self._simplified
+        return learned
+
+
+def _with(condition: Condition, name: Symbol, value: Dim) -> Condition:
+    try:
+        return condition.map(lambda dim: substitute(dim, {name: value}))
+    except ArithmeticError:
+        return condition
+
+
+def _narrow(condition: Condition, name: Symbol) -> tuple[Bound, Bound]:
+    """Cut off the ends of a symbol's range on which the condition is refuted."""
+
+    def refuted(low: Bound, high: Bound) -> bool:
+        return _with(condition, name, name.within(low, high)) == NEVER
+
+    low = name.low
+    bottom, top = int(max(low, -HORIZON)), int(min(name.high, HORIZON))
+    if refuted(low, bottom):
+        low = bottom = _last(lambda n: refuted(name.low, n), bottom, top) + 1
+    if bottom <= top and refuted(top, name.high):
+        return low, _last(lambda n: not refuted(n, name.high), bottom - 1, top)
+    return low, name.high
+
+
+def _last(holds: Callable[[int], bool], start: int, end: int) -> int:
+    """Gallop, then bisect, for the n where `holds` stops. It is taken to hold at `start`."""
+    stride = 1
+    while start + stride <= end and holds(start + stride):
+        start, stride = start + stride, stride * 2
+    while stride > 1:
+        stride //= 2
+        if start + stride <= end and holds(start + stride):
+            start += stride
+    return start
+
+
+def _solve(gap: Dim) -> tuple[Atom, Dim] | None:
+    """The atom of `gap == 0` that is best said in terms of the others, and what it equals."""
+    best: tuple[tuple[int, ...], Atom, Dim] | None = None
+    for monomial, coefficient in gap.terms if isinstance(gap, Expr) else ():
+        if len(monomial) != 1:
+            continue
+        atom = monomial[0]
+        value = exact_quotient(atom.dim * coefficient - gap, coefficient)
+        if value is None or (isinstance(value, Expr) and atom in value.atoms):
+            continue
+        (kind, size), (value_kind, value_size) = complexity(atom.dim), complexity(value)
+        if value_kind > kind or lower(value) < min(atom.low, 0):
+            continue
+        if isinstance(atom, Symbol):
+            rank = (kind, kind >= Kind.DATA or value_size <= 2, 1, atom.serial)
+        elif value_size <= size:
+            rank = (kind, True, size, 0)
+        else:
+            continue
+        if rank[1] and (best is None or rank > best[0]):
+            best = (rank, atom, value)
+    return best and best[1:]
+
+
+def _extend(values: dict[Atom, Dim], atom: Atom, value: Dim) -> dict[Atom, Dim]:
+    """Add one replacement, and carry it into those that are there."""
+    change = {atom: value}
+    extended = {}
+    for old, replacement in values.items():
+        try:
+            extended[old] = substitute(replacement, change)
+            respelled = substitute(old.dim, change) if isinstance(old, Apply) else 0
+        except ArithmeticError:
+            continue
+        if isinstance(respelled, Expr) and isinstance(respelled.atom, Apply):
+            extended[respelled.atom] = extended[old]
+    return extended | change

@@ -1,0 +1,118 @@
+"""Finds a tensor's external data, and never looks outside the model's folder."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path, PureWindowsPath
+
+from onnxdoctor.model.blob import Extent
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.sniff import LFS_POINTER
+from onnxdoctor.wording import plural
+
+MAX_POINTER = 1024  # bytes in a Git LFS pointer
+
+
+class ExternalDataError(Exception):
+    """`shared` marks a fault of the file, which every tensor in it has in common."""
+
+    def __init__(self, cause: str, cure: str, *, shared: bool = True) -> None:
+        super().__init__(cause)
+        self.cause, self.cure, self.shared = cause, cure, shared
+
+
+def is_external(tensor: pb.TensorProto) -> bool:
+    return tensor.data_location == pb.TensorProto.EXTERNAL
+
+
+def entries(tensor: pb.TensorProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in tensor.external_data}
+
+
+def in_hub_cache(model_path: Path) -> bool:
+    """In the Hugging Face cache, a model and its data are both links into `blobs`."""
+    return model_path.is_symlink() and model_path.resolve().parent.name == "blobs"
+
+
+class DataFiles:
+    """The data files of one model."""
+
+    def __init__(self, model_path: Path) -> None:
+        # The link itself is not resolved first: its neighbours exist only beside it.
+        self.folder = model_path.parent
+        self._roots = (self.folder.resolve(), model_path.resolve().parent)
+        self._found: dict[str, Extent] = {}
+
+    def file(self, location: str) -> Extent:
+        if location not in self._found:
+            try:
+                self._found[location] = self._open(location)
+            except (OSError, ValueError, RuntimeError) as error:
+                raise ExternalDataError(
+                    f"the data file `{location}` cannot be read: "
+                    f"{getattr(error, 'strerror', None) or error}",
+                    "check its name and its permissions",
+                ) from None
+        return self._found[location]
+
+    def _open(self, location: str) -> Extent:
+        move = "keep the data in the model's folder or below it, and name it by a relative path"
+        if PureWindowsPath(location).anchor:
+            raise ExternalDataError(
+                f"the data file `{location}` has an absolute path, outside the model's folder", move
+            )
+        path = (self.folder / location).resolve()
+        if not any(path.is_relative_to(root) for root in self._roots):
+            raise ExternalDataError(
+                f"the data file `{location}` lies outside the model's folder", move
+            )
+        if not path.is_file():
+            if "\\" in location and os.sep != "\\":
+                raise ExternalDataError(
+                    f"the data file `{location}` is named with a backslash, "
+                    "which separates folders only on Windows",
+                    "write the location with `/`",
+                )
+            raise ExternalDataError(
+                f"the data file `{location}` is {'not a file' if path.exists() else 'missing'}",
+                "put it beside the model, under exactly this name",
+            )
+        whole = Extent.of(path)
+        if whole.length <= MAX_POINTER and whole.read().startswith(LFS_POINTER):
+            raise ExternalDataError(
+                f"the data file `{location}` is a Git LFS pointer", "run `git lfs pull` to fetch it"
+            )
+        return whole
+
+    def extent(self, tensor: pb.TensorProto, needed: int) -> Extent:
+        location, offset, length = span(tensor, needed)
+        whole = self.file(location)
+        if offset + length > whole.length:
+            raise ExternalDataError(
+                f"the data file `{location}` is too short: it has {plural(whole.length, 'byte')}, "
+                f"and `{tensor.name}` ends at byte {offset + length:,}",
+                "download or copy it again; it may also belong to another export of the model",
+            )
+        return Extent(whole.source, offset, length)
+
+
+def span(tensor: pb.TensorProto, needed: int) -> tuple[str, int, int]:
+    """(location, offset, length), as far as that can be judged without the file."""
+    given = entries(tensor)
+
+    def refuse(cause: str) -> ExternalDataError:
+        return ExternalDataError(cause, "save the model again", shared=False)
+
+    if not given.get("location"):
+        raise refuse(f"`{tensor.name}` is stored externally, but has no location")
+    for key in ("offset", "length"):
+        text = given.get(key, "0")
+        if not (text.isascii() and text.isdigit() and len(text) < 20):
+            raise refuse(f"the external {key} of `{tensor.name}` is `{text}`, not a count of bytes")
+    length = int(given.get("length", 0))
+    if length and length != needed:
+        raise refuse(
+            f"the external length of `{tensor.name}` is {plural(length, 'byte')}, "
+            f"but its shape and type take {needed:,}"
+        )
+    return given["location"], int(given.get("offset", 0)), needed

@@ -1,0 +1,45 @@
+"""A finding still points into its model, so that a fix can act on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from onnxdoctor.diagnostics import Location, Operand, Related
+from onnxdoctor.model.graph import Graph, Node
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    message: str
+    help: str | None = None
+    at: Node | Graph | None = None  # None for the model as a whole
+    value: str | None = None
+    notes: tuple[Related, ...] = ()
+    operands: tuple[Operand, ...] = ()
+    detail: Any = None  # what the rule's fix needs; a finding without it cannot be fixed
+    rule: str = ""  # a rule's own check leaves it out
+    is_failure: bool = False  # the node cannot run on these shapes or values
+
+    @property
+    def location(self) -> Location:
+        return self.at.location(self.value) if self.at else Location(value=self.value)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """The same for one fault, however many calls or passes meet it."""
+        return (self.rule, self.at, self.value)
+
+
+def internal_error(doing: str, trace: str, at: Node | None = None) -> Finding:
+    """A bug of ours, or of a custom operator. `trace` is the formatted traceback."""
+    lines = trace.strip().splitlines()
+    place = next((line.strip() for line in reversed(lines) if line.startswith("  File ")), "")
+    return Finding(
+        f"onnxdoctor itself failed while {doing}: {lines[-1]}",
+        "this says nothing about the model; please report it, with this message, "
+        "the output of `onnxdoctor --version` and, if you can, the model",
+        at,
+        notes=(Related(place),),
+        rule="internal-error",
+    )

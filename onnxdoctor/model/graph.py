@@ -1,0 +1,322 @@
+"""An index over a model's protobuf. It keeps whatever is malformed, for the rules to find."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from onnxdoctor.diagnostics import Location
+from onnxdoctor.model.blob import Extent
+from onnxdoctor.model.cycles import find_cycles
+from onnxdoctor.model.external import DataFiles
+from onnxdoctor.model.onnx_api import pb
+
+FunctionKey: TypeAlias = tuple[str, str, str]  # domain, name, overload
+
+
+class Origin(NamedTuple):
+    """Where a model was read from."""
+
+    blob: Extent
+    path: Path | None = None
+    form: str = "binary"
+    invalid_strings: tuple[str, ...] = ()
+
+
+def canonical_domain(domain: str) -> str:
+    return "" if domain == "ai.onnx" else domain
+
+
+def opsets_of(imports: Iterable[pb.OperatorSetIdProto]) -> dict[str, int]:
+    return {canonical_domain(entry.domain): entry.version for entry in imports}
+
+
+class Node:
+    __slots__ = (
+        "attributes",
+        "domain",
+        "graph",
+        "index",
+        "inputs",
+        "op_type",
+        "outputs",
+        "proto",
+        "subgraphs",
+    )
+
+    def __init__(self, proto: pb.NodeProto, graph: Graph, index: int) -> None:
+        self.proto, self.graph, self.index = proto, graph, index
+        self.op_type: str = proto.op_type
+        self.domain = canonical_domain(proto.domain)
+        self.inputs: list[str] = proto.input[:]
+        self.outputs: list[str] = proto.output[:]
+        self.attributes: list[pb.AttributeProto] = proto.attribute[:]
+        self.subgraphs: dict[str, Graph] = {}
+        for attribute in self.attributes:
+            if attribute.HasField("g"):
+                self._adopt(attribute.name, attribute.g)
+            for position, body in enumerate(attribute.graphs):
+                self._adopt(f"{attribute.name}[{position}]", body)
+
+    def _adopt(self, role: str, body: pb.GraphProto) -> None:
+        self.subgraphs[role] = Graph(body, self.graph.model, self.graph.opsets, self, role)
+
+    @property
+    def name(self) -> str:
+        return self.proto.name
+
+    @property
+    def key(self) -> FunctionKey:
+        return (self.domain, self.op_type, self.proto.overload)
+
+    @property
+    def label(self) -> str:
+        if self.name:
+            return f"{self.op_type} `{self.name}`"
+        output = next(filter(None, self.outputs), None)
+        return f"{self.op_type} #{self.index}" + (f" (→ `{output}`)" if output else "")
+
+    @property
+    def reads(self) -> list[str]:
+        """Its inputs, and the outer names that its subgraphs use."""
+        if not self.subgraphs:
+            return self.inputs
+        return self.inputs + [name for body in self.subgraphs.values() for name in body.captured]
+
+    def attribute(self, name: str) -> pb.AttributeProto | None:
+        return next((a for a in self.attributes if a.name == name), None)
+
+    def location(self, value: str | None = None) -> Location:
+        trail = (*self.graph.trail, self.label)
+        return Location(self.graph.path, self.name or None, self.index, self.op_type, value, trail)
+
+
+class Graph:
+    """The main graph, a subgraph, or the body of a function."""
+
+    def __init__(
+        self,
+        proto: pb.GraphProto | pb.FunctionProto,
+        model: Model,
+        opsets: dict[str, int],
+        owner: Node | None = None,
+        role: str = "main",
+    ) -> None:
+        self.proto, self.model, self.opsets, self.owner, self.role = (
+            proto,
+            model,
+            opsets,
+            owner,
+            role,
+        )
+        self.initializers: list[tuple[str, pb.TensorProto | pb.SparseTensorProto]] = []
+        if isinstance(proto, pb.GraphProto):
+            self.inputs = [value.name for value in proto.input]
+            self.outputs = [value.name for value in proto.output]
+            self.initializers += [(tensor.name, tensor) for tensor in proto.initializer]
+            self.initializers += [(s.values.name, s) for s in proto.sparse_initializer]
+        else:
+            self.inputs, self.outputs = proto.input[:], proto.output[:]
+        self.nodes = [Node(node, self, index) for index, node in enumerate(proto.node)]
+
+    @property
+    def is_function(self) -> bool:
+        return isinstance(self.proto, pb.FunctionProto)
+
+    @property
+    def root(self) -> Graph:
+        return self.owner.graph.root if self.owner else self
+
+    @cached_property
+    def path(self) -> str:
+        if self.owner is None:
+            return self.role
+        name = self.owner.name
+        unique = name and sum(node.name == name for node in self.owner.graph.owners) == 1
+        return f"{self.owner.graph.path}/{name if unique else f'{name}#{self.owner.index}'}/{self.role}"
+
+    @property
+    def trail(self) -> tuple[str, ...]:
+        if self.owner:
+            return (*self.owner.graph.trail, self.owner.label, self.role)
+        return (f"function `{self.role}`",) if self.is_function else ()
+
+    def location(self, value: str | None = None) -> Location:
+        trail = (*self.trail, f"`{value}`") if value else self.trail
+        return Location(graph=self.path, value=value, trail=trail)
+
+    @cached_property
+    def owners(self) -> list[Node]:
+        """The nodes that have subgraphs."""
+        return [node for node in self.nodes if node.subgraphs]
+
+    @cached_property
+    def given(self) -> set[str]:
+        """The names that exist before any node runs."""
+        return {*self.inputs, *(name for name, _ in self.initializers)}
+
+    @cached_property
+    def given_twice(self) -> set[str]:
+        """Names of two inputs or of two initializers. One of each is an input with a default."""
+        groups = (Counter(self.inputs), Counter(name for name, _ in self.initializers))
+        return {name for group in groups for name, count in group.items() if count > 1 and name}
+
+    @cached_property
+    def producers(self) -> dict[str, Node]:
+        """The first node that writes each name."""
+        return {name: node for node in reversed(self.nodes) for name in node.outputs if name}
+
+    @cached_property
+    def redefinitions(self) -> list[tuple[Node, str]]:
+        """Each write of a name that this graph has defined already."""
+        seen, found = set(self.given), []
+        for node in self.nodes:
+            for name in filter(None, node.outputs):
+                if name in seen:
+                    found.append((node, name))
+                seen.add(name)
+        return found
+
+    def defines(self, name: str) -> bool:
+        return name in self.producers or name in self.given
+
+    def resolve(self, name: str) -> Graph | None:
+        """The nearest enclosing graph that defines `name`."""
+        if self.defines(name):
+            return self
+        return self.owner.graph.resolve(name) if self.owner else None
+
+    @cached_property
+    def used(self) -> dict[str, None]:
+        """The names that are read or returned here, in order."""
+        return dict.fromkeys([*(n for node in self.nodes for n in node.reads if n), *self.outputs])
+
+    @cached_property
+    def captured(self) -> list[str]:
+        return [name for name in self.used if not self.defines(name)]
+
+    @cached_property
+    def unread(self) -> list[str]:
+        """The names that nothing reads: where a misspelt name was probably meant to lead."""
+        return [name for name in (*sorted(self.given), *self.producers) if name not in self.used]
+
+    def declared(self) -> Iterator[tuple[str, pb.ValueInfoProto]]:
+        """Every declared type, with the list that it stands in."""
+        for role in ("value_info",) if self.is_function else ("input", "output", "value_info"):
+            yield from ((role, declared) for declared in getattr(self.proto, role))
+
+    @cached_property
+    def declarations(self) -> dict[str, list[pb.ValueInfoProto]]:
+        """The declared types of outputs and inner values."""
+        found: dict[str, list[pb.ValueInfoProto]] = {}
+        outputs = self.proto.output if isinstance(self.proto, pb.GraphProto) else ()
+        for declared in (*outputs, *self.proto.value_info):
+            found.setdefault(declared.name, []).append(declared)
+        return found
+
+    def needs(self, node: Node) -> list[Node]:
+        """The nodes of this graph whose results `node` reads."""
+        producers, given = self.producers, self.given
+        return [producers[name] for name in node.reads if name in producers and name not in given]
+
+    @cached_property
+    def is_sorted(self) -> bool:
+        return all(need.index < node.index for node in self.nodes for need in self.needs(node))
+
+    @cached_property
+    def order(self) -> list[Node]:
+        """The stored order, changed only as far as needed. A cycle is cut at its first node."""
+        if self.is_sorted:
+            return self.nodes
+        cut = {(cycle[0].index, node.index) for cycle in self.cycles for node in cycle}
+        waiting = [0] * len(self.nodes)
+        readers: list[list[int]] = [[] for _ in self.nodes]
+        for node in self.nodes:
+            for need in self.needs(node):
+                if (node.index, need.index) not in cut:
+                    waiting[node.index] += 1
+                    readers[need.index].append(node.index)
+        ready = [index for index, count in enumerate(waiting) if not count]
+        ordered = []
+        while ready:
+            ordered.append(self.nodes[index := heapq.heappop(ready)])
+            for reader in readers[index]:
+                waiting[reader] -= 1
+                if not waiting[reader]:
+                    heapq.heappush(ready, reader)
+        return ordered + [node for node in self.nodes if waiting[node.index]]
+
+    @cached_property
+    def cycles(self) -> list[list[Node]]:
+        found = [] if self.is_sorted else find_cycles(self.nodes, self.needs)
+        return [sorted(cycle, key=lambda node: node.index) for cycle in found]
+
+    def walk(self) -> Iterator[Graph]:
+        yield self
+        for node in self.owners:
+            for body in node.subgraphs.values():
+                yield from body.walk()
+
+
+class Model:
+    def __init__(self, proto: pb.ModelProto, origin: Origin) -> None:
+        self.proto, self.origin = proto, origin
+        self.opsets = opsets_of(proto.opset_import)
+        if not self.opsets and 0 < proto.ir_version < 3:  # before opsets were imported
+            self.opsets = {"": 1}
+        self.main = Graph(proto.graph, self, self.opsets)
+        self.bodies = [self.function_body(function) for function in proto.functions]
+        self.functions: dict[FunctionKey, Graph] = {
+            (canonical_domain(function.domain), function.name, function.overload): body
+            for function, body in zip(proto.functions, self.bodies, strict=True)
+        }
+
+    def function_body(self, function: pb.FunctionProto) -> Graph:
+        role = ".".join(filter(None, (function.domain, function.name)))
+        role += f":{function.overload}" if function.overload else ""
+        return Graph(function, self, opsets_of(function.opset_import), role=role)
+
+    @cached_property
+    def graphs(self) -> list[Graph]:
+        return [graph for root in (self.main, *self.bodies) for graph in root.walk()]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return [node for graph in self.graphs for node in graph.nodes]
+
+    @cached_property
+    def data_files(self) -> DataFiles | None:
+        """None for a model that has no folder."""
+        return DataFiles(self.origin.path) if self.origin.path else None
+
+    @cached_property
+    def mentioned(self) -> set[str]:
+        """Names that are in use though no node reads them: by annotations, and for training."""
+        names = set()
+        for graph in self.main.walk():
+            for note in getattr(graph.proto, "quantization_annotation", ()):
+                names |= {note.tensor_name, *(e.value for e in note.quant_parameter_tensor_names)}
+        for training in self.proto.training_info:
+            names.update(Graph(training.algorithm, self, self.opsets).used)
+            names.update(
+                e.key for e in (*training.initialization_binding, *training.update_binding)
+            )
+        for node in self.nodes:
+            if node.op_type == "Gradient" and (target := node.attribute("y")):
+                names.add(target.s.decode(errors="replace"))
+        return names
+
+    @cached_property
+    def taken_names(self) -> set[str]:
+        """Every value's name. An edit that makes a value adds its name here."""
+        return {
+            name for graph in self.graphs for name in (*graph.given, *graph.producers, *graph.used)
+        }
+
+    def reindexed(self) -> Model:
+        """A fresh index, for after the protobuf has been edited."""
+        return Model(self.proto, self.origin)

@@ -1,0 +1,33 @@
+"""A model as ONNX text, without its weights."""
+
+from __future__ import annotations
+
+import re
+from math import prod
+
+from onnxdoctor.model import tensors, text_formats
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.onnx_api import pb
+
+MAX_SHOWN = 16  # elements of a tensor
+
+
+def outline(model: Model) -> str:
+    """For reading, not for parsing: one line for each node, initializer and annotation."""
+    proto = pb.ModelProto()
+    proto.CopyFrom(model.proto)
+    for stored in tensors.stored_tensors(Model(proto, model.origin)):
+        tensor = stored.proto
+        if prod(tensor.dims) > MAX_SHOWN or tensors.numbers(tensor, model) is None:
+            for field in ("raw_data", *tensors.TYPED_FIELDS):
+                tensor.ClearField(field)  # type: ignore[arg-type]
+    text = text_formats.render(proto, text_formats.ONNXTXT)
+    return re.sub(r"(?m)^ +<.*>$", _one_per_line, text)
+
+
+def _one_per_line(declarations: re.Match[str]) -> str:
+    return re.sub(
+        r", (?=(?:[a-z]+\d*\w*(?:\[[^\]]*\])? [\w\"]|(?:seq|map|optional)\())",
+        ",\n    ",
+        declarations[0],
+    )

@@ -1,0 +1,82 @@
+"""From a path, bytes or a ModelProto to an indexed model."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+from google.protobuf.message import DecodeError
+
+from onnxdoctor.errors import DoctorError, UnreadableError
+from onnxdoctor.model import sniff, strings, text_formats, wire
+from onnxdoctor.model.blob import Extent
+from onnxdoctor.model.graph import Model, Origin
+from onnxdoctor.model.onnx_api import pb
+
+Source: TypeAlias = "str | os.PathLike[str] | bytes | pb.ModelProto"
+
+SMALL_FILE = 1 << 18  # parsed whole: walking it would cost more than it saves
+
+
+def read(source: Source) -> Model:
+    """Raises UnreadableError for content that is no model, and DoctorError for a missing path."""
+    if isinstance(source, pb.ModelProto):
+        return _from_proto(source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _from_blob(Extent.of(bytes(source)), None)
+    path = Path(source)
+    if not os.path.lexists(path):
+        raise DoctorError(f"`{path}` does not exist")
+    if not path.exists():
+        raise UnreadableError(
+            f"the link leads to `{path.readlink()}`, which does not exist",
+            "fetch the file that it points to, or remove the link",
+        )
+    try:
+        # A pipe can be read only once.
+        return _from_blob(Extent.of(path if path.is_file() else path.read_bytes()), path)
+    except OSError as error:
+        raise UnreadableError(
+            f"the file cannot be read: {error.strerror or error}",
+            "check the path and its permissions",
+        ) from None
+
+
+def _from_proto(proto: pb.ModelProto) -> Model:
+    if not proto.HasField("graph"):
+        raise UnreadableError("the model has no graph", "build it with `onnx.helper.make_model`")
+    own = pb.ModelProto()  # the caller's stays as it is
+    own.CopyFrom(proto)
+    return Model(own, Origin(Extent.of(b""), invalid_strings=tuple(strings.escape_invalid(own))))
+
+
+def _from_blob(blob: Extent, path: Path | None) -> Model:
+    head = blob.head(512)
+    if text_formats.is_text(head):
+        if impostor := sniff.by_signature(head):
+            raise impostor
+        proto, form = text_formats.parse(blob.read(), path)
+        return Model(proto, Origin(blob, path, form, tuple(strings.escape_invalid(proto))))
+    try:
+        skeleton = _skeleton(blob)
+        proto = pb.ModelProto.FromString(skeleton)
+    except (DecodeError, wire.WireError):
+        raise sniff.explain(blob) from None
+    if not proto.HasField("graph"):
+        raise sniff.explain(blob)
+    invalid = () if strings.are_valid(skeleton) else tuple(strings.escape_invalid(proto))
+    return Model(proto, Origin(blob, path, text_formats.BINARY, invalid))
+
+
+def _skeleton(blob: Extent) -> bytes:
+    if blob.length <= SMALL_FILE:
+        return blob.read()
+    try:
+        return wire.strip(blob)
+    except (wire.OverrunError, wire.TooDeepError):
+        raise
+    except wire.WireError:
+        if blob.length > sniff.MAX_PROBED:
+            raise
+        return blob.read()  # protobuf accepts more than the walk does, such as groups

@@ -1,0 +1,159 @@
+"""Operator signatures in one form, whether onnx, onnxruntime or a user supplies them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+from onnxdoctor.model import attributes, dtypes, ort_api
+from onnxdoctor.model.onnx_api import native, pb
+
+ML = "ai.onnx.ml"
+MICROSOFT = "com.microsoft"
+UNLIMITED = 2**31 - 1
+
+
+class Parameter(NamedTuple):
+    name: str
+    variable: str  # parameters that share it have one type
+    types: frozenset[str]  # as `type_string` spells them; empty for any type
+    optional: bool = False
+    variadic: bool = False
+    homogeneous: bool = True
+
+
+class Attribute(NamedTuple):
+    type: int
+    required: bool = False
+
+
+@dataclass(eq=False)
+class Schema:
+    domain: str
+    name: str
+    since: int
+    inputs: tuple[Parameter, ...]
+    outputs: tuple[Parameter, ...]
+    input_counts: range
+    output_counts: range
+    attributes: dict[str, Attribute]
+    defaults: dict[str, Any] = field(default_factory=dict)
+    deprecated: bool = False
+    native: Any = None  # onnx's own schema, which can infer
+
+    def input(self, index: int) -> Parameter:
+        return self.inputs[min(index, len(self.inputs) - 1)]
+
+    def output(self, index: int) -> Parameter:
+        return self.outputs[min(index, len(self.outputs) - 1)]
+
+    def function(
+        self, node: pb.NodeProto, types: list[pb.TypeProto], opset: int
+    ) -> pb.FunctionProto | None:
+        """The operator in terms of others, where the standard defines it so."""
+        source = self.native
+        if source is None:
+            return None
+        fixed = [v for v in source.function_opset_versions if v <= opset]
+        built = [v for v in source.context_dependent_function_opset_versions if v <= opset]
+        try:
+            if built:
+                given = (node.SerializeToString(), [t.SerializeToString() for t in types])
+                content = source.get_context_dependent_function_with_opset_version(
+                    max(built), *given
+                )
+            else:
+                content = source.get_function_with_opset_version(max(fixed)) if fixed else b""
+        except (RuntimeError, ValueError, IndexError):
+            return None
+        function = pb.FunctionProto.FromString(content)
+        for name in self.defaults:
+            function.attribute_proto.add().ParseFromString(source.attributes[name]._default_value)
+        return function if function.node else None
+
+
+@cache
+def type_string(spelled: str) -> str:
+    """`seq(tensor(float))` as `sequence<float32>`."""
+    text = re.sub(r"(?<!_)tensor\((\w+)\)", r"\1", spelled.replace(" ", ""))
+    text = re.sub(r"\w+", lambda m: d.name if (d := dtypes.BY_SPELLING.get(m[0])) else m[0], text)
+    return text.replace("seq(", "sequence(").replace("(", "<").replace(")", ">").replace(",", ", ")
+
+
+@cache
+def latest_opsets() -> dict[str, int]:
+    """The domains of the standard, each with the newest version that the installed onnx knows."""
+    return {domain: span[1] for domain, span in native.defs.schema_version_map().items()}
+
+
+@cache
+def standard(domain: str, name: str, opset: int) -> Schema | None:
+    try:
+        found = native.defs.get_schema(name, max(0, min(opset, UNLIMITED)), domain)
+    except native.defs.SchemaError:
+        return None
+    if found.since_version != opset:
+        return standard(domain, name, found.since_version)
+    return _convert(found, is_onnx=True)
+
+
+def history(domain: str, name: str) -> list[Schema]:
+    """Every version of a standard operator, oldest first."""
+    versions = {standard(domain, name, v) for v in range(1, latest_opsets().get(domain, 0) + 1)}
+    return sorted(filter(None, versions), key=lambda schema: schema.since)
+
+
+@cache
+def standard_names() -> dict[str, str]:
+    """The domain of each standard operator."""
+    return {schema.name: schema.domain for schema in native.defs.get_all_schemas()}
+
+
+@cache
+def _runtime_table() -> dict[tuple[str, str], list[Any]]:
+    table: dict[tuple[str, str], list[Any]] = {}
+    for schema in ort_api.registry("get_all_operator_schema") or ():
+        table.setdefault((schema.domain, schema.name), []).append(schema)
+    return table
+
+
+@cache
+def runtime(domain: str, name: str, opset: int) -> Schema | None:
+    """onnxruntime's schema. Asking imports it, so only its own domains are asked about."""
+    if domain not in ("", ML) and not domain.startswith(("com.microsoft", "com.ms.")):
+        return None
+    known = [s for s in _runtime_table().get((domain, name), ()) if s.since_version <= opset]
+    return _convert(max(known, key=lambda s: s.since_version), is_onnx=False) if known else None
+
+
+def _convert(source: Any, *, is_onnx: bool) -> Schema:
+    def parameter(formal: Any) -> Parameter:
+        return Parameter(
+            formal.name,
+            formal.type_str if is_onnx else formal.typeStr,
+            frozenset(map(type_string, formal.types)),
+            formal.option.name == "Optional",
+            formal.option.name == "Variadic",
+            formal.is_homogeneous if is_onnx else formal.isHomogeneous,
+        )
+
+    declared = source.attributes
+    defaults = {
+        name: attributes.value_of(pb.AttributeProto.FromString(attribute._default_value))
+        for name, attribute in declared.items()
+    }
+    return Schema(
+        source.domain,
+        source.name,
+        source.since_version,
+        tuple(map(parameter, source.inputs)),
+        tuple(map(parameter, source.outputs)),
+        range(source.min_input, source.max_input + 1),
+        range(source.min_output, source.max_output + 1),
+        {name: Attribute(int(a.type.value), a.required) for name, a in sorted(declared.items())},
+        {name: value for name, value in defaults.items() if value is not None},
+        source.deprecated,
+        source if is_onnx else None,
+    )

@@ -1,0 +1,119 @@
+"""The three ways to write a model as text."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+
+from onnxdoctor.errors import DoctorError, UnreadableError
+from onnxdoctor.model import sniff, wire
+from onnxdoctor.model.onnx_api import native, pb
+
+BINARY, ONNXTXT, TEXTPROTO, JSON = "binary", "ONNX text", "textproto", "JSON"
+
+_BY_SUFFIX = {
+    **dict.fromkeys((".onnxtxt", ".onnxtext"), ONNXTXT),
+    **dict.fromkeys((".textproto", ".txtpb", ".prototxt", ".pbtxt"), TEXTPROTO),
+    **dict.fromkeys((".json", ".onnxjson"), JSON),
+}
+_MAX_COMPLAINT = 200
+
+
+def by_suffix(path: Path) -> str:
+    return _BY_SUFFIX.get(path.suffix.lower(), BINARY)
+
+
+def is_text(head: bytes) -> bool:
+    """A binary model always has control characters, its field tags."""
+    text = head.decode(json.detect_encoding(head), "replace")
+    return bool(head) and not re.search(r"[\x00-\x08\x0e-\x19]", text)
+
+
+def parse(content: bytes, path: Path | None) -> tuple[pb.ModelProto, str]:
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        raise UnreadableError(
+            f"the text is not valid {error.encoding.upper()} at byte {error.start:,}",
+            "save it as UTF-8",
+        ) from None
+    form = _by_content(text) or (by_suffix(path) if path else BINARY)
+    if form == BINARY:
+        raise UnreadableError(
+            f"not an ONNX model: the file is plain text, starting {text.strip()[:40]!r}",
+            "if a download gave this, fetch the model again",
+        )
+    try:
+        model = _parse(text, form)
+    except (RecursionError, DecodeError):
+        raise sniff.too_deep() from None
+    except ValueError as error:
+        complaint = " ".join(str(error).split("Available Fields")[0].split())[:_MAX_COMPLAINT]
+        raise UnreadableError(
+            f"not an ONNX model in {form} form: {complaint}",
+            "correct the text there, or give the path of the model",
+        ) from None
+    if not model.HasField("graph"):
+        raise UnreadableError(f"not an ONNX model: the {form} has no graph", "check the path")
+    return model, form
+
+
+def _by_content(text: str) -> str | None:
+    start = re.sub(r"(?m)^\s*#.*$", "", text[: sniff.HEAD]).lstrip()
+    if start.startswith("{"):
+        return JSON
+    if re.match(r"<\s*\w+\s*:", start):
+        return ONNXTXT
+    if (field := re.match(r"(\w+)\s*[:{]", start)) and hasattr(pb.ModelProto(), field[1]):
+        return TEXTPROTO
+    return ONNXTXT if re.search(r"\)\s*=>\s*\(", start) else None
+
+
+def _parse(text: str, form: str) -> pb.ModelProto:
+    if form == ONNXTXT:
+        parsed, complaint, content = native.parser.parse_model(text)
+        if not parsed:
+            raise ValueError(_tidy(complaint.decode(errors="replace")))
+        return pb.ModelProto.FromString(content)
+    from google.protobuf import json_format, text_format
+
+    try:
+        if form == JSON:
+            model = json_format.Parse(text, pb.ModelProto(), max_recursion_depth=wire.MAX_DEPTH)
+        else:
+            model = text_format.Parse(text, pb.ModelProto())
+    except (json_format.ParseError, text_format.ParseError, TypeError) as error:
+        raise ValueError(error) from None
+    return pb.ModelProto.FromString(model.SerializeToString())  # under the limit on nesting
+
+
+def _tidy(complaint: str) -> str:
+    """The position and the cause, without the parser's copy of the whole line."""
+    place = re.search(r"line: (\d+) column: (\d+)", complaint)
+    cause = complaint.strip().splitlines()[-1:]
+    return f"line {place[1]}, column {place[2]}: {cause[0]}" if place else complaint
+
+
+def render(model: pb.ModelProto, form: str) -> str:
+    if form == ONNXTXT:
+        return str(native.printer.model_to_text(model.SerializeToString())) + "\n"
+    from google.protobuf import json_format, text_format
+
+    if form == JSON:
+        return json_format.MessageToJson(model, preserving_proto_field_name=True) + "\n"
+    return text_format.MessageToString(model)
+
+
+def render_whole(model: pb.ModelProto, form: str) -> str:
+    """As `render`, but refuses where reading the text back would not give the same model."""
+    text = render(model, form)
+    try:
+        whole = _parse(text, form) == model
+    except ValueError:
+        whole = False
+    if not whole:
+        raise DoctorError(f"{form} cannot hold all of this model; write it to a .onnx file with -o")
+    return text

@@ -1,0 +1,92 @@
+"""Saves a model, streaming its weights through from where they lie."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+from itertools import count
+from pathlib import Path
+
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.files import write_atomically
+from onnxdoctor.model import external, text_formats, wire
+from onnxdoctor.model.blob import Extent
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.tensors import stored_tensors
+
+
+def write(model: Model, target: Path) -> None:
+    """Data files are never changed. They are copied if the model moves to another folder."""
+    source = model.origin.path
+    in_place = source is not None and _same_file(source, target)
+    if external.in_hub_cache(target):
+        raise DoctorError(f"`{target}` is in the Hugging Face cache; write a copy with -o")
+    if model.origin.invalid_strings:
+        raise DoctorError("the model has names that are not UTF-8, which saving it would change")
+    form = model.origin.form if in_place else text_formats.by_suffix(target)
+    if in_place and form != text_formats.BINARY and _has_comments(model):
+        raise DoctorError(f"rewriting `{target}` would drop its comments; write a copy with -o")
+    copies = _plan_copies(model, target)
+    pieces = wire.restore(model.proto.SerializeToString(), model.origin.blob)
+    if form != text_formats.BINARY:
+        whole = pb.ModelProto.FromString(b"".join(piece.read() for piece in pieces))
+        pieces = [Extent.of(text_formats.render_whole(whole, form).encode())]
+    for path, data in copies.items():  # first, so that no model is left without its data
+        write_atomically(path, data.chunks(), make_folders=True)
+    write_atomically(target, (chunk for piece in pieces for chunk in piece.chunks()))
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    return a.exists() and b.exists() and a.samefile(b)
+
+
+def _has_comments(model: Model) -> bool:
+    lines = model.origin.blob.read().splitlines()
+    return any(b"#" in outside for line in lines for outside in line.split(b'"')[::2])
+
+
+def _plan_copies(model: Model, target: Path) -> dict[Path, Extent]:
+    """Where each data file must be copied. A name that is taken is changed in the model."""
+    entries = [
+        entry
+        for stored in stored_tensors(model)
+        if external.is_external(stored.proto)
+        for entry in stored.proto.external_data
+        if entry.key == "location"
+    ]
+    if not entries or model.origin.path is None or model.data_files is None:
+        return {}
+    stays = _same_file(model.data_files.folder, target.parent)
+    copies: dict[Path, Extent] = {}
+    names = {}
+    for location in dict.fromkeys(entry.value for entry in entries):
+        try:
+            data = model.data_files.file(location)
+        except external.ExternalDataError as error:
+            if stays:
+                continue
+            raise DoctorError(f"cannot copy the model: {error.cause}") from None
+        assert isinstance(data.source, Path)
+        if _same_file(data.source, target):
+            raise DoctorError(f"`{target}` holds the model's weights; choose another name")
+        if not stays:
+            names[location] = _place(data, location, target, copies)
+    for entry in entries:
+        entry.value = names.get(entry.value, entry.value)
+    return copies
+
+
+def _place(data: Extent, location: str, target: Path, copies: dict[Path, Extent]) -> str:
+    name = location if ".." not in Path(location).parts else Path(location).name
+    for attempt in count(1):
+        path = target.parent / name
+        inside = path.resolve().is_relative_to(target.parent.resolve())
+        if inside and path != target and path not in copies:
+            if not os.path.lexists(path):
+                copies[path] = data
+                break
+            if path.is_file() and filecmp.cmp(path, str(data.source), shallow=False):
+                break
+        name = f"{target.name}.{attempt}.data"
+    return name

@@ -1,0 +1,24 @@
+"""What a file for `--custom-ops` imports: the decorator and the facts that our own operators use."""
+
+from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.facts import Fact, Map, Maybe, Seq, Tensor, shaped
+from onnxdoctor.inference.registry import op
+from onnxdoctor.symbolic import Dim, at_least, ceildiv, equal, floordiv, maximum, minimum
+
+__all__ = [
+    "Call",
+    "Dim",
+    "Fact",
+    "Map",
+    "Maybe",
+    "Seq",
+    "Tensor",
+    "at_least",
+    "ceildiv",
+    "equal",
+    "floordiv",
+    "maximum",
+    "minimum",
+    "op",
+    "shaped",
+]

@@ -1,0 +1,143 @@
+"""Applies one operator to the facts of its inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from onnxdoctor.inference import baseline, signature
+from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.describe import type_name
+from onnxdoctor.inference.facts import UNKNOWN, Fact, Tensor, UndecidedError, complete, vector
+from onnxdoctor.inference.faults import Fault
+from onnxdoctor.inference.registry import Operator
+from onnxdoctor.inference.values import Scope, Value
+from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.schemas import Schema
+from onnxdoctor.symbolic import TooComplexError
+
+if TYPE_CHECKING:
+    from onnxdoctor.inference.engine import Walk
+
+
+class Applied(NamedTuple):
+    facts: Sequence[Fact]
+    reason: str = ""  # for whatever is left unknown
+    inner: Sequence[Value | None] = ()
+
+
+FAULTY = "the node has a fault"
+
+
+def apply(
+    walk: Walk,
+    node: Node,
+    scope: Scope,
+    schema: Schema,
+    operator: Operator | None,
+    attributes: Sequence[pb.AttributeProto],
+    operands: Sequence[Value | None],
+) -> Applied:
+    """After a fault, gives what is still certain."""
+    opset = node.graph.opsets[node.domain]
+    results: list[Fact] = [UNKNOWN] * len(node.outputs)
+    knowledge = walk.knowledge
+    given = [value and value.given(knowledge) for value in operands]
+    try:
+        values = signature.read_attributes(attributes)
+        signature.check_attributes(schema, attributes, opset)
+        signature.check_arity(schema, node, opset)
+        facts = [f and signature.as_operand(schema.input(i), f) for i, f in enumerate(given)]
+        call = Call(walk, node, scope, schema, operands, facts, values)
+        _check_absent(call)
+        bound = signature.check_types(schema, facts, opset)
+        results = list(signature.output_types(schema, bound, len(results)))
+        ours = _run(call, operator) if operator else None
+        if ours is not None:
+            results = [*map(_merge, results, ours), *results[len(ours) :]]
+        wanted = ours is None or not (operator and operator.thorough)
+        if schema.native and wanted and not call.settled and not node.subgraphs:
+            results = list(
+                map(complete, results, baseline.infer(schema, node.outputs, attributes, facts))
+            )
+        if operator is None and not (
+            schema.native and schema.native.has_type_and_shape_inference_function
+        ):
+            expanded = walk.functions.expand(node, schema, attributes, operands, opset) or ()
+            results[: len(expanded)] = map(complete, results, expanded)
+            call.reason = f"there is no shape rule for {node.op_type}"
+        _check_results(call, results)
+    except Fault as fault:
+        walk.fail(fault, node, operands, knowledge, schema)
+        certain = [
+            r if signature.accepts(schema.output(i), r) else UNKNOWN for i, r in enumerate(results)
+        ]
+        return Applied(certain if schema.outputs else results, FAULTY)
+    return Applied(results, call.reason, call.inner)
+
+
+def _check_absent(call: Call) -> None:
+    """Inputs that are absent without being optional: in a variadic list, or by a function's call."""
+    for index, fact in enumerate(call.facts):
+        parameter = call.schema.input(index)
+        if (
+            fact is None
+            and not parameter.optional
+            and (parameter.homogeneous or not parameter.variadic)
+        ):
+            name = call.node.inputs[index]
+            raise Fault(
+                "missing-argument" if name else "arity",
+                f"the call leaves out `{name}`, which {call.node.label} cannot do without"
+                if name
+                else f"input {index + 1} of {call.op_type} has an empty name",
+                "pass a value there",
+            )
+
+
+def _run(call: Call, operator: Operator) -> Sequence[Fact] | None:
+    attributes = call.schema.defaults | call.attributes
+    inputs: list[Any] = list(
+        call.facts if operator.is_variadic else call.facts[: len(operator.inputs)]
+    )
+    for position, name in enumerate(operator.inputs):
+        if position == len(inputs):
+            inputs.append(None)
+        if inputs[position] is None and name in attributes:
+            inputs[position] = _constant(attributes[name])
+    try:
+        result = operator.function(
+            call,
+            *inputs,
+            **{name: attributes[name] for name in operator.keywords if name in attributes},
+        )
+    except (UndecidedError, TooComplexError, ZeroDivisionError):
+        return None
+    if result is None:
+        return None
+    return result if type(result) in (list, tuple) else [result]
+
+
+def _constant(value: Any) -> Tensor:
+    elements = value if isinstance(value, tuple) else (value,)
+    tensor = vector(elements, "float32" if any(isinstance(e, float) for e in elements) else "int64")
+    return tensor if isinstance(value, tuple) else tensor.reshaped(())
+
+
+def _merge(by_schema: Fact, ours: Fact) -> Fact:
+    """Where the schema fixes the element type, a shape function need not."""
+    if isinstance(by_schema, Tensor) and isinstance(ours, Tensor) and by_schema.dtype:
+        return Tensor(by_schema.dtype, ours.shape, ours.elements, ours.span)
+    return complete(ours, by_schema)
+
+
+def _check_results(call: Call, results: Sequence[Fact]) -> None:
+    for index, fact in enumerate(results):
+        parameter = call.schema.output(index)
+        if not signature.accepts(parameter, fact):
+            raise Fault(
+                "type-constraint",
+                f"{call.op_type} cannot produce {type_name(fact)} in version {call.version}",
+                f"`{parameter.name}` can be {signature.type_list(parameter.types)}",
+            )

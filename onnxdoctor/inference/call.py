@@ -1,0 +1,372 @@
+"""What a shape function can ask and say about the node in hand."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from onnxdoctor.diagnostics import Related
+from onnxdoctor.inference.describe import show, show_all
+from onnxdoctor.inference.facts import Fact, Shape, Tensor
+from onnxdoctor.inference.faults import Fault, role_of
+from onnxdoctor.inference.symbols import is_raw
+from onnxdoctor.inference.values import Loss, Scope, Value
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.graph import Node
+from onnxdoctor.model.schemas import Schema
+from onnxdoctor.symbolic import (
+    Condition,
+    Dim,
+    Kind,
+    at_least,
+    broadcast,
+    either,
+    equal,
+    floordiv,
+    lower,
+    symbols_of,
+    upper,
+)
+from onnxdoctor.symbolic.algebra import complexity
+from onnxdoctor.symbolic.conditions import ALWAYS, NEVER
+from onnxdoctor.wording import plural, series
+
+if TYPE_CHECKING:
+    from onnxdoctor.inference.engine import Walk
+
+# An input and its axes at fault; with no axes, its element type.
+Mark = tuple["Fact | None", Collection[int]]
+
+
+class Call:
+    def __init__(
+        self,
+        walk: Walk,
+        node: Node,
+        scope: Scope,
+        schema: Schema,
+        operands: Sequence[Value | None],
+        facts: Sequence[Fact | None],
+        attributes: dict[str, Any],
+    ) -> None:
+        self.walk, self.node, self.scope, self.schema = walk, node, scope, schema
+        self.operands, self.facts, self.attributes = operands, facts, attributes
+        self.op_type = node.op_type
+        self.version = schema.since
+        self.outputs = len(node.outputs)
+        self.reason = ""  # for a result that is left unknown
+        self.settled = False  # onnx's own inference is not to be asked
+        self.inner: list[Value | None] = []  # values of subgraphs that the results come from
+
+    def has(self, attribute: str) -> bool:
+        """Whether the node sets it, as against taking the default."""
+        return attribute in self.attributes
+
+    def name(self, fact: Fact | None) -> str:
+        """An input as the schema calls it, in backticks."""
+        index = self._index(fact)
+        if index is None:  # an attribute that stands for an input
+            return "the attribute"
+        return f"`{role_of(self.schema, index)}`"
+
+    def _index(self, fact: Fact | None) -> int | None:
+        return next((i for i, own in enumerate(self.facts) if own is fact is not None), None)
+
+    def fault(
+        self,
+        rule: str,
+        message: str,
+        help: str,  # noqa: A002
+        *marks: Mark,
+        notes: Iterable[Related] = (),
+        detail: Any = None,
+    ) -> Fault:
+        marked = {i: axes for fact, axes in marks if (i := self._index(fact)) is not None}
+        return Fault(rule, message, help, marked, tuple(notes), detail)
+
+    def tolerate(self, message: str, help: str, *marks: Mark) -> None:  # noqa: A002
+        """Report a departure from the specification that exporters ship and onnxruntime accepts."""
+        self.settled = True
+        fault = self.fault("nonstandard-usage", message, help, *marks)
+        self.walk.report(fault.at(self.node, self.operands, self.walk.knowledge, self.schema))
+
+    def require(self, *options: Condition) -> bool:
+        """Record that the node needs one of these. False if that is proven impossible."""
+        return self.walk.require(options[0] if len(options) == 1 else either(*options), self.node)
+
+    def empty(self, shape: Iterable[Dim]) -> list[Condition]:
+        """The ways for a tensor to have no elements, as options for `require`."""
+        return [equal(dim, 0) for dim in shape]
+
+    def may_be_empty(self, shape: Sequence[Dim]) -> bool:
+        """For a node that fails on any element: only a size that data decides can save it."""
+        return any(s.kind >= Kind.DATA for s in symbols_of(shape)) or 0 in shape
+
+    def proves(self, condition: Condition) -> bool:
+        return self.walk.knowledge.residue(condition) == ALWAYS
+
+    def same(self, a: Dim, b: Dim) -> Dim | None:
+        """Require two sizes to be equal, and give the better spelling; None if they cannot be."""
+        if a == b:
+            return a
+        return min(a, b, key=complexity) if self.require(equal(a, b)) else None
+
+    def stretch(self, a: Dim, b: Dim) -> Dim | None:
+        """Require two sizes to broadcast, and give the result; None if they cannot."""
+        if a == b or b == 1 or a == 1:
+            return b if a == 1 else a
+        if not self.require(equal(a, b), equal(a, 1), equal(b, 1)):
+            return None
+        simplify = self.walk.knowledge.simplify
+        return simplify(broadcast(simplify(a), simplify(b)))
+
+    def divide(self, total: Dim, parts: Dim) -> Dim | None:
+        """Require `total` to be a multiple of `parts`, and give the quotient."""
+        if parts == 0:
+            return None
+        quotient = floordiv(total, parts)
+        return quotient if self.require(equal(quotient * parts, total)) else None
+
+    def lost(self, reason: str = "") -> Dim:
+        """A size that cannot be worked out."""
+        return self.walk.symbols.fresh(Kind.LOST, self.loss(reason))
+
+    def loss(self, reason: str = "") -> Loss:
+        inherited = next((value.loss for value in self.operands if value and value.loss), None)
+        return inherited or Loss(self.node, reason or "its inputs do not determine the shape")
+
+    def unknown_rank(self, reason: str) -> Tensor:
+        self.reason = reason
+        return Tensor()
+
+    def data_size(self, reason: str, low: int = 0, high: Dim | None = None) -> Dim:
+        """A size that depends on the values in a tensor."""
+        top = inf if high is None else max(low, upper(high))
+        return self.walk.symbols.fresh(Kind.DATA, Loss(self.node, reason), low, top)
+
+    def size_from(self, operand: Fact | None, high: Dim | None = None) -> Dim:
+        """A size that follows from elements of `operand` that are not known."""
+        index = self._index(operand)
+        value = None if index is None else self.operands[index]
+        if value is None or not value.from_data or value.loss:
+            return self.lost(f"the elements of {self.name(operand)} are not known")
+        return self.data_size(f"it follows the values in `{value.name}`", high=high)
+
+    def count_in(self, mask: Tensor, high: Dim | None) -> Dim:
+        """How many elements of an input are set: one name per value, whoever counts."""
+        value = self.operands[self._index(mask) or 0]
+        assert value is not None
+        self.walk.touch()  # the answer is for this value, not for any of its type
+        if value not in self.walk.counts:
+            self.walk.counts[value] = self.data_size(
+                f"it counts what is set in `{value.name}`", high=high
+            )
+        return self.walk.counts[value]
+
+    def name_size(self, size: Dim, operand: Fact | None) -> Dim:
+        """One plain name for a size that is a formula over raw elements, such as `max(_v, 0)`."""
+        if not is_raw(size):
+            return size
+        name = self.size_from(operand, high=size)
+        self.require(equal(size, name))
+        return name
+
+    def rank(self, tensor: Tensor, *ranks: int, least: int | None = None) -> None:
+        """Require one of `ranks`, or at least `least`."""
+        if (
+            tensor.shape is None
+            or tensor.rank in ranks
+            or tensor.rank >= (inf if least is None else least)
+        ):
+            return
+        wanted = series(ranks, "or") if ranks else f"{least} or more"
+        raise self.fault(
+            "operand-rank",
+            f"{self.name(tensor)} of {self.op_type} must have rank {wanted}, not {tensor.rank}",
+            "reshape it first, with Squeeze, Unsqueeze or Reshape",
+            (tensor, range(tensor.rank)),
+        )
+
+    def unpack(self, tensor: Tensor, rank: int) -> Shape:
+        """Require this rank, and give the sizes even where the shape is unknown."""
+        self.rank(tensor, rank)
+        return tuple(self.lost() for _ in range(rank)) if tensor.shape is None else tensor.shape
+
+    def expect(self, rule: str, tensor: Tensor | None, why: str, *wanted: Dim | None) -> Shape:
+        """Require a shape, None being any size, and give it. An absent input passes."""
+        if tensor is None:
+            return ()
+        if tensor.shape is None:
+            return tuple(self.lost() if dim is None else dim for dim in wanted)
+        pairs = zip(tensor.shape, wanted, strict=False)
+        fits = tensor.rank == len(wanted)
+        agreed = [have if want is None else self.same(have, want) for have, want in pairs if fits]
+        if fits and None not in agreed:
+            return tuple(dim for dim in agreed if dim is not None)
+        raise self.fault(
+            rule,
+            f"{self.name(tensor)} must have shape {show_all(wanted)}, not {show_all(tensor.shape)}",
+            f"{self.op_type} needs {why}",
+            (tensor, [i for i, dim in enumerate(agreed) if dim is None] or range(tensor.rank)),
+        )
+
+    def single(self, *tensors: Tensor | None) -> None:
+        """Require each to hold one element. Runtimes take [1] for a scalar, and the reverse."""
+        for tensor in tensors:
+            if tensor is not None and tensor.shape and self.same(tensor.size, 1) is None:
+                raise self.fault(
+                    "operand-shape",
+                    f"{self.name(tensor)} must hold one element, not {show(tensor.size)}",
+                    "pass a scalar",
+                    (tensor, range(tensor.rank)),
+                )
+
+    def broadcast(self, *tensors: Tensor, skip: int = 0) -> Shape:
+        """The shape that the tensors broadcast to, without the last `skip` axes of each."""
+        result: list[Dim] = []  # from the last axis backwards
+        owners: list[Tensor] = []
+        for tensor in [t for t in tensors if t.shape is not None]:
+            for back, dim in enumerate(tensor.dims[::-1][skip:]):
+                if back == len(result):
+                    result.append(dim)
+                    owners.append(tensor)
+                    continue
+                size = self.stretch(result[back], dim)
+                if size is None:
+                    axis = -1 - back - skip
+                    raise self.fault(
+                        "broadcast",
+                        f"cannot broadcast {show(result[back])} with {show(dim)} on axis {axis}",
+                        "shapes line up from their last axes, where sizes must be equal or 1; "
+                        "Unsqueeze or Transpose can line up other axes",
+                        (owners[back], [axis]),
+                        (tensor, [axis]),
+                    )
+                if size != result[back]:
+                    result[back], owners[back] = size, tensor
+        for tensor in tensors:
+            _ = tensor.dims  # the known ones are checked, but one unknown rank hides the result
+        return tuple(reversed(result))
+
+    def broadcast_onto(
+        self, tensor: Tensor | None, target: Sequence[Dim], what: str, rule: str = "broadcast"
+    ) -> None:
+        """Require one-way broadcasting."""
+        if tensor is None or tensor.shape is None:
+            return
+        pairs = zip(tensor.shape[::-1], target[::-1], strict=False)
+        bad = [
+            -1 - back
+            for back, (have, want) in enumerate(pairs)
+            if not self.require(equal(have, want), equal(have, 1))
+        ]
+        if bad or tensor.rank > len(target):
+            raise self.fault(
+                rule,
+                f"cannot broadcast {self.name(tensor)} {show_all(tensor.shape)} "
+                f"onto {what} {show_all(target)}",
+                f"counting from the last axis, each size of {self.name(tensor)} "
+                "must be 1 or the one that it meets",
+                (tensor, bad or range(tensor.rank)),
+            )
+
+    def axis(self, axis: int, rank: int, of: Tensor | None = None, *, edge: bool = False) -> int:
+        """Check an axis and count it from the front. With `edge`, the rank itself is allowed."""
+        if not -rank <= axis < rank + edge:
+            raise self.fault(
+                "axis",
+                f"axis {axis} is out of range for rank {rank}",
+                f"use an axis from {-rank} to {rank + edge - 1}"
+                if rank
+                else "a scalar has no axes",
+                (of, range(rank)),
+            )
+        return axis + rank if axis < 0 else axis
+
+    def axes(self, axes: Sequence[int], rank: int | None, of: Tensor | None = None) -> list[int]:
+        """As `axis` for each; none may come twice."""
+        found = list(axes) if rank is None else [self.axis(axis, rank, of) for axis in axes]
+        if (twice := first_repeat(found)) is not None:
+            raise self.fault(
+                "axis",
+                f"the axes {list(axes)} name axis {twice} twice",
+                "list each axis once",
+                (of, [twice]),
+            )
+        return found
+
+    def positive(self, **attributes: int | Sequence[int] | None) -> None:
+        for name, value in attributes.items():
+            values = [value] if isinstance(value, int) else list(value or ())
+            if any(number < 1 for number in values):
+                shown = value if isinstance(value, int) else values
+                raise self.fault(
+                    "attribute-value", f"`{name}` must be positive, not {shown}", "use 1 or more"
+                )
+
+    def size(self, dim: Dim, source: Tensor, hint: str = "sizes must be 0 or more") -> Dim:
+        """Require an element of `source` to be a valid size."""
+        if lower(dim) < 0 and not self.require(at_least(dim, 0)):
+            raise self.fault(
+                "shape-operand", f"{self.name(source)} holds the negative size {show(dim)}", hint
+            )
+        return self.walk.knowledge.simplify(dim)
+
+    def within(
+        self,
+        tensor: Tensor | None,
+        low: Dim,
+        high: Dim,
+        noun: str = "index",
+        source: Tensor | None = None,
+    ) -> None:
+        """Require every element to lie from `low` to `high`, as far as the elements are known."""
+        extremes = tensor and tensor.extremes
+        if tensor is None or extremes is None or any(map(is_raw, extremes)):
+            return
+        empty = self.empty(tensor.shape or ())
+        for value, holds in zip(
+            extremes[::-1], (at_least(high, extremes[1]), at_least(extremes[0], low)), strict=True
+        ):
+            hopeless = holds == NEVER and not self.may_be_empty(tensor.shape or ())
+            if tensor.shape is not None and (hopeless or not self.require(holds, *empty)):
+                raise self.fault(
+                    "index-range",
+                    f"the {noun} {show(value)} in {self.name(source or tensor)} is out of range",
+                    f"it must be from {show(low)} to {show(high)}"
+                    if high != low - 1
+                    else "the axis is empty, so there is no valid index",
+                )
+
+    def length(self, rule: str, what: str, have: int, want: int, why: str) -> None:
+        """Require a list, given as an attribute or as an input, to be this long."""
+        if have != want:
+            raise self.fault(
+                rule, f"{what} has {plural(have, 'value')}, but needs {want:,}", f"give {why}"
+            )
+
+    def dtype(self, attribute: str, default: str | None = None) -> str | None:
+        """The element type that an attribute names."""
+        code = self.attributes.get(attribute, self.schema.defaults.get(attribute))
+        if isinstance(code, str):  # Cast, in its first version
+            spelled = dtypes.BY_SPELLING.get(code.lower())
+            code = spelled.code if spelled else -1
+        if code is None or (code == 0 and self.schema.defaults.get(attribute) == 0):
+            return default
+        if code not in dtypes.BY_CODE:
+            raise self.fault(
+                "attribute-value",
+                f"`{attribute}` is {code}, which is not an element type",
+                "use a TensorProto.DataType, such as 1 for float32 or 7 for int64",
+            )
+        return dtypes.name_of(code)
+
+
+def first_repeat(items: Iterable[int]) -> int | None:
+    seen = set()
+    for item in items:
+        if item in seen:
+            return item
+        seen.add(item)
+    return None

@@ -1,0 +1,103 @@
+"""The facts that a model starts from: its declared inputs, their defaults, and the user's pins."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from onnxdoctor.diagnostics import Operand
+from onnxdoctor.inference.claims import contradiction
+from onnxdoctor.inference.describe import describe, show_all, spans
+from onnxdoctor.inference.engine import Walk
+from onnxdoctor.inference.facts import Fact, Tensor, complete
+from onnxdoctor.inference.protos import from_tensor, from_type
+from onnxdoctor.inference.symbols import is_placeholder
+from onnxdoctor.inference.values import Value
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.onnx_api import pb
+
+OVERRIDABLE_SINCE_IR = 4
+
+
+@dataclass(frozen=True)
+class Pins:
+    """Sizes that the user has fixed."""
+
+    dims: Mapping[str, int] = field(default_factory=dict)
+    shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
+
+    def labels(self, model: Model) -> dict[str, int]:
+        """`dims`, and the labels that `shapes` fix along the way."""
+        found = {}
+        for declared in model.proto.graph.input:
+            dims, shape = declared.type.tensor_type.shape.dim, self.shapes.get(declared.name, ())
+            for dim, size in zip(dims, shape, strict=False) if len(dims) == len(shape) else ():
+                if dim.dim_param and not is_placeholder(dim.dim_param):
+                    found[dim.dim_param] = size
+        return found | dict(self.dims)
+
+
+def input_values(walk: Walk, pins: Pins, *, use_defaults: bool) -> tuple[list[Value], list[Value]]:
+    """One value per input, and those among them that rest on a default."""
+    model = walk.model
+    defaults = dict(model.main.initializers)
+    values, assumed = [], []
+    for declared in model.proto.graph.input:
+        name = declared.name
+        fact = from_type(declared.type, partial(walk.symbols.of_input, name))
+        value = Value(name, _pinned(walk, name, fact, pins), "input", from_data=True)
+        if name in defaults:
+            default = _default(walk, declared, defaults[name])
+            if default is None:
+                value = Value(name, Tensor(), "input")
+            elif model.proto.ir_version < OVERRIDABLE_SINCE_IR:
+                value = Value(name, default, "initializer")
+            elif use_defaults and name not in pins.shapes and complete(default, fact) != fact:
+                assumed.append(value := Value(name, default, "input's default"))
+        walk.name_unknowns(value, model.main, "the model does not declare its shape")
+        values.append(value)
+    return values, assumed
+
+
+def _pinned(walk: Walk, name: str, fact: Fact, pins: Pins) -> Fact:
+    if name not in pins.shapes:
+        return fact
+    pinned = Tensor(None, tuple(pins.shapes[name]))
+    if contradiction(fact, pinned) is None:
+        return complete(pinned, fact)
+    walk.report(
+        Finding(
+            f"`{name}` is pinned to {show_all(pinned.dims)}, which does not fit {describe(fact)}",
+            "pin a shape that fits, or export the model with those axes dynamic",
+            walk.model.main,
+            name,
+            rule="pinned-shape",
+        )
+    )
+    return fact
+
+
+def _default(
+    walk: Walk, declared: pb.ValueInfoProto, tensor: pb.TensorProto | pb.SparseTensorProto
+) -> Fact | None:
+    """None if it contradicts the input."""
+    name, wanted, held = declared.name, from_type(declared.type), from_tensor(tensor, walk.model)
+    axes = contradiction(wanted, held)
+    if axes is None:
+        return held
+    walk.report(
+        Finding(
+            f"the input `{name}` is {describe(wanted)}, but its initializer is {describe(held)}",
+            "make the two agree, or remove the input to make the initializer a constant",
+            walk.model.main,
+            name,
+            operands=(
+                Operand("declared", name, describe(wanted), "input", spans(wanted, axes)),
+                Operand("stored", name, describe(held), "initializer", spans(held, axes)),
+            ),
+            rule="initializer-mismatch",
+        )
+    )
+    return None

@@ -1,0 +1,166 @@
+"""Operators that work element by element."""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+
+from onnxdoctor.inference import arithmetic
+from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.elements import combine
+from onnxdoctor.inference.facts import Element, Fact, Shape, Tensor, shaped
+from onnxdoctor.inference.registry import op
+from onnxdoctor.model.dtypes import FLOATS
+from onnxdoctor.symbolic import Dim
+
+BROADCASTS_SINCE = 7
+
+_SAME_SHAPE = """
+Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Celu Cos Cosh Elu Erf Exp Expm1 Floor Gelu
+HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Log1p Mish Neg Not Reciprocal RegexFullMatch Relu
+Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu
+"""
+_COMPARISONS = {  # as a relation, and whether the operands swap
+    "Equal": ("==", False),
+    "Greater": (">", False),
+    "GreaterOrEqual": (">=", False),
+    "Less": (">", True),
+    "LessOrEqual": (">=", True),
+}
+
+
+@op("Identity", thorough=True)
+def identity(_node: Call, x: Fact) -> Fact:
+    return x
+
+
+@op(*_SAME_SHAPE.split(), thorough=True)
+def same_shape(node: Call, x: Tensor) -> Tensor:
+    if x.elements is None or node.op_type not in arithmetic.UNARY:
+        return Tensor(None, x.shape)
+    return Tensor(
+        None, x.shape, tuple(arithmetic.unary(node.op_type, e, x.dtype) for e in x.elements)
+    )
+
+
+def _pair_shape(node: Call, a: Tensor, b: Tensor) -> Shape:
+    # Before opset 7, B stretches onto A at an axis that an attribute names.
+    return node.broadcast(a, b) if node.version >= BROADCASTS_SINCE else a.dims
+
+
+@op("Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Mod", thorough=True)
+def calculate(node: Call, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
+    name = "FMod" if fmod else node.op_type
+    if name == "Mod" and a.dtype in FLOATS and node.version < 28:
+        raise node.fault("attribute-value", f"Mod of {a.dtype} needs `fmod` = 1", "set `fmod` to 1")
+    shape = _pair_shape(node, a, b)
+    by_zero = name in ("Div", "Mod", "FMod") and b.dtype not in FLOATS and 0 in (b.elements or ())
+    if by_zero and not node.may_be_empty(shape):
+        raise node.fault(
+            "operand-value", f"{node.op_type} divides an integer by zero", "correct the divisor"
+        )
+    if node.version < BROADCASTS_SINCE:
+        return shaped(*shape)
+    elements = combine(shape, lambda x, y: arithmetic.binary(name, x, y, a.dtype), a, b)
+    return Tensor(None, shape, elements, None if elements else _shifted_span(name, a, b))
+
+
+def _shifted_span(name: str, a: Tensor, b: Tensor) -> tuple[Dim, Dim] | None:
+    if name == "Add" and b.span:
+        a, b = b, a
+    if a.span is None or b.scalar is None or name not in ("Add", "Sub") or a.dtype != "int64":
+        return None
+    shift = b.scalar if name == "Add" else -b.scalar
+    return a.span[0] + shift, a.span[1] + shift
+
+
+@op(*_COMPARISONS, thorough=True)
+def compare(node: Call, a: Tensor, b: Tensor) -> Tensor:
+    shape = _pair_shape(node, a, b)
+    if node.version < BROADCASTS_SINCE:
+        return shaped(*shape)
+    relation, swap = _COMPARISONS[node.op_type]
+    operands = (b, a) if swap else (a, b)
+    return Tensor(None, shape, combine(shape, partial(arithmetic.compare, relation), *operands))
+
+
+@op("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "StringConcat", thorough=True)
+def broadcasting(node: Call, a: Tensor, b: Tensor) -> Tensor:
+    return shaped(*node.broadcast(a, b))
+
+
+@op("Min", "Max", "Sum", "Mean", thorough=True)
+def variadic(node: Call, *inputs: Tensor) -> Tensor:
+    for other in inputs[1:] if node.version < 8 else ():
+        node.expect("broadcast", other, "inputs of one shape before opset 8", *inputs[0].dims)
+    shape = node.broadcast(*inputs)
+    name = "Add" if node.op_type == "Sum" else node.op_type
+
+    def fold(*values: Element) -> Element:
+        return reduce(lambda x, y: arithmetic.binary(name, x, y, inputs[0].dtype), values)
+
+    return Tensor(None, shape, combine(shape, fold, *inputs))
+
+
+@op("Where", thorough=True)
+def where(node: Call, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    shape = node.broadcast(condition, x, y)
+    return Tensor(None, shape, combine(shape, arithmetic.where, condition, x, y))
+
+
+@op("Clip", thorough=True)
+def clip(node: Call, x: Tensor, min: Tensor | None, max: Tensor | None) -> Tensor:  # noqa: A002
+    node.single(min, max)
+    elements = x.elements
+    for name, limit in (("Max", min), ("Min", max)):
+        if limit is not None and elements is not None:
+            edge = limit.elements[0] if limit.elements else None
+            elements = tuple(arithmetic.binary(name, e, edge, x.dtype) for e in elements)
+    return Tensor(None, x.shape, elements)
+
+
+@op("PRelu", thorough=True)
+def prelu(node: Call, x: Tensor, slope: Tensor) -> Tensor:
+    if node.version >= BROADCASTS_SINCE:
+        node.broadcast_onto(slope, x.dims, "`X`")
+    return Tensor(None, x.shape)
+
+
+@op("Cast", thorough=True)
+def cast(node: Call, x: Tensor) -> Tensor:
+    return _converted(x, node.dtype("to"))
+
+
+@op("CastLike", thorough=True)
+def cast_like(_node: Call, x: Tensor, like: Tensor) -> Tensor:
+    return _converted(x, like.dtype)
+
+
+def _converted(x: Tensor, dtype: str | None) -> Tensor:
+    if dtype == x.dtype:
+        return x
+    elements = x.elements and tuple(arithmetic.cast(e, dtype) for e in x.elements)
+    keeps_span = dtype in ("int32", "int64") or x.span in ((0, 0), (1, 1))
+    span = (
+        x.span
+        if keeps_span and all(arithmetic.fit(e, "int32") == e for e in x.span or ())
+        else None
+    )
+    return Tensor(dtype, x.shape, elements, span)
+
+
+@op("Dropout")
+def dropout(node: Call, x: Tensor, ratio: Tensor | None, training: Tensor | None) -> list[Tensor]:
+    node.single(ratio, training)
+    share = ratio.elements[0] if ratio and ratio.elements else None
+    if isinstance(share, float) and not 0 <= share < 1 and training and training.scalar == 1:
+        raise node.fault(
+            "operand-value",
+            f"the dropout ratio is {share:g}",
+            "use a ratio from 0 up to, but not, 1",
+        )
+    return [Tensor(None, x.shape)] * 2
+
+
+@op("SwiGLU", "GeGLU")
+def gated(node: Call, a: Tensor, b: Tensor) -> Tensor:
+    return shaped(*node.expect("operand-shape", b, "a gate and a value of one shape", *a.dims))

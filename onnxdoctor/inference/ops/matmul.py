@@ -1,0 +1,122 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+import re
+
+from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.describe import show
+from onnxdoctor.inference.facts import Shape, Tensor, shaped
+from onnxdoctor.inference.faults import Fault
+from onnxdoctor.inference.registry import op
+from onnxdoctor.symbolic import Dim
+from onnxdoctor.wording import plural
+
+
+def contract(node: Call, a: Tensor, a_axis: int, b: Tensor, b_axis: int) -> None:
+    left, right = a.dims[a_axis], b.dims[b_axis]
+    if node.same(left, right) is None:
+        flipped = b.rank >= 2 and left in b.dims[-2:]
+        raise node.fault(
+            "matmul",
+            f"cannot multiply: the inner sizes are {show(left)} and {show(right)}",
+            f"{node.name(b)} would fit if it were transposed"
+            if flipped
+            else f"the columns of {node.name(a)} must be as many as the rows of {node.name(b)}",
+            (a, [a_axis]),
+            (b, [b_axis]),
+        )
+
+
+def product_shape(node: Call, a: Tensor, b: Tensor) -> Shape:
+    node.rank(a, least=1)
+    node.rank(b, least=1)
+    contract(node, a, -1, b, -2 if b.rank > 1 else -1)
+    columns = b.dims[-1:] if b.rank > 1 else ()
+    return (*node.broadcast(a, b, skip=2), *a.dims[-2:-1], *columns)
+
+
+@op("MatMul", thorough=True)
+def matmul(node: Call, a: Tensor, b: Tensor) -> Tensor:
+    return shaped(*product_shape(node, a, b))
+
+
+@op("Gemm", thorough=True)
+def gemm(node: Call, a: Tensor, b: Tensor, c: Tensor | None, *, transA: int, transB: int) -> Tensor:
+    rows, columns = node.unpack(a, 2)[bool(transA)], node.unpack(b, 2)[not transB]
+    if a.shape is not None and b.shape is not None:
+        contract(node, a, int(not transA), b, int(bool(transB)))
+    node.broadcast_onto(c, (rows, columns), "the product", "matmul")
+    return shaped(rows, columns)
+
+
+@op("GroupedMatMul")
+def grouped_matmul(
+    node: Call, x: Tensor, weights: Tensor, chosen: Tensor, bias: Tensor | None, *, transB: int
+) -> Tensor:
+    rows, inner = node.unpack(x, 2)
+    pattern = (None, inner) if transB else (inner, None)
+    dims = node.expect("matmul", weights, "one matrix per group", None, *pattern)
+    groups, columns = dims[0], dims[1 if transB else 2]
+    picks = node.expect("matmul", chosen, "the groups of each row", rows, None)[1]
+    node.expect("matmul", bias, "one bias per group and column", groups, columns)
+    node.within(chosen, 0, groups - 1)
+    return shaped(rows, picks, columns)
+
+
+@op("Det")
+def det(node: Call, x: Tensor) -> Tensor:
+    node.rank(x, least=2)
+    return shaped(*node.expect("matmul", x, "square matrices", *x.dims[:-1], x.dims[-2])[:-2])
+
+
+@op("Einsum", thorough=True)
+def einsum(node: Call, *inputs: Tensor, equation: str) -> Tensor:
+    def fault(problem: str, remedy: str, *marks: tuple[Tensor, list[int]]) -> Fault:
+        return node.fault("einsum", f"`{equation}` {problem}", remedy, *marks)
+
+    left, arrow, right = equation.replace(" ", "").partition("->")
+    terms = left.split(",")
+    if not all(re.fullmatch(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*", term) for term in (*terms, right)):
+        raise fault("is not an equation", "use letters, commas, `->`, and at most one `...` a term")
+    if len(terms) != len(inputs):
+        raise fault(
+            f"has {plural(len(terms), 'term')} for {plural(len(inputs), 'input')}",
+            "write one term per input",
+        )
+    if not arrow:
+        right = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
+    for label in right.replace("...", ""):
+        if label not in left or right.count(label) > 1:
+            problem = "twice in the output" if label in left else "in the output, but in no input"
+            raise fault(f"has `{label}` {problem}", "each output label is an input's, used once")
+
+    sizes: dict[str, tuple[Dim, Tensor, int]] = {}
+    batches = []
+    for term, tensor in zip(terms, inputs, strict=True):
+        head, dots, tail = term.partition("...")
+        named = len(head + tail)
+        dims = tensor.dims if dots or tensor.shape is not None else node.unpack(tensor, named)
+        if len(dims) < named or (len(dims) > named and not dots):
+            raise fault(
+                f"gives `{term}` to a tensor of rank {len(dims)}",
+                "write one label per axis",
+                (tensor, list(range(len(dims)))),
+            )
+        batches.append(shaped(*dims[len(head) : len(dims) - len(tail)]))
+        for axis, label in (*enumerate(head), *enumerate(tail, len(dims) - len(tail))):
+            size, owner, at = sizes.get(label, (dims[axis], tensor, axis))
+            agreed = (node.same if owner is tensor else node.stretch)(size, dims[axis])
+            if agreed is None:
+                marks = (
+                    [(tensor, [at, axis])] if owner is tensor else [(owner, [at]), (tensor, [axis])]
+                )
+                raise fault(
+                    f"makes `{label}` both {show(size)} and {show(dims[axis])}",
+                    "axes with one label must have one size",
+                    *marks,
+                )
+            sizes[label] = (agreed, owner, at)
+    batch = node.broadcast(*batches)
+    head, dots, tail = right.partition("...")
+    return shaped(*(sizes[c][0] for c in head), *batch * bool(dots), *(sizes[c][0] for c in tail))

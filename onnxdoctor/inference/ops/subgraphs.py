@@ -1,0 +1,88 @@
+"""What If, Loop, Scan and SequenceMap have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.engine import Progress
+from onnxdoctor.inference.facts import ANY_SIZE, UNKNOWN, Fact, UndecidedError, map_dims
+from onnxdoctor.inference.symbols import is_newer
+from onnxdoctor.inference.values import Value
+from onnxdoctor.model.graph import Graph
+from onnxdoctor.symbolic import Knowledge
+from onnxdoctor.wording import plural
+
+
+class Pass(NamedTuple):
+    """One walk over a subgraph. It counts for nothing until it is adopted."""
+
+    progress: Progress
+    values: list[Value | None]
+    facts: list[Fact]
+
+
+def body_of(node: Call, role: str, inputs: int, outputs: int, layout: str) -> Graph:
+    """The subgraph, which must take and give this many values."""
+    body = node.node.subgraphs.get(role)
+    if body is None:
+        raise UndecidedError
+    defaults = {name for name, _ in body.initializers}
+    takes = max(min(inputs, len(body.inputs)), sum(name not in defaults for name in body.inputs))
+    for noun, have, want in (("input", takes, inputs), ("output", len(body.outputs), outputs)):
+        if have != want:
+            raise node.fault(
+                "subgraph-signature", f"`{role}` has {plural(have, noun)}, but needs {want}", layout
+            )
+    return body
+
+
+def run(
+    node: Call,
+    body: Graph,
+    facts: Sequence[Fact] = (),
+    sources: Sequence[Value | None] = (),
+    knowledge: Knowledge | None = None,
+) -> Pass:
+    """`sources` are the outer values that the inputs come from."""
+    walk, inputs = node.walk, []
+    for name, fact, source in zip(body.inputs, facts, sources, strict=False):
+        if source is None:
+            value = Value(name, fact, node.node, from_data=True)
+        else:
+            value = source.renamed(name, fact)
+            value.from_data = True
+        walk.name_unknowns(value, node.node)
+        inputs.append(value)
+    with walk.aside(knowledge) as progress:
+        values = walk.graph(body, inputs, node.scope)
+    return Pass(progress, values, [v.given(progress.knowledge) if v else UNKNOWN for v in values])
+
+
+def adopt(node: Call, done: Pass, *, certain: bool = False) -> None:
+    node.walk.adopt(done.progress, certain=certain)
+    node.inner += done.values
+
+
+def adopt_dead(node: Call, done: Pass) -> None:
+    """For a subgraph that cannot run: what would fail in there is no error."""
+    findings = {}
+    for key, finding in done.progress.findings.items():
+        if finding.is_failure:
+            findings[key] = replace(
+                finding,
+                rule="dead-branch",
+                message=f"in a subgraph that never runs, {finding.message}",
+                help="remove the subgraph: onnxruntime may refuse to load a model for it",
+                is_failure=False,
+            )
+        elif finding.rule != "declared-type":
+            findings[key] = finding
+    node.walk.adopt(replace(done.progress, findings=findings, faults=0))
+
+
+def outlasting(fact: Fact, mark: int) -> Fact:
+    """Without the sizes made since `mark`, which can differ from one iteration to the next."""
+    return map_dims(fact, lambda dim: ANY_SIZE if is_newer(dim, mark) else dim)

@@ -1,0 +1,60 @@
+"""String operators."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.facts import Tensor, shaped
+from onnxdoctor.inference.registry import op
+from onnxdoctor.model.schemas import MICROSOFT
+
+
+@op("StringNormalizer", thorough=True)
+def string_normalizer(node: Call, x: Tensor, *, stopwords: Sequence[str] = ()) -> Tensor:
+    node.rank(x, 1, 2)
+    if x.rank == 2:
+        node.expect("operand-shape", x, "one row of strings", 1, None)
+    if not stopwords:
+        return shaped(*x.dims)
+    return shaped(*x.dims[:-1], node.data_size("it counts the words that are kept"))
+
+
+@op("StringSplit", thorough=True)
+def string_split(node: Call, x: Tensor, *, maxsplit: int | None = None) -> list[Tensor]:
+    most = None if maxsplit is None or maxsplit < 0 else maxsplit + 1
+    return [
+        shaped(*x.dims, node.data_size("it is the most pieces in a string", high=most)),
+        shaped(*x.dims),
+    ]
+
+
+@op("Tokenizer", domain=MICROSOFT)
+def tokenizer(node: Call, x: Tensor) -> Tensor:
+    node.rank(x, 1, 2)
+    return shaped(*x.dims, node.data_size("it is the most tokens in a string"))
+
+
+@op("TfIdfVectorizer")
+def tf_idf_vectorizer(
+    node: Call,
+    x: Tensor,
+    *,
+    ngram_indexes: Sequence[int],
+    min_gram_length: int,
+    max_gram_length: int,
+    weights: Sequence[float] = (),
+) -> Tensor:
+    node.positive(min_gram_length=min_gram_length)
+    if max_gram_length < min_gram_length or min(ngram_indexes, default=-1) < 0:
+        raise node.fault(
+            "attribute-value",
+            "the n-gram lengths are out of order"
+            if max_gram_length < min_gram_length
+            else "`ngram_indexes` is empty or negative",
+            "`min_gram_length` is at most `max_gram_length`, and each n-gram has an output index",
+        )
+    if weights:
+        node.length("ml-attribute", "`weights`", len(weights), len(ngram_indexes), "one per n-gram")
+    node.rank(x, 1, 2)
+    return shaped(*x.dims[:-1], max(ngram_indexes) + 1)

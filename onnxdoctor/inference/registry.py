@@ -1,0 +1,134 @@
+"""The `op` decorator, which ties a shape function to an operator."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib import import_module
+from typing import Any, TypeVar
+
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.schemas import UNLIMITED, Attribute, Parameter, Schema
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_A = pb.AttributeProto
+_ANNOTATIONS = {
+    "int": (_A.INT, _A.INTS),
+    "float": (_A.FLOAT, _A.FLOATS),
+    "str": (_A.STRING, _A.STRINGS),
+}
+
+
+@dataclass(eq=False)
+class Operator:
+    function: Callable[..., Any]
+    since: int
+    thorough: bool  # it checks all that onnx's inference does, so that need not be asked
+    outputs: int = 1
+    types: Mapping[str, Iterable[str]] = field(default_factory=dict)
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())[1:]
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        return [p.name for p in self._parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+
+    @cached_property
+    def is_variadic(self) -> bool:
+        return any(p.kind is p.VAR_POSITIONAL for p in self._parameters)
+
+    @cached_property
+    def keywords(self) -> list[str]:
+        return [p.name for p in self._parameters if p.kind is p.KEYWORD_ONLY]
+
+    def schema(self, domain: str, name: str) -> Schema:
+        """For an operator that no library knows, the function's signature is the schema."""
+        inputs = tuple(
+            Parameter(
+                p.name,
+                p.name,
+                frozenset(self.types.get(p.name, _implied_types(p))),
+                optional=p.default is not p.empty,
+                variadic=p.kind is p.VAR_POSITIONAL,
+                homogeneous=False,
+            )
+            for p in self._parameters
+            if p.kind in (p.POSITIONAL_OR_KEYWORD, p.VAR_POSITIONAL)
+        )
+        attributes = {
+            p.name: Attribute(_attribute_type(p), required=p.default is p.empty)
+            for p in self._parameters
+            if p.kind is p.KEYWORD_ONLY
+        }
+        required = sum(not (p.optional or p.variadic) for p in inputs)
+        counts = range(required, (UNLIMITED if self.is_variadic else len(inputs)) + 1)
+        result = Parameter(
+            "output", "", frozenset(), optional=True, variadic=True, homogeneous=False
+        )
+        outputs = range(1, self.outputs + 1)
+        return Schema(domain, name, self.since, inputs, (result,), counts, outputs, attributes)
+
+
+def _words(parameter: inspect.Parameter) -> list[str]:
+    return re.findall(r"\w+", str(parameter.annotation).removeprefix("<class "))
+
+
+def _implied_types(parameter: inspect.Parameter) -> Iterable[str]:
+    return dtypes.BY_NAME if "Tensor" in _words(parameter) else ()
+
+
+def _attribute_type(parameter: inspect.Parameter) -> int:
+    words = _words(parameter)
+    many = bool({"Sequence", "tuple", "list"} & set(words))
+    return next((_ANNOTATIONS[word][many] for word in words if word in _ANNOTATIONS), 0)
+
+
+_operators: dict[tuple[str, str], list[Operator]] = {}
+
+
+def op(
+    *names: str,
+    domain: str = "",
+    since: int = 1,
+    outputs: int = 1,
+    types: Mapping[str, Iterable[str]] | None = None,
+    thorough: bool = False,
+) -> Callable[[Function], Function]:
+    """Register a shape function for `names`, from opset `since` until a later one takes over.
+
+    It receives the `Call`, then one fact per input (None where absent), and the attributes that it
+    names as keyword-only parameters. An attribute that has the name of an input arrives there, as
+    a constant. `outputs` and `types` matter only for an operator that has no schema elsewhere.
+    """
+    if not names or not all(isinstance(name, str) for name in names):
+        raise DoctorError('`op` takes the names of operators, as in `@op("Scale", domain="my")`')
+
+    def register(function: Function) -> Function:
+        if not function.__module__.startswith("onnxdoctor."):
+            load_builtins()  # first, so that this one takes their place
+        operator = Operator(function, since, thorough, outputs, types or {})
+        for name in names:
+            _operators.setdefault((domain, name), []).insert(0, operator)
+        return function
+
+    return register
+
+
+@cache
+def load_builtins() -> None:
+    import_module("onnxdoctor.inference.ops")
+
+
+def find(domain: str, name: str, opset: int) -> Operator | None:
+    """Of two for the same opset, the one that was registered last."""
+    load_builtins()
+    usable = [o for o in _operators.get((domain, name), ()) if o.since <= opset]
+    return max(usable, key=lambda operator: operator.since, default=None)

@@ -1,0 +1,229 @@
+"""Checks a node against its schema: attributes, arity and type constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from onnxdoctor.inference.choices import choices
+from onnxdoctor.inference.describe import type_name
+from onnxdoctor.inference.facts import UNKNOWN, Fact, Map, Maybe, Seq, Sparse, Tensor, unshaped
+from onnxdoctor.inference.faults import Fault, role_of
+from onnxdoctor.model import attributes, dtypes, schemas
+from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.schemas import UNLIMITED, Parameter, Schema
+from onnxdoctor.wording import did_you_mean, plural, quoted, series
+
+# Their schemas allow any attribute.
+_OPEN_SCHEMAS = {"LayerNormalization", "SimplifiedLayerNormalization"}
+_INPUT_NAMES = {"value": "constant_value", "k": "K", "paddings": "pads"}
+
+
+def read_attributes(given: Iterable[pb.AttributeProto]) -> dict[str, Any]:
+    """Raises for an attribute that is malformed whatever the operator."""
+    values = {}
+    for attribute in given:
+        name, filled = attribute.name, attributes.filled_types(attribute)
+        problem = None
+        if not name:
+            problem = "an attribute has no name"
+        elif name in values:
+            problem = f"the attribute `{name}` is set twice"
+        elif attribute.ref_attr_name:
+            problem = f"`{name}` refers to `@{attribute.ref_attr_name}` outside any function"
+        elif filled not in ([], [attribute.type]) or not attribute.type:
+            held = series(map(attributes.type_name, filled)) or "nothing"
+            problem = (
+                f"`{name}` is marked as {attributes.type_name(attribute.type)} but holds {held}"
+            )
+        if problem:
+            raise Fault(
+                "malformed-attribute", problem, "build it with `onnx.helper.make_attribute`"
+            )
+        values[name] = attributes.value_of(attribute)
+    return values
+
+
+def check_attributes(schema: Schema, given: Sequence[pb.AttributeProto], opset: int) -> None:
+    names = [attribute.name for attribute in given]
+    unknown = [n for n in names if n not in schema.attributes and not n.startswith("__")]
+    if unknown and schema.name not in _OPEN_SCHEMAS:
+        raise _moved(schema, unknown) or _unknown(schema, unknown[0], opset)
+    for name, wanted in schema.attributes.items():
+        if wanted.required and name not in names:
+            raise Fault(
+                "missing-attribute",
+                f"{schema.name} needs the attribute `{name}`",
+                f"set `{name}`; it has no default",
+            )
+    for attribute in given:
+        wanted_type = schema.attributes.get(attribute.name, schemas.Attribute(0)).type
+        if wanted_type and attribute.type != wanted_type:
+            want, have = attributes.type_name(wanted_type), attributes.type_name(attribute.type)
+            example = {"float": ", as in 1.0 and not 1", "ints": ", a list even of one"}.get(
+                want, ""
+            )
+            raise Fault(
+                "attribute-type",
+                f"`{attribute.name}` must be of type {want}, not {have}",
+                f"store it as {want}{example}",
+                detail=attributes.converted(attribute, wanted_type),
+            )
+        if attribute.type == pb.AttributeProto.STRING:
+            _check_choice(schema, attribute.name, attributes.value_of(attribute), opset)
+
+
+def _check_choice(schema: Schema, name: str, value: str, opset: int) -> None:
+    options = choices(schema, name)
+    if options is None or options.get(value) or (name, value) == ("auto_pad", ""):
+        return
+    valid = [option for option, allowed in options.items() if allowed]
+    when = f" at opset {opset}" if value in options else ""
+    raise Fault(
+        "attribute-value",
+        f"`{name}` of {schema.name} cannot be `{value}`{when}",
+        f"use {quoted(valid, 'or')}{did_you_mean(value, valid)}",
+    )
+
+
+def _moved(schema: Schema, unknown: list[str]) -> Fault | None:
+    inputs = [parameter.name for parameter in schema.inputs]
+    versions = schemas.history(schema.domain, schema.name)
+    had = [v.since for v in versions if v.since < schema.since and unknown[0] in v.attributes]
+    spelled = {name: name if name in inputs else _INPUT_NAMES.get(name) for name in unknown}
+    positions = {name: inputs.index(to) for name, to in spelled.items() if to and to in inputs}
+    if not had or unknown[0] not in positions:
+        return None
+    since = next(v.since for v in versions if v.since > had[-1])
+    places = series(f"`{name}` as input {index + 1}" for name, index in positions.items())
+    return Fault(
+        "attribute-became-input",
+        f"{schema.name} takes {quoted(positions)} as "
+        f"{'an input' if len(positions) == 1 else 'inputs'} from opset {since} on",
+        f"remove the attribute, and pass {places}",
+        detail=positions,
+    )
+
+
+def _unknown(schema: Schema, name: str, opset: int) -> Fault:
+    having = [v.since for v in schemas.history(schema.domain, schema.name) if name in v.attributes]
+    if having and having[-1] > opset:
+        remedy = f"it exists from opset {min(v for v in having if v > opset)} on: "
+        remedy += "remove it, or convert the model"
+    elif having:
+        remedy = "it belongs to an older opset: remove it, or convert the model"
+    elif schema.attributes:
+        remedy = f"it has {quoted(schema.attributes)}{did_you_mean(name, schema.attributes)}"
+    else:
+        remedy = "remove it; the operator has no attributes"
+    return Fault(
+        "unknown-attribute", f"{schema.name} has no attribute `{name}` at opset {opset}", remedy
+    )
+
+
+def check_arity(schema: Schema, node: Node, opset: int) -> None:
+    for noun, names, counts, parameters in (
+        ("input", node.inputs, schema.input_counts, schema.inputs),
+        ("output", node.outputs, schema.output_counts, schema.outputs),
+    ):
+        listing = ", ".join(p.name + "?" * p.optional + "…" * p.variadic for p in parameters)
+        remedy = f"at opset {opset}, its {noun}s are ({listing})"
+        if len(names) not in counts:
+            raise Fault(
+                "arity", f"{schema.name} has {_range(counts, noun)}, not {len(names)}", remedy
+            )
+        for name, parameter in zip(names, parameters, strict=False):
+            if not name and not parameter.optional and not parameter.variadic:
+                raise Fault(
+                    "arity",
+                    f"the {noun} `{parameter.name}` of {schema.name} is required, but its name is empty",
+                    remedy,
+                )
+
+
+def _range(counts: range, noun: str) -> str:
+    if counts[-1] >= UNLIMITED:
+        return f"at least {plural(counts[0], noun)}"
+    return (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], noun)
+
+
+def check_types(schema: Schema, facts: Sequence[Fact | None], opset: int) -> dict[str, Fact]:
+    """Gives the type that each of the schema's type variables stands for."""
+    bound: dict[str, Fact] = {}
+    first: dict[str, int] = {}
+    for index, fact in enumerate(facts):
+        if fact is None:
+            continue
+        parameter, name = schema.input(index), type_name(fact)
+        if not accepts(parameter, fact):
+            shown = "a tensor" if name == "?" else name
+            raise Fault(
+                "type-constraint",
+                f"`{role_of(schema, index)}` of {schema.name} cannot be {shown}",
+                _accepted(schema, index, name, opset),
+                {index: ()},
+            )
+        if "?" in name or not parameter.homogeneous:
+            continue
+        other = first.setdefault(parameter.variable, index)
+        known = bound.setdefault(parameter.variable, unshaped(fact))
+        if type_name(known) != name:
+            raise Fault(
+                "type-constraint",
+                f"{schema.name} cannot mix {type_name(known)} and {name}",
+                f"`{role_of(schema, other)}` and `{role_of(schema, index)}` must have one type: "
+                "Cast one of them, since ONNX never converts by itself",
+                {other: (), index: ()},
+            )
+    return bound
+
+
+def accepts(parameter: Parameter, fact: Fact) -> bool:
+    name = type_name(fact)
+    if name in parameter.types or not parameter.types:
+        return True
+    if name == "?":
+        return not isinstance(fact, Tensor) or any("<" not in option for option in parameter.types)
+    return "?" in name and any(option.startswith(name.split("?")[0]) for option in parameter.types)
+
+
+def _accepted(schema: Schema, index: int, name: str, opset: int) -> str:
+    remedy = f"it takes {type_list(schema.input(index).types)}"
+    for later in schemas.history(schema.domain, schema.name):
+        if later.since > opset and later.inputs and name in later.input(index).types:
+            return f"{remedy}; {name} is allowed from opset {later.since} on"
+    return remedy if "<" in name else f"{remedy}; Cast it first"
+
+
+def type_list(types: Iterable[str]) -> str:
+    order = {name: rank for rank, name in enumerate(("float32", "int64", "float16", "int32"))}
+    return series(sorted(types, key=lambda t: (order.get(t, 9), "<" in t, len(t), t)), "or")
+
+
+def output_types(schema: Schema, bound: dict[str, Fact], count: int) -> Iterator[Fact]:
+    for index in range(count):
+        parameter = schema.output(index)
+        known = bound.get(parameter.variable) if parameter.homogeneous else None
+        yield known or implied_by(parameter)
+
+
+@cache
+def implied_by(parameter: Parameter) -> Fact:
+    """What any value of this parameter is."""
+    kinds = {option.partition("<")[0] if "<" in option else "" for option in parameter.types}
+    if kinds == {""}:
+        only = next(iter(parameter.types))
+        return Tensor(only if len(parameter.types) == 1 and only in dtypes.BY_NAME else None)
+    containers: dict[str, Fact] = {"sequence": Seq(), "optional": Maybe(), "map": Map()}
+    return containers.get(kinds.pop(), UNKNOWN) if len(kinds) == 1 else UNKNOWN
+
+
+def as_operand(parameter: Parameter, fact: Fact) -> Fact:
+    """The fact as the shape function receives it: its own object, of the kind it expects."""
+    if fact == UNKNOWN:
+        return unshaped(implied_by(parameter))
+    if isinstance(fact, Sparse) and not accepts(parameter, fact):
+        return Tensor(fact.dtype, fact.shape)  # runtimes make a sparse initializer dense
+    return Tensor(*fact) if isinstance(fact, Tensor) else fact

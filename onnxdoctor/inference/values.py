@@ -1,0 +1,88 @@
+"""A value in a graph: its fact, and where that came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from onnxdoctor.inference.facts import UNKNOWN, Fact, map_dims
+from onnxdoctor.model.graph import Graph, Node
+from onnxdoctor.symbolic import Knowledge
+
+
+class Loss(NamedTuple):
+    """The place where something became unknown, and why."""
+
+    at: Node | Graph
+    reason: str
+    value: str | None = None
+
+
+class Value:
+    __slots__ = ("_refined", "_version", "fact", "from_data", "loss", "maker", "name", "sources")
+
+    def __init__(
+        self,
+        name: str,
+        fact: Fact,
+        maker: Node | str,
+        sources: Sequence[Value | None] = (),
+        *,
+        from_data: bool = False,
+        loss: Loss | None = None,
+    ) -> None:
+        self.name, self.fact = name, fact
+        self.maker = maker  # a node, or a word such as "input"
+        self.sources = sources
+        self.from_data = from_data  # whether its elements depend on those of an input
+        self.loss = loss  # where its type or its rank was lost, if it was
+        self._refined: Fact = UNKNOWN
+        self._version = -1
+
+    def given(self, knowledge: Knowledge) -> Fact:
+        """The fact, simplified by what has been learned since."""
+        if not knowledge.values:
+            return self.fact
+        if self._version != knowledge.version:
+            self._refined = map_dims(self.fact, knowledge.simplify)
+            self._version = knowledge.version
+        return self._refined
+
+    def renamed(self, name: str, fact: Fact | None = None) -> Value:
+        """The same value as a subgraph or a function sees it."""
+        fact = self.fact if fact is None else fact
+        return Value(name, fact, self.maker, self.sources, from_data=self.from_data, loss=self.loss)
+
+    @property
+    def made_by(self) -> str:
+        maker = self.maker
+        if isinstance(maker, str):
+            return maker
+        return maker.label if maker.name else f"{maker.op_type} #{maker.index}"
+
+    def ancestry(self) -> Iterator[Value]:
+        """Itself and all that it was computed from, nearest first."""
+        queue, seen = [self], {self}
+        for value in queue:
+            yield value
+            for source in value.sources:
+                if source is not None and source not in seen:
+                    seen.add(source)
+                    queue.append(source)
+
+
+class Scope:
+    """The values of one graph, in one call or one pass over it."""
+
+    def __init__(self, graph: Graph, parent: Scope | None = None) -> None:
+        self.graph, self.parent = graph, parent
+        self.values: dict[str, Value | None] = {}  # None is an optional input that a call left out
+
+    def lookup(self, name: str) -> Value | None:
+        scope: Scope | None = self
+        while scope is not None:
+            if name in scope.values:
+                return scope.values[name]
+            scope = scope.parent
+        loss = Loss(self.graph, "nothing defines it before it is read", name)
+        return Value(name, UNKNOWN, "nothing", loss=loss) if name else None

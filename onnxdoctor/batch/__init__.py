@@ -1,0 +1,1 @@
+"""Finding the models of a run, and working through them."""

@@ -1,0 +1,54 @@
+"""`onnxdoctor infer`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from onnxdoctor.cli import options
+
+
+@click.command("infer")
+@options.paths
+@click.option("--all", "everything", is_flag=True, help="List every value, however many.")
+@click.option(
+    "--filter",
+    "patterns",
+    metavar="TEXT",
+    multiple=True,
+    help="List the values whose name, node or operator has this text or fits this glob.",
+)
+@click.option("--unknown", is_flag=True, help="List the values whose shape is not exact.")
+@click.option("--why", metavar="VALUE", multiple=True, help="Show how a value came by its type.")
+@click.option("-o", "--output", type=options.FILE, help="Save the model here, with its types.")
+@options.ignore_declared
+@options.configuration
+@options.gate
+@options.output()
+@click.pass_context
+def command(
+    ctx: click.Context,
+    *,
+    everything: bool,
+    patterns: tuple[str, ...],
+    unknown: bool,
+    why: tuple[str, ...],
+    output: Path | None,
+    **shared: Any,
+) -> None:
+    """Work out the type and shape of every value."""
+    from onnxdoctor.cli.job import Job
+    from onnxdoctor.commands.infer import infer
+
+    job = Job(**shared)
+    if output:
+        job.require_one_model("-o")
+    body = None
+    if job.output_format == "rich":
+        from onnxdoctor.report.inferred import View
+
+        body = View(everything, patterns, unknown).show
+    ctx.exit(job.run("infer", partial(infer, explain=why, output=output), body))

@@ -1,0 +1,60 @@
+"""`check`: every fault that can be proven without running, and the repairs."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from onnxdoctor.commands.common import examine, pinnable, subject_of
+from onnxdoctor.diagnostics import Diagnostic
+from onnxdoctor.lint import engine
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.reader import Source
+from onnxdoctor.results import CheckResult
+from onnxdoctor.settings import Settings
+
+
+class Repair(NamedTuple):
+    unsafe: bool = False
+    preview: bool = False  # give a diff, and write nothing
+    output: Path | None = None  # None for in place
+
+
+def check(source: Source, settings: Settings, repair: Repair | None = None) -> CheckResult:
+    return examine(source, settings, CheckResult, partial(_check, settings, repair))
+
+
+def _check(settings: Settings, repair: Repair | None, model: Model, path: str) -> CheckResult:
+    fixed: list[Diagnostic] = []
+    diff = None
+    if repair is not None:
+        model, fixed, diff = _repair(model, path, settings, repair)
+    subject = subject_of(model, settings)
+    return CheckResult(
+        path=path,
+        diagnostics=engine.diagnose(engine.find(subject), settings),
+        pinnable=pinnable(subject),
+        fixed=tuple(fixed),
+        diff=diff,
+    )
+
+
+def _repair(
+    model: Model, path: str, settings: Settings, repair: Repair
+) -> tuple[Model, list[Diagnostic], str | None]:
+    """Gives the model as it now stands on disk."""
+    from difflib import unified_diff
+
+    from onnxdoctor.lint.fixer import fix
+    from onnxdoctor.model import outline, reader, writer
+
+    repaired, fixed = fix(model, settings, unsafe=repair.unsafe)
+    if repair.preview:
+        texts = [outline.outline(m).splitlines(keepends=True) for m in (model, repaired) if fixed]
+        return model, fixed, "".join(unified_diff(*texts, path, path)) if fixed else ""  # type: ignore[call-overload,arg-type]
+    target = repair.output or (model.origin.path if fixed else None)
+    if target is None:
+        return model, fixed, None
+    writer.write(repaired, target)
+    return reader.read(target) if target.is_file() else repaired, fixed, None

@@ -1,0 +1,82 @@
+"""`infer`: the type and shape of every value."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from onnxdoctor.commands.common import examine, pinnable, subject_of
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.inference import why
+from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.describe import public_type
+from onnxdoctor.inference.facts import bare
+from onnxdoctor.inference.values import Value
+from onnxdoctor.lint import engine
+from onnxdoctor.model.graph import Graph, Model, Node
+from onnxdoctor.model.reader import Source
+from onnxdoctor.results import Constraint, InferResult
+from onnxdoctor.settings import Settings
+from onnxdoctor.valuetypes import ValueType
+from onnxdoctor.wording import did_you_mean
+
+
+def infer(
+    source: Source, settings: Settings, explain: Sequence[str] = (), output: Path | None = None
+) -> InferResult:
+    return examine(source, settings, InferResult, partial(_infer, settings, explain, output))
+
+
+def _infer(
+    settings: Settings, explain: Sequence[str], output: Path | None, model: Model, path: str
+) -> InferResult:
+    subject = subject_of(model, settings)
+    analysis = subject.analysis
+    main, *inner = model.main.walk()
+    values = analysis.values(main)
+    initialized = {name for name, _ in main.initializers}
+
+    def types(graph: Graph) -> dict[str, ValueType | None]:
+        return {n: public_type(bare(analysis.fact(v))) for n, v in analysis.values(graph).items()}
+
+    result = InferResult(
+        path=path,
+        diagnostics=engine.diagnose(engine.find(subject, inference_only=True), settings),
+        pinnable=pinnable(subject),
+        values=types(main),
+        subgraphs={graph.path: types(graph) for graph in inner},
+        constraints=tuple(Constraint(text, node.location()) for text, node in analysis.constraints),
+        inputs=tuple(name for name in main.inputs if name not in initialized),
+        outputs=tuple(main.outputs),
+        makers={name: v.made_by for name, v in values.items() if isinstance(v.maker, Node)},
+        origins=why.origins(analysis, values.values()),
+        defaults=tuple(analysis.defaults),
+        declared=tuple(name for name, v in values.items() if v in analysis.best.claims.used),
+        explanations=tuple(why.explain(analysis, _find(analysis, name)) for name in explain),
+    )
+    if output is not None:
+        _save(analysis, output)
+    return result
+
+
+def _find(analysis: Analysis, name: str) -> Value:
+    """A value by its name, or by the name of the node that makes it."""
+    known: dict[str, Value] = {}
+    for graph in reversed(analysis.model.graphs):
+        values = analysis.values(graph)
+        for node in graph.nodes:
+            if node.name and node.outputs and node.outputs[0] in values:
+                known.setdefault(node.name, values[node.outputs[0]])
+        known |= values
+    if name not in known:
+        raise DoctorError(f"the model has no value named `{name}`{did_you_mean(name, known)}")
+    return known[name]
+
+
+def _save(analysis: Analysis, output: Path) -> None:
+    from onnxdoctor.inference.annotate import annotate
+    from onnxdoctor.model import writer
+
+    annotate(analysis)
+    writer.write(analysis.model, output)

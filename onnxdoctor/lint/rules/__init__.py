@@ -1,0 +1,1 @@
+"""One folder per family, and one file per rule."""

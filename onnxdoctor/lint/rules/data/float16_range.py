@@ -1,0 +1,87 @@
+"""A constant overflows or vanishes in float16.
+
+float16 ends at 65504, and anything below about 3e-8 becomes 0. An epsilon of 1e-12 then guards
+nothing, and a mask of -1e9 becomes -inf, which gives NaN when multiplied by 0. Only small
+constants that a Cast takes to float16 are examined, unless `--weights` is given.
+
+## Example
+
+```onnx
+<ir_version: 10, opset_import: ["" : 21]>
+g (float16[3] x) => (float16[3] y) <float eps = {1e-12}> {
+  half = Cast <to = 10> (eps)
+  y = Add (x, half)
+}
+```
+
+## How to mend it
+
+Clamp the constant to float16's range, or keep that part of the model in float32.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import isfinite
+
+from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Node
+
+OVERFLOWS_FROM = 65520.0
+VANISHES_UP_TO = 2.0**-25
+MAX_EPSILON = 4  # elements; in a longer tensor, a tiny weight is only a tiny weight
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    analysis = subject.analysis
+    for node in subject.model.nodes:
+        if (
+            node.op_type not in ("Cast", "CastLike")
+            or node.domain
+            or not (node.inputs and node.outputs)
+        ):
+            continue
+        source, result = (
+            analysis.value(node.graph, names[0]) for names in (node.inputs, node.outputs)
+        )
+        if not (
+            source
+            and result
+            and isinstance(source.fact, Tensor)
+            and isinstance(result.fact, Tensor)
+        ):
+            continue
+        if result.fact.dtype != "float16":
+            continue
+        elements = source.fact.elements or source.fact.span or _extremes(subject, node)
+        numbers = [e for e in elements if isinstance(e, int | float) and isfinite(e)]
+        huge = [n for n in numbers if abs(n) >= OVERFLOWS_FROM]
+        tiny = [n for n in numbers if 0 < abs(n) <= VANISHES_UP_TO]
+        if huge or (tiny and source.fact.elements and len(elements) <= MAX_EPSILON):
+            yield Finding(
+                f"`{source.name}` holds {(huge or tiny)[0]:g}, which becomes {'infinite' if huge else '0'} in float16",
+                "clamp it to 65504, or keep this part in float32"
+                if huge
+                else "use 6e-8 or more, or keep this part in float32",
+                node,
+                source.name,
+            )
+
+
+def _extremes(subject: Subject, cast: Node) -> Sequence[float]:
+    if not subject.settings.weights:
+        return ()
+    from onnxdoctor.model.arrays import census
+
+    home = cast.graph.resolve(cast.inputs[0])
+    for stored in subject.tensors:
+        if (
+            stored.name == cast.inputs[0]
+            and stored.graph is home
+            and (found := census(stored.proto, subject.model))
+        ):
+            return (found.least, found.greatest)
+    return ()
+
+
+RULE = Rule(WARNING, check=check)

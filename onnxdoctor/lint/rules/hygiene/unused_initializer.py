@@ -1,0 +1,49 @@
+"""Nothing reads an initializer.
+
+It makes the file larger, and onnxruntime warns of it at every load.
+
+## Example
+
+```onnx
+<ir_version: 10, opset_import: ["" : 21]>
+g (float[3] x) => (float[3] y) <float[1] spare = {1}> {
+  y = Relu (x)
+}
+```
+
+## How to mend it
+
+Remove it. The fix does so unless a caller may feed it as an input, and is safe.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.model import editing
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Graph
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for graph in subject.model.graphs if subject.is_connected else ():
+        for name, _ in graph.initializers:
+            if name and name not in graph.used and name not in subject.model.mentioned:
+                detail = None if name in graph.inputs else graph
+                yield Finding(
+                    f"nothing reads the initializer `{name}`",
+                    "remove it",
+                    graph,
+                    name,
+                    detail=detail,
+                )
+
+
+def fix(_subject: Subject, findings: Sequence[Finding]) -> None:
+    by_graph: dict[Graph, set[str]] = {}
+    for finding in findings:
+        by_graph.setdefault(finding.detail, set()).add(finding.value or "")
+    for graph, names in by_graph.items():
+        editing.remove_initializers(graph, names)
+
+
+RULE = Rule(WARNING, check=check, fix=fix)

@@ -1,0 +1,28 @@
+"""A name or another string is not UTF-8.
+
+Protobuf lets it through, but onnx's checker refuses it and Python callers fail on it. onnxdoctor
+shows such bytes as escapes.
+
+## How to mend it
+
+Export again with the names encoded as UTF-8.
+"""
+
+from collections.abc import Iterator
+
+from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.wording import quoted
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    if invalid := dict.fromkeys(subject.model.origin.invalid_strings):
+        names = quoted(text[:60] for text in invalid)
+        yield Finding(
+            f"not valid UTF-8: {names}",
+            "rename, and save the model again",
+            value=next(iter(invalid)),
+        )
+
+
+RULE = Rule(ERROR, check=check)

@@ -1,0 +1,44 @@
+"""An imported opset does not exist.
+
+Nodes are checked against the newest version that the installed onnx knows.
+
+## Example
+
+```onnx
+<ir_version: 10, opset_import: ["" : 99]>
+g (float[3] x) => (float[3] y) {
+  y = Relu (x)
+}
+```
+
+## How to mend it
+
+Correct the import, or upgrade onnx if the model is newer than it.
+"""
+
+from collections.abc import Iterator
+
+from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.model import schemas
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import canonical_domain
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    model = subject.model
+    imports = [
+        (e.domain, e.version)
+        for proto in (model.proto, *model.proto.functions)
+        for e in proto.opset_import
+    ]
+    for domain, version in dict.fromkeys(imports):
+        latest = schemas.latest_opsets().get(canonical_domain(domain))
+        used = any(node.domain == canonical_domain(domain) for node in model.nodes)
+        if latest is not None and used and not 1 <= version <= latest:
+            yield Finding(
+                f"opset {version} of `{domain or 'ai.onnx'}` is unknown: the newest is {latest}",
+                "correct the import, or upgrade onnx if the model is newer",
+            )
+
+
+RULE = Rule(ERROR, check=check, with_infer=True)

@@ -1,0 +1,42 @@
+"""Part of the model could not be checked.
+
+An operator that neither onnx nor onnxruntime knows leaves its outputs unknown, and faults that
+depend on them stay hidden. The external data of a model that was not read from a file cannot be
+found.
+
+## Example
+
+```onnx
+<ir_version: 10, opset_import: ["" : 21, "acme" : 1]>
+g (float[3] x) => (float[3] y) {
+  y = acme.Sharpen (x)
+}
+```
+
+## How to mend it
+
+Describe the operator in a file for `--custom-ops`, or declare its outputs in `value_info`.
+"""
+
+from collections.abc import Iterator
+
+from onnxdoctor.lint.rule import INFO, Rule, Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Node
+from onnxdoctor.wording import plural
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    by_reason: dict[str, list[Node]] = {}
+    for node, reason in subject.analysis.best.unchecked.items():
+        by_reason.setdefault(reason, []).append(node)
+    for reason, nodes in by_reason.items():
+        remedy = "describe it with --custom-ops" if "operator" in reason else None
+        yield Finding(f"{plural(len(nodes), 'node')} not checked: {reason}", remedy, nodes[0])
+    if subject.model.data_files is None and subject.external_tensors:
+        yield Finding(
+            "external data not checked: the model has no folder", "give the model by its path"
+        )
+
+
+RULE = Rule(INFO, check=check, with_infer=True)

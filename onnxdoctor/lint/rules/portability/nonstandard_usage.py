@@ -1,0 +1,55 @@
+"""The model departs from the specification in a way that onnxruntime accepts.
+
+Exporters ship these, so they are no errors, but another runtime or onnx's checker may refuse
+them: STFT on a signal of rank 2, a scalar where a vector belongs, a Loop value that enters as an
+optional and leaves bare, a mode from another opset, the domain spelt `ai.onnx` on a node, or an
+element type that is newer than the IR version.
+
+## Example
+
+```onnx
+<ir_version: 10, opset_import: ["" : 21]>
+g (float[1,64] audio) => (float[1,?,?,2] y) <int64 hop = {8}, int64 frame = {16}> {
+  y = STFT (audio, hop, , frame)
+}
+```
+
+## How to mend it
+
+Follow the help if the model must run elsewhere.
+"""
+
+from collections.abc import Iterator
+
+from onnxdoctor.inference.protos import element_codes
+from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.findings import Finding
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    model = subject.model
+    if node := next((n for n in model.nodes if not n.domain and n.proto.domain), None):
+        yield Finding(
+            "a node spells the default domain `ai.onnx`", "leave its `domain` empty", node
+        )
+    codes = {stored.proto.data_type for stored in subject.tensors}
+    codes.update(
+        code
+        for graph in model.graphs
+        for _, d in graph.declared()
+        for code in element_codes(d.type)
+    )
+    newest = max(
+        (dtypes.BY_CODE[code] for code in codes if code in dtypes.BY_CODE),
+        key=lambda d: (d.since_ir, d.code),
+        default=None,
+    )
+    if newest and 0 < model.proto.ir_version < newest.since_ir:
+        yield Finding(
+            f"{newest.name} came with IR version {newest.since_ir}, but the model has {model.proto.ir_version}",
+            f"set `ir_version` to {newest.since_ir}",
+        )
+
+
+RULE = Rule(WARNING, check=check)

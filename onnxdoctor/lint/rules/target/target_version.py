@@ -1,0 +1,45 @@
+"""The model's IR version or an opset is newer than the target loads.
+
+Checked only with `--target`. The limits of each onnxruntime release since 1.6 are known.
+
+## Example
+
+```onnx --target onnxruntime==1.16
+<ir_version: 10, opset_import: ["" : 21]>
+g (float[3] x) => (float[3] y) {
+  y = Relu (x)
+}
+```
+
+## How to mend it
+
+Export at a lower opset and IR version, or deploy the release that the help names.
+`onnx.helper.make_model` stamps the newest of both unless told otherwise.
+"""
+
+from collections.abc import Iterator
+
+from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.lint.targets import releases
+from onnxdoctor.model.findings import Finding
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    target = subject.settings.target
+    limits = target and releases.limits(target)
+    if target is None or limits is None:
+        return
+    needed = releases.needed_by(subject.model)
+    oldest = releases.oldest_for(needed)
+    newer = f", or use onnxruntime {oldest} or later" if oldest else ""
+    for what, have, most in zip(
+        ("IR version", "opset", "ai.onnx.ml opset"), needed, limits, strict=True
+    ):
+        if have > most:
+            yield Finding(
+                f"{releases.label(target)} loads {what} {most} at most, and the model has {have}",
+                f"export with {what} {most}{newer}",
+            )
+
+
+RULE = Rule(ERROR, check=check)

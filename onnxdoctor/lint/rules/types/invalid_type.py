@@ -1,0 +1,54 @@
+"""An input or output has no name or no element type, or a declared type does not exist.
+
+A caller can learn what to feed and what to expect only from the main graph's declarations.
+Subgraphs may leave theirs out.
+
+## Example
+
+```onnx
+<ir_version: 10, opset_import: ["" : 21]>
+g (x) => (float[3] y) {
+  y = Relu (x)
+}
+```
+
+## How to mend it
+
+Declare the type. For an output, `onnxdoctor infer -o` writes it.
+"""
+
+from collections.abc import Iterator
+
+from onnxdoctor.inference.describe import type_name
+from onnxdoctor.inference.facts import Unknown
+from onnxdoctor.inference.protos import element_codes, from_type
+from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.findings import Finding
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    main = subject.model.main
+    for graph in subject.model.graphs:
+        for role, declared in graph.declared():
+            name = declared.name
+            if stray := [
+                code for code in element_codes(declared.type) if code and code not in dtypes.BY_CODE
+            ]:
+                yield Finding(
+                    f"`{name}` is declared with the element type {stray[0]}, which does not exist",
+                    "correct it, or upgrade onnx if the model is newer",
+                    graph,
+                    name,
+                )
+            elif role != "value_info" and not name:
+                yield Finding(f"an {role} has no name", "name it, or remove it", graph)
+            elif role == "input" and graph is main:
+                fact = from_type(declared.type)
+                if "?" in type_name(fact) and fact != Unknown(opaque=True):
+                    yield Finding(
+                        f"the input `{name}` has no element type", "declare its type", graph, name
+                    )
+
+
+RULE = Rule(ERROR, check=check)

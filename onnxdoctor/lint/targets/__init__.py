@@ -1,0 +1,1 @@
+"""What onnxruntime can load."""

@@ -1,0 +1,1 @@
+"""From results to text: one file per format."""

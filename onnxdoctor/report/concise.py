@@ -1,0 +1,36 @@
+"""One line per finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from onnxdoctor.report.text import Tally, grouped, place, printable
+from onnxdoctor.results import CheckResult, InferResult, ModelResult
+
+
+def render(results: Iterable[ModelResult]) -> Iterator[str]:
+    tally = Tally()
+    for result in results:
+        tally.add(result)
+        yield "".join(printable(line) + "\n" for line in _lines(result))
+    yield " ".join(tally.sentences()) + "\n"
+
+
+def _lines(result: ModelResult) -> Iterator[str]:
+    if isinstance(result, InferResult):
+        yield from (f"{result.path}: {name}: {kind or '?'}" for name, kind in result.values.items())
+        yield from (f"{place(result.path, at)}: needs {expr}" for expr, at in result.constraints)
+        for why in result.explanations:
+            yield from (
+                f"{result.path}: why {why.value}: {s.value}: {s.type} ← {s.made_by}"
+                for s in why.steps
+            )
+            yield from (
+                f"{place(result.path, o.location)}: why {why.value}: {o.reason}"
+                for o in why.origins
+            )
+    if isinstance(result, CheckResult):
+        yield from (result.diff or "").splitlines()
+    for first, *others in grouped(result.diagnostics):
+        more = f" (and {len(others):,} more like it)" if others else ""
+        yield f"{place(result.path, first.location)}: {first.severity}[{first.rule}]: {first.message}{more}"

@@ -1,0 +1,138 @@
+"""What `infer` shows of a model at a terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from rich.text import Text
+
+from onnxdoctor.report.screen import Screen, styled
+from onnxdoctor.report.text import place
+from onnxdoctor.results import Explanation, InferResult, Origin
+from onnxdoctor.valuetypes import MapType, TensorType, ValueType
+from onnxdoctor.wording import plural, quoted, series
+
+MAX_LISTED = 30  # values, before a summary takes their place
+MAX_ROWS = 12  # of any other table in the summary
+
+
+class View(NamedTuple):
+    everything: bool = False
+    patterns: Sequence[str] = ()
+    unknown_only: bool = False
+
+    def show(self, screen: Screen, result: InferResult) -> None:
+        if result.pinnable is None:
+            return
+        screen.paragraph(styled(result.path, "bold"))
+        screen.line()
+        if result.explanations:
+            for explanation in result.explanations:
+                _show_explanation(screen, explanation)
+        elif self.patterns or self.unknown_only:
+            rows = [row for row in _values(result) if self._wants(*row)]
+            self._table(screen, ("value", "type", "made by"), _spelled(rows), (0, 2), limited=False)
+            screen.paragraph(f"{plural(len(rows), 'value')} of {len(list(_values(result))):,}.")
+            screen.line()
+        else:
+            self._show_summary(screen, result)
+
+    def _wants(self, name: str, kind: ValueType | None, maker: str) -> bool:
+        words = (name, maker.partition(" ")[0], maker.partition("`")[2].removesuffix("`"))
+        named = any(p in word or fnmatchcase(word, p) for p in self.patterns for word in words)
+        return (named or not self.patterns) and not (self.unknown_only and _grade(kind) == "exact")
+
+    def _table(
+        self,
+        screen: Screen,
+        header: Sequence[str],
+        rows: Sequence[Sequence[str]],
+        shorten: Sequence[int],
+        *,
+        limited: bool = True,
+    ) -> None:
+        if limited and not self.everything and len(rows) > MAX_ROWS:
+            more = f"… {len(rows) - MAX_ROWS + 1:,} more"
+            rows = [*rows[: MAX_ROWS - 1], (more, *[""] * (len(header) - 1))]
+        if rows:
+            screen.table(header, rows, shorten=() if self.everything else shorten)
+            screen.line()
+
+    def _show_summary(self, screen: Screen, result: InferResult) -> None:
+        for title, names in (("input", result.inputs), ("output", result.outputs)):
+            rows = [(name, str(result.values.get(name) or "?")) for name in names]
+            self._table(screen, (title, "type"), rows, ())
+        computed = [row for row in _values(result) if row[2]]
+        listed = self.everything or len(computed) <= MAX_LISTED
+        if listed:
+            rows = _spelled(list(_values(result)) if self.everything else computed)
+            self._table(screen, ("value", "type", "made by"), rows, (2,), limited=False)
+        needs = [(expr, place("", at)) for expr, at in result.constraints]
+        self._table(screen, ("the model needs", "because of"), needs, (1,))
+        self._table(
+            screen, ("size", "values", "from", "why"), [_origin(o) for o in result.origins], (2,)
+        )
+        for names, what in ((result.defaults, "default"), (result.declared, "declared type")):
+            if names:
+                screen.paragraph(
+                    f"inferred with the {what} of {quoted(names)}", Text("note: ", "bold")
+                )
+        grades = Counter(_grade(kind) for _, kind, _ in computed)
+        parts = [
+            f"{grades[grade]:,} {grade}"
+            for grade in ("exact", "sized by data", "not fully known")
+            if grades[grade]
+        ]
+        screen.paragraph(f"{plural(len(computed), 'computed value')}: {series(parts) or 'none'}.")
+        if not listed:
+            screen.paragraph("See them with --all, --filter TEXT, --unknown or --why VALUE.")
+        screen.line()
+
+
+def _values(result: InferResult) -> Iterator[tuple[str, ValueType | None, str]]:
+    for name, kind in result.values.items():
+        yield name, kind, result.makers.get(name, "")
+    for path, values in result.subgraphs.items():
+        yield from ((name, kind, f"in {path}") for name, kind in values.items())
+
+
+def _spelled(rows: Sequence[tuple[str, ValueType | None, str]]) -> list[tuple[str, ...]]:
+    return [(name, str(kind or "?"), maker) for name, kind, maker in rows]
+
+
+def _grade(kind: ValueType | None) -> str:
+    if kind is not None and not isinstance(kind, TensorType):
+        return "exact" if isinstance(kind, MapType) else _grade(kind.elem)
+    if kind is None or kind.dtype is None or kind.shape is None or None in kind.shape:
+        return "not fully known"
+    words = " ".join(map(str, kind.shape)).translate(str.maketrans("()*/-+,", "       ")).split()
+    return "sized by data" if any(word.startswith("_") for word in words) else "exact"
+
+
+def _size(origin: Origin) -> str:
+    high = origin.bounds[1]
+    return (origin.size or "?") + ("" if high is None else f" <= {high}")
+
+
+def _origin(origin: Origin) -> tuple[str, ...]:
+    return _size(origin), f"{origin.values:,}", place("", origin.location), origin.reason
+
+
+def _show_explanation(screen: Screen, explanation: Explanation) -> None:
+    rows = []
+    for step in explanation.steps:
+        rows.append((step.value, step.type, step.made_by))
+        if step.repeats:
+            rows.append(("…", "the same", plural(step.repeats, "node")))
+    screen.table(("value", "type", "made by"), rows, shorten=(0, 2))
+    screen.line()
+    for origin in explanation.origins:
+        what = f"`{_size(origin)}` comes from" if origin.size else "knowledge is lost at"
+        screen.paragraph(
+            f"{what} {place('', origin.location)}: {origin.reason}", Text("  note: ", "bold")
+        )
+    if explanation.origins:
+        screen.line()

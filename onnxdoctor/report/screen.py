@@ -1,0 +1,132 @@
+"""Lays text out for a terminal. Strings are always data here, and never rich's markup."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from onnxdoctor.report.text import printable
+
+GAP = 2
+MIN_WIDTH = 30
+MIN_NAME = 14  # of a column whose cells may be shortened
+
+Cell = str | Text
+
+
+def styled(text: str, style: str = "") -> Text:
+    """Safe text, with the names in backticks picked out."""
+    result = Text(printable(text), style)
+    for match in re.finditer(r"`([^`]*)`", result.plain):
+        result.stylize("cyan", *match.span(1))
+    return result
+
+
+class Screen:
+    """Collects lines, and gives them back as one string."""
+
+    def __init__(self, *, plain: bool = False) -> None:
+        self.console = Console(
+            highlight=False, markup=False, emoji=False, color_system=None if plain else "auto"
+        )
+        self.width = max(self.console.width, MIN_WIDTH)
+        self._lines: list[str] = []
+
+    def take(self) -> str:
+        text, self._lines = "".join(line + "\n" for line in self._lines), []
+        return text
+
+    def line(self, text: Cell = "") -> None:
+        """One line, however long."""
+        content = text if isinstance(text, Text) else Text(printable(text))
+        content.rstrip()
+        if self.console.color_system is None:
+            self._lines.append(content.plain)
+        else:
+            with self.console.capture() as captured:
+                self.console.print(content, end="", soft_wrap=True)
+            self._lines.append(captured.get())
+
+    def paragraph(self, text: Cell, lead: Cell = "", indent: int | None = None) -> None:
+        """Wrapped after `lead`. Later lines start below the text, or at `indent`."""
+        head = lead if isinstance(lead, Text) else Text(lead)
+        body = text if isinstance(text, Text) else styled(text)
+        if indent is not None:
+            whole = Text.assemble(head, body)
+            first = whole.wrap(self.console, self.width)[0]
+            cut = len(first)
+            self.line(first)
+            head, body = Text(" " * indent), whole[cut:]
+        for piece in body.wrap(self.console, max(self.width - head.cell_len, 10)) if body else ():
+            self.line(Text.assemble(head, piece))
+            head = Text(" " * head.cell_len)
+
+    def show(self, renderable: RenderableType) -> None:
+        """Anything that rich can draw."""
+        with self.console.capture() as captured:
+            self.console.print(renderable, width=self.width)
+        self._lines += [line.rstrip() for line in captured.get().splitlines()]
+
+    def table(
+        self, header: Sequence[str], rows: Iterable[Sequence[Cell]], *, shorten: Sequence[int] = ()
+    ) -> None:
+        """Columns in `shorten` lose their start to fit. Past that, the widest other one wraps.
+
+        rich's Table would take seconds over the thousands of rows that a model can have.
+        """
+        cells = [[c if isinstance(c, Text) else styled(c) for c in row] for row in rows]
+        titles = [Text(title, "bold") for title in header]
+        widths = [
+            max(cell.cell_len for cell in column) for column in zip(titles, *cells, strict=True)
+        ]
+        room = self.width - GAP * len(widths)
+        for columns, least in ((shorten, MIN_NAME), (range(len(widths)), 4)):
+            while sum(widths) > room and (wide := [c for c in columns if widths[c] > least]):
+                widths[max(wide, key=widths.__getitem__)] -= 1
+        self._row(titles, widths, ())
+        self.line(Text(" " * GAP + "─" * (sum(widths) + GAP * (len(widths) - 1)), "dim"))
+        for row in cells:
+            self._row(row, widths, shorten)
+
+    def _row(self, row: Sequence[Text], widths: Sequence[int], shorten: Sequence[int]) -> None:
+        columns: list[list[Text]] = []
+        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            if cell.cell_len <= width:
+                pieces = [cell]
+            elif index in shorten:
+                pieces = [_shortened(cell, width)]
+            else:
+                pieces = list(cell.wrap(self.console, width))
+            columns.append([line for piece in pieces for line in _underlined(piece)])
+        for number in range(max(map(len, columns))):
+            parts: list[Cell] = []
+            for lines, width in zip(columns, widths, strict=True):
+                piece = lines[number] if number < len(lines) else Text()
+                parts += [" " * GAP, piece, " " * (width - piece.cell_len)]
+            self.line(Text.assemble(*parts))
+
+
+MARK = "bold red"  # text in this style gets carets below it, which show without colour too
+
+
+def _underlined(text: Text) -> list[Text]:
+    carets = ""
+    for span in sorted(span for span in text.spans if span.style == MARK):
+        carets = carets.ljust(cell_len(text.plain[: span.start])) + "^" * cell_len(
+            text.plain[span.start : span.end]
+        )
+    return [text, Text(carets, MARK)] if carets else [text]
+
+
+def _shortened(text: Text, width: int) -> Text:
+    """Names differ at their ends, so the start goes; but not the operator before a name."""
+    keep = text.plain.find("`") + 1
+    keep = keep if keep < width - 4 else 0
+    cut = max(keep, len(text) - width + keep)
+    while keep + 1 + cell_len(text.plain[cut:]) > width:
+        cut += 1
+    return Text.assemble(text[:keep], "…", text[cut:])

@@ -1,0 +1,95 @@
+"""What the formats for people share."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from onnxdoctor.diagnostics import Diagnostic, Location, Severity
+from onnxdoctor.results import CheckResult, ModelResult
+from onnxdoctor.wording import plural, series
+
+MAX_ALIKE = 2  # findings shown in full before they are shown once, with a count
+
+# Control characters, those that reorder text, and lone surrogates from odd file names.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text from a model stays text: nothing in it can act on a terminal."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def place(path: str, location: Location) -> str:
+    trail = location.trail or ((f"`{location.value}`",) if location.value else ())
+    return " › ".join(filter(None, (path, *trail)))
+
+
+def grouped(diagnostics: Iterable[Diagnostic]) -> list[list[Diagnostic]]:
+    """Errors are alike if they say the same. Lesser findings are if they have one rule."""
+    groups: dict[tuple[object, ...], list[tuple[int, Diagnostic]]] = {}
+    for index, d in enumerate(diagnostics):
+        detail = (
+            (re.sub(r"`[^`]*`", "", d.message), d.location.op_type)
+            if d.severity is Severity.ERROR
+            else ()
+        )
+        groups.setdefault((d.rule, *detail), []).append((index, d))
+    parts = [
+        part
+        for group in groups.values()
+        for part in ([group] if len(group) > MAX_ALIKE else [[member] for member in group])
+    ]
+    return [[d for _, d in part] for part in sorted(parts, key=lambda part: part[0][0])]
+
+
+@dataclass
+class Tally:
+    """The counts of a whole run."""
+
+    models: int = 0
+    levels: Counter[Severity] = field(default_factory=Counter)
+    fixes: Counter[str | None] = field(default_factory=Counter)
+    fixed: int = 0
+    previewed: int = 0
+    first_rule: str | None = None  # of the gravest finding
+
+    def add(self, result: ModelResult) -> None:
+        self.models += 1
+        for diagnostic in result.diagnostics:
+            graver = not any(
+                self.levels[level] for level in Severity if level.reaches(diagnostic.severity)
+            )
+            self.first_rule = diagnostic.rule if graver else self.first_rule
+            self.levels[diagnostic.severity] += 1
+            self.fixes[diagnostic.fix] += 1
+        if isinstance(result, CheckResult) and result.diff is None:
+            self.fixed += len(result.fixed)
+        elif isinstance(result, CheckResult):
+            self.previewed += len(result.fixed)
+
+    @property
+    def has_findings(self) -> bool:
+        return bool(self.levels[Severity.ERROR] or self.levels[Severity.WARNING])
+
+    def sentences(self) -> list[str]:
+        counts = [
+            plural(self.levels[s], s) for s in (Severity.ERROR, Severity.WARNING) if self.levels[s]
+        ]
+        found = f"{series(counts) or 'No faults'} in {plural(self.models, 'model')}"
+        said = [
+            f"{found}, after {plural(self.fixed, 'fix', 'fixes')}." if self.fixed else f"{found}."
+        ]
+        if self.previewed:
+            said.append(f"--fix would make {plural(self.previewed, 'repair')}.")
+        elif self.fixes["safe"] or self.fixes["unsafe"]:
+            options = {"safe": "--fix", "unsafe": "--fix --unsafe-fixes"}
+            ways = [
+                f"{self.fixes[kind]:,} with {flags}"
+                for kind, flags in options.items()
+                if self.fixes[kind]
+            ]
+            said.append(f"Fixable: {', '.join(ways)}.")
+        return said

@@ -13,6 +13,12 @@ from onnxdoctor.wording import did_you_mean, quoted
 
 UNREADABLE_RULE = "unreadable-model"
 INTERNAL_RULE = "internal-error"
+_STATUS_RULES = {
+    UNREADABLE_RULE: Status.UNREADABLE,
+    "crashed": Status.CRASHED,
+    "timeout": Status.TIMEOUT,
+}
+ALWAYS_ON = (INTERNAL_RULE, *_STATUS_RULES)  # without them, a model never examined would pass
 
 
 class Pinnable(NamedTuple):
@@ -46,8 +52,9 @@ class ModelResult:
     @property
     def status(self) -> Status:
         rules = {diagnostic.rule for diagnostic in self.errors}
-        if UNREADABLE_RULE in rules:
-            return Status.UNREADABLE
+        for rule, status in _STATUS_RULES.items():
+            if rule in rules:
+                return status
         return Status.FAILED if rules else Status.OK
 
     @property

@@ -12,7 +12,7 @@ import click
 from onnxdoctor import __version__
 from onnxdoctor.errors import DoctorError
 
-COMMANDS = ("check", "infer", "explain")
+COMMANDS = ("check", "infer", "run", "diff", "reduce", "explain")
 CANNOT_DO = 2
 INTERRUPTED = 130
 

@@ -13,10 +13,8 @@ from onnxdoctor.lint.rule import Subject
 from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.provenance import exported_from
-from onnxdoctor.results import INTERNAL_RULE, UNREADABLE_RULE
+from onnxdoctor.results import ALWAYS_ON
 from onnxdoctor.settings import Settings
-
-ALWAYS_ON = (UNREADABLE_RULE, INTERNAL_RULE)
 
 
 def is_selected(rule: str, settings: Settings) -> bool:

@@ -41,7 +41,7 @@ def _show_page(screen: Screen, page: str) -> None:
         if index % 2:
             header, *lines = part.splitlines()
             options = header.partition(" ")[2]
-            for line in [*lines, *([f"# check with {options}"] if options else [])]:
+            for line in [*lines, *([f"# shown by: {options}"] if options else [])]:
                 screen.line(Text(f"    {line}", "green"))
             screen.line()
             continue

@@ -1,0 +1,49 @@
+"""Times whole processes side by side. POSIX only, since peak memory comes from `wait4`."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+Command = Sequence[str | Path]
+
+PEERS = Path(os.environ.get("PEERS", sys.prefix)) / "bin"  # an environment that has the peers
+DOCTOR = Path(sys.prefix) / "bin" / "onnxdoctor"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak of the largest process
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
+
+
+def once(command: Command, statuses: Sequence[int] = (0,)) -> Cost:
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    environment["ORT_DISABLE_TELEMETRY"] = "1"
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in statuses:  # a failure may be quick, and must not count as speed
+        sys.exit(f"exit {process.returncode}: {' '.join(map(str, command))}")
+    return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def race(
+    commands: Mapping[str, Command], rounds: int = 5, statuses: Sequence[int] = (0,)
+) -> dict[str, Cost]:
+    """Medians of interleaved runs, after one that warms the bytecode and the file cache."""
+    runs = [{name: once(c, statuses) for name, c in commands.items()} for _ in range(rounds + 1)]
+    return {
+        name: Cost(*map(median, zip(*(run[name] for run in runs[1:]), strict=True)))
+        for name in commands
+    }

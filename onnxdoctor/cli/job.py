@@ -13,6 +13,7 @@ import click
 
 from onnxdoctor.batch.discover import STDIN, discover
 from onnxdoctor.cli import output
+from onnxdoctor.cli.options import DEFAULT_TIMEOUT
 from onnxdoctor.config import Configs
 from onnxdoctor.diagnostics import Severity
 from onnxdoctor.errors import DoctorError
@@ -45,6 +46,14 @@ class Job:
     weights: bool = False
     target: Target | None = None
     selection: Selection = field(default_factory=Selection)
+    files_from: str | None = None
+    exclude: tuple[str, ...] = ()
+    force_exclude: bool = False
+    shard: tuple[int, int] | None = None
+    jobs: int | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    memory_limit: int | None = None
+    scheduler: str | None = None
 
     @cached_property
     def _configs(self) -> Configs:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,10 @@ Decorator = Callable[[Function], Function]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+BATCH_FORMATS = ("jsonl", "markdown", "sarif", "junit", "github", "gitlab")
+DEFAULT_TIMEOUT = 120.0  # seconds
+MAX_TIMEOUT = 1e6  # about what a system's timers can count
 
 
 def stacked(*decorators: Decorator[Any]) -> Decorator[Function]:
@@ -99,11 +104,85 @@ def gate(function: Function) -> Function:
     return decorate(function)
 
 
-paths = click.argument(
+def _seconds(_ctx: click.Context, _option: click.Parameter, seconds: float) -> float:
+    if not seconds > 0:  # NaN too
+        raise click.BadParameter(f"{seconds:g} is not a number of seconds above 0")
+    return min(seconds, MAX_TIMEOUT)
+
+
+def _bytes(_ctx: click.Context, _option: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([MGT])(?:I?B)?", text.upper())
+    size = int(float(match[1]) * 1024 ** ("MGT".index(match[2]) + 2)) if match else 0
+    if not size:
+        raise click.BadParameter(f"{text!r} is not a size such as 500M or 4G")
+    return size
+
+
+def _shard(
+    _ctx: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f"{text!r} is not of the form I/N, with I from 1 to N")
+    return int(match[1]), int(match[2])
+
+
+def batch(function: Function) -> Function:
+    """Which models are taken, and where they are worked on. Each lands in a field of `Job`."""
+    decorate: Decorator[Function] = stacked(
+        click.option(
+            "--files-from",
+            type=click.Path(dir_okay=False, allow_dash=True),
+            help="Also take the paths in this file, one a line; - for standard input.",
+        ),
+        click.option(
+            "--exclude",
+            metavar="GLOB",
+            multiple=True,
+            help="Skip these files or folders when searching.",
+        ),
+        click.option(
+            "--force-exclude", is_flag=True, help="Skip excluded files even if they are named."
+        ),
+        click.option(
+            "--shard", metavar="I/N", callback=_shard, help="Take only part I of N, from 1."
+        ),
+        click.option(
+            "-j",
+            "--jobs",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Use N worker processes.  [default: one a core]",
+        ),
+        click.option(
+            "--timeout",
+            type=float,
+            metavar="SECONDS",
+            default=DEFAULT_TIMEOUT,
+            callback=_seconds,
+            help=f"The time limit for each model.  [default: {DEFAULT_TIMEOUT:g}]",
+        ),
+        click.option(
+            "--memory-limit",
+            metavar="SIZE",
+            callback=_bytes,
+            help="The memory limit for each model, as in 4G.",
+        ),
+        click.option(
+            "--scheduler", metavar="ADDRESS", help="Send the models to this Dask cluster."
+        ),
+    )
+    return decorate(function)
+
+
+paths = click.argument(  # `Job` asks for one, unless there is --files-from
     "paths",
     metavar="PATH...",
     nargs=-1,
-    required=True,
     type=click.Path(allow_dash=True, readable=False),
 )
 ignore_declared = click.option(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -52,6 +53,20 @@ class Operand(NamedTuple):
     marks: tuple[tuple[int, int], ...] = ()  # the offending spans of `type`
 
 
+class Identity(NamedTuple):
+    """What makes a finding the same one in another version of a model, or of onnxdoctor.
+
+    Baselines store it. So it has no wording, and no index, which any other node can shift.
+    """
+
+    rule: str
+    graph: str | None
+    op_type: str | None
+    node: str | None
+    output: str | None  # of a node that has no name
+    value: str | None
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
     rule: str
@@ -66,6 +81,16 @@ class Diagnostic:
     @property
     def fixable(self) -> bool:
         return self.fix is not None
+
+    @property
+    def identity(self) -> Identity:
+        at = self.location
+        graph = at.graph and re.sub(r"#[0-9]+/", "#/", at.graph)
+        unnamed = at.op_type is not None and at.node is None and at.trail
+        output = re.search(r"\(→ `(.*)`\)$", at.trail[-1], re.DOTALL) if unnamed else None
+        return Identity(
+            self.rule, graph, at.op_type, at.node, output[1] if output else None, at.value
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -51,11 +51,11 @@ class ModelResult:
 
     @property
     def status(self) -> Status:
-        rules = {diagnostic.rule for diagnostic in self.errors}
+        rules = {diagnostic.rule for diagnostic in self.diagnostics}
         for rule, status in _STATUS_RULES.items():
             if rule in rules:
                 return status
-        return Status.FAILED if rules else Status.OK
+        return Status.FAILED if self.errors else Status.OK
 
     @property
     def ok(self) -> bool:
@@ -70,10 +70,15 @@ class ModelResult:
 class CheckResult(ModelResult):
     fixed: tuple[Diagnostic, ...] = ()  # with `diff`, what would be fixed
     diff: str | None = None
+    baselined: int = 0  # findings left out because a baseline has them
+    # The external data that the result rests on, for the cache. None if some could not be opened.
+    data_files: tuple[str, ...] | None = None
 
     def to_json(self) -> dict[str, Any]:
         fixed = {"fixed": [diagnostic.to_json() for diagnostic in self.fixed]} if self.fixed else {}
-        return super().to_json() | fixed | ({} if self.diff is None else {"diff": self.diff})
+        diff = {} if self.diff is None else {"diff": self.diff}
+        baselined = {"baselined": self.baselined} if self.baselined else {}
+        return super().to_json() | fixed | diff | baselined
 
 
 class Constraint(NamedTuple):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from onnxdoctor.errors import DoctorError
@@ -12,39 +14,102 @@ STDIN = "-"
 SUFFIXES = (".onnx", ".onnxtxt")
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".tox", ".nox", ".venv", "node_modules", "site-packages"}
 
+Excluded = Callable[[str], bool]
 
-def discover(paths: Iterable[str], excluded: Callable[[Path], bool]) -> list[str]:
+
+def discover(paths: Iterable[str], excluded: Excluded, *, force_exclude: bool = False) -> list[str]:
     """Each model once, in the order named, and within a folder by name.
 
-    A file that is named is taken whatever its extension, and even if it is excluded.
+    A file that is named is taken whatever its extension, and unless `force_exclude`, even if it
+    is excluded. The list is empty only if `force_exclude` emptied it.
     """
-    found: dict[str, str] = {}
-    visited: set[str] = set()
+    found: list[str] = []
+    seen: set[str] = set()  # real paths, of files and of folders
+    left_out = False
     for named in paths:
         if named != STDIN and not os.path.lexists(named):
             raise DoctorError(f"`{named}` does not exist")
-        is_folder = named != STDIN and Path(named).is_dir()
-        for path in _search(named, excluded, visited) if is_folder else [named]:
-            found.setdefault(path if path == STDIN else os.path.realpath(path), path)
-    if not found:
+        if named != STDIN and force_exclude and excluded(named):
+            left_out = True
+        elif named != STDIN and os.path.isdir(named):
+            found += _search(str(Path(named)), excluded, seen)
+        elif _is_new(named if named == STDIN else os.path.realpath(named), seen):
+            found.append(named)
+    if not found and not left_out:
         raise DoctorError("no model found: a folder is searched for .onnx and .onnxtxt files")
-    return list(found.values())
+    return found
 
 
-def _search(folder: str, excluded: Callable[[Path], bool], visited: set[str]) -> Iterator[str]:
-    def refuse(error: OSError) -> None:
-        raise DoctorError(f"cannot search `{error.filename}`: {error.strerror}")
+def _is_new(real: str, seen: set[str]) -> bool:
+    new = real not in seen
+    seen.add(real)
+    return new
 
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in visited:  # a link that leads back
-            folders.clear()
+
+def _search(top: str, excluded: Excluded, seen: set[str]) -> Iterator[str]:
+    pending = [top]
+    while pending:
+        folder = pending.pop()
+        real = os.path.realpath(folder)
+        if not _is_new(real, seen):  # a link that leads back
             continue
-        visited.add(real)
-        here = Path(parent)
-        folders[:] = sorted(
-            f for f in folders if f not in SKIPPED_FOLDERS and not excluded(here / f)
-        )
-        for file in sorted(files):
-            if file.lower().endswith(SUFFIXES) and not excluded(here / file):
-                yield str(here / file)
+        files, folders = _contents(folder)
+        here = "" if folder == os.curdir else folder
+        for name, is_link in sorted(files):
+            path = os.path.join(here, name)
+            target = os.path.realpath(path) if is_link else os.path.join(real, name)
+            if not excluded(path) and _is_new(target, seen):
+                yield path
+        below = (os.path.join(here, name) for name in sorted(folders, reverse=True))
+        pending += (path for path in below if not excluded(path))
+
+
+def _contents(folder: str) -> tuple[list[tuple[str, bool]], list[str]]:
+    """The models, each with whether it is a link, and the folders."""
+    files, folders = [], []
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                # A link that leads nowhere is a finding. A pipe would wait for ever.
+                broken = entry.is_symlink() and not os.path.exists(entry)
+                if not broken and entry.is_dir():
+                    folders.append(entry.name)
+                elif entry.name.lower().endswith(SUFFIXES) and (broken or entry.is_file()):
+                    files.append((entry.name, entry.is_symlink()))
+    except OSError as error:
+        raise DoctorError(f"cannot search `{folder}`: {error.strerror}") from None
+    return files, [name for name in folders if name not in SKIPPED_FOLDERS]
+
+
+def listed_in(file: str) -> list[str]:
+    """The paths in a list: one a line, or separated by NUL as `git ls-files -z` gives them."""
+    try:
+        content = sys.stdin.buffer.read() if file == STDIN else Path(file).read_bytes()
+        if content.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):  # from PowerShell
+            content = content.decode(json.detect_encoding(content)).encode()
+        names = content.split(b"\0") if b"\0" in content else content.splitlines()
+        return [os.fsdecode(name) for name in names if name.strip()]
+    except OSError as error:
+        raise DoctorError(f"cannot read `{file}`: {error.strerror}") from None
+    except UnicodeError:
+        raise DoctorError(f"`{file}` is not a list of paths") from None
+
+
+def shard_of(paths: Sequence[str], index: int, count: int) -> list[str]:
+    """Part `index`, from 1. It is the same part whatever order the paths came in."""
+    chosen = set(sorted(paths, key=lambda path: path.replace(os.sep, "/"))[index - 1 :: count])
+    return [path for path in paths if path in chosen]
+
+
+def is_stream(path: str) -> bool:
+    """Whether only this process can read it, and only once."""
+    if path == STDIN or path.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/")):
+        return True
+    return not os.path.isfile(path) and os.path.exists(path)
+
+
+def read_stream(path: str) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if path == STDIN else Path(path).read_bytes()
+    except OSError as error:
+        raise DoctorError(f"cannot read `{path}`: {error.strerror}") from None

@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from onnxdoctor.cli import options
+
+if TYPE_CHECKING:
+    from onnxdoctor.cli.job import Work
+    from onnxdoctor.results import CheckResult
+    from onnxdoctor.settings import Settings
 
 
 def _rules(_ctx: click.Context, option: click.Parameter, given: Sequence[str]) -> tuple[str, ...]:
@@ -21,7 +26,13 @@ def _rules(_ctx: click.Context, option: click.Parameter, given: Sequence[str]) -
     return names
 
 
-_rule_option = partial(click.option, metavar="RULES", multiple=True, callback=_rules)
+_rule_option = partial(
+    click.option,
+    metavar="RULES",
+    multiple=True,
+    callback=_rules,
+    shell_complete=options.complete_rules,
+)
 
 
 @click.command("check")
@@ -42,10 +53,24 @@ _rule_option = partial(click.option, metavar="RULES", multiple=True, callback=_r
 @options.ignore_declared
 @options.configuration
 @options.gate
-@options.output()
+@click.option(
+    "--baseline", type=options.EXISTING_FILE, help="Report only what this file does not have."
+)
+@click.option("--write-baseline", type=options.FILE, help="Record the findings in this file.")
+@options.batch
+@click.option("--no-cache", is_flag=True, help="Neither reuse earlier results nor keep these.")
+@click.option(
+    "--cache-dir",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FOLDER",
+    envvar="ONNXDOCTOR_CACHE_DIR",
+    help="Keep the cache here.",
+)
+@options.output(*options.BATCH_FORMATS)
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     *,
     select: tuple[str, ...],
     extend_select: tuple[str, ...],
@@ -55,11 +80,16 @@ def command(
     unsafe_fixes: bool,
     diff: bool,
     output: Path | None,
+    baseline: Path | None,
+    write_baseline: Path | None,
+    no_cache: bool,
+    cache_dir: Path | None,
     **shared: Any,
 ) -> None:
     """Find every fault, without running the model."""
+    from onnxdoctor.batch.cache import Cache
     from onnxdoctor.cli.job import STDIN, Job
-    from onnxdoctor.commands.check import Repair, check
+    from onnxdoctor.results import CheckResult
     from onnxdoctor.settings import Selection, Target
 
     selection = Selection(select or None, extend_select, ignore)
@@ -70,5 +100,37 @@ def command(
         job.require_one_model("-o")
     elif fix and not diff and STDIN in job.models:
         raise click.UsageError("standard input cannot be fixed in place; add -o")
-    repair = Repair(unsafe_fixes, diff, output) if fix or diff else None
-    ctx.exit(job.run("check", partial(check, repair=repair)))
+    if baseline and write_baseline:
+        raise click.UsageError("--baseline and --write-baseline exclude each other")
+    recorded = baseline or write_baseline
+    if recorded and job.output_file and recorded.resolve() == job.output_file.resolve():
+        raise click.UsageError(f"the report would overwrite the baseline `{recorded}`")
+
+    work: Work = _check
+    if fix or diff:
+        from onnxdoctor.commands.check import Repair, check
+
+        work = partial(check, repair=Repair(unsafe_fixes, diff, output))
+    # Nothing can vouch for what custom operators import, or for the code on a cluster.
+    uncached = no_cache or fix or diff or job.custom_ops or job.scheduler
+    cache = None if uncached else Cache.at(cache_dir)
+    run = partial(job.run, "check", work, kind=CheckResult, cache=cache)
+    if recorded is None:
+        ctx.exit(run())
+
+    from onnxdoctor.batch.baseline import Baseline
+
+    if baseline:
+        ctx.exit(run(review=Baseline.read(baseline).without_known))
+    new = Baseline.to_update(recorded)
+    status = run(review=new.adopt)
+    new.write()
+    click.echo(f"Wrote the baseline `{click.format_filename(recorded)}`.", err=True)
+    ctx.exit(status)
+
+
+def _check(source: str | bytes, settings: Settings) -> CheckResult:
+    """Imports at the last moment, so that results from the cache never pay for onnx."""
+    from onnxdoctor.commands.check import check
+
+    return check(source, settings)

@@ -11,7 +11,7 @@ from onnxdoctor.cli import options
 
 
 @click.command("explain")
-@click.argument("rule", required=False)
+@click.argument("rule", required=False, shell_complete=options.complete_rules)
 @options.configuration
 @options.output("markdown")
 def command(rule: str | None, output_format: str, output_file: Path | None, **_unused: Any) -> None:

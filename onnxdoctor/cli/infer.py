@@ -27,10 +27,12 @@ from onnxdoctor.cli import options
 @options.ignore_declared
 @options.configuration
 @options.gate
-@options.output()
+@options.batch
+@options.output(*options.BATCH_FORMATS)
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     *,
     everything: bool,
     patterns: tuple[str, ...],
@@ -42,6 +44,7 @@ def command(
     """Work out the type and shape of every value."""
     from onnxdoctor.cli.job import Job
     from onnxdoctor.commands.infer import infer
+    from onnxdoctor.results import InferResult
 
     job = Job(**shared)
     if output:
@@ -51,4 +54,5 @@ def command(
         from onnxdoctor.report.inferred import View
 
         body = View(everything, patterns, unknown).show
-    ctx.exit(job.run("infer", partial(infer, explain=why, output=output), body))
+    work = partial(infer, explain=why, output=output)
+    ctx.exit(job.run("infer", work, body, kind=InferResult))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,21 +14,29 @@ from typing import TYPE_CHECKING
 
 import click
 
-from onnxdoctor.batch.discover import STDIN, discover
+from onnxdoctor.batch import discover
+from onnxdoctor.batch.discover import STDIN
+from onnxdoctor.batch.runner import Runner, cores, is_light
+from onnxdoctor.batch.task import Plan, Task, Work
 from onnxdoctor.cli import output
+from onnxdoctor.cli.main import Terminated
 from onnxdoctor.cli.options import DEFAULT_TIMEOUT
-from onnxdoctor.config import Configs
+from onnxdoctor.config import Config, Configs, matches
 from onnxdoctor.diagnostics import Severity
 from onnxdoctor.errors import DoctorError
+from onnxdoctor.report.progress import ProgressBar
 from onnxdoctor.results import INTERNAL_RULE, ModelResult, Pinnable
 from onnxdoctor.settings import Selection, Settings, Target
 
 if TYPE_CHECKING:
+    from onnxdoctor.batch.cache import Cache
     from onnxdoctor.report.terminal import Body
+
+__all__ = ["CANNOT_DO", "CLEAN", "FINDINGS", "STDIN", "Job", "Work"]
 
 CLEAN, FINDINGS, CANNOT_DO = 0, 1, 2
 
-Work = Callable[[str | bytes, Settings], ModelResult]
+Review = Callable[[ModelResult], ModelResult]  # has the last word on a result
 
 
 @dataclass
@@ -55,69 +66,145 @@ class Job:
     memory_limit: int | None = None
     scheduler: str | None = None
 
+    def __post_init__(self) -> None:
+        self._config_by_folder: dict[str, Config] = {}
+        self._settings_by_folder: dict[str, Settings] = {}
+        self._status = CLEAN
+
     @cached_property
     def _configs(self) -> Configs:
         if self.config and self.isolated:
             raise click.UsageError("--config and --isolated exclude each other")
         return Configs(self.config, isolated=self.isolated)
 
+    def _config(self, path: str) -> Config:
+        folder = os.path.dirname(path)
+        if folder not in self._config_by_folder:
+            self._config_by_folder[folder] = self._configs.of(Path(folder, "model"))
+        return self._config_by_folder[folder]
+
+    def _is_excluded(self, path: str) -> bool:
+        config = self._config(path)
+        by_option = bool(self.exclude) and matches(Path(path), self.exclude, self._root(path))
+        return by_option or (bool(config.exclude) and config.excludes(Path(path)))
+
+    def _root(self, path: str) -> Path:
+        """What --exclude is relative to: here, or for a folder elsewhere, that folder."""
+        whole = Path(os.path.abspath(path))
+        roots = (Path(os.path.abspath(root)) for root in (os.curdir, *self.paths))
+        return next((root for root in roots if root in whole.parents), Path())
+
     @cached_property
     def models(self) -> list[str]:
-        found = discover(self.paths, lambda path: self._configs.of(path).excludes(path))
+        if not self.paths and self.files_from is None:
+            raise click.UsageError("Missing argument 'PATH...'.")
+        if self.files_from == STDIN and STDIN in self.paths:
+            raise click.UsageError("standard input cannot be both a model and --files-from")
+        named = [*self.paths, *(discover.listed_in(self.files_from) if self.files_from else ())]
+        found = discover.discover(named, self._is_excluded, force_exclude=self.force_exclude)
         report = self.output_file
         if (
             report
             and report.exists()
-            and any(Path(p).exists() and report.samefile(p) for p in found)
+            and any(os.path.exists(path) and report.samefile(path) for path in found)
         ):
             raise DoctorError(f"the report would overwrite the model `{report}`")
-        return found
+        return discover.shard_of(found, *self.shard) if self.shard else found
 
     def settings(self, path: str) -> Settings:
         """The command line, laid over the configuration that applies to this path."""
-        base, per_file = self._configs.of(Path(path)).settings_for(Path(path))
-        return replace(
-            base,
-            selection=(*base.selection, self.selection, per_file),
-            dims={**base.dims, **self.dims},
-            input_shapes={**base.input_shapes, **self.input_shapes},
-            target=self.target or base.target,
-            weights=self.weights or base.weights,
-            ignore_declared=self.ignore_declared,
-            custom_ops=self.custom_ops,
-            fail_on=Severity(self.fail_on or base.fail_on),
-        )
+        config, folder = self._config(path), os.path.dirname(path)
+        if config.per_file_ignores or folder not in self._settings_by_folder:
+            base, per_file = config.settings_for(Path(path))
+            self._settings_by_folder[folder] = replace(
+                base,
+                selection=(*base.selection, self.selection, per_file),
+                dims={**base.dims, **self.dims},
+                input_shapes={**base.input_shapes, **self.input_shapes},
+                target=self.target or base.target,
+                weights=self.weights or base.weights,
+                ignore_declared=self.ignore_declared,
+                custom_ops=self.custom_ops,
+                fail_on=Severity(self.fail_on or base.fail_on),
+            )
+        return self._settings_by_folder[folder]
 
     def require_one_model(self, option: str) -> None:
         if len(self.models) != 1:
             raise click.UsageError(f"{option} takes one model, and {len(self.models)} were found")
 
-    def run(self, command: str, work: Work, body: Body | None = None) -> int:
-        plan = [(path, self.settings(path)) for path in self.models]  # bad settings stop it early
-        status = CLEAN
+    def run(
+        self,
+        command: str,
+        work: Work,
+        body: Body | None = None,
+        *,
+        kind: type[ModelResult] = ModelResult,
+        cache: Cache | None = None,
+        review: Review = lambda result: result,
+    ) -> int:
+        """`kind` is the class of the results, for a model that is lost with its worker."""
+        for path in self.models:
+            self._config(path)  # a bad one stops the job before it starts
+        plan = Plan(command, work, kind, os.getcwd(), self.timeout, self.memory_limit)
+        bar = ProgressBar(len(self.models))
+        jobs = max(1, min(self.jobs or cores(), len(self.models)))
+        runner = Runner(plan, self._needs_no_workers(), jobs, self.scheduler, cache, bar.update)
+        with nullcontext() if runner.in_process else _orderly_termination(), closing(runner):
+            results = self._judged(map(review, runner.results(map(self._task, self.models))))
+            file, form = self.output_file, self.output_format
+            pieces = output.formatted(results, command, form, body, plain=file is not None)
+            try:
+                if file is not None and form == "jsonl":
+                    output.stream(pieces, file)
+                else:
+                    output.write(pieces if file else bar.around(pieces), file)
+            finally:
+                bar.hide()
+        return self._status
 
-        def results() -> Iterator[ModelResult]:
-            nonlocal status
-            pinnable: Pinnable | None = None
-            for index, (path, settings) in enumerate(plan, 1):
-                result = work(sys.stdin.buffer.read() if path == STDIN else path, settings)
-                status = max(status, self._status(result, settings))
-                if result.pinnable is not None and (self.dims or self.input_shapes):
-                    pinnable = result.pinnable.merged(pinnable or Pinnable())
-                if index == len(plan) and pinnable is not None:
-                    pinnable.require(self.dims, self.input_shapes)
-                yield result
+    def _needs_no_workers(self) -> bool:
+        """Only a worker can be held to a limit, and code from --custom-ops may need one."""
+        limited = self.memory_limit is not None or self.timeout != DEFAULT_TIMEOUT
+        shared_out = len(self.models) > 1 and ((self.jobs or 1) > 1 or bool(self.custom_ops))
+        return not (limited or shared_out or self.scheduler) and is_light(self.models)
 
-        plain = self.output_file is not None
-        output.write(
-            output.formatted(results(), command, self.output_format, body, plain=plain),
-            self.output_file,
-        )
-        return status
+    def _task(self, path: str) -> Task:
+        content = discover.read_stream(path) if discover.is_stream(path) else None
+        return Task(path, self.settings(path), content)
 
-    def _status(self, result: ModelResult, settings: Settings) -> int:
+    def _judged(self, results: Iterable[ModelResult]) -> Iterator[ModelResult]:
+        pinnable: Pinnable | None = None
+        pinned = (self.dims or self.input_shapes) and not self.shard  # it may fit another shard
+        for index, result in enumerate(results, 1):
+            self._status = max(self._status, self._status_of(result))
+            if pinned and result.pinnable is not None:
+                pinnable = result.pinnable.merged(pinnable or Pinnable())
+            if index == len(self.models) and pinnable is not None:
+                pinnable.require(self.dims, self.input_shapes)
+            yield result
+
+    def _status_of(self, result: ModelResult) -> int:
         if any(diagnostic.rule == INTERNAL_RULE for diagnostic in result.diagnostics):
             return CANNOT_DO
-        failing = any(d.severity.reaches(settings.fail_on) for d in result.diagnostics)
+        gate = self.settings(result.path).fail_on
+        failing = any(diagnostic.severity.reaches(gate) for diagnostic in result.diagnostics)
         pending = bool(getattr(result, "diff", None))
         return FINDINGS if (failing or pending) and not self.exit_zero else CLEAN
+
+
+@contextmanager
+def _orderly_termination() -> Iterator[None]:
+    """CI cancels a job with SIGTERM. Like Ctrl-C, it ends the workers and keeps the results."""
+
+    def terminate(*_details: object) -> None:
+        raise Terminated
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -9,12 +9,16 @@ from typing import Any
 
 import click
 
-from onnxdoctor import __version__
+from onnxdoctor.cli.help import Documented, write_examples
 from onnxdoctor.errors import DoctorError
 
 COMMANDS = ("check", "infer", "run", "diff", "reduce", "explain")
 CANNOT_DO = 2
-INTERRUPTED = 130
+INTERRUPTED, TERMINATED = 130, 143
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, where it is handled like Ctrl-C."""
 
 
 class Program(click.Group):
@@ -24,28 +28,46 @@ class Program(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"onnxdoctor.cli.{cmd_name}").command
-        return command
+        return Documented(import_module(f"onnxdoctor.cli.{cmd_name}").command)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_examples("", formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from onnxdoctor.report.text import printable
-
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
+        except KeyboardInterrupt as interrupt:
+            ctx.exit(TERMINATED if isinstance(interrupt, Terminated) else INTERRUPTED)
         except DoctorError as error:
             message = str(error)
         except Exception as error:  # noqa: BLE001 - never a traceback
             message = f"onnxdoctor itself failed: {error!r}; please report it, with the command"
+        from onnxdoctor.report.text import printable
+
         click.echo(f"error: {printable(message)}", err=True)
-        ctx.exit(CANNOT_DO)
+        raise click.exceptions.Exit(CANNOT_DO)
+
+
+def _show_version(ctx: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        from onnxdoctor.batch.versions import versions
+
+        own, *libraries = (f"{name} {version}" for name, version in versions().items())
+        click.echo(f"{own} ({', '.join(libraries)}, Python {sys.version.split()[0]})")
+        ctx.exit()
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="onnxdoctor")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the versions of onnxdoctor, onnx and onnxruntime.",
+)
 def program() -> None:
     """A doctor for ONNX models: every fault in one pass, at its cause, with a remedy."""
 

@@ -11,6 +11,7 @@ import click
 
 from onnxdoctor.errors import DoctorError
 from onnxdoctor.settings import parse_shape
+from onnxdoctor.wording import series
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
@@ -23,7 +24,7 @@ DEFAULT_TIMEOUT = 120.0  # seconds
 MAX_TIMEOUT = 1e6  # about what a system's timers can count
 
 
-def stacked(*decorators: Decorator[Any]) -> Decorator[Function]:
+def stacked(*decorators: Decorator[Any]) -> Callable[[Function], Function]:
     def apply(function: Function) -> Function:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -50,13 +51,22 @@ def _pins(
     return pins
 
 
-def output(*formats: str) -> Decorator[Function]:
+def complete_rules(_ctx: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from onnxdoctor.lint import registry
+
+    done, comma, last = typed.rpartition(",")
+    return [done + comma + name for name in registry.selectors() if name.startswith(last)]
+
+
+def output(*formats: str) -> Callable[[Function], Function]:
+    others = ("concise", "json", *formats)
     return stacked(
         click.option(
             "--output-format",
-            type=click.Choice(("rich", "concise", "json", *formats)),
+            type=click.Choice(("rich", *others)),
+            metavar="FORMAT",
             default="rich",
-            help="The form of the report.",
+            help=f"rich (the default), {series(others, 'or', len(others))}.",
         ),
         click.option("--output-file", type=FILE, help="Write the report to this file."),
     )
@@ -97,11 +107,18 @@ def gate(function: Function) -> Function:
         click.option(
             "--fail-on",
             type=click.Choice(("error", "warning")),
-            help="The least severity that exits 1.  [default: error]",
+            metavar="SEVERITY",
+            help="Exit 1 on error (the default), or on warning too.",
         ),
         click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found."),
     )
     return decorate(function)
+
+
+def _count(_ctx: click.Context, _option: click.Parameter, count: int | None) -> int | None:
+    if count is not None and count < 1:
+        raise click.BadParameter(f"{count} is not 1 or more")
+    return count
 
 
 def _seconds(_ctx: click.Context, _option: click.Parameter, seconds: float) -> float:
@@ -154,8 +171,9 @@ def batch(function: Function) -> Function:
         click.option(
             "-j",
             "--jobs",
-            type=click.IntRange(min=1),
+            type=int,
             metavar="N",
+            callback=_count,
             help="Use N worker processes.  [default: one a core]",
         ),
         click.option(

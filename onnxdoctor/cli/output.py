@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,17 +21,17 @@ def formatted(
     results: Iterable[ModelResult], command: str, form: str, body: Body | None, *, plain: bool
 ) -> Iterator[str]:
     """A format's module is imported only when chosen: rich alone takes 50 ms."""
-    if form == "json":
-        from onnxdoctor.report import json_report
+    if form == "rich":
+        from onnxdoctor.report import overview
 
-        return json_report.render(results, command)
+        return overview.render(results, body, plain=plain)
     if form == "concise":
         from onnxdoctor.report import concise
 
         return concise.render(results)
-    from onnxdoctor.report import terminal
-
-    return terminal.render(results, body, plain=plain)
+    module = import_module(f"onnxdoctor.report.{'json_report' if form == 'json' else form}")
+    pieces: Iterator[str] = module.render(results, command)
+    return pieces
 
 
 def write(pieces: Iterable[str], file: Path | None) -> None:
@@ -46,3 +47,14 @@ def write(pieces: Iterable[str], file: Path | None) -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if not isinstance(error, BrokenPipeError):
                 raise DoctorError(f"cannot write the report: {error.strerror}") from None
+
+
+def stream(pieces: Iterable[str], file: Path) -> None:
+    """Straight into the file, so that an interrupted batch keeps what it finished."""
+    try:
+        with file.open("wb") as lines:
+            for piece in pieces:
+                lines.write(piece.encode())
+                lines.flush()
+    except OSError as error:
+        raise DoctorError(f"cannot write `{file}`: {error.strerror or error}") from None

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from onnxdoctor.commands.common import examine, pinnable, subject_of
 from onnxdoctor.diagnostics import Diagnostic
 from onnxdoctor.lint import engine
+from onnxdoctor.lint.rule import Subject
+from onnxdoctor.model import external
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.results import CheckResult
@@ -37,7 +39,19 @@ def _check(settings: Settings, repair: Repair | None, model: Model, path: str) -
         pinnable=pinnable(subject),
         fixed=tuple(fixed),
         diff=diff,
+        data_files=_data_files(subject),
     )
+
+
+def _data_files(subject: Subject) -> tuple[str, ...] | None:
+    locations = {external.entries(s.proto).get("location", "") for s in subject.external_tensors}
+    if locations and (files := subject.model.data_files):
+        try:
+            for location in locations:
+                files.file(location)
+        except external.ExternalDataError:
+            return None
+    return tuple(sorted(locations))
 
 
 def _repair(
@@ -51,8 +65,10 @@ def _repair(
 
     repaired, fixed = fix(model, settings, unsafe=repair.unsafe)
     if repair.preview:
-        texts = [outline.outline(m).splitlines(keepends=True) for m in (model, repaired) if fixed]
-        return model, fixed, "".join(unified_diff(*texts, path, path)) if fixed else ""  # type: ignore[call-overload,arg-type]
+        if not fixed:
+            return model, fixed, ""
+        before, after = (outline.outline(m).splitlines(keepends=True) for m in (model, repaired))
+        return model, fixed, "".join(unified_diff(before, after, path, path))
     target = repair.output or (model.origin.path if fixed else None)
     if target is None:
         return model, fixed, None

@@ -33,4 +33,5 @@ def _lines(result: ModelResult) -> Iterator[str]:
         yield from (result.diff or "").splitlines()
     for first, *others in grouped(result.diagnostics):
         more = f" (and {len(others):,} more like it)" if others else ""
-        yield f"{place(result.path, first.location)}: {first.severity}[{first.rule}]: {first.message}{more}"
+        where = place(result.path, first.location)
+        yield f"{where}: {first.severity}[{first.rule}]: {first.message}{more}"

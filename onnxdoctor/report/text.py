@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from onnxdoctor.diagnostics import Diagnostic, Location, Severity
+from onnxdoctor.diagnostics import Diagnostic, Location, Severity, Status
 from onnxdoctor.results import CheckResult, ModelResult
 from onnxdoctor.wording import plural, series
 
 MAX_ALIKE = 2  # findings shown in full before they are shown once, with a count
 
-# Control characters, those that reorder text, and lone surrogates from odd file names.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, those that reorder text or that XML forbids, and lone surrogates from odd
+# file names.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+Table = tuple[Sequence[str], Sequence[Sequence[str]]]  # a header, and rows
 
 
 def printable(text: str) -> str:
@@ -54,10 +59,19 @@ class Tally:
     fixes: Counter[str | None] = field(default_factory=Counter)
     fixed: int = 0
     previewed: int = 0
+    baselined: int = 0
+    statuses: Counter[Status] = field(default_factory=Counter)
+    findings: Counter[tuple[Severity, str]] = field(default_factory=Counter)  # by rule
+    affected: Counter[tuple[Severity, str]] = field(default_factory=Counter)  # models, by rule
     first_rule: str | None = None  # of the gravest finding
 
     def add(self, result: ModelResult) -> None:
         self.models += 1
+        self.statuses[result.status] += 1
+        self.baselined += result.baselined if isinstance(result, CheckResult) else 0
+        if rules := [(diagnostic.severity, diagnostic.rule) for diagnostic in result.diagnostics]:
+            self.findings.update(rules)
+            self.affected.update(set(rules))
         for diagnostic in result.diagnostics:
             graver = not any(
                 self.levels[level] for level in Severity if level.reaches(diagnostic.severity)
@@ -74,14 +88,36 @@ class Tally:
     def has_findings(self) -> bool:
         return bool(self.levels[Severity.ERROR] or self.levels[Severity.WARNING])
 
+    @property
+    def needs_overview(self) -> bool:
+        return self.models > 1 and self.has_findings
+
+    def tables(self) -> list[Table]:
+        """By status, and by rule: the gravest first, and then the most widespread."""
+        by_status = [(s.value, f"{self.statuses[s]:,}") for s in Status if self.statuses[s]]
+        levels = list(Severity)
+        ranked = sorted(self.findings, key=lambda k: (levels.index(k[0]), -self.affected[k], k[1]))
+        by_rule = [
+            (key[1], key[0].value, f"{self.affected[key]:,}", f"{self.findings[key]:,}")
+            for key in ranked
+        ]
+        return [
+            (("status", "models"), by_status),
+            (("rule", "severity", "models", "findings"), by_rule),
+        ]
+
     def sentences(self) -> list[str]:
         counts = [
             plural(self.levels[s], s) for s in (Severity.ERROR, Severity.WARNING) if self.levels[s]
         ]
-        found = f"{series(counts) or 'No faults'} in {plural(self.models, 'model')}"
+        unread = self.statuses[Status.UNREADABLE]  # with no error, a baseline has excused them
+        none = "No new faults" if self.baselined or unread else "No faults"
+        found = f"{series(counts) or none} in {plural(self.models, 'model')}"
         said = [
             f"{found}, after {plural(self.fixed, 'fix', 'fixes')}." if self.fixed else f"{found}."
         ]
+        if self.baselined:
+            said.append(f"The baseline hides {plural(self.baselined, 'finding')}.")
         if self.previewed:
             said.append(f"--fix would make {plural(self.previewed, 'repair')}.")
         elif self.fixes["safe"] or self.fixes["unsafe"]:

@@ -1,0 +1,118 @@
+"""The findings that a zoo had when it adopted the gate.
+
+The file is a stored format. Every later release must open version 1 as it is described in
+docs/batch.md, so a change to it needs a new version and a reader for the old one.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from onnxdoctor.batch.paths import relative_path
+from onnxdoctor.diagnostics import Diagnostic, Identity, Related, Severity
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.files import write_atomically
+from onnxdoctor.results import ALWAYS_ON, UNREADABLE_RULE, CheckResult, ModelResult
+
+VERSION = 1
+_NEVER_KNOWN = set(ALWAYS_ON) - {UNREADABLE_RULE}  # they are facts about one run, not a file
+
+
+class Baseline:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self._models: dict[str, Counter[Identity]] = {}
+
+    @staticmethod
+    def read(file: Path) -> Baseline:
+        baseline = Baseline(file)
+        try:
+            baseline._models = _parse(json.loads(file.read_bytes()), file)
+        except OSError as error:
+            raise DoctorError(f"cannot read the baseline `{file}`: {error.strerror}") from None
+        except (ValueError, RecursionError) as error:
+            cause = error if isinstance(error, ValueError) else "it is nested too deep"
+            raise DoctorError(f"`{file}` is not a baseline: {cause}") from None
+        return baseline
+
+    @staticmethod
+    def to_update(file: Path) -> Baseline:
+        """A file that holds anything else is refused, and so is never overwritten."""
+        if not file.absolute().parent.is_dir():
+            raise DoctorError(f"cannot write `{file}`: its folder does not exist")
+        return Baseline.read(file) if file.is_file() and file.stat().st_size else Baseline(file)
+
+    def _key(self, path: str) -> str:
+        return relative_path(path, self.file.parent)
+
+    def adopt(self, result: ModelResult) -> ModelResult:
+        """Records its findings, unless the work on it was cut short."""
+        if not any(diagnostic.rule in _NEVER_KNOWN for diagnostic in result.diagnostics):
+            self._models[self._key(result.path)] = Counter(d.identity for d in result.diagnostics)
+        return self.without_known(result)
+
+    def without_known(self, result: ModelResult) -> ModelResult:
+        if not result.diagnostics or not isinstance(result, CheckResult):
+            return result
+        known = self._models.get(self._key(result.path), Counter()).copy()
+        left: list[Diagnostic] = []
+        hidden = 0
+        for diagnostic in result.diagnostics:
+            known[diagnostic.identity] -= 1
+            if known[diagnostic.identity] < 0 or diagnostic.rule in _NEVER_KNOWN:
+                left.append(diagnostic)
+            elif diagnostic.rule == UNREADABLE_RULE:  # what was not checked must not read as ok
+                notes = (*diagnostic.related, Related("the baseline has this, so it does not fail"))
+                left.append(replace(diagnostic, severity=Severity.INFO, related=notes))
+            else:
+                hidden += 1
+        return replace(result, diagnostics=tuple(left), baselined=hidden)
+
+    def write(self) -> None:
+        """One finding a line. Models that this run did not take stay, while their files exist."""
+        blocks = []
+        for path, known in sorted(self._models.items()):
+            if known and (path == "-" or os.path.lexists(self.file.parent / path)):
+                lines = sorted(json.dumps(_entry(*pair)) for pair in known.items())
+                findings = ",".join(f"\n      {line}" for line in lines)
+                blocks.append(f"\n    {json.dumps(path)}: [{findings}\n    ]")
+        text = f'{{\n  "baseline_version": {VERSION},\n  "models": {{{",".join(blocks)}\n  }}\n}}\n'
+        write_atomically(self.file, [text.encode()])
+
+
+def _entry(identity: Identity, count: int) -> dict[str, Any]:
+    given = {key: value for key, value in identity._asdict().items() if value is not None}
+    return given | ({"count": count} if count > 1 else {})
+
+
+def _parse(document: Any, file: Path) -> dict[str, Counter[Identity]]:
+    version = document.get("baseline_version") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise ValueError("it has no `baseline_version`")
+    if version > VERSION:
+        raise DoctorError(
+            f"the baseline `{file}` is of version {version}, and this onnxdoctor reads up to "
+            f"version {VERSION}; upgrade it"
+        )
+    models = document.get("models")
+    if not isinstance(models, dict):
+        raise ValueError("it has no table of `models`")
+    return {path: _findings(path, entries) for path, entries in models.items()}
+
+
+def _findings(path: str, entries: Any) -> Counter[Identity]:
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise ValueError(f"`{path}` has no list of findings")
+    known: Counter[Identity] = Counter()
+    for entry in entries:
+        identity, count = Identity._make(map(entry.get, Identity._fields)), entry.get("count", 1)
+        well_formed = all(isinstance(part, str | None) for part in identity) and identity.rule
+        if not well_formed or type(count) is not int or count < 1:
+            raise ValueError(f"a finding of `{path}` is malformed: {json.dumps(entry)[:200]}")
+        known[identity] += count
+    return known

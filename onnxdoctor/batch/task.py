@@ -1,0 +1,47 @@
+"""What is done to each model, in a form that can travel to another process or machine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from onnxdoctor.diagnostics import Diagnostic, Location, Severity
+from onnxdoctor.results import ModelResult
+from onnxdoctor.settings import Settings
+
+Work = Callable[[str | bytes, Settings], ModelResult]  # must be fit to pickle
+
+GRACE = 30  # seconds
+
+
+class Task(NamedTuple):
+    path: str
+    settings: Settings
+    content: bytes | None = None  # of a stream, which only the first process can read
+
+    def do(self, work: Work) -> ModelResult:
+        if self.content is None:
+            return work(self.path, self.settings)
+        return replace(work(self.content, self.settings), path=self.path)
+
+
+class Plan(NamedTuple):
+    """What all the models of a batch have in common."""
+
+    command: str
+    work: Work
+    kind: type[ModelResult]  # of the results
+    folder: str  # what relative paths start from
+    timeout: float
+    memory_limit: int | None = None  # bytes
+
+    @property
+    def patience(self) -> float:
+        """When the worker is killed. `run` keeps the time itself, and can say more if it may."""
+        return self.timeout + (GRACE if self.command == "run" else 0)
+
+    def lost(self, path: str, rule: str, message: str, cure: str) -> ModelResult:
+        """The result for a model that gave none."""
+        diagnostic = Diagnostic(rule, Severity.ERROR, message, Location(), cure)
+        return self.kind(path=path, diagnostics=(diagnostic,))

@@ -1,0 +1,67 @@
+"""A progress bar on standard error, for a batch that turns out to take a while."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+DELAY, INTERVAL = 0.5, 0.1  # seconds before it is first drawn, and between drawings
+
+
+class ProgressBar:
+    """Drawn only when told, by the thread that writes the report, so the two never mix."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._enabled = total > 1 and sys.stderr is not None and sys.stderr.isatty()
+        self._due = time.monotonic() + DELAY
+        self._finished = 0
+        self._visible = False
+
+    @cached_property
+    def _bar(self) -> Progress:
+        from rich import progress
+        from rich.console import Console
+
+        bar = progress.Progress(
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            "models",
+            progress.TimeRemainingColumn(),
+            console=Console(stderr=True),
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        bar.add_task("", total=self._total)
+        return bar
+
+    def update(self, finished: int) -> None:
+        self._finished = max(self._finished, finished)
+        if not self._enabled or time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + INTERVAL
+        if self._bar.console.is_interactive:
+            self._visible = True
+            self._bar.update(self._bar.task_ids[0], completed=self._finished)
+            self._bar.start()
+            self._bar.refresh()
+
+    def hide(self) -> None:
+        if self._visible:
+            self._visible = False
+            self._bar.stop()
+
+    def around(self, pieces: Iterable[str]) -> Iterator[str]:
+        """Steps aside for each piece of a report that goes to the same terminal."""
+        for piece in pieces:
+            if piece:
+                self.hide()
+                yield piece

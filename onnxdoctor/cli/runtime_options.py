@@ -1,0 +1,154 @@
+"""The options of the commands that execute a model.
+
+Each decorator gathers its options into one argument: `source`, `backends` or `tolerance`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from itertools import product
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import click
+
+from onnxdoctor.cli.options import Decorator, stacked
+from onnxdoctor.runtime.options import (
+    BACKENDS,
+    CPU,
+    ONNXRUNTIME,
+    OPTIMIZATIONS,
+    REFERENCE,
+    Backend,
+    InputSource,
+    Tolerance,
+)
+from onnxdoctor.settings import provider_name
+
+EXISTING_PATH = click.Path(exists=True, path_type=Path)
+
+
+def _gathered(
+    argument: str, build: Callable[..., Any], names: Sequence[str], *options: Decorator[Any]
+) -> Decorator[Any]:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def call(*args: Any, **given: Any) -> Any:
+            built = build(*(given.pop(name) for name in names))
+            return function(*args, **given, **{argument: built})
+
+        return call
+
+    return stacked(*options, decorate)
+
+
+def _named(
+    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> tuple[str, ...]:
+    for text in given:
+        if "=" not in text.strip("="):
+            raise click.BadParameter(f"{text!r} is not of the form x=x.npy or x=[1,2]")
+    return given
+
+
+def _finite(_ctx: click.Context, _option: click.Parameter, given: float | None) -> float | None:
+    if given is not None and not isfinite(given):
+        raise click.BadParameter("it must be a finite number")
+    return given
+
+
+def _backends(
+    names: Sequence[str], providers: Sequence[str], levels: Sequence[str], threads: int | None
+) -> tuple[Backend, ...]:
+    """One for each way that is asked for. `custom_ops` is for the caller to fill in."""
+    if names and ONNXRUNTIME not in names and (providers or levels or threads):
+        raise click.UsageError("--provider, --optimization and --threads go with onnxruntime")
+    ways = product(
+        names or (ONNXRUNTIME,), [provider_name(p) for p in providers] or (CPU,), levels or ("all",)
+    )
+    return tuple(
+        Backend(name) if name == REFERENCE else Backend(name, provider, level, threads or 0)
+        for name, provider, level in ways
+    )
+
+
+def one_backend(chosen: Sequence[Backend]) -> Backend:
+    if len(chosen) != 1:
+        raise click.UsageError(
+            "give --backend, --provider and --optimization once; `onnxdoctor diff` compares two"
+        )
+    return chosen[0]
+
+
+inputs = _gathered(
+    "source",
+    InputSource,
+    ("inputs", "named_inputs", "seed"),
+    click.option(
+        "--inputs",
+        type=EXISTING_PATH,
+        metavar="FILE_OR_DIR",
+        help="Feed these: .npz, .json or a test_data_set_N folder. The rest are generated.",
+    ),
+    click.option(
+        "--input",
+        "named_inputs",
+        metavar="NAME=FILE_OR_JSON",
+        multiple=True,
+        callback=_named,
+        help="Feed one input: a .npy, .pb or .json file, or JSON such as x=[[1,2]].",
+    ),
+    click.option(
+        "--seed",
+        type=click.IntRange(min=0),
+        metavar="N",
+        default=0,
+        help="Generate other inputs.",
+    ),
+)
+backends = _gathered(
+    "backends",
+    _backends,
+    ("backend", "provider", "optimization", "threads"),
+    click.option(
+        "--backend",
+        type=click.Choice(BACKENDS),
+        multiple=True,
+        help="What runs the model.  [default: onnxruntime]",
+    ),
+    click.option(
+        "--provider",
+        metavar="NAME",
+        multiple=True,
+        help="onnxruntime's execution provider, as in CUDA.  [default: CPU]",
+    ),
+    click.option(
+        "--optimization",
+        type=click.Choice(OPTIMIZATIONS),
+        multiple=True,
+        help="onnxruntime's level of graph optimisation.  [default: all]",
+    ),
+    click.option(
+        "--threads",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        help="onnxruntime's threads for one operator.",
+    ),
+)
+tolerances = _gathered(
+    "tolerance",
+    Tolerance,
+    ("rtol", "atol"),
+    *(
+        click.option(
+            flag,
+            type=click.FloatRange(min=0),
+            metavar="X",
+            callback=_finite,
+            help=f"The {kind} tolerance.  [default: by element type]",
+        )
+        for flag, kind in (("--rtol", "relative"), ("--atol", "absolute"))
+    ),
+)

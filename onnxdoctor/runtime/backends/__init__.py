@@ -1,0 +1,1 @@
+"""What runs inside the worker process, and the parent's handle on that process."""

@@ -1,0 +1,162 @@
+"""onnxruntime, with the types that its Python interface drops or cannot carry."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.ort_api import onnxruntime
+from onnxdoctor.runtime.backends.messages import NodeTime, Portable
+from onnxdoctor.runtime.options import CPU, Backend
+from onnxdoctor.runtime.values import (
+    Array,
+    Value,
+    dtype_of,
+    from_native,
+    is_narrow,
+    numpy_dtype,
+    to_native,
+)
+from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
+from onnxdoctor.wording import quoted
+
+_LEVELS = {
+    "none": "ORT_DISABLE_ALL",
+    "basic": "ORT_ENABLE_BASIC",
+    "extended": "ORT_ENABLE_EXTENDED",
+    "all": "ORT_ENABLE_ALL",
+}
+_FATAL_ONLY = 4
+_KERNEL = "_kernel_time"
+
+
+class OrtSession:
+    def __init__(self, model: Portable, backend: Backend) -> None:
+        self._model, self._backend = model, backend
+        self._session = _session(model, backend)
+        self._types = {output.name: _parse(output.type) for output in self._session.get_outputs()}
+
+    def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
+        fed = {name: _feed(value) for name, value in feeds.items()}
+        narrow = {
+            name: kind.dtype
+            for name, kind in self._types.items()
+            if isinstance(kind, TensorType) and kind.dtype and is_narrow(kind.dtype)
+        }
+        plain = [name for name in self._types if name not in narrow]
+        found = dict(zip(plain, self._session.run(plain, fed), strict=True)) if plain else {}
+        if narrow:  # `run` cannot return these, and this call cannot return all the others
+            wrap = onnxruntime().OrtValue.ortvalue_from_numpy
+            fed = {n: wrap(v) if isinstance(v, np.ndarray) else v for n, v in fed.items()}
+            results = self._session.run_with_ort_values(list(narrow), fed)
+            found |= {n: _unpack(r, narrow[n]) for n, r in zip(narrow, results, strict=True)}
+        return {name: from_native(found[name], kind) for name, kind in self._types.items()}
+
+    def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]:
+        with tempfile.TemporaryDirectory() as folder:
+            del self._session  # one copy of the weights at a time
+            self._session = _session(self._model, self._backend, profile=Path(folder, "profile"))
+            for _ in range(warmup + runs):
+                self.run(feeds)
+            events = json.loads(Path(self._session.end_profiling()).read_bytes())
+        starts = sorted(event["ts"] for event in events if event["name"] == "model_run")
+        first = starts[len(starts) * warmup // (warmup + runs)]
+        kernels = [e for e in events if e["name"].endswith(_KERNEL) and e["ts"] >= first]
+        return [NodeTime(*node, total / runs / 1e6) for node, total in _own_times(kernels).items()]
+
+
+def _own_times(events: list[dict[str, Any]]) -> Counter[tuple[str, str]]:
+    """The time of a Loop or an If includes that of its body, which is taken off."""
+    totals: Counter[tuple[str, str]] = Counter()
+    open_nodes: list[tuple[tuple[str, str], int]] = []
+    for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):
+        node = (event["name"].removesuffix(_KERNEL), event["args"]["op_name"])
+        while open_nodes and open_nodes[-1][1] <= event["ts"]:
+            open_nodes.pop()
+        if open_nodes:
+            totals[open_nodes[-1][0]] -= event["dur"]
+        totals[node] += event["dur"]
+        open_nodes.append((node, event["ts"] + event["dur"]))
+    return +totals
+
+
+def _session(model: Portable, backend: Backend, profile: Path | None = None) -> Any:
+    runtime = onnxruntime()
+    runtime.set_default_logger_severity(_FATAL_ONLY)
+    available = runtime.get_available_providers()
+    if backend.provider not in available:
+        raise DoctorError(
+            f"this onnxruntime has no `{backend.provider}`; it has {quoted(available)}"
+        )
+    options = runtime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = _FATAL_ONLY, backend.threads
+    level = getattr(runtime.GraphOptimizationLevel, _LEVELS[backend.optimization])
+    options.graph_optimization_level = level
+    if model.folder is not None:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, model.folder)
+    if profile is not None:
+        options.enable_profiling, options.profile_file_prefix = True, str(profile)
+    for library in (path for path in backend.custom_ops if path.suffix != ".py"):
+        try:
+            options.register_custom_ops_library(str(library))
+        except Exception as error:  # noqa: BLE001 - its errors share no base class
+            raise DoctorError(f"onnxruntime cannot load `{library}`: {error}") from None
+    session = runtime.InferenceSession(
+        model.content,
+        options,
+        list(dict.fromkeys((backend.provider, CPU))),
+        disabled_optimizers=set(backend.disabled_passes),
+        enable_fallback=0,
+    )
+    if backend.provider not in session.get_providers():
+        raise DoctorError(f"`{backend.provider}` is installed, but could not start")
+    return session
+
+
+def _parse(spelled: str) -> ValueType | None:
+    """A type such as `seq(map(int64,tensor(float)))`."""
+    kind, _, inner = spelled.removesuffix(")").partition("(")
+    match kind:
+        case "seq":
+            return SequenceType(_parse(inner))
+        case "optional":
+            return OptionalType(_parse(inner))
+        case "map":
+            key, _, value = inner.partition(",")
+            return MapType(dtypes.BY_SPELLING[key].name, _parse(value.strip()))
+    dtype = dtypes.BY_SPELLING.get(inner or kind)
+    return TensorType(dtype.name) if dtype else None
+
+
+def _feed(value: Value) -> Any:
+    data = to_native(value)
+    if not isinstance(data, np.ndarray) or not is_narrow(dtype_of(data)):
+        return data
+    from onnxdoctor.runtime.protos import from_array
+
+    packed = from_array(data)
+    fed = onnxruntime().OrtValue.ortvalue_from_shape_and_type(list(data.shape), packed.data_type)
+    if raw := packed.raw_data:
+        ctypes.memmove(fed.data_ptr(), raw, len(raw))
+    return fed
+
+
+def _unpack(result: Any, dtype: str) -> Array:
+    from onnxdoctor.model.onnx_api import pb
+    from onnxdoctor.runtime.protos import to_array
+
+    if 0 in result.shape():
+        return np.zeros(result.shape(), numpy_dtype(dtype))
+    raw = ctypes.string_at(result.data_ptr(), result.tensor_size_in_bytes())
+    code = dtypes.BY_NAME[dtype].code
+    return to_array(pb.TensorProto(dims=result.shape(), data_type=code, raw_data=raw))

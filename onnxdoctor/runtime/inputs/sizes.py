@@ -1,0 +1,154 @@
+"""Chooses a size for each free dimension of the inputs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
+from itertools import chain, count
+from typing import NamedTuple
+
+from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.facts import Fact, Maybe, Tensor
+from onnxdoctor.model import dtypes
+from onnxdoctor.runtime.inputs.plans import Plan
+from onnxdoctor.runtime.inputs.solver import Solver
+from onnxdoctor.symbolic import Dim, Expr, Symbol, equal, parse, render, symbols_of
+
+_CACHE = re.compile(r"past|cache", re.IGNORECASE)
+_MASK = re.compile(r"mask", re.IGNORECASE)
+_AUDIO = re.compile(r"audio|wave|wav\b|speech|samples|signal|input_values", re.IGNORECASE)
+_PRIMES = (7, 5, 3, 11, 13, 17, 19, 23)
+_IMAGE_STRIDE = 32  # by which most vision models shrink their input
+
+
+class Meaning(Enum):
+    BATCH = auto()
+    PAST = auto()  # the length of a KV cache
+    SIDE = auto()  # of an image
+    SAMPLES = auto()
+    OTHER = auto()
+
+
+class Axis(NamedTuple):
+    input: str
+    position: int
+    tensor: Tensor
+    symbol: Symbol
+
+    @property
+    def meaning(self) -> Meaning:
+        rank, label = self.tensor.rank, self.symbol.name
+        is_float = self.tensor.dtype in dtypes.FLOATS or self.tensor.dtype == "uint8"
+        if "batch" in label.lower():
+            return Meaning.BATCH
+        if _AUDIO.search(f"{self.input} {label}") and is_float and self.position == rank - 1:
+            return Meaning.SAMPLES
+        if self.position == 0 and rank > 1:
+            return Meaning.BATCH
+        if _CACHE.search(self.input) and self.position == rank - 2:
+            return Meaning.PAST
+        is_image = is_float and rank == 4 and not re.search("seq|len", label)
+        channels_last = self.tensor.dims[-1] in (1, 3)
+        is_side = self.position in ((1, 2) if channels_last else (2, 3))
+        return (
+            Meaning.SIDE if is_image and is_side and not _MASK.search(self.input) else Meaning.OTHER
+        )
+
+
+class Sizes(NamedTuple):
+    values: dict[str, int]  # by symbol
+    reasons: dict[str, str]  # for those that were not simply preferred
+    past: int = 0  # the positions that are in a KV cache already
+
+
+def tensor_of(fact: Fact) -> Tensor | None:
+    inner = fact.elem if isinstance(fact, Maybe) else fact
+    return inner if isinstance(inner, Tensor) else None
+
+
+def choose_sizes(
+    analysis: Analysis, facts: Mapping[str, Fact], shapes: Mapping[str, tuple[int, ...]], plan: Plan
+) -> Sizes:
+    """`facts` are those of the inputs, and `shapes` those of the ones that are given."""
+    axes = list(_axes(facts))
+    fixed = {a.symbol.name: shapes[a.input][a.position] for a in axes if a.input in shapes}
+    preferred = _preferred(analysis, axes, plan) | fixed
+    hints = _derived(analysis, axes, facts)
+    derived = {name: dim for name, dim in hints.items() if name not in fixed}
+    needs = [
+        need for need in analysis.needs if {s.name for s in need.condition.symbols} <= {*preferred}
+    ]
+    conditions = [need.condition for need in needs]
+    conditions += [equal(dim, fixed[name]) for name, dim in hints.items() if name in fixed]
+    free = preferred.keys() - fixed.keys()
+    sizes, solved = Solver(conditions, free - derived.keys(), derived).solve(preferred)
+    if derived and not solved:  # a label is only a hint
+        unhinted, solved = Solver(conditions, free, {}).solve(sizes)
+        sizes, derived = (unhinted, {}) if solved else (sizes, derived)
+    reasons = dict.fromkeys(fixed, "as given")
+    reasons |= {n: "to suit the model" for n in free if sizes[n] != preferred[n]}
+    reasons |= {name: render(dim) for name, dim in derived.items() if render(dim) != name}
+    past = next((sizes[a.symbol.name] for a in axes if a.meaning is Meaning.PAST), 0)
+    return Sizes(sizes, reasons, past)
+
+
+def _axes(facts: Mapping[str, Fact]) -> Iterator[Axis]:
+    for name, fact in facts.items():
+        if tensor := tensor_of(fact):
+            for index, dim in enumerate(tensor.shape or ()):
+                if isinstance(dim, Expr) and isinstance(dim.atom, Symbol):
+                    yield Axis(name, index, tensor, dim.atom)
+
+
+def _preferred(analysis: Analysis, axes: list[Axis], plan: Plan) -> dict[str, int]:
+    """Above 1 and distinct, since equal sizes and sizes of 1 hide faults."""
+    primes = chain(_PRIMES, count(_PRIMES[-1] + 1))
+    sides = count(2 * _IMAGE_STRIDE, _IMAGE_STRIDE)
+    # This operator takes several tokens after a cache for one sequence only.
+    is_single = any(node.op_type == "GroupQueryAttention" for node in analysis.model.main.nodes)
+    sizes: dict[str, int] = {}
+    by_place: dict[tuple[Meaning, int, int], int] = {}
+    for axis in axes:
+        name, meaning = axis.symbol.name, axis.meaning
+        if name in sizes:
+            continue
+        place = (meaning, axis.tensor.rank, axis.position)
+        if name not in analysis.best.symbols.named and place in by_place:
+            sizes[name] = by_place[place]  # unnamed sizes in like places are mostly one size
+        elif meaning is Meaning.BATCH:
+            sizes[name] = plan.batch or (1 if is_single else 2)
+        elif meaning is Meaning.SIDE:
+            sizes[name] = plan.side or next(sides)
+        elif meaning is Meaning.SAMPLES:
+            sizes[name] = plan.samples
+        elif meaning is Meaning.PAST and plan.past is not None:
+            sizes[name] = plan.past
+        else:
+            sizes[name] = plan.size or next(primes)
+        by_place.setdefault(place, sizes[name])
+    return sizes
+
+
+def _derived(analysis: Analysis, axes: list[Axis], facts: Mapping[str, Fact]) -> dict[str, Dim]:
+    """The sizes that follow from others: by their label, or as a mask covers cache and tokens."""
+    named = analysis.best.symbols.named
+    plain = {name: dim for name, dim in named.items() if name.isidentifier()}
+    derived = {
+        axis.symbol.name: dim
+        for axis in axes
+        if axis.symbol.name not in plain and (dim := parse(axis.symbol.name, plain)) is not None
+    }
+    caches = (t for name, f in facts.items() if _CACHE.search(name) and (t := tensor_of(f)))
+    others = (f for name, f in facts.items() if not (_CACHE.search(name) or _MASK.search(name)))
+    past = next((t.dims[-2] for t in caches if len(t.shape or ()) >= 3), None)
+    tokens = next(
+        (t.dims[1] for f in others if (t := tensor_of(f)) and len(t.shape or ()) >= 2), None
+    )
+    if past is not None and tokens is not None:
+        elsewhere = {axis.symbol for axis in axes if not _MASK.search(axis.input)}
+        for axis in axes:
+            if axis.symbol not in elsewhere and axis.position == axis.tensor.rank - 1:
+                derived.setdefault(axis.symbol.name, past + tokens)
+    known = {axis.symbol.name for axis in axes} - derived.keys()
+    return {n: dim for n, dim in derived.items() if {s.name for s in symbols_of([dim])} <= known}

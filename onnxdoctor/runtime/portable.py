@@ -1,0 +1,90 @@
+"""A model as a short message for the worker. Its weights stay in their files, to be mapped."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from math import prod
+from pathlib import Path
+
+from onnxdoctor.model import dtypes, external, tensors, wire
+from onnxdoctor.model.blob import Extent
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.runtime.backends.messages import Portable
+
+MAX_OPERAND = 1 << 16  # elements of an index list that the runtime's shape inference may read
+
+
+def portable(proto: pb.ModelProto, model: Model) -> Portable:
+    """`proto` is changed. Its tensors come from `model`. Raises ExternalDataError."""
+    mapped: list[tuple[pb.TensorProto, Extent]] = []
+    for holder in (proto.graph, *proto.functions):
+        for tensor, can_map in _tensors(holder):
+            if not (external.is_external(tensor) or wire.placeholder(tensor.raw_data)):
+                continue
+            extent = _extent(tensor, model)
+            if (
+                can_map
+                and extent
+                and isinstance(extent.source, Path)
+                and _is_weight(tensor, extent)
+            ):
+                mapped.append((tensor, extent))
+            else:
+                tensor.CopyFrom(tensors.loaded(tensor, model))
+    # Links are resolved, as onnxruntime follows none out of the folder of a model given as bytes.
+    files = {source: Path(str(source)).resolve() for source in {e.source for _, e in mapped}}
+    folder = os.path.commonpath([file.parent for file in files.values()]) if files else None
+    locations = {source: os.path.relpath(file, folder) for source, file in files.items()}
+    for tensor, (source, offset, length) in mapped:
+        tensor.ClearField("raw_data")
+        tensor.ClearField("external_data")
+        tensor.data_location = pb.TensorProto.EXTERNAL
+        for key, value in (("location", locations[source]), ("offset", offset), ("length", length)):
+            tensor.external_data.add(key=key, value=str(value))
+    return Portable(proto.SerializeToString(), folder)
+
+
+def _extent(tensor: pb.TensorProto, model: Model) -> Extent | None:
+    if not external.is_external(tensor):
+        return tensors.raw_extent(tensor, model)
+    if model.data_files is None or tensor.data_type not in dtypes.BY_CODE:
+        raise external.ExternalDataError(
+            f"the external data of `{tensor.name}` cannot be found", "name the model by its path"
+        )
+    return model.data_files.extent(tensor, tensors.needed_entries(tensor))
+
+
+def _is_weight(tensor: pb.TensorProto, extent: Extent) -> bool:
+    is_index_list = (
+        tensor.data_type == pb.TensorProto.INT64
+        and len(tensor.dims) == 1
+        and prod(tensor.dims) <= MAX_OPERAND
+    )
+    is_whole = tensor.data_type in dtypes.BY_CODE and extent.length == tensors.needed_entries(
+        tensor
+    )
+    return extent.length >= wire.LARGE and is_whole and not is_index_list
+
+
+def _tensors(graph: pb.GraphProto | pb.FunctionProto) -> Iterator[tuple[pb.TensorProto, bool]]:
+    """Each tensor, and whether a runtime takes external data in its place."""
+    sparse: list[pb.SparseTensorProto] = []
+    attributes = [(a, node.op_type == "Constant") for node in graph.node for a in node.attribute]
+    if isinstance(graph, pb.GraphProto):
+        yield from ((tensor, True) for tensor in graph.initializer)
+        sparse += graph.sparse_initializer
+    else:
+        attributes += [(attribute, False) for attribute in graph.attribute_proto]
+    for attribute, is_constant in attributes:
+        if attribute.HasField("t"):
+            yield attribute.t, is_constant
+        elif attribute.HasField("g"):
+            yield from _tensors(attribute.g)
+        elif attribute.HasField("sparse_tensor"):
+            sparse.append(attribute.sparse_tensor)
+        else:
+            yield from ((tensor, False) for tensor in attribute.tensors)
+            yield from (found for body in attribute.graphs for found in _tensors(body))
+    yield from ((part, False) for tensor in sparse for part in (tensor.values, tensor.indices))

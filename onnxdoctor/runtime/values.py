@@ -1,0 +1,152 @@
+"""Values at run time. Each carries its ONNX type, even when it is empty.
+
+A tensor is a numpy array: of an ml_dtypes type if narrow, and of `str` objects if of strings.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from onnxdoctor.model import dtypes
+from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Value: TypeAlias = "Array | SequenceValue | OptionalValue | MapValue"
+
+
+@dataclass(frozen=True, eq=False)
+class SequenceValue:
+    elem: ValueType | None  # what an item would be; it counts only where there is none
+    items: tuple[Value, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class OptionalValue:
+    elem: ValueType | None  # likewise
+    item: Value | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class MapValue:
+    keys: Array  # both of rank 1
+    values: Array
+
+
+def is_narrow(dtype: str) -> bool:
+    """Whether numpy needs ml_dtypes for it."""
+    return dtypes.BY_NAME[dtype].since_ir > 0
+
+
+def numpy_dtype(dtype: str) -> np.dtype[Any]:
+    if is_narrow(dtype):
+        import ml_dtypes  # slow to import, and seldom needed
+
+        return np.dtype(getattr(ml_dtypes, dtype))
+    return np.dtype(object if dtype == "string" else dtype)
+
+
+def dtype_of(array: Array) -> str:
+    return "string" if array.dtype.kind in "OUS" else array.dtype.name
+
+
+def is_float(array: Array) -> bool:
+    return array.dtype.kind == "c" or array.dtype.name in dtypes.FLOATS
+
+
+def widened(array: Array) -> Array:
+    """The same numbers, in a type that numpy computes with quickly."""
+    name = dtype_of(array)
+    if name == "float16" or is_narrow(name):
+        return array.astype(np.float32 if name in dtypes.FLOATS else np.int8)
+    return array
+
+
+def as_tensor(data: Any) -> Array:
+    """An array as this package holds it: in native byte order, with strings as `str`."""
+    array: Array = np.asarray(data)
+    if array.dtype.kind in "OUS":
+        texts = [t.decode(errors="replace") if isinstance(t, bytes) else str(t) for t in array.flat]
+        return np.array(texts, object).reshape(array.shape)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def type_of(value: Value) -> ValueType:
+    """With concrete sizes. Those in which a sequence's items differ are None."""
+    match value:
+        case SequenceValue(elem, items):
+            common = reduce(_common, map(type_of, items)) if items else unshaped(elem)
+            return SequenceType(common, len(items))
+        case OptionalValue(elem, item):
+            return OptionalType(unshaped(elem) if item is None else type_of(item))
+        case MapValue(keys, values):
+            return MapType(dtype_of(keys), TensorType(dtype_of(values), ()))
+    return TensorType(dtype_of(value), value.shape)
+
+
+def _common(a: ValueType, b: ValueType) -> ValueType:
+    if not (isinstance(a, TensorType) and isinstance(b, TensorType)):
+        return a
+    if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
+        return TensorType(a.dtype)
+    sizes = zip(a.shape, b.shape, strict=True)
+    return TensorType(a.dtype, tuple(x if x == y else None for x, y in sizes))
+
+
+def unshaped(described: ValueType | None) -> ValueType | None:
+    """The kind and the element type alone."""
+    match described:
+        case TensorType(dtype):
+            return TensorType(dtype)
+        case SequenceType(elem) | OptionalType(elem):
+            return type(described)(unshaped(elem))
+        case MapType(key, value):
+            return MapType(key, unshaped(value))
+    return None
+
+
+def tensors_in(value: Value) -> Iterator[Array]:
+    match value:
+        case SequenceValue(_, items):
+            yield from (tensor for item in items for tensor in tensors_in(item))
+        case OptionalValue(_, item):
+            yield from () if item is None else tensors_in(item)
+        case MapValue(_, values):
+            yield values
+        case _:
+            yield value
+
+
+def to_native(value: Value) -> Any:
+    """As both backends take it: an array, a list, a dict or None."""
+    match value:
+        case SequenceValue(_, items):
+            return [to_native(item) for item in items]
+        case OptionalValue(_, item):
+            return None if item is None else to_native(item)
+        case MapValue(keys, values):
+            return dict(zip(keys.tolist(), values.tolist(), strict=True))
+    return value
+
+
+def from_native(data: Any, described: ValueType | None) -> Value:
+    """`described` supplies only what the data cannot show."""
+    if isinstance(described, OptionalType) or data is None:
+        elem = described.elem if isinstance(described, OptionalType) else described
+        return OptionalValue(elem, None if data is None else from_native(data, elem))
+    if isinstance(data, list):
+        elem = described.elem if isinstance(described, SequenceType) else None
+        return SequenceValue(elem, tuple(from_native(item, elem) for item in data))
+    if isinstance(data, dict):
+        key, item = (
+            (described.key, described.value) if isinstance(described, MapType) else (None,) * 2
+        )
+        dtype = item.dtype if isinstance(item, TensorType) else None
+        keys = np.array(list(data), numpy_dtype(key) if key else None)
+        values = np.array(list(data.values()), numpy_dtype(dtype) if dtype else None)
+        return MapValue(as_tensor(keys), as_tensor(values))
+    return as_tensor(data)

@@ -1,0 +1,1 @@
+"""What a run is watched for. Each module turns what it sees into findings or plain data."""

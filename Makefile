@@ -18,6 +18,8 @@ lint: .venv/.tools
 
 docs: .venv/.product
 	$(BIN)/python scripts/generate_rule_pages.py
+	$(BIN)/python scripts/generate_completions.py
+	$(BIN)/python scripts/generate_man_pages.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -92,3 +92,32 @@ _OUTCOMES = {
 def exit_statuses(command: str) -> dict[int, str]:
     outcomes = _OUTCOMES.get(command, {0: "Nothing was found at or above the gate.", 1: _FINDINGS})
     return outcomes | {2: _CANNOT_DO, 130: "It was interrupted."}
+
+
+_PATHS = (
+    "A PATH is a file, a folder, or - for standard input. A folder is searched for .onnx and "
+    ".onnxtxt files; a file that is named is read whatever its extension. A model that crashes "
+    "or passes a limit costs that one model, and the batch goes on."
+)
+_STREAMS = "Results go to standard output, and progress to standard error."
+
+
+def notes(command: str) -> list[str]:
+    return [_PATHS, _STREAMS] if command in ("", "check", "infer", "run") else []
+
+
+SURROUNDINGS = {
+    "ENVIRONMENT": {
+        "ONNXDOCTOR_CACHE_DIR": "Where check keeps its cache, unless --cache-dir is given.",
+        "GITHUB_WORKSPACE, CI_PROJECT_DIR": "What the paths in reports for CI are relative to.",
+        "NO_COLOR": "If set, the report has no colour.",
+    },
+    "FILES": {
+        ".onnxdoctor.toml, onnxdoctor.toml, pyproject.toml": (
+            "The configuration. Each model takes the nearest one above it."
+        ),
+        "$XDG_CACHE_HOME/onnxdoctor": (
+            "The cache, or its like on macOS and Windows. It can be deleted at any time."
+        ),
+    },
+}

@@ -1,0 +1,99 @@
+# shellcheck shell=bash
+# Generated from the command line by `make docs`; do not edit.
+
+_onnxdoctor_rules='ALL control-flow data functions graph hygiene model operators portability shapes target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature external-data float16-range non-finite-weight sparse-tensor string-in-raw-data tensor-data unreferenced-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
+
+_onnxdoctor_offer() {
+    local kind=$1 cur=$2 words=$3 match
+    case $kind in
+        words) COMPREPLY=($(compgen -W "$words" -- "$cur")) ;;
+        rules) COMPREPLY=($(compgen -W "$_onnxdoctor_rules" -- "$cur")) ;;
+        rule-list)
+            COMPREPLY=($(compgen -P "${cur%"${cur##*,}"}" -W "$_onnxdoctor_rules" -- "${cur##*,}"))
+            ;;
+        files | models)
+            compopt -o filenames 2>/dev/null
+            while IFS= read -r match; do
+                case $kind:$match in
+                    files:* | *.[oO][nN][nN][xX] | *.[oO][nN][nN][xX][tT][xX][tT]) COMPREPLY+=("$match") ;;
+                    *) [[ -d ${match/#\~/$HOME} ]] && COMPREPLY+=("$match") ;;
+                esac
+            done < <(compgen -f -- "$cur")
+            ;;
+    esac
+    return 0
+}
+
+_onnxdoctor() {
+    local cur=${COMP_WORDS[COMP_CWORD]} prev=${COMP_WORDS[COMP_CWORD-1]} options kind
+    COMPREPLY=()
+    # bash splits --option=value into three words.
+    if [[ $cur == = ]]; then
+        cur=
+    elif [[ $prev == = ]]; then
+        prev=${COMP_WORDS[COMP_CWORD-2]}
+    fi
+    if ((COMP_CWORD == 1)); then
+        [[ $cur == -* ]] && options='--version -h --help' || options='check infer run diff reduce explain'
+        _onnxdoctor_offer words "$cur" "$options"
+        return
+    fi
+    case ${COMP_WORDS[1]} in
+        check)
+            options='--select --extend-select --ignore --weights --target --fix --unsafe-fixes --diff -o --output --ignore-declared --dim --input-shape --custom-ops --config --isolated --fail-on --exit-zero --baseline --write-baseline --files-from --exclude --force-exclude --shard -j --jobs --timeout --memory-limit --scheduler --no-cache --cache-dir --output-format --output-file -h --help'
+            kind=models
+            case $prev in
+                --select | --extend-select | --ignore) _onnxdoctor_offer rule-list "$cur"; return ;;
+                --target | --dim | --input-shape | --exclude | --shard | -j | --jobs | --timeout | --memory-limit | --scheduler) _onnxdoctor_offer text "$cur"; return ;;
+                -o | --output | --custom-ops | --config | --baseline | --write-baseline | --files-from | --cache-dir | --output-file) _onnxdoctor_offer files "$cur"; return ;;
+                --fail-on) _onnxdoctor_offer words "$cur" 'error warning'; return ;;
+                --output-format) _onnxdoctor_offer words "$cur" 'rich concise json jsonl markdown sarif junit github gitlab'; return ;;
+            esac
+            ;;
+        infer)
+            options='--all --filter --unknown --why -o --output --ignore-declared --dim --input-shape --custom-ops --config --isolated --fail-on --exit-zero --files-from --exclude --force-exclude --shard -j --jobs --timeout --memory-limit --scheduler --output-format --output-file -h --help'
+            kind=models
+            case $prev in
+                --filter | --why | --dim | --input-shape | --exclude | --shard | -j | --jobs | --timeout | --memory-limit | --scheduler) _onnxdoctor_offer text "$cur"; return ;;
+                -o | --output | --custom-ops | --config | --files-from | --output-file) _onnxdoctor_offer files "$cur"; return ;;
+                --fail-on) _onnxdoctor_offer words "$cur" 'error warning'; return ;;
+                --output-format) _onnxdoctor_offer words "$cur" 'rich concise json jsonl markdown sarif junit github gitlab'; return ;;
+            esac
+            ;;
+        run)
+            options='-h --help'
+            kind=text
+            case $prev in
+            esac
+            ;;
+        diff)
+            options='--fail-on --all --textconv --dim --input-shape --custom-ops --config --isolated --output-format --output-file -h --help'
+            kind=models
+            case $prev in
+                --fail-on | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
+                --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
+                --output-format) _onnxdoctor_offer words "$cur" 'rich concise json markdown'; return ;;
+            esac
+            ;;
+        reduce)
+            options='-h --help'
+            kind=text
+            case $prev in
+            esac
+            ;;
+        explain)
+            options='--dim --input-shape --custom-ops --config --isolated --output-format --output-file -h --help'
+            kind=rules
+            case $prev in
+                --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
+                --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
+                --output-format) _onnxdoctor_offer words "$cur" 'rich concise json markdown'; return ;;
+            esac
+            ;;
+        *) return ;;
+    esac
+    [[ $cur == -* ]] && kind=words
+    _onnxdoctor_offer "$kind" "$cur" "$options"
+}
+
+complete -F _onnxdoctor onnxdoctor

@@ -40,7 +40,8 @@ class Cluster:
         self._batch = uuid4().hex
         self._versions = versions()
         self._running: set[Any] = set()  # Dask drops a task when nothing refers to its future
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
+        for name in ("distributed", "distributed.client"):  # they log tracebacks
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client: Any = distributed.Client(
                 address, timeout=CONNECT_TIMEOUT, set_as_default=False

@@ -24,6 +24,7 @@ from onnxdoctor.results import ModelResult
 from onnxdoctor.wording import byte_size
 
 POLL = 0.02  # seconds between looks at a process
+VERDICT = 1  # seconds for pebble to say how a process died
 pebble.CONSTS.sleep_unit = POLL
 pebble.CONSTS.term_timeout = 0.5  # native code does not hear SIGTERM, so SIGKILL follows
 
@@ -95,6 +96,8 @@ class Worker:
                 raise CancelledError
             if memory_limit and self._pid and _memory(self._pid) > memory_limit:
                 raise _OverLimitError
+            if self._pid and not _is_alive(self._pid) and not done.wait(VERDICT):
+                raise pebble.ProcessExpired("pebble overlooks an exit with status 0", 0, self._pid)
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -129,6 +132,10 @@ def _follow_parent() -> None:
     assert parent is not None
     parent.join()
     _kill_family(os.getpid())
+
+
+def _is_alive(pid: int) -> bool:
+    return any(child.pid == pid for child in multiprocessing.active_children())
 
 
 def _kill_family(pid: int) -> None:

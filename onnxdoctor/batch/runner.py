@@ -6,11 +6,14 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from onnxdoctor.batch.task import Plan, Task
-from onnxdoctor.results import ModelResult
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.results import UNREADABLE_RULE, ModelResult
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 WINDOW = 1000  # models in hand at once: it bounds memory while an early one is slow
 FEW, SMALL = 16, 32 << 20  # files and bytes that take about as long as starting workers does
 PULSE = 0.2  # seconds between signs of life
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 class Executor(Protocol):
@@ -34,7 +38,12 @@ class _Pending(NamedTuple):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that we may use. A container sees all of its host's, and has a quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError):  # no cgroups, or a quota of "max"
+        quota, period = map(int, CPU_QUOTA.read_text().split())
+        return min(count or 1, -(-quota // period))
+    return count or 1
 
 
 def is_light(paths: Sequence[str]) -> bool:
@@ -84,7 +93,7 @@ class Runner:
             return known
         started = time.time_ns()
         if self.in_process:
-            return self._keep(task, task.do(self.plan.work), started)
+            return self._collect(task, lambda: task.do(self.plan.work), started)
         self._executor = self._executor or self._start()
         return _Pending(task, self._executor.submit(task), started)
 
@@ -110,10 +119,17 @@ class Runner:
 
     def _finish(self, entry: ModelResult | _Pending) -> ModelResult:
         if isinstance(entry, _Pending):
-            return self._keep(entry.task, entry.future.result(), entry.started)
+            return self._collect(entry.task, entry.future.result, entry.started)
         return entry
 
-    def _keep(self, task: Task, result: ModelResult, started: int) -> ModelResult:
+    def _collect(self, task: Task, outcome: Callable[[], ModelResult], started: int) -> ModelResult:
+        try:
+            result = outcome()
+        except DoctorError:
+            if task.content is not None or os.path.lexists(task.path):
+                raise
+            message, cure = "the file was removed during the batch", "run it again"
+            result = self.plan.lost(task.path, UNREADABLE_RULE, message, cure)
         if self.cache:
             self.cache.store(task, result, started)
         return result

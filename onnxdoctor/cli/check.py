@@ -88,7 +88,8 @@ def command(
 ) -> None:
     """Find every fault, without running the model."""
     from onnxdoctor.batch.cache import Cache
-    from onnxdoctor.cli.job import STDIN, Job
+    from onnxdoctor.batch.discover import is_stream
+    from onnxdoctor.cli.job import Job
     from onnxdoctor.results import CheckResult
     from onnxdoctor.settings import Selection, Target
 
@@ -98,8 +99,8 @@ def command(
         raise click.UsageError("-o goes with --fix; --unsafe-fixes with --fix or --diff")
     if output:
         job.require_one_model("-o")
-    elif fix and not diff and STDIN in job.models:
-        raise click.UsageError("standard input cannot be fixed in place; add -o")
+    elif fix and not diff and any(map(is_stream, job.models)):
+        raise click.UsageError("standard input or a pipe cannot be fixed in place; add -o")
     if baseline and write_baseline:
         raise click.UsageError("--baseline and --write-baseline exclude each other")
     recorded = baseline or write_baseline

@@ -10,7 +10,7 @@ from onnxdoctor.report.text import Tally, grouped, place, printable
 from onnxdoctor.results import CheckResult, InferResult, ModelResult
 
 # What starts markup, an entity, an emoji, a mention or a link that nobody wrote.
-_ACTIVE = re.compile(r"[\\`*_\[\]<>|&~$@#]|:(?=\S)|(?<=www)\.")
+_ACTIVE = re.compile(r"[\\`*_<>&~$@]|(?<=\])\(|:(?=\S)|(?<=www)\.")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
@@ -20,9 +20,7 @@ def render(results: Iterable[ModelResult], command: str) -> Iterator[str]:
         tally.add(result)
         if parts := list(_parts(result)):
             sections += [f"### {code(result.path)}: {result.status}", *parts]
-    overview = []
-    if tally.needs_overview:
-        overview = [_table(*table) for table in tally.tables()]
+    overview = [_table(*table) for table in tally.tables()] if tally.needs_overview else []
     summary = " ".join(tally.sentences())
     yield "\n\n".join([f"## onnxdoctor {command}", summary, *overview, *sections]) + "\n"
 
@@ -79,5 +77,4 @@ def prose(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    """With entities, which mean the same inside a table and out of it."""
-    return _ACTIVE.sub(lambda match: _ENTITIES.get(match[0], f"&#{ord(match[0])};"), text)
+    return _ACTIVE.sub(lambda match: _ENTITIES.get(match[0], "\\" + match[0]), text)

@@ -79,6 +79,19 @@ def test_wrong_usage_in_a_worker_ends_the_job(save, doctor):
     assert "no value named `absent`" in outcome.stderr
 
 
+def test_a_file_removed_midway_costs_one_model(save, folder):
+    tasks = [Task("gone.onnx", Settings()), Task(str(save(GOOD)), Settings())]
+    batch = runner.Runner(Plan("check", check, CheckResult, str(folder), 60), in_process=True)
+    assert [result.status for result in batch.results(tasks)] == ["unreadable", "ok"]
+
+
+def test_a_container_s_quota_bounds_the_workers(save, monkeypatch):
+    monkeypatch.setattr(runner, "CPU_QUOTA", save(b"50000 100000", "cpu.max"))
+    assert runner.cores() == 1
+    save(b"max 100000", "cpu.max")
+    assert 1 <= runner.cores() <= os.cpu_count()
+
+
 @posix
 def test_a_worker_killed_between_models_costs_none(save, folder):
     task = Task(str(save(GOOD)), Settings())

@@ -2,10 +2,136 @@
 
 from __future__ import annotations
 
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
+from click.core import ParameterSource
+
+from onnxdoctor.cli import options, runtime_options
+from onnxdoctor.runtime.options import Backend, InputSource, Tolerance, Watch
+
+if TYPE_CHECKING:
+    from onnxdoctor.cli.job import Job
+
+_TARGET = click.Path(path_type=Path)
+_GOES_WITH = {
+    "rtol": "expect",
+    "atol": "expect",
+    "filter": "trace",
+    "runs": "profile",
+    "warmup": "profile",
+}
 
 
 @click.command("run")
-def command() -> None:
+@options.paths
+@runtime_options.inputs
+@runtime_options.backends
+@click.option(
+    "--expect",
+    type=runtime_options.EXISTING_PATH,
+    metavar="FILE_OR_DIR",
+    help="Compare the outputs with these: .npz, .json or a test_data_set_N folder.",
+)
+@runtime_options.tolerances
+@click.option(
+    "--save-inputs",
+    type=_TARGET,
+    metavar="FILE_OR_DIR",
+    help="Keep what was fed, as .npz, .json or a folder of .pb files.",
+)
+@click.option("--save-outputs", type=_TARGET, metavar="FILE_OR_DIR", help="Keep what came out.")
+@click.option("--trace", is_flag=True, help="Show each node's actual inputs and outputs.")
+@click.option(
+    "--filter",
+    metavar="TEXT",
+    multiple=True,
+    help="Trace the nodes whose name, operator or output has this text or fits this glob.",
+)
+@click.option("--profile", is_flag=True, help="Show the time by operator and by node.")
+@click.option(
+    "--runs",
+    type=click.IntRange(1, 10_000),
+    metavar="N",
+    default=10,
+    help="The runs that a profile times.  [default: 10]",
+)
+@click.option(
+    "--warmup",
+    type=click.IntRange(0, 10_000),
+    metavar="N",
+    default=2,
+    help="The runs before those.  [default: 2]",
+)
+@options.configuration
+@options.gate
+@options.batch
+@options.output(*options.BATCH_FORMATS)
+@click.pass_context
+def command(
+    ctx: click.Context,
+    /,
+    *,
+    source: InputSource,
+    backends: tuple[Backend, ...],
+    expect: Path | None,
+    tolerance: Tolerance,
+    save_inputs: Path | None,
+    save_outputs: Path | None,
+    trace: bool,
+    profile: bool,
+    runs: int,
+    warmup: int,
+    **shared: Any,
+) -> None:
     """Execute a model, and say which node went wrong."""
-    raise click.UsageError("`run` is not built yet")
+    from onnxdoctor.runtime.backends.process import warm_up
+
+    for option, needed in _GOES_WITH.items():
+        if (
+            ctx.get_parameter_source(option) is not ParameterSource.DEFAULT
+            and not ctx.params[needed]
+        ):
+            raise click.UsageError(f"--{option} goes with --{needed}")
+    backend, patterns = runtime_options.one_backend(backends), shared.pop("filter")
+    if len(shared["paths"]) == 1 and Path(shared["paths"][0]).is_file():
+        warm_up()  # first of all: it imports onnxruntime while this process imports the rest
+    from onnxdoctor.cli.job import Job
+    from onnxdoctor.commands.run import RunOptions, run
+    from onnxdoctor.runtime.result import RunResult
+
+    job = Job(**shared)
+    _check_targets(job, save_inputs, save_outputs, expect)
+    watch = Watch(
+        expect, tolerance, patterns if trace else None, (warmup, runs) if profile else None
+    )
+    chosen = RunOptions(source, backend, watch, job.timeout, save_inputs, save_outputs)
+    body = None
+    if job.output_format == "rich":
+        body = partial(_show, is_brief=len(job.models) > 1 and not (trace or profile))
+    ctx.exit(job.run("run", partial(run, options=chosen), body, kind=RunResult))
+
+
+def _show(screen: Any, result: Any, *, is_brief: bool) -> None:
+    from onnxdoctor.report import run as report  # it needs numpy, which comes later
+
+    (report.show_briefly if is_brief else report.show)(screen, result)
+
+
+def _check_targets(
+    job: Job, inputs: Path | None, outputs: Path | None, expect: Path | None
+) -> None:
+    for option, path in (("--save-inputs", inputs), ("--save-outputs", outputs)):
+        if path is not None:
+            from onnxdoctor.runtime.storage.files import require_savable
+
+            job.require_one_model(option)
+            require_savable(path)
+            if path.resolve() == Path(job.models[0]).resolve():
+                raise click.UsageError(f"{option} would overwrite the model")
+    if outputs and expect and outputs.resolve() == expect.resolve():
+        raise click.UsageError("--save-outputs would overwrite what is expected")
+    if outputs and inputs and outputs.suffix and outputs.resolve() == inputs.resolve():
+        raise click.UsageError("--save-inputs and --save-outputs name one file")

@@ -39,7 +39,7 @@ _KINDS = {SequenceValue: "a sequence", OptionalValue: "an optional", MapValue: "
 class Worst(NamedTuple):
     """The element that is furthest past its tolerance."""
 
-    index: str  # as in `[0, 3]`; in a sequence, `[item][0, 3]`
+    place: str  # as in `[0, 3]`; in a sequence, `[item][0, 3]`
     actual: Any
     expected: Any
     excess: float  # its error, in tolerances
@@ -61,6 +61,11 @@ class Comparison:
     @property
     def match(self) -> bool:
         return self.aspect is None
+
+    @property
+    def non_finite_match(self) -> bool:
+        """Whether each NaN and Inf is where the other side has the same."""
+        return self.match or (self.worst is not None and self.worst.excess < inf)
 
     @property
     def cosine(self) -> float | None:
@@ -115,7 +120,7 @@ def compare(actual: Value, expected: Value, tolerance: Tolerance | None = None) 
             total = _merged(total, found)
     if total.worst is None:
         return total
-    where = f"at {total.worst.index} " if total.worst.index else ""
+    where = f"at {total.worst.place} " if total.worst.place else ""
     detail = (
         f"{total.differing:,} of {plural(total.compared, 'element')} "
         f"{'differs' if total.differing == 1 else 'differ'}; {where}it is "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 ONNXRUNTIME, REFERENCE = BACKENDS = ("onnxruntime", "reference")
 OPTIMIZATIONS = ("none", "basic", "extended", "all")
 CPU = "CPUExecutionProvider"
-DEFAULT_TIMEOUT = 60.0  # seconds
+DEFAULT_TIMEOUT = 120.0  # seconds
 
 
 class Backend(NamedTuple):
@@ -39,3 +39,12 @@ class Tolerance(NamedTuple):
 
     rtol: float | None = None
     atol: float | None = None
+
+
+class Watch(NamedTuple):
+    """What `run` looks at, beyond the outputs."""
+
+    expect: Path | None = None
+    tolerance: Tolerance = Tolerance()
+    trace: tuple[str, ...] | None = None  # the filters of a trace; None for no trace
+    profile: tuple[int, int] | None = None  # the runs to warm up with, and those to time

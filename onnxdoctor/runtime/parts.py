@@ -11,7 +11,6 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.protos import to_array, type_proto
 from onnxdoctor.runtime.values import Value, type_of
-from onnxdoctor.valuetypes import TensorType, ValueType
 
 SEPARATE_INITIALIZERS_SINCE_IR = 4
 
@@ -24,10 +23,12 @@ class Held:
         maker: Node | str,
         value: Value | None = None,
         *,
+        name: str = "",
         stored: tuple[pb.TensorProto | pb.SparseTensorProto, Model] | None = None,
         sources: tuple[Held, ...] = (),
     ) -> None:
         self.maker = maker  # a node, "input" or "initializer"
+        self.name = name  # of an input or an initializer, which a body may know by another
         self.stored = stored
         self.sources = sources  # what it is a slice or a stack of
         self._value = value
@@ -89,14 +90,14 @@ def _bind(node: pb.NodeProto, attributes: Mapping[str, pb.AttributeProto]) -> No
 
 
 def part(
-    node: Node, proto: pb.NodeProto, operands: Sequence[Held | None], *, sized: bool = False
+    node: Node, proto: pb.NodeProto, operands: Sequence[Held | None], *, named: bool = False
 ) -> Part:
-    """Names and sizes are left out where they can be, so that like nodes share a session."""
+    """Unless `named`, values are renamed where they can be, so that like nodes share a session."""
     whole = node.graph.model
     has_bodies = bool(node.subgraphs) or node.key in whole.functions
     present = {name: held for name, held in zip(node.reads, operands, strict=True) if held}
     names = {
-        name: name if has_bodies or sized else f"v{number}"
+        name: name if has_bodies or named else f"v{number}"
         for number, name in enumerate(dict.fromkeys(filter(None, (*present, *node.outputs))))
     }
     opsets = whole.opsets | node.graph.opsets
@@ -123,12 +124,5 @@ def part(
             graph.initializer[-1].name = names[name]
         else:
             value = feeds[names[name]] = held.value
-            described = type_of(value) if sized else _ranked(type_of(value))
-            graph.input.add(name=names[name], type=type_proto(described))
+            graph.input.add(name=names[name], type=type_proto(type_of(value)))
     return Part(model, feeds, outputs)
-
-
-def _ranked(described: ValueType) -> ValueType:
-    if isinstance(described, TensorType) and described.shape:
-        return TensorType(described.dtype, (None,) * len(described.shape))
-    return described

@@ -19,7 +19,8 @@ MAX_OPERAND = 1 << 16  # elements of an index list that the runtime's shape infe
 def portable(proto: pb.ModelProto, model: Model) -> Portable:
     """`proto` is changed. Its tensors come from `model`. Raises ExternalDataError."""
     mapped: list[tuple[pb.TensorProto, Extent]] = []
-    for holder in (proto.graph, *proto.functions):
+    holders: list[pb.GraphProto | pb.FunctionProto] = [proto.graph, *proto.functions]
+    for holder in holders:
         for tensor, can_map in _tensors(holder):
             if not (external.is_external(tensor) or wire.placeholder(tensor.raw_data)):
                 continue

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from onnxdoctor.model.external import ExternalDataError
@@ -36,6 +38,7 @@ class Runner:
         self.model = model
         self.backend = backend._replace(custom_ops=tuple(p.absolute() for p in backend.custom_ops))
         self.timeout = timeout or DEFAULT_TIMEOUT  # for each call, with its loading
+        self.deadline = inf  # on the monotonic clock, for all calls together
         self._worker: process.Worker | None = None
         self._loaded: tuple[str, ...] | None = None  # the outputs of the worker's session
 
@@ -44,6 +47,11 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def time_left(self) -> float:
+        """For the next call."""
+        return max(min(self.timeout, self.deadline - time.monotonic()), 0)
 
     def close(self) -> None:
         if self._worker is not None:
@@ -81,10 +89,9 @@ class Runner:
     ) -> tuple[list[float], list[NodeTime]] | Failure:
         """The seconds of each run, and of each node that the backend really ran."""
         outputs = tuple(self.model.main.outputs)
-        answer: tuple[list[float], list[NodeTime]] | Failure
         answer = self._ask(outputs, "profile", dict(feeds), warmup, runs)
         self._loaded = None  # the profiler has changed the session
-        return answer
+        return answer if isinstance(answer, Failure) else (answer[0], answer[1])
 
     def _living_worker(self) -> process.Worker:
         if self._worker is None or not self._worker.is_usable:
@@ -94,7 +101,7 @@ class Runner:
 
     def _ask(self, outputs: tuple[str, ...], *request: Any) -> Any:
         try:
-            answer = self._load(outputs).ask(self.timeout, *request)
+            answer = self._load(outputs).ask(self.time_left, *request)
         except ExternalDataError as error:
             return Failure(Ending.REFUSED, error.cause)
         if isinstance(answer, Failure) and answer.ending is Ending.REFUSED:

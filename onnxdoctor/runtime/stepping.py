@@ -43,6 +43,7 @@ class StepError(Exception):
         super().__init__(failure.message)
         self.step, self.failure = step, failure
         self.proto = proto  # the node, with a function's attributes bound
+        self.loop: Step | None = None  # the outermost Loop that was running
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,14 @@ class Stepper:
         """Without `descend`, a node with a body is one step. `seconds` limits a whole walk."""
         self.runner, self.model, self.descend = runner, runner.model, descend
         self.outputs: dict[str, Held] = {}  # the model's, once `steps` is through
-        self._seconds = seconds or runner.timeout
+        self._seconds = seconds
         self._deadline = 0.0
 
     def steps(self, feeds: Mapping[str, Value]) -> Iterator[Step]:
         """Raises StepError at the first node that cannot be run."""
-        self._deadline = time.monotonic() + self._seconds
+        self._deadline = time.monotonic() + (self._seconds or self.runner.time_left)
         main = self.model.main
-        given = {name: Held("input", value) for name, value in feeds.items()}
+        given = {name: Held("input", value, name=name) for name, value in feeds.items()}
         results = yield from self._graph(main, given, Frame())
         self.outputs = {n: held for n, held in zip(main.outputs, results, strict=True) if held}
 
@@ -93,7 +94,7 @@ class Stepper:
 
     def _graph(self, graph: Graph, given: Mapping[str, Held | None], outer: Frame) -> Steps:
         own: dict[str, Held | None] = {
-            name: Held("initializer", stored=(tensor, self.model))
+            name: Held("initializer", name=name, stored=(tensor, self.model))
             for name, tensor in graph.initializers
         }
         own |= given
@@ -120,7 +121,11 @@ class Stepper:
             results = yield from self._call(step, proto, body, frame)
         elif self.descend and node.subgraphs and node.domain == "":
             enter = {"If": self._if, "Loop": self._loop, "Scan": self._scan}.get(node.op_type)
-            results = (yield from enter(step, proto, frame)) if enter else []
+            try:
+                results = (yield from enter(step, proto, frame)) if enter else []
+            except StepError as error:
+                error.loop = step if node.op_type == "Loop" else error.loop
+                raise
         if results:
             return step._replace(results=results[: len(node.outputs)], has_body=True)
         return step._replace(results=self.evaluate(step, proto))

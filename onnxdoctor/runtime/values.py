@@ -46,7 +46,8 @@ def numpy_dtype(dtype: str) -> np.dtype[Any]:
     if is_narrow(dtype):
         import ml_dtypes  # slow to import, and seldom needed
 
-        return np.dtype(getattr(ml_dtypes, dtype))
+        scalar: type[np.generic] = getattr(ml_dtypes, dtype)
+        return np.dtype(scalar)
     return np.dtype(object if dtype == "string" else dtype)
 
 

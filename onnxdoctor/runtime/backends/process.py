@@ -1,4 +1,4 @@
-"""The parent's end of a worker. It is a plain subprocess, which a daemonic process may start too."""
+"""The parent's end of a worker. It is a plain subprocess, which even a daemon may start."""
 
 from __future__ import annotations
 

@@ -83,8 +83,8 @@ def _prepare(model: Model) -> None:
     for graph in model.graphs:
         if not graph.is_sorted:
             editing.reorder(graph, graph.order)
-    for importer in (model.proto, *model.proto.functions):
-        for entry in importer.opset_import:
+    for imports in (model.proto.opset_import, *(f.opset_import for f in model.proto.functions)):
+        for entry in imports:
             entry.domain = "" if entry.domain == "ai.onnx" else entry.domain
     for node in model.nodes:
         node.proto.domain = node.domain

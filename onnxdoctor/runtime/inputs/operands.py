@@ -30,7 +30,7 @@ POSITIVE = frozenset(
     {
         *(("QuantizeLinear", 1), ("DequantizeLinear", 1), ("BatchNormalization", 4)),
         *(("Dropout", 1), ("Bernoulli", 0), ("NonMaxSuppression", 3), ("RoiAlign", 1)),
-        *(("Sqrt", 0), ("Log", 0), ("Div", 1), ("Mod", 1)),
+        *(("Div", 1), ("Mod", 1)),
     }
 )
 

@@ -17,7 +17,6 @@ class Plan(NamedTuple):
 
 
 USUAL = Plan()
-POSITIVE = Plan("positive floats", positive=True)
 FALLBACKS = (
     Plan("a batch of 1", batch=1),
     Plan("equal sizes", batch=8, side=224, size=8),

@@ -60,6 +60,7 @@ class Sizes(NamedTuple):
     values: dict[str, int]  # by symbol
     reasons: dict[str, str]  # for those that were not simply preferred
     past: int = 0  # the positions that are in a KV cache already
+    are_consistent: bool = True  # given inputs may have two sizes under one name
 
 
 def tensor_of(fact: Fact) -> Tensor | None:
@@ -90,7 +91,9 @@ def choose_sizes(
     reasons |= {n: "to suit the model" for n in free if sizes[n] != preferred[n]}
     reasons |= {name: render(dim) for name, dim in derived.items() if render(dim) != name}
     past = next((sizes[a.symbol.name] for a in axes if a.meaning is Meaning.PAST), 0)
-    return Sizes(sizes, reasons, past)
+    given = (a for a in axes if a.input in shapes)
+    agree = all(shapes[a.input][a.position] == fixed[a.symbol.name] for a in given)
+    return Sizes(sizes, reasons, past, agree)
 
 
 def _axes(facts: Mapping[str, Fact]) -> Iterator[Axis]:

@@ -14,7 +14,7 @@ MAX_WORK = 200_000  # conditions evaluated
 
 
 class Solver:
-    """A local search. A size of 1 or 0 satisfies much and shows little, so it is the last resort."""
+    """A local search. A size of 1 or 0 satisfies much and shows little, so it comes last."""
 
     def __init__(
         self, conditions: Sequence[Condition], free: Collection[str], derived: Mapping[str, Dim]

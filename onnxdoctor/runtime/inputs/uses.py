@@ -13,9 +13,11 @@ from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.symbolic import evaluate
 
 # Their result has elements of their first operand; of any operand, for the second group.
-_RESHAPING = frozenset(
-    ["Cast", "CastLike", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice", "Expand", "Tile", "Split", "Gather", "ArrayFeatureExtractor", "StringNormalizer", "Tokenizer", "OptionalGetElement", "SequenceAt"]
-)
+_RESHAPING = {
+    *("Cast", "CastLike", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
+    *("Slice", "Expand", "Tile", "Split", "Gather", "ArrayFeatureExtractor", "StringNormalizer"),
+    *("Tokenizer", "OptionalGetElement", "SequenceAt"),
+}
 _MERGING = frozenset({"Concat", "Where"})
 
 

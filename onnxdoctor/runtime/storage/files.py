@@ -95,6 +95,8 @@ def require_savable(path: Path) -> None:
 def _reading(what: str) -> Iterator[None]:
     try:
         yield
+    except literals.MisfitError as error:
+        raise literals.MisfitError(f"cannot read {what}: {error}") from None
     except OSError as error:
         raise DoctorError(f"cannot read {what}: {error.strerror or error}") from None
     except (ValueError, EOFError, BadZipFile, zlib_error, RecursionError, MemoryError) as error:

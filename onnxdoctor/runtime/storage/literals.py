@@ -1,4 +1,4 @@
-"""Values as JSON: bare nested lists, whose type the model supplies, or objects that state theirs."""
+"""Values as JSON: nested lists, whose type the model supplies, or objects that state theirs."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from onnxdoctor.errors import DoctorError
 from onnxdoctor.model import dtypes
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.values import (
@@ -38,6 +39,10 @@ Store = Callable[[Array], Any]
 Fetch = Callable[[Any, TensorType], Array]
 
 
+class MisfitError(DoctorError):
+    """Sound JSON, with an element that the wanted type cannot hold."""
+
+
 def listed(array: Array) -> Any:
     """Strict JSON has no NaN, so that is written as text. A complex number is a pair."""
     if array.dtype.kind == "c":
@@ -62,7 +67,7 @@ def encode(value: Value, store: Store = listed) -> dict[str, Any]:
 
 
 def decode(content: Any, wanted: ValueType | None, fetch: Fetch | None = None) -> Value:
-    """Raises ValueError, in words for the user."""
+    """Raises ValueError or MisfitError, in words for the user."""
     if isinstance(content, dict) and content.get("kind") in _KINDS:
         try:
             return _stated(content, fetch)
@@ -94,10 +99,12 @@ def _stated(content: dict[str, Any], fetch: Fetch | None) -> Value:
             item = content["item"]
             return OptionalValue(elem, None if item is None else decode(item, elem, fetch))
         case MapType():
-            keys, values = (_stated(content[part], fetch) for part in ("keys", "values"))
-            if isinstance(keys, np.ndarray) and isinstance(values, np.ndarray):
-                if keys.ndim == 1 and keys.shape == values.shape:
-                    return MapValue(keys, values)
+            keys, values = (
+                _stated(content[part] | {"kind": "tensor"}, fetch) for part in ("keys", "values")
+            )
+            assert isinstance(keys, np.ndarray) and isinstance(values, np.ndarray)
+            if keys.ndim == 1 and keys.shape == values.shape:
+                return MapValue(keys, values)
         case TensorType():
             array = (fetch or tensor)(content["data"], described)
             return array if described.shape is None else array.reshape(content["shape"])
@@ -173,6 +180,6 @@ def _floats(items: list[Any], dtype: str) -> Array:
     return rounded
 
 
-def _misfit(item: Any, dtype: str) -> ValueError:
+def _misfit(item: Any, dtype: str) -> MisfitError:
     text = "null" if item is None else "an object" if isinstance(item, dict) else show(item, 17)
-    return ValueError(f"{dtype} cannot hold {text}")
+    return MisfitError(f"{dtype} cannot hold {text}")

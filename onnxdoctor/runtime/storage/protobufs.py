@@ -27,7 +27,7 @@ def _message_class(field: str) -> Any:
 
 def parse(content: bytes, wanted: ValueType | None) -> tuple[str, Value]:
     """Its name and its value. A file does not say what kind it is, so `wanted` is tried first."""
-    for field in dict.fromkeys((_FIELDS.get(type(wanted), "tensor"), *_FIELDS.values())):  # type: ignore[arg-type]
+    for field in dict.fromkeys((_FIELDS.get(type(wanted), "tensor"), *_FIELDS.values())):
         with suppress(DecodeError, ValueError, TypeError):
             message = _message_class(field).FromString(content)
             size = message.ByteSize()
@@ -77,7 +77,7 @@ def message_of(value: Value, name: str = "") -> Any:
         return message
     is_sequence = isinstance(value, SequenceValue)
     message = _message_class("sequence" if is_sequence else "optional")(name=name)
-    message.elem_type = getattr(message, _FIELDS.get(type(value.elem), "tensor").upper())  # type: ignore[arg-type]
+    message.elem_type = getattr(message, _FIELDS.get(type(value.elem), "tensor").upper())
     for item in _items(value):
         inner = message_of(item)
         field = inner.DESCRIPTOR.name.removesuffix("Proto").lower()

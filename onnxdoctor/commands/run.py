@@ -1,0 +1,91 @@
+"""`run`: execute a model, and say which node went wrong."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from onnxdoctor.commands.common import examine, pinnable, subject_of
+from onnxdoctor.diagnostics import Severity
+from onnxdoctor.lint import engine
+from onnxdoctor.lint.rule import Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.reader import Source
+from onnxdoctor.runtime.options import Backend, InputSource, Watch
+from onnxdoctor.runtime.result import RunResult
+from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.settings import Settings
+
+HISTOGRAM_BINS = 10
+
+
+class RunOptions(NamedTuple):
+    source: InputSource = InputSource()
+    backend: Backend = Backend()  # its `custom_ops` are taken from the settings
+    watch: Watch = Watch()
+    timeout: float | None = None  # for all that is run of one model
+    save_inputs: Path | None = None
+    save_outputs: Path | None = None
+
+
+def run(source: Source, settings: Settings, options: RunOptions | None = None) -> RunResult:
+    return examine(source, settings, RunResult, partial(_run, settings, options or RunOptions()))
+
+
+def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> RunResult:
+    backend = options.backend._replace(custom_ops=settings.custom_ops)
+    with Runner(model, backend, options.timeout) as runner:
+        runner.deadline = time.monotonic() + runner.timeout
+        runner.preload()
+        # These import numpy, which takes as long as the worker needs for most models.
+        from onnxdoctor.runtime import examination
+        from onnxdoctor.runtime.inputs.choose import CannotGenerateError
+        from onnxdoctor.runtime.summary import summarise
+
+        subject = subject_of(model, settings)
+        result = partial(RunResult, path=path, backend=backend, pinnable=pinnable(subject))
+        if unfit := [f for f in subject.analysis.findings if f.rule == "pinned-shape"]:
+            return result(diagnostics=engine.diagnose(unfit, settings))
+        try:
+            found = examination.examine(runner, subject, options.source, options.watch)
+        except CannotGenerateError as error:
+            return result(diagnostics=engine.diagnose([_not_run(subject, *error.args)], settings))
+    inputs, outcome = found.inputs, found.outcome
+    if options.save_inputs or options.save_outputs:
+        from onnxdoctor.runtime.storage.files import save
+
+        if options.save_inputs:
+            save(options.save_inputs, inputs.values, "input")
+        if options.save_outputs and outcome.failure is None:
+            save(options.save_outputs, outcome.values, "output")
+    return result(
+        diagnostics=engine.diagnose(
+            (f for f in found.findings if _is_shown(f, settings)), settings
+        ),
+        inputs={name: summarise(value) for name, value in inputs.values.items()},
+        generated={name: inputs.how[name] for name in inputs.generated},
+        sizes={
+            n: s for n, s in inputs.sizes.values.items() if n in subject.analysis.best.symbols.named
+        },
+        reasons=inputs.sizes.reasons,
+        outputs={name: summarise(value, HISTOGRAM_BINS) for name, value in outcome.values.items()},
+        seconds=None if outcome.failure else outcome.seconds,
+        comparisons=found.comparisons,
+        trace=found.trace,
+        profile=found.profile,
+    )
+
+
+def _not_run(subject: Subject, name: str, reason: str) -> Finding:
+    message = f"the input `{name}` cannot be generated: {reason}"
+    cure = "declare its type, or give it with --input"
+    return Finding(message, cure, subject.model.main, name, rule="run-failed")
+
+
+def _is_shown(finding: Finding, settings: Settings) -> bool:
+    """A selection that was written for `check` must not turn a failed run into a pass."""
+    is_error = engine.severity_of(finding.rule, settings) is Severity.ERROR
+    return is_error or engine.is_selected(finding.rule, settings)

@@ -1,0 +1,134 @@
+"""What `run` shows of a model at a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from onnxdoctor.report.run_profile import duration, show_profile
+from onnxdoctor.report.screen import Cell, Screen, styled
+from onnxdoctor.report.text import place
+from onnxdoctor.runtime.result import RunResult, Trace
+from onnxdoctor.runtime.summary import Summary
+from onnxdoctor.runtime.summary import show as number
+from onnxdoctor.wording import plural, series
+
+MAX_ROWS = 12
+_LEVELS = "▁▂▃▄▅▆▇█"
+
+
+def show_briefly(screen: Screen, result: RunResult) -> None:
+    """One line, for a model among many. One that did not run has its diagnostic."""
+    if result.seconds is not None:
+        outputs = plural(len(result.outputs), "output")
+        screen.line(styled(f"{result.path}: {outputs} in {duration(result.seconds)}"))
+        if result.diagnostics:
+            screen.line()
+
+
+def show(screen: Screen, result: RunResult) -> None:
+    if not result.inputs and result.seconds is None:
+        return
+    screen.paragraph(Text.assemble(styled(result.path, "bold"), styled(f" on {result.backend}")))
+    screen.line()
+    _show_inputs(screen, result)
+    if result.trace is not None:
+        _show_trace(screen, result.trace)
+    if result.seconds is not None:
+        _show_outputs(screen, result)
+        screen.paragraph(" ".join(_verdicts(result, result.seconds)), "  ")
+        screen.line()
+    if result.profile is not None:
+        show_profile(screen, result.profile)
+
+
+def _table(screen: Screen, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+    if len(rows) > MAX_ROWS:
+        more = f"… {len(rows) - MAX_ROWS + 1:,} more"
+        rows = [*rows[: MAX_ROWS - 1], (more, *[""] * (len(header) - 1))]
+    if rows:
+        screen.table(header, rows, shorten=(0,))
+        screen.line()
+
+
+def _show_inputs(screen: Screen, result: RunResult) -> None:
+    rows = [
+        (name, str(summary.type), _chosen(summary, result.generated.get(name, "given")))
+        for name, summary in result.inputs.items()
+    ]
+    _table(screen, ("input", "type", "values"), rows)
+    sizes = [
+        f"{name} = {size}" + (f" ({result.reasons[name]})" if name in result.reasons else "")
+        for name, size in result.sizes.items()
+    ]
+    if sizes:
+        screen.paragraph(", ".join(sizes), Text("  sizes: ", "bold"))
+        screen.line()
+
+
+def _chosen(summary: Summary, how: str) -> str:
+    return f"{how} {summary.content}" if summary.elements or how == "given" else how
+
+
+def _show_outputs(screen: Screen, result: RunResult) -> None:
+    outputs = list(result.outputs.items())
+    has_bad = any(summary.nans or summary.infs for _, summary in outputs)
+    if len(outputs) > MAX_ROWS:  # what is wrong must not be among those left out
+        outputs.sort(key=lambda pair: not (pair[1].nans or pair[1].infs))
+    rows: list[list[Cell]] = []
+    for name, summary in outputs:
+        counts = [Text(f"{n:,}", "red" if n else "") for n in (summary.nans, summary.infs)]
+        mean = "" if summary.mean is None else number(summary.mean, 3)
+        row: list[Cell] = [name, str(summary.type), _range(summary), mean, *counts * has_bad]
+        rows.append([*row, _histogram(summary.histogram)])
+    header = ("output", "type", "range", "mean", *("NaN", "Inf") * has_bad, "histogram")
+    _table(screen, header, rows)
+
+
+def _range(summary: Summary) -> str:
+    if summary.least is None:
+        is_text = summary.elements and isinstance(summary.elements[0], str)
+        return summary.content.removeprefix("= ") if is_text else ""
+    ends = dict.fromkeys(number(end, 3) for end in (summary.least, summary.greatest))
+    return " to ".join(ends)
+
+
+def _histogram(counts: Sequence[int]) -> Text:
+    top = max(counts, default=0)
+    return Text("".join(_LEVELS[-(-8 * n // top) - 1] if n else " " for n in counts), "cyan")
+
+
+def _verdicts(result: RunResult, seconds: float) -> list[str]:
+    said = [f"Ran in {duration(seconds)}."]
+    if not any(summary.nans or summary.infs for summary in result.outputs.values()):
+        said.append("No NaN or Inf.")
+    if compared := result.comparisons:
+        matching = sum(comparison.match for comparison in compared.values())
+        elements = plural(sum(comparison.compared for comparison in compared.values()), "element")
+        error = max(comparison.max_abs_error for comparison in compared.values())
+        details = series(
+            [f"{elements} compared", *[f"an error of up to {number(error, 3)}"] * bool(error)],
+            "with",
+        )
+        said.append(f"As expected: {matching} of {plural(len(compared), 'output')} ({details}).")
+    return said
+
+
+def _show_trace(screen: Screen, trace: Trace) -> None:
+    for step in trace.steps:
+        title = place("", step.location).lstrip() if not step.within else step.location.trail[-1]
+        title = ", ".join((title, *reversed(step.within)))
+        screen.paragraph(styled(title, "bold"), "  ")
+        for lead, values in (("    in   ", step.inputs), ("    out  ", step.outputs)):
+            for name, summary in values.items():
+                text = styled(f"`{name}` {summary}", "red" if summary.nans or summary.infs else "")
+                if len(lead) + text.cell_len <= screen.width:  # wrapping is slow, and seldom needed
+                    screen.line(Text.assemble((lead, "dim"), text))
+                else:
+                    screen.paragraph(text, Text(lead, "dim"))
+    if trace.omitted:
+        screen.paragraph(f"… and {plural(trace.omitted, 'later run')} of the same nodes.", "  ")
+    if not trace.steps:
+        screen.paragraph("No node that ran fits the filter.", "  ")
+    screen.line()

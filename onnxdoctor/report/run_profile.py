@@ -1,0 +1,50 @@
+"""A profile at a terminal."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from onnxdoctor.report.screen import Cell, Screen
+from onnxdoctor.runtime.result import Profile
+from onnxdoctor.wording import plural
+
+MAX_ROWS = 10
+BAR_WIDTH = 16
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    amount = seconds * scale
+    return f"{amount:,.{0 if amount >= 100 else 1 if amount >= 10 else 2}f} {unit}"
+
+
+def show_profile(screen: Screen, profile: Profile) -> None:
+    times = {"min": profile.runs[0], **profile.percentiles, "max": profile.runs[-1]}
+    spread = ", ".join(f"{name} {duration(seconds)}" for name, seconds in times.items())
+    screen.paragraph(
+        f"{plural(len(profile.runs), 'run')}, after {profile.warmup:,} to warm up:", "  "
+    )
+    screen.paragraph(spread, "  ")
+    screen.line()
+    total = sum(node.seconds for node in profile.nodes)
+    operators = [(op_type, f"{count:,}", seconds) for op_type, count, seconds in profile.operators]
+    for header, rows in ((("operator", "nodes"), operators), (("node", "operator"), profile.nodes)):
+        if not total:
+            break
+        cells: list[tuple[Cell, ...]] = [
+            (name, detail, duration(seconds), f"{seconds / total:.1%}", _bar(seconds / rows[0][2]))
+            for name, detail, seconds in rows[:MAX_ROWS]
+        ]
+        if rest := rows[MAX_ROWS:]:
+            seconds = sum(row[2] for row in rest)
+            cells.append(
+                (f"… {len(rest):,} more", "", duration(seconds), f"{seconds / total:.1%}", "")
+            )
+        screen.table((*header, "a run", "share", ""), cells, shorten=(0,))
+        screen.line()
+
+
+def _bar(share: float) -> Text:
+    whole, part = divmod(round(share * BAR_WIDTH * 8), 8)
+    return Text(("█" * whole + _EIGHTHS[part]).rstrip(), "cyan")

@@ -1,0 +1,105 @@
+"""What `run` gives for one model."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from onnxdoctor.diagnostics import Location
+from onnxdoctor.results import ModelResult
+from onnxdoctor.runtime.backends.messages import NodeTime
+from onnxdoctor.runtime.options import ONNXRUNTIME, Backend
+from onnxdoctor.valuetypes import type_json
+
+if TYPE_CHECKING:  # they bring numpy, which can wait until the model is loading
+    from onnxdoctor.runtime.compare import Comparison
+    from onnxdoctor.runtime.summary import Summary
+
+PERCENTILES = (50, 90, 99)
+
+
+class Traced(NamedTuple):
+    location: Location
+    within: tuple[str, ...]  # the calls and iterations that it is part of
+    inputs: dict[str, Summary]
+    outputs: dict[str, Summary]
+
+    def to_json(self) -> dict[str, Any]:
+        def values(summaries: dict[str, Summary]) -> dict[str, Any]:
+            return {n: {"type": type_json(s.type), **s.statistics()} for n, s in summaries.items()}
+
+        place = {"location": self.location.to_json(), "within": list(self.within)}
+        return place | {"inputs": values(self.inputs), "outputs": values(self.outputs)}
+
+
+class Trace(NamedTuple):
+    steps: tuple[Traced, ...]
+    omitted: int = 0  # further runs of nodes in loops
+    stopped: str | None = None  # where and why, if it did not reach the end
+
+
+class Profile(NamedTuple):
+    warmup: int
+    runs: tuple[float, ...]  # seconds, in order of size
+    nodes: tuple[NodeTime, ...]  # the slowest first
+
+    @property
+    def percentiles(self) -> dict[str, float]:
+        """By nearest rank, so each is a time that was measured."""
+        return {f"p{p}": self.runs[-(-p * len(self.runs) // 100) - 1] for p in PERCENTILES}
+
+    @property
+    def operators(self) -> list[tuple[str, int, float]]:
+        """Each with its count of nodes and their seconds, the slowest first."""
+        counts = Counter(node.op_type for node in self.nodes)
+        totals = dict.fromkeys(counts, 0.0)
+        for node in self.nodes:
+            totals[node.op_type] += node.seconds
+        return sorted(((op, counts[op], totals[op]) for op in counts), key=lambda row: -row[2])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "warmup": self.warmup,
+            "runs": len(self.runs),
+            "seconds": {"min": self.runs[0], **self.percentiles, "max": self.runs[-1]},
+            "operators": [{"op_type": o, "nodes": n, "seconds": s} for o, n, s in self.operators],
+            "nodes": [node._asdict() for node in self.nodes],
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult(ModelResult):
+    backend: Backend | None = None  # None if the model was not read
+    inputs: dict[str, Summary] = field(default_factory=dict)
+    generated: dict[str, str] = field(default_factory=dict)  # how, for the inputs that were
+    sizes: dict[str, int] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)  # for some of `sizes`
+    outputs: dict[str, Summary] = field(default_factory=dict)
+    seconds: float | None = None  # None without a run that ended well
+    comparisons: dict[str, Comparison] | None = None
+    trace: Trace | None = None
+    profile: Profile | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        content = super().to_json() | {
+            "inputs": {name: type_json(summary.type) for name, summary in self.inputs.items()},
+            "outputs": {name: type_json(summary.type) for name, summary in self.outputs.items()},
+            "statistics": {name: summary.statistics() for name, summary in self.outputs.items()},
+            "generated": self.generated,
+            "sizes": self.sizes,
+            "backend": self.backend and _backend_json(self.backend),
+        }
+        if self.comparisons is not None:
+            content["expected"] = {name: c.to_json() for name, c in self.comparisons.items()}
+        if self.trace is not None:
+            steps = [step.to_json() for step in self.trace.steps]
+            content["trace"] = self.trace._asdict() | {"steps": steps}
+        if self.profile is not None:  # times are here alone, so that the rest is the same each run
+            content["profile"] = self.profile.to_json()
+        return content
+
+
+def _backend_json(backend: Backend) -> dict[str, Any]:
+    own = ("provider", "optimization") if backend.name == ONNXRUNTIME else ()
+    return {key: getattr(backend, key) for key in ("name", *own)}

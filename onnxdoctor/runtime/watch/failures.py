@@ -1,0 +1,132 @@
+"""Finds the node at which a run went wrong, by running the model again a node at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from onnxdoctor.diagnostics import Related, Severity
+from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.lint import engine, registry
+from onnxdoctor.lint.rule import Subject
+from onnxdoctor.model import editing
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model
+from onnxdoctor.runtime import parts
+from onnxdoctor.runtime.options import ONNXRUNTIME
+from onnxdoctor.runtime.protos import from_array
+from onnxdoctor.runtime.runner import Ending, Failure, Runner
+from onnxdoctor.runtime.stepping import StepError, Stepper
+from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.watch.evidence import MAX_READ, operands_of
+from onnxdoctor.settings import Settings, Target
+
+SECOND_LOOK = 2.0  # seconds, after the time limit, to see which Loop goes on
+_REDUCE = "`onnxdoctor reduce` finds the smallest model that shows it"
+
+
+def explain(
+    failure: Failure, runner: Runner, feeds: Mapping[str, Value], subject: Subject
+) -> list[Finding]:
+    if failure.ending is Ending.TIMEOUT:
+        return [_time_out(runner, feeds)]
+    if failure.ending is Ending.REFUSED and (proven := static_errors(runner, subject)):
+        note = Related(f"{runner.backend} does not load the model: {failure.message}")
+        return [replace(proven[0], notes=(*proven[0].notes, note)), *proven[1:]]
+    error = _first_error(Stepper(runner), feeds)
+    if error is not None and _is_alike(error.failure.ending, failure.ending):
+        return [_at_node(error, runner)]
+    return [_of_whole(failure, runner, feeds)]
+
+
+def static_errors(runner: Runner, subject: Subject) -> list[Finding]:
+    backend = runner.backend
+    target = Target(provider=backend.provider) if backend.name == ONNXRUNTIME else None
+    found = engine.find(Subject(subject.analysis, Settings(target=target)))
+    return [finding for finding in found if _is_error(finding)]
+
+
+def _is_error(finding: Finding) -> bool:
+    return registry.entry(finding.rule).rule.severity is Severity.ERROR
+
+
+def _is_alike(part: Ending, whole: Ending) -> bool:
+    """A node alone has known sizes, so it may be refused for what failed in the whole."""
+    return part is whole or (part, whole) == (Ending.REFUSED, Ending.FAILED)
+
+
+def _first_error(stepper: Stepper, feeds: Mapping[str, Value]) -> StepError | None:
+    try:
+        for _ in stepper.steps(feeds):
+            pass
+    except StepError as error:
+        return error
+    return None
+
+
+def _at_node(error: StepError, runner: Runner) -> Finding:
+    step, failure = error.step, error.failure
+    node, backend = step.node, runner.backend
+    found = Finding("", at=node, notes=step.within, operands=operands_of(step), rule="run-failed")
+    if failure.ending is Ending.CRASHED:
+        message = f"{backend} crashed in {node.op_type}: {failure.message}"
+        return replace(found, message=message, help=_REDUCE, rule="crashed")
+    if cause := _cause(error):
+        notes = (*step.within, Related(f"{backend} says: {failure.message}"))
+        return replace(found, message=cause.message, help=cause.help, notes=notes)
+    other = "reference" if backend.name == ONNXRUNTIME else ONNXRUNTIME
+    return replace(
+        found,
+        message=f"{node.op_type} fails on {backend}: {failure.message}",
+        help=f"if its operands are as they should be, try `--backend {other}`",
+    )
+
+
+def _cause(error: StepError) -> Finding | None:
+    """Our own words for it, from inference on the node with its actual operands as constants."""
+    node = error.step.node
+    part = parts.part(node, error.proto, error.step.operands, named=True)
+    graph = part.model.graph
+    for name, value in part.feeds.items():
+        if isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and value.size <= MAX_READ:
+            graph.initializer.append(from_array(value, name))
+    constants = {tensor.name for tensor in graph.initializer}
+    editing.remove_where(graph.input, lambda declared: declared.name in constants)
+    findings = analyse(Model(part.model, node.graph.model.origin)).findings
+    return next((f for f in findings if _is_error(f) and f.rule != "internal-error"), None)
+
+
+def _of_whole(failure: Failure, runner: Runner, feeds: Mapping[str, Value]) -> Finding:
+    backend = runner.backend
+    if failure.ending is Ending.CRASHED:
+        found = Finding(f"{backend} crashed: {failure.message}", _REDUCE, rule="crashed")
+    else:
+        verb = "does not load" if failure.ending is Ending.REFUSED else "fails on"
+        found = Finding(
+            f"{backend} {verb} the model: {failure.message}", _REDUCE, rule="run-failed"
+        )
+    if backend.name != ONNXRUNTIME or backend.optimization == "none" or not runner.time_left:
+        return found
+    with Runner(runner.model, backend._replace(optimization="none"), runner.time_left) as plain:
+        if plain.run(feeds).failure:
+            return found
+    note = Related("it runs without onnxruntime's optimisations")
+    return replace(found, notes=(note,), help="run it with `--optimization none`")
+
+
+def _time_out(runner: Runner, feeds: Mapping[str, Value]) -> Finding:
+    message = f"the run was stopped after {runner.timeout:g} s"
+    if any(node.op_type == "Loop" for node in runner.model.nodes):
+        seconds = min(runner.timeout, SECOND_LOOK)
+        runner.close()
+        error = _first_error(Stepper(runner, seconds=seconds), feeds)
+        if error and error.failure.ending is Ending.TIMEOUT and (loop := error.loop):
+            note = Related(
+                f"run again for {seconds:g} s, a node at a time, it was still in this Loop"
+            )
+            cure = "check that the Loop's condition becomes false, or raise --timeout"
+            evidence = operands_of(loop)
+            return Finding(message, cure, loop.node, None, (note,), evidence, rule="timeout")
+    return Finding(message, "raise --timeout, or pin smaller sizes with --dim", rule="timeout")

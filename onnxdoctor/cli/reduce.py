@@ -1,0 +1,8 @@
+"""`onnxdoctor reduce`."""
+
+import click
+
+
+@click.command("reduce")
+def command() -> None:
+    """Not built yet."""

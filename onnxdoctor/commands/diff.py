@@ -1,0 +1,140 @@
+"""`diff`: what changed between two models, and where their results part."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from onnxdoctor.commands.common import examine
+from onnxdoctor.diff import static
+from onnxdoctor.diff.results import DiffResult
+from onnxdoctor.diff.weights import Weight
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.inference.inputs import Pins
+from onnxdoctor.lint import engine
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.reader import Source
+from onnxdoctor.results import ModelResult, Pinnable
+from onnxdoctor.runtime.options import Backend, InputSource, Tolerance
+from onnxdoctor.settings import Settings
+from onnxdoctor.wording import plural, quoted
+
+if TYPE_CHECKING:  # without --run, numpy is not imported
+    from onnxdoctor.diff.running.contest import Contest
+    from onnxdoctor.diff.running.sides import Side
+    from onnxdoctor.runtime.runner import Outcome
+
+
+class Opened(NamedTuple):
+    result: ModelResult
+    model: Model | None  # None if the result says why it could not be read
+
+
+def open_model(source: Source, settings: Settings) -> Opened:
+    models: list[Model] = []
+
+    def keep(model: Model, path: str) -> ModelResult:
+        models.append(model)
+        dims = (d.dim_param for i in model.proto.graph.input for d in i.type.tensor_type.shape.dim)
+        names = Pinnable(tuple(dict.fromkeys(filter(None, dims))), tuple(model.main.inputs))
+        return ModelResult(path=path, pinnable=names)
+
+    return Opened(examine(source, settings, ModelResult, keep), next(iter(models), None))
+
+
+class Run(NamedTuple):
+    """How the results are compared. Two models share one backend; one model takes two."""
+
+    backends: tuple[Backend, ...] = (Backend(),)
+    source: InputSource = InputSource()
+    tolerance: Tolerance = Tolerance()
+    timeout: float | None = None
+
+
+def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> DiffResult:
+    """For one model in two ways, `a` and `b` are the same."""
+    ways = (str(run.backends[0]), str(run.backends[-1])) if run and a is b else None
+    result = DiffResult(models=(a.result, b.result), ways=ways)
+    if a.model is None or b.model is None:
+        return replace(result, compared=False)
+    if run is None:
+        return _changes(result, static.compare(a.model, b.model), settings)
+    comparison, contest = contested(a.model, b.model, settings, run)
+    return _results(result if ways else _changes(result, comparison, settings), contest, settings)
+
+
+def contested(
+    a: Model, b: Model, settings: Settings, run: Run
+) -> tuple[static.Comparison, Contest]:
+    from onnxdoctor.runtime.runner import Runner
+
+    first, last = (run.backends[end]._replace(custom_ops=settings.custom_ops) for end in (0, -1))
+    with Runner(a, first, run.timeout) as ours, Runner(b, last, run.timeout) as theirs:
+        ours.preload()  # the workers start while the graphs are aligned and numpy is imported
+        theirs.preload()
+        from onnxdoctor.diff.running.contest import hold
+        from onnxdoctor.diff.running.feeding import Feeder
+        from onnxdoctor.diff.running.judging import Judge
+        from onnxdoctor.runtime.inputs.choose import CannotGenerateError
+
+        comparison = static.compare(a, b)
+        pins = Pins(settings.dims, settings.input_shapes)
+        try:
+            feeder = Feeder(comparison.alignment, pins, run.source)
+            contest = hold(comparison.weights, feeder, (ours, theirs), Judge(a, b, run.tolerance))
+        except CannotGenerateError as error:
+            raise DoctorError(f"cannot generate inputs: {error}; give them with --inputs") from None
+    return comparison, contest
+
+
+def _changes(result: DiffResult, comparison: static.Comparison, settings: Settings) -> DiffResult:
+    ours, theirs = (
+        _with(model, [*_not_compared(comparison.weights.unreadable(side))], settings)
+        for side, model in enumerate(result.models)
+    )
+    return replace(result, models=(ours, theirs), changes=comparison.changes)
+
+
+def _results(result: DiffResult, contest: Contest, settings: Settings) -> DiffResult:
+    from onnxdoctor.runtime.values import type_of
+
+    outputs = contest.outputs
+    divergence, passes = contest.explain(outputs)
+    ours, theirs = (
+        _with(model, _failure(side, outcome, contest.feeds.generated), settings)
+        for model, side, outcome in zip(
+            result.models, (contest.a, contest.b), contest.outcomes, strict=True
+        )
+    )
+    return replace(
+        result,
+        models=(ours, theirs),
+        inputs={name: type_of(value) for name, value in contest.feeds.a.items()},
+        outputs=outputs,
+        divergence=divergence,
+        passes=passes,
+        notes=tuple(filter(None, (contest.feeds.misfit, *contest.notes))),
+    )
+
+
+def _failure(side: Side, outcome: Outcome, generated: bool) -> list[Finding]:
+    return [Finding(outcome.failure.message, rule="crashed")] if outcome.failure else []
+
+
+def _with(result: ModelResult, findings: list[Finding], settings: Settings) -> ModelResult:
+    if not findings:
+        return result
+    return replace(result, diagnostics=result.diagnostics + engine.diagnose(findings, settings))
+
+
+def _not_compared(weights: list[Weight]) -> Iterator[Finding]:
+    if weights:
+        names = quoted(dict.fromkeys(weight.tensor.name for weight in weights[:2]))
+        count = plural(len(weights), "weight")
+        yield Finding(
+            f"{count}, such as {names}, could not be compared: {weights[0].trouble}",
+            "put the data files beside the model; `onnxdoctor check` names each fault",
+            rule="external-data",
+        )

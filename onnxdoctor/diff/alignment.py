@@ -1,0 +1,132 @@
+"""Aligns two whole models: their interfaces, graphs, subgraphs and functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from onnxdoctor.diff.flow import Flow, Op
+from onnxdoctor.diff.matching import link, match, pair_up
+from onnxdoctor.inference.describe import describe, type_name
+from onnxdoctor.inference.protos import from_type
+from onnxdoctor.model.graph import FunctionKey, Graph, Model
+from onnxdoctor.model.onnx_api import pb
+
+Item = TypeVar("Item", bound=Hashable)
+
+
+@dataclass
+class Alignment:
+    """Each operation that has a counterpart knows it as its `partner`."""
+
+    a: Flow
+    b: Flow
+    functions: list[tuple[Flow | None, Flow | None]]
+    graphs: list[tuple[Flow, Flow]]  # every pair, the main graphs first
+
+    @property
+    def models(self) -> tuple[Model, Model]:
+        return self.a.graph.model, self.b.graph.model
+
+    @cached_property
+    def pairs(self) -> list[tuple[Op, Op]]:
+        """Of nodes and of outputs."""
+        ops = (op for flow, _ in self.graphs for op in (*flow.ops, *flow.outputs))
+        return [(op, op.partner) for op in ops if op.partner]
+
+    def flows(self, side: int) -> Iterator[Flow]:
+        for roots in ((self.a, self.b), *self.functions):
+            if root := roots[side]:
+                yield from root.walk()
+
+
+def align(a: Model, b: Model) -> Alignment:
+    fed = required_inputs(a) | required_inputs(b)
+    same = dict(_pair_functions(a, b))
+    aliases = {theirs: ours for ours, theirs in same.items()}
+    ours, theirs = Flow(a.main, {}, fed=fed), Flow(b.main, aliases, fed=fed)
+    _link_interface(ours.inputs, theirs.inputs, "input")
+    _link_interface(ours.outputs, theirs.outputs, "output")
+    found = Alignment(ours, theirs, [], [*_match(ours, theirs)])
+    for key, body in a.functions.items():
+        old, new = Flow(body, {}), Flow(b.functions[same[key]], aliases) if key in same else None
+        found.functions.append((old, new))
+        if new:
+            found.graphs += _match_by_position(old, new)
+    found.functions += [
+        (None, Flow(g, aliases)) for k, g in b.functions.items() if k not in aliases
+    ]
+    return found
+
+
+def required_inputs(model: Model) -> set[str]:
+    return {*model.main.inputs} - {name for name, _ in model.main.initializers}
+
+
+def declared_types(graph: Graph, role: str) -> dict[str, pb.TypeProto]:
+    return {info.name: info.type for where, info in graph.declared() if where == role}
+
+
+def pair_by(
+    ours: Sequence[Item], theirs: Sequence[Item], *keys: Callable[[Item], Hashable]
+) -> Iterator[tuple[Item, Item]]:
+    """By the first key, what is left by the second, and so on. Ties go in order."""
+    for key in keys:
+        keyed = ([(key(item), item) for item in items] for items in (ours, theirs))
+        found = dict(pair_up(*keyed, in_order=True))
+        yield from found.items()
+        taken = set(found.values())
+        ours, theirs = [x for x in ours if x not in found], [y for y in theirs if y not in taken]
+
+
+def _link_interface(ours: list[Op], theirs: list[Op], role: str) -> None:
+    """By name. The rest were renamed, if they are of one type and stand beside like nodes."""
+    if not ours or not theirs:
+        return
+    types = {op.flow: declared_types(op.flow.graph, role) for op in (ours[0], theirs[0])}
+
+    def typed(spell: Callable[..., str]) -> Callable[[Op], str]:
+        return lambda op: spell(from_type(types[op.flow][op.name]))
+
+    def surroundings(op: Op) -> Hashable:
+        after = {(use.reader.label, use.slot) for use in op.flow.readers.get(op, ())}
+        before = {(ref.op.label, ref.slot) for _, ref in op.sources()}
+        return typed(type_name)(op), frozenset(after | before)
+
+    for pair in pair_by(ours, theirs, lambda op: op.name, surroundings, typed(describe)):
+        link(*pair)
+
+
+def _pair_functions(a: Model, b: Model) -> Iterator[tuple[FunctionKey, FunctionKey]]:
+    """By name. The rest were renamed, if their bodies are alike."""
+    keys = {body: key for model in (a, b) for key, body in model.functions.items()}
+    anonymous = dict.fromkeys(keys.values(), ("", "", ""))
+
+    def operators(body: Graph) -> Hashable:
+        called = sorted(anonymous.get(node.key, node.key) for node in body.nodes)
+        return len(body.inputs), len(body.outputs), *called
+
+    bodies = [*a.functions.values()], [*b.functions.values()]
+    for ours, theirs in pair_by(*bodies, keys.get, lambda g: Flow(g, anonymous).digest, operators):
+        yield keys[ours], keys[theirs]
+
+
+def _match_by_position(a: Flow, b: Flow) -> Iterator[tuple[Flow, Flow]]:
+    for ours, theirs in ((a.inputs, b.inputs), (a.outputs, b.outputs)):
+        keys = [] if len(ours) == len(theirs) else [lambda op: op.name]
+        for pair in pair_by(ours, theirs, *keys, lambda _: None):
+            link(*pair)
+    return _match(a, b)
+
+
+def _match(a: Flow, b: Flow) -> Iterator[tuple[Flow, Flow]]:
+    for name in () if a.outer else a.undefined.keys() & b.undefined.keys():
+        link(a.undefined[name], b.undefined[name])
+    match(a, b)
+    yield a, b
+    for op in a.ops:
+        for role, body in op.bodies.items():
+            if op.partner and role in op.partner.bodies:
+                yield from _match_by_position(body, op.partner.bodies[role])

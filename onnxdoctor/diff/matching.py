@@ -1,0 +1,270 @@
+"""Pairs the operations of two graphs, by spreading out from the pairs that are known.
+
+Rules are ranked by how much evidence they ask for, and a rule gets its turn only while all the
+surer ones have nothing left to do. Each rule looks at each pair once, and only at its
+neighbourhood, so the work grows in step with the graphs.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import TypeAlias, TypeVar
+
+from onnxdoctor.diff.flow import Flow, Op
+
+MAX_GAP = 5  # nodes in a row that are stepped over, in search of a pair behind them
+MAX_SEARCHED = 48
+TELLING_SIZE = 8  # elements of a weight that can identify its reader
+
+Item = TypeVar("Item")
+Pair: TypeAlias = tuple[Op, Op]
+Likeness: TypeAlias = Callable[[Op], Hashable]
+Keyed: TypeAlias = Iterable[tuple[Hashable, Op]]
+Rule: TypeAlias = Callable[[Op, Op], Iterable[Pair]]
+Turns: TypeAlias = Iterator[Iterable[Pair] | None]  # what a rule proposes, a turn at a time
+
+LABEL, OUTLINE, OPERATOR = map(attrgetter, ("label", "outline", "operator"))
+
+
+def pair_up(
+    ours: Iterable[tuple[Hashable, Item]],
+    theirs: Iterable[tuple[Hashable, Item]],
+    *,
+    in_order: bool = False,
+) -> Iterator[tuple[Item, Item]]:
+    """Items with equal keys. A key that several items share counts only `in_order`."""
+    groups: dict[Hashable, tuple[list[Item], list[Item]]] = {}
+    for key, item in ours:
+        groups.setdefault(key, ([], []))[0].append(item)
+    for key, item in theirs if groups else ():
+        if key in groups:
+            groups[key][1].append(item)
+    for left, right in groups.values():
+        if in_order or len(left) == len(right) == 1:
+            yield from zip(left, right, strict=False)
+
+
+def link(a: Op, b: Op) -> None:
+    a.partner, b.partner = b, a
+
+
+def names_are_kept(a: Flow, b: Flow) -> bool:
+    """Whether a name means the same in both, going by the pairs so far."""
+    votes = Counter(
+        b.values[name] == ref.partner
+        for name, ref in a.values.items()
+        if ref.op.node and ref.op.partner and name in b.values
+    )
+    return votes[True] >= 4 * votes[False]
+
+
+def match(a: Flow, b: Flow) -> None:
+    """The inputs, the outputs and whatever the graphs capture must have been linked."""
+    _Matcher(a, b).run()
+
+
+class _Matcher:
+    def __init__(self, a: Flow, b: Flow) -> None:
+        self.flows = a, b
+        self.pairs: list[Pair] = []
+        self.free = [{*a.ops}, {*b.ops}]
+        # How many neighbours each operation still waits for, before it and after it.
+        self.sources_left: Counter[Op] = Counter()
+        self.readers_left: Counter[Op] = Counter()
+        for flow in self.flows:
+            for op, uses in flow.readers.items():
+                self.readers_left[op] = len(uses)
+                self.sources_left.update([use.reader for use in uses])
+        for op in dict.fromkeys([*a.inputs, *a.outputs, *a.readers]):
+            if op.partner:
+                self._accept(op, op.partner)
+
+    def _accept(self, a: Op, b: Op) -> None:
+        link(a, b)
+        self.pairs.append((a, b))
+        for side, op in enumerate((a, b)):
+            self.free[side].discard(op)
+            for use in self.flows[side].readers.get(op, ()):
+                self.sources_left[use.reader] -= 1
+            if op.flow is self.flows[side]:
+                for _, ref in op.sources():
+                    self.readers_left[ref.op] -= 1
+
+    def run(self) -> None:
+        def near(keys: Callable[..., Keyed], likeness: Likeness) -> Turns:
+            return self._at_each_pair(
+                lambda a, b: pair_up(keys(0, a, likeness), keys(1, b, likeness))
+            )
+
+        def gap(step: Callable[..., Iterable[Op]], like: Likeness) -> Turns:
+            return self._at_each_pair(partial(self._across_gap, step, like))
+
+        rules = [
+            near(self._same_sources, LABEL),
+            near(self._same_readers, LABEL),
+            near(self._same_sources, self._edited),
+            near(self._same_readers, self._edited),
+            self._once(self._by_weights),
+            near(self._shared_reader, LABEL),
+            near(self._shared_source, LABEL),
+            near(self._same_sources, OPERATOR),
+            near(self._shared_reader, OUTLINE),
+            near(self._shared_source, OUTLINE),
+            self._once(self._by_name),
+            near(self._shared_reader, OPERATOR),
+            gap(self._readers, LABEL),
+            gap(self._sources, LABEL),
+            near(self._shared_source, OPERATOR),
+            gap(self._readers, OUTLINE),
+            gap(self._sources, OUTLINE),
+            self._at_each_pair(self._twins),
+            gap(self._readers, self._preserved),
+            self._once(self._unconnected),
+        ]
+        rank = 0
+        while rank < len(rules) and all(self.free):
+            proposed = next(rules[rank], None)
+            if proposed is None:
+                rank += 1
+                continue
+            for a, b in list(proposed):
+                if a in self.free[0] and b in self.free[1]:
+                    self._accept(a, b)
+                    rank = 0
+
+    def _at_each_pair(self, rule: Rule) -> Turns:
+        """None while the rule has seen every pair that there is."""
+        seen = 0
+        while True:
+            if seen == len(self.pairs):
+                yield None
+            else:
+                seen += 1
+                yield rule(*self.pairs[seen - 1])
+
+    def _once(self, rule: Callable[[], Iterable[Pair]]) -> Turns:
+        yield rule()
+
+    def _unpaired(self, side: int) -> list[Op]:
+        return [op for op in self.flows[side].ops if op.partner is None]
+
+    def _readers(self, side: int, op: Op) -> Iterable[Op]:
+        uses = self.flows[side].readers.get(op, ())
+        return dict.fromkeys([use.reader for use in uses if use.reader in self.free[side]])
+
+    def _sources(self, side: int, op: Op) -> Iterable[Op]:
+        inside = op.flow is self.flows[side]
+        return dict.fromkeys([r.op for _, r in op.sources() if inside and r.op in self.free[side]])
+
+    # Keys name a paired operation by its member in the first model.
+
+    def _same_sources(self, side: int, op: Op, likeness: Likeness) -> Keyed:
+        for reader in self._readers(side, op):
+            if not self.sources_left[reader]:
+                read = [(at, r.op.partner if side else r.op, r.slot) for at, r in reader.sources()]
+                yield (likeness(reader), frozenset(read)), reader
+
+    def _same_readers(self, side: int, op: Op, likeness: Likeness) -> Keyed:
+        for source in self._sources(side, op):
+            if not self.readers_left[source]:
+                uses = self.flows[side].readers[source]
+                read = [(r.partner if side else r, at, result) for r, at, result in uses]
+                yield (likeness(source), frozenset(read)), source
+
+    def _shared_source(self, side: int, op: Op, likeness: Likeness) -> Keyed:
+        for reader, slot, result in self.flows[side].readers.get(op, ()):
+            if reader in self.free[side]:
+                yield (likeness(reader), slot, result), reader
+
+    def _shared_reader(self, side: int, op: Op, likeness: Likeness) -> Keyed:
+        for slot, ref in op.sources() if op.flow is self.flows[side] else ():
+            if ref.op in self.free[side]:
+                yield (likeness(ref.op), slot, ref.slot), ref.op
+
+    @cached_property
+    def _landmarks(self) -> dict[Op, Op]:
+        """The operations that their weights identify, each with its like in the other graph."""
+
+        def marked(flow: Flow) -> Keyed:
+            for op in flow.ops:
+                if any(r and r.op.weight and r.op.weight.size >= TELLING_SIZE for r in op.operands):
+                    yield op.label, op
+
+        found = dict(pair_up(*map(marked, self.flows)))
+        return found | {b: a for a, b in found.items()}
+
+    def _edited(self, op: Op) -> Hashable:
+        """One whose weights turn up elsewhere is not the edit of one whose weights are gone."""
+        return op.operator, op in self._landmarks
+
+    @cached_property
+    def _censuses(self) -> list[Counter[object]]:
+        return [Counter(op.operator for op in flow.ops) for flow in self.flows]
+
+    def _preserved(self, op: Op) -> Hashable:
+        """An operator alone is evidence only if both graphs have as many of it."""
+        ours, theirs = self._censuses
+        return op.operator if ours[op.operator] == theirs[op.operator] else op
+
+    def _by_weights(self) -> Iterable[Pair]:
+        return self._landmarks.items()
+
+    def _by_name(self) -> Iterable[Pair]:
+        def named(side: int) -> Keyed:
+            ops = self._unpaired(side)
+            return [((op.operator, *op.node.outputs[:1]), op) for op in ops if op.node]
+
+        return pair_up(named(0), named(1)) if names_are_kept(*self.flows) else ()
+
+    def _across_gap(
+        self, step: Callable[[int, Op], Iterable[Op]], likeness: Likeness, a: Op, b: Op
+    ) -> Iterable[Pair]:
+        """The nearest likeness behind nodes that were put in, taken out or replaced."""
+
+        def nearby(side: int, start: Op) -> dict[Op, int]:
+            depths, queue = {start: 0}, [start]
+            for op in queue:
+                if depths[op] <= MAX_GAP and len(depths) < MAX_SEARCHED:
+                    found = [o for o in step(side, op) if o not in depths][:MAX_SEARCHED]
+                    depths |= dict.fromkeys(found, depths[op] + 1)
+                    queue += found
+            del depths[start]
+            return depths
+
+        ours = nearby(0, a)
+        theirs = nearby(1, b) if ours else {}
+        surplus = len(self.free[0]) - len(self.free[1])
+
+        def cost(pair: Pair) -> tuple[int, int]:
+            x, y = ours[pair[0]], theirs[pair[1]]
+            return max(x, y), abs(surplus - (x - y))
+
+        alike = sorted(
+            ((x, y) for x in ours for y in theirs if likeness(x) == likeness(y)), key=cost
+        )
+        return alike[:1]
+
+    @cached_property
+    def _futures(self) -> dict[Op, int]:
+        """A digest of all that is computed from each operation."""
+        found: dict[Op, int] = {}
+        for flow in self.flows:
+            for op in reversed(flow.ops):
+                after = [hash((found.get(r, 0), *rest)) for r, *rest in flow.readers.get(op, ())]
+                found[op] = hash((op.label, *sorted(after)))
+        return found
+
+    def _twins(self, a: Op, b: Op) -> Iterable[Pair]:
+        """Copies of one computation, which their neighbours do not tell apart."""
+        for like in (self._futures.get, LABEL):
+            keyed = self._same_sources(0, a, like), self._same_sources(1, b, like)
+            yield from pair_up(*keyed, in_order=True)
+
+    def _unconnected(self) -> Iterable[Pair]:
+        """Operations on weights alone, whose results lead to nothing that is paired."""
+        roots = [[op for op in self._unpaired(side) if not any(op.sources())] for side in (0, 1)]
+        for like in (self._futures.get, LABEL):
+            yield from pair_up(*([(like(op), op) for op in ops] for ops in roots), in_order=True)

@@ -1,0 +1,155 @@
+"""What `diff` gives. Plain data, with no tie to the models."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import StrEnum
+from math import isfinite
+from typing import Any, NamedTuple
+
+from onnxdoctor.diagnostics import Location
+from onnxdoctor.results import ModelResult
+from onnxdoctor.valuetypes import ValueType, type_json
+
+OUTPUTS = "outputs"  # what `--fail-on` calls a difference in results
+
+
+class Level(StrEnum):
+    INTERFACE = "interface"
+    STRUCTURE = "structure"
+    WEIGHTS = "weights"
+    NAMES = "names"
+    METADATA = "metadata"
+
+
+def _place(location: Location | None) -> dict[str, Any] | None:
+    return None if location is None else location.to_json()
+
+
+def _number(value: float | None) -> float | None:
+    return value if value is not None and isfinite(value) else None
+
+
+class Drift(NamedTuple):
+    """How far the elements of a weight moved."""
+
+    elements: int
+    changed: int
+    largest: float
+    position: tuple[int, ...]  # of the largest change
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"largest": _number(self.largest), "position": list(self.position)}
+
+
+class Change(NamedTuple):
+    level: Level
+    a: Location | None
+    b: Location | None
+    message: str
+    pattern: str  # the change without its names: a repeated edit has one pattern
+    breaking: bool | None = None  # at the interface: whether existing callers break
+    drift: Drift | None = None
+    nodes: tuple[tuple[Location, ...], tuple[Location, ...]] | None = None  # all of a rewrite
+
+    @property
+    def kind(self) -> str:
+        return "added" if self.a is None else "removed" if self.b is None else "changed"
+
+    def to_json(self) -> dict[str, Any]:
+        found: dict[str, Any] = {
+            "level": self.level.value,
+            "kind": self.kind,
+            "a": _place(self.a),
+            "b": _place(self.b),
+            "message": self.message,
+            "pattern": self.pattern,
+        }
+        if self.breaking is not None:
+            found["breaking"] = self.breaking
+        if self.drift is not None:
+            found["drift"] = self.drift.to_json()
+        if self.nodes is not None:
+            found["nodes_a"], found["nodes_b"] = ([*map(_place, side)] for side in self.nodes)
+        return found
+
+
+class OutputMatch(NamedTuple):
+    match: bool | None  # None where it cannot be compared
+    reason: str | None = None
+    elements: int = 0  # that were compared
+    mismatched: int = 0
+    max_abs_error: float | None = None
+    max_rel_error: float | None = None
+    relative_error: float | None = None  # the length of the difference over that of the value
+    cosine_similarity: float | None = None
+    rtol: float | None = None
+    atol: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {k: _number(v) if isinstance(v, float) else v for k, v in self._asdict().items()}
+
+
+class Probe(NamedTuple):
+    """A value that both sides compute. Errors are `|a - b| / |a|` over the whole value."""
+
+    a: Location
+    b: Location
+    error: float
+    inherited: float | None = None  # the largest error among the values that it is computed from
+    introduced: float | None = None  # what is left when both sides are given the same operands
+    reason: str | None = None  # where the two differ in more than their numbers
+
+    def to_json(self) -> dict[str, Any]:
+        errors = {key: _number(getattr(self, key)) for key in ("error", "inherited", "introduced")}
+        return {"a": _place(self.a), "b": _place(self.b), **errors, "reason": self.reason}
+
+
+class Divergence(NamedTuple):
+    first: Probe | None = None
+    sources: tuple[Probe, ...] = ()  # where error is introduced, the most first
+    profile: tuple[float, ...] = ()  # the error of each value compared, by depth
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffResult:
+    models: tuple[ModelResult, ModelResult]
+    ways: tuple[str, str] | None = None  # for one model, how each side was run
+    changes: tuple[Change, ...] = ()
+    compared: bool = True  # false if a model could not be read
+    inputs: dict[str, ValueType] | None = None  # what was fed to the first side
+    outputs: dict[str, OutputMatch] | None = None  # None unless something was run
+    divergence: Divergence = Divergence()  # noqa: RUF009 - it is immutable
+    passes: tuple[str, ...] = ()  # the optimiser passes without which the results agree
+    notes: tuple[str, ...] = ()
+
+    @property
+    def outputs_agree(self) -> bool:
+        """A comparison that compared nothing is no agreement."""
+        verdicts = [output.match for output in (self.outputs or {}).values()]
+        return True in verdicts and False not in verdicts
+
+    def failures(self, levels: Collection[str]) -> list[str]:
+        """Those of `levels` at which the two differ."""
+        found = {change.level.value for change in self.changes}
+        if self.outputs is not None and not self.outputs_agree:
+            found.add(OUTPUTS)
+        return [
+            level for level in (*map(str, Level), OUTPUTS) if level in found and level in levels
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields beside `models`."""
+        first, outputs = self.divergence.first, self.outputs
+        return {
+            "changes": [change.to_json() for change in self.changes],
+            "inputs": self.inputs and {k: type_json(v) for k, v in self.inputs.items()},
+            "outputs": None if outputs is None else {k: v.to_json() for k, v in outputs.items()},
+            "first_divergence": first and first.to_json(),
+            "error_sources": [probe.to_json() for probe in self.divergence.sources],
+            "error_profile": [*map(_number, self.divergence.profile)],
+            "ways": self.ways and dict(zip("ab", self.ways, strict=True)),
+            "optimizer_passes": list(self.passes),
+            "notes": list(self.notes),
+        }

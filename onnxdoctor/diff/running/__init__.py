@@ -1,0 +1,1 @@
+"""Runs both sides on the same inputs, and finds where their results part."""

@@ -1,0 +1,78 @@
+"""Follows a divergence into the subgraphs or the function of the node where it shows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Generator
+from contextlib import closing, suppress
+from itertools import islice
+from math import inf
+
+from onnxdoctor.diff.alignment import Alignment
+from onnxdoctor.diff.flow import Op
+from onnxdoctor.diff.results import Probe
+from onnxdoctor.diff.running.judging import Judge
+from onnxdoctor.diff.running.sides import Side, run_all
+from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.stepping import StepError, Stepper
+from onnxdoctor.runtime.values import Value, tensors_in
+
+MAX_HELD = 1 << 27  # bytes of the first side's results
+MAX_STEPS = 5000
+
+Visit = tuple[Node, int]  # a node, and how often it has run before
+
+
+def descend(alignment: Alignment, op: Op, a: Side, b: Side, judge: Judge) -> Probe | None:
+    """The first inner node whose results differ. None if `op` has no body, or none is found."""
+    twin = op.partner
+    if not (op.node and twin and twin.node and (op.bodies or op.node.key in b.model.functions)):
+        return None
+    partners = {y.node: x.node for x, y in alignment.pairs if x.node and y.node}
+    held: dict[Visit, list[Value | None]] = {}
+    size = 0
+    with closing(_results(a, twin.node)) as ours:
+        for visit, values in ours:
+            held[visit] = values
+            size += sum(
+                t.nbytes for value in values if value is not None for t in tensors_in(value)
+            )
+            if size > MAX_HELD:
+                break
+    names = twin.results()[0].name, op.results()[0].name
+    with closing(_results(b, op.node)) as theirs:
+        for (node, count), values in theirs:
+            old = partners.get(node)
+            if old is None or (old, count) not in held:
+                continue
+            for slot, (before, after) in enumerate(zip(held[old, count], values, strict=False)):
+                if before is None or after is None:
+                    continue
+                verdict = judge.verdict(names, before, after)
+                if verdict.comparison.aspect not in (None, "dtype"):  # a rewrite may quantise it
+                    places = old.location(old.outputs[slot]), node.location(node.outputs[slot])
+                    reason = verdict.comparison.detail if verdict.error == inf else None
+                    return Probe(*places, verdict.error, reason=reason)
+    return None
+
+
+def _results(side: Side, owner: Node) -> Generator[tuple[Visit, list[Value | None]], None, None]:
+    """Of each node inside `owner`, as far as it can be stepped through."""
+    operands = [name for name in dict.fromkeys(owner.reads) if name in owner.graph.producers]
+    given = run_all(side.only(operands))[0].values if operands else {}
+    if len(given) < len(operands):
+        return
+    part = side.only([name for name in owner.outputs if name], given)
+    [copy] = part.model.main.nodes
+    originals = dict(zip(_inner(copy), _inner(owner), strict=True))
+    visits: Counter[Node] = Counter()
+    with part.runner() as runner, suppress(StepError):
+        for step in islice(Stepper(runner).steps(part.feeds), MAX_STEPS):
+            if node := originals.get(step.node):
+                yield (node, visits[node]), [held.value if held else None for held in step.results]
+                visits[node] += 1
+
+
+def _inner(owner: Node) -> list[Node]:
+    roots = (*owner.subgraphs.values(), *owner.graph.model.bodies)
+    return [node for root in roots for graph in root.walk() for node in graph.nodes]

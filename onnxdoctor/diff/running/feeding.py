@@ -1,0 +1,104 @@
+"""The same inputs for two models, under each one's own names and types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from onnxdoctor.diff.alignment import Alignment, declared_types
+from onnxdoctor.diff.interface import as_declared
+from onnxdoctor.inference.analysis import Analysis, analyse
+from onnxdoctor.inference.inputs import Pins
+from onnxdoctor.inference.symbols import is_placeholder
+from onnxdoctor.model import dtypes
+from onnxdoctor.runtime.inputs.choose import attempts, choose
+from onnxdoctor.runtime.inputs.given import misfit, required
+from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.values import Value, dtype_of, numpy_dtype, type_of
+from onnxdoctor.valuetypes import TensorType, ValueType
+
+
+class Feeds(NamedTuple):
+    a: dict[str, Value]
+    b: dict[str, Value]
+    generated: bool  # whether any of them was
+    misfit: str | None  # why the second model cannot take them
+
+
+class Feeder:
+    """Inputs are chosen for the first model, within the sizes that the second one fixes."""
+
+    def __init__(self, alignment: Alignment, pins: Pins, source: InputSource) -> None:
+        self._a, self._b = alignment.models
+        self._names = {op.name: op.partner.name for op in alignment.a.inputs if op.partner}
+        shared = {*self._a.main.inputs} & {*self._b.main.inputs}
+        self._names = {name: name for name in shared} | self._names
+        self._wanted = {n: as_declared(t) for n, t in declared_types(self._b.main, "input").items()}
+        self._extra = [name for name in required(self._b) if name not in self._names.values()]
+        theirs = tuple(t for t in source.named if t.partition("=")[0] in self._extra)
+        self._source = source._replace(named=tuple(t for t in source.named if t not in theirs))
+        self._extra_source = InputSource(None, theirs, source.seed)
+        self._pins = pins
+        self.analysis: Analysis = analyse(self._a, self._narrowed(pins))
+
+    def _narrowed(self, pins: Pins) -> Pins:
+        dims, shapes = {}, {}
+        for name, declared in declared_types(self._a.main, "input").items():
+            ours, theirs = as_declared(declared), self._wanted.get(self._names.get(name, ""))
+            if not (isinstance(ours, TensorType) and isinstance(theirs, TensorType)):
+                continue
+            for label, size in zip(ours.shape or (), theirs.shape or (), strict=False):
+                if isinstance(label, str) and isinstance(size, int) and not is_placeholder(label):
+                    dims[label] = size
+            fixed = [size for size in theirs.shape or () if isinstance(size, int)]
+            if theirs.shape and len(fixed) == len(theirs.shape) and _is_open(ours, fixed):
+                shapes[name] = fixed
+        if self._source.path or self._source.named:  # what is given says what the sizes are
+            return pins
+        return Pins(dims | dict(pins.dims), shapes | dict(pins.shapes))
+
+    def attempts(self) -> Iterator[Feeds]:
+        for inputs in attempts(self.analysis, self._source):
+            theirs = {
+                twin: _converted(value, self._wanted[twin])
+                for name, value in inputs.values.items()
+                if (twin := self._names.get(name))
+            }
+            trouble = next(self._misfits(theirs), None)
+            if not trouble and not theirs.keys() >= {*required(self._b)}:
+                theirs = self._extras(theirs) | theirs
+            yield Feeds(inputs.values, theirs, bool(inputs.generated), trouble)
+
+    def _misfits(self, values: Mapping[str, Value]) -> Iterator[str]:
+        for name, value in values.items():
+            if misfit(value, wanted := self._wanted[name]):
+                yield f"the second model wants {wanted} for `{name}`, not {type_of(value)}"
+
+    def _extras(self, values: Mapping[str, Value]) -> dict[str, Value]:
+        """For the inputs that only the second model has, in sizes that go with the others."""
+        shapes = {name: v.shape for name, v in values.items() if isinstance(v, np.ndarray)}
+        pins = Pins(self._pins.dims, {**self._pins.shapes, **shapes})
+        return choose(analyse(self._b, pins), self._extra_source).values
+
+
+def _is_open(declared: TensorType, sizes: list[int]) -> bool:
+    """Whether the shape leaves something free, and allows these sizes."""
+    if declared.shape is None:
+        return True
+    pairs = zip(declared.shape, sizes, strict=False)
+    fits = len(declared.shape) == len(sizes) and all(a == b for a, b in pairs if isinstance(a, int))
+    return fits and list(declared.shape) != sizes
+
+
+def _converted(value: Value, wanted: ValueType | None) -> Value:
+    """A float may be rounded, as a caller of a float16 model would. Nothing else may change."""
+    if not isinstance(value, np.ndarray) or not isinstance(wanted, TensorType):
+        return value
+    kinds = {dtype_of(value), wanted.dtype}
+    if len(kinds) == 1 or wanted.dtype is None or "string" in kinds:
+        return value
+    with np.errstate(all="ignore"):
+        converted = value.astype(numpy_dtype(wanted.dtype))
+    return converted if kinds <= dtypes.FLOATS or np.array_equal(converted, value) else value

@@ -1,0 +1,120 @@
+"""From the errors at the checkpoints to the places that are to blame."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from math import inf
+
+from onnxdoctor.diff.alignment import Alignment
+from onnxdoctor.diff.flow import Op, Ref
+from onnxdoctor.diff.results import Divergence, Probe
+from onnxdoctor.diff.running.checkpoints import Edits, span
+from onnxdoctor.diff.running.descending import descend
+from onnxdoctor.diff.running.judging import Judge
+from onnxdoctor.diff.running.measuring import Checkpoint, Measurer
+from onnxdoctor.diff.running.sides import Side
+from onnxdoctor.diff.stored import Weights
+from onnxdoctor.model import dtypes
+
+UNDONE = 0.02  # the share of an error that is left, below which a later step has made up for it
+
+
+def locate(weights: Weights, a: Side, b: Side, judge: Judge, wrong: Collection[str]) -> Divergence:
+    """`wrong` names the outputs that differ, as the first model has them."""
+    alignment = weights.alignment
+    points = Measurer(alignment, a, b, judge).measure()
+    blame = _Blame(alignment, Edits(weights), points, wrong)
+    sources = blame.sources()
+    first = blame.first(sources)
+    if first is None:
+        return Divergence()
+    probe = blame.probe(first)
+    if inner := descend(alignment, blame.culprits(first)[1], a, b, judge):
+        probe = inner
+    ranked = sorted(sources, key=lambda point: (blame.is_undone(point), -point.introduced))
+    profile = [
+        point.free.error
+        for point in points.values()
+        if point.dtype in dtypes.FLOATS and not blame.is_undone(point)
+    ]
+    return Divergence(probe, tuple(map(blame.probe, ranked)), tuple(profile))
+
+
+class _Blame:
+    def __init__(
+        self,
+        alignment: Alignment,
+        edits: Edits,
+        points: Mapping[Ref, Checkpoint],
+        wrong: Collection[str],
+    ) -> None:
+        self._edits, self._points = edits, points
+        self._ours = {point.a for point in points.values()}
+        # How much error is left, at the narrowest, on the widest way from each to a wrong output.
+        ends = (op.partner for op in alignment.a.outputs if op.name in wrong and op.partner)
+        self._reach: dict[Ref | None, float] = {op.operands[0]: inf for op in ends}
+        for ref, point in reversed([*points.items()]):
+            left = self._reach[ref] = min(self._reach.get(ref, 0.0), point.free.error)
+            for start in point.span.starts:
+                self._reach[start] = max(self._reach.get(start, 0.0), left)
+
+    def sources(self) -> list[Checkpoint]:
+        """Those where more than rounding arises, and from where it gets to a wrong output."""
+        return [
+            point
+            for point in self._points.values()
+            if point.local and min(point.introduced, self._reach[point.b]) > point.local.noise
+        ]
+
+    def is_undone(self, point: Checkpoint) -> bool:
+        """As with a mask of another size, or a factor that a rewrite moved to a later node."""
+        reach = self._reach[point.b]
+        return reach < UNDONE * min(point.free.error, 1) and (
+            reach <= point.free.noise or not self._is_plain_edit(point)
+        )
+
+    def _is_plain_edit(self, point: Checkpoint) -> bool:
+        edits = self._edits
+        return any(edits.is_edited(op) and not edits.is_retyped(op) for op in point.span.ops)
+
+    def first(self, sources: list[Checkpoint]) -> Checkpoint | None:
+        """If no node is past the tolerance by itself, the first where the errors add up to it."""
+        lasting = [point for point in sources if not self.is_undone(point)] or sources
+        grave = (
+            p
+            for p in lasting
+            if (p.local and not p.local.comparison.match) or self._is_plain_edit(p)
+        )
+        summed = (
+            point
+            for point in self._points.values()
+            if self._reach[point.b]
+            and not point.free.comparison.match
+            and not self.is_undone(point)
+        )
+        return next(grave, None) or next(summed, None)
+
+    def culprits(self, point: Checkpoint) -> tuple[Op, Op]:
+        """The earliest node of the span that was changed, or else those that make the value."""
+        edits = self._edits
+        for op in sorted(point.span.ops, key=lambda op: op.node.index if op.node else 0):
+            if op.partner and (edits.is_edited(op) or edits.is_rewired(op)):
+                return op.partner, op
+        ours = span(point.a, self._ours).ops
+        gone = [op for op in ours if op.partner is None]
+        if gone and all(op.partner for op in point.span.ops):
+            return gone[0], point.b.op
+        return point.a.op, point.b.op
+
+    def probe(self, point: Checkpoint) -> Probe:
+        a, b = self.culprits(point)
+        before = (self._points[start] for start in point.span.starts)
+        inherited = max((p.free.error for p in before if not self.is_undone(p)), default=0.0)
+        reason = point.free.comparison.detail if point.free.error == inf else None
+        places = (
+            op.location(end.name if op is end.op else op.results()[0].name)
+            for op, end in ((a, point.a), (b, point.b))
+        )
+        return Probe(
+            next(places), next(places), point.free.error, inherited, point.introduced, reason
+        )

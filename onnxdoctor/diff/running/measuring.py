@@ -1,0 +1,163 @@
+"""Measures the error at each checkpoint, and how much of it arises there.
+
+What arises at a checkpoint is measured, not estimated: the second side computes it once more, from
+the first side's values of the checkpoints before it. Values are fetched in batches of bounded size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import TypeVar
+
+import numpy as np
+
+from onnxdoctor.diff.alignment import Alignment
+from onnxdoctor.diff.flow import Ref
+from onnxdoctor.diff.running.checkpoints import Span, candidates, span
+from onnxdoctor.diff.running.judging import Judge, Verdict
+from onnxdoctor.diff.running.sides import Side, run_all
+from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.inference.inputs import Pins
+from onnxdoctor.runtime.values import Value, dtype_of, numpy_dtype
+
+BATCH = 1 << 26  # bytes of one side's values that are held at a time
+
+
+Item = TypeVar("Item")
+
+
+class CannotWatchError(Exception):
+    """A side ran as a whole, but not with its inner values exposed."""
+
+
+@dataclass(eq=False)
+class Checkpoint:
+    a: Ref
+    b: Ref
+    free: Verdict  # with each side on its own
+    dtype: str | None  # on the second side, if it is a tensor
+    span: Span
+    local: Verdict | None = None  # from the same operands; None where they agree as it is
+
+    @property
+    def introduced(self) -> float:
+        return self.local.error if self.local else 0.0
+
+
+class Measurer:
+    def __init__(self, alignment: Alignment, a: Side, b: Side, judge: Judge) -> None:
+        self._alignment, self._a, self._b, self._judge = alignment, a, b, judge
+        self._size = _sizer(a)
+        self._held: dict[str, Value] = {}  # the first side's latest batch
+
+    def measure(self) -> dict[Ref, Checkpoint]:
+        """In the order of the second graph."""
+        points = {point.b: point for point in self._free()}
+        for point in points.values():
+            point.span = span(point.b, points)
+        erring = [point for point in points.values() if point.free.error]
+
+        def operands(point: Checkpoint) -> list[Ref]:
+            return [point.a, *(points[start].a for start in point.span.starts)]
+
+        for batch in self._batches(erring, operands):
+            self._forced(batch, points)
+        return points
+
+    def _free(self) -> Iterator[Checkpoint]:
+        returned = {op.operands[0] for op in self._alignment.b.outputs}
+        wanted = {
+            ref: twins
+            for ref, twins in candidates(self._alignment).items()
+            if not any(self._judge.randomness(twin.name, ref.name) for twin in twins)
+        }
+        for batch in self._batches([*wanted], wanted.__getitem__):
+            ours = [twin.name for ref in batch for twin in wanted[ref]]
+            self._held = {}
+            self._held, theirs = _fetch((self._a, ours, {}), (self._b, [r.name for r in batch], {}))
+            for ref in batch:
+                value = theirs.pop(ref.name)
+                verdicts = {twin: self._verdict(twin, ref, value) for twin in wanted[ref]}
+                twin = min(verdicts, key=lambda t: (not verdicts[t].is_measured, verdicts[t].error))
+                # Inside a rewrite, a value may have another layout or be quantised.
+                if verdicts[twin].is_measured or ref in returned:
+                    dtype = dtype_of(value) if isinstance(value, np.ndarray) else None
+                    yield Checkpoint(twin, ref, verdicts[twin], dtype, Span([], []))
+
+    def _forced(self, batch: Sequence[Checkpoint], points: Mapping[Ref, Checkpoint]) -> None:
+        starts = {ref: points[ref] for point in batch for ref in point.span.starts}
+        names = [point.a.name for point in (*batch, *starts.values())]
+        if not self._held.keys() >= {*names}:
+            self._held = {}
+            [self._held] = _fetch((self._a, names, {}))
+        given = {
+            ref.name: _as(self._held[start.a.name], start.dtype)
+            for ref, start in starts.items()
+            if start.free.is_measured
+        }
+        [theirs] = _fetch((self._b, [point.b.name for point in batch], given))
+        for point in batch:
+            point.local = self._verdict(point.a, point.b, theirs.pop(point.b.name))
+
+    def _verdict(self, a: Ref, b: Ref, value: Value) -> Verdict:
+        return self._judge.verdict((a.name, b.name), self._held[a.name], value)
+
+    def _batches(
+        self, items: Iterable[Item], refs: Callable[[Item], Iterable[Ref]]
+    ) -> Iterator[list[Item]]:
+        batch: list[Item] = []
+        sizes: dict[Ref, int] = {}
+        total = 0
+        for item in items:
+            if total > BATCH:
+                yield batch
+                batch, sizes, total = [], {}, 0
+            batch.append(item)
+            for ref in refs(item):
+                if ref not in sizes:
+                    sizes[ref] = self._size(ref.name)
+                    total += sizes[ref]
+        if batch:
+            yield batch
+
+
+def _fetch(*requests: tuple[Side, list[str], Mapping[str, Value]]) -> list[dict[str, Value]]:
+    """For each side, the named values, computed from the given ones."""
+    found: list[dict[str, Value]] = []
+    parts: dict[int, tuple[Side, list[str]]] = {}
+    for side, names, given in requests:
+        found.append({name: side.feeds[name] for name in names if name in side.feeds})
+        if made := [name for name in dict.fromkeys(names) if name not in side.feeds]:
+            parts[len(found) - 1] = side.only(made, given), made
+    outcomes = run_all(*(part for part, _ in parts.values()))
+    for (number, (_, made)), outcome in zip(parts.items(), outcomes, strict=True):
+        if outcome.failure:
+            raise CannotWatchError(outcome.failure.message)
+        found[number] |= zip(made, outcome.values.values(), strict=True)
+    return found
+
+
+def _as(value: Value, dtype: str | None) -> Value:
+    if not isinstance(value, np.ndarray) or dtype in (None, dtype_of(value)):
+        return value
+    with np.errstate(all="ignore"):  # an overflow here is the very error that is looked for
+        return value.astype(numpy_dtype(str(dtype)))
+
+
+def _sizer(side: Side) -> Callable[[str], int]:
+    """The bytes of each value, at 4 an element. An unknown one is taken to be among the large."""
+    shapes = {name: v.shape for name, v in side.feeds.items() if isinstance(v, np.ndarray)}
+    analysis = analyse(side.model, Pins(shapes=shapes))
+    sizes = {
+        name: 4 * prod(map(int, fact.shape))  # type: ignore[arg-type]
+        for name, value in analysis.values(side.model.main).items()
+        if value.from_data or name in side.model.main.producers
+        if isinstance(fact := analysis.fact(value), Tensor)
+        and fact.shape is not None
+        and all(isinstance(size, int) for size in fact.shape)
+    }
+    ranked = sorted(sizes.values()) or [0]
+    return lambda name: sizes.get(name, ranked[len(ranked) * 9 // 10])

@@ -1,0 +1,103 @@
+"""Finds the optimiser pass that changes a result, and the node where it does.
+
+Exposing a value keeps it from being fused away, so nothing is watched here: the model's own
+outputs judge each experiment.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable
+from math import inf
+
+from onnxdoctor.diff.results import Probe
+from onnxdoctor.diff.running.judging import Judge, Verdict
+from onnxdoctor.diff.running.sides import Side, needed, run_all
+from onnxdoctor.runtime.runner import Outcome
+
+# onnxruntime cannot list its passes, and ignores a name that it does not have. A name is only ever
+# reported because switching it off worked. Passes that prepare the ground for others come last.
+PASSES = tuple(
+    """
+    DivMulFusion GemmSumFusion GemmTransposeFusion NotWhereFusion ConvAddFusion ConvMulFusion
+    ConvBNFusion Pad_Fusion MatMul_BatchNormalization_Fusion LabelEncoderFusion FuseReluClip
+    ClipQuantRewrite ReluQuantRewrite DoubleQDQPairsRemover MatMulAddFusion ReshapeFusion
+    SliceConcatToSpaceToDepthFusion GeluFusion GeluFusionL1 GeluFusionL2 GeluApproximation
+    DQMatMulNBitsFusion QDQS8ToU8Transformer Avx2WeightS8ToU8Transformer GemmActivationFusion
+    DynamicQuantizeMatMulFusion MatMulIntegerToFloatFusion ConvActivationFusion AttentionFusion
+    EmbedLayerNormFusion GatherSliceToSplitFusion GatherToSliceFusion MatmulTransposeFusion
+    BiasGeluFusion GroupQueryAttentionFusion BiasSkipLayerNormFusion SkipLayerNormFusion
+    LayerNormFusion LayerNormFusionL1 LayerNormFusionL2 SimplifiedLayerNormFusion FastGeluFusion
+    QuickGeluFusion SwiGluFusion BiasSoftmaxFusion BiasDropoutFusion MatMulScaleFusion
+    MatMulActivationFusion MatMulNBitsFusion MatMulNBitsQLoRAFusion MatMulNBitsMlpFusion
+    MatMulNBitsQkvFusion GroupQueryAttentionPreNormFusion QDQSelectorActionTransformer
+    QDQFinalCleanupTransformer QDQPropagationTransformer WeightBiasQuantization WhereDummyDq
+    ConvAddActivationFusion NchwcTransformer NhwcTransformer
+    FuseFp16InitializerToFp32NodeTransformer TransposeOptimizer
+    TransposeOptimizer_CPUExecutionProvider EliminateSlice EliminateDropout UnsqueezeElimination
+    ExpandElimination CastElimination CastChainElimination PreShapeNodeElimination NoopElimination
+    EliminateIdentity CommonSubexpressionElimination ConstantSharing ConstantFolding
+    Level1_RuleBasedTransformer Level2_RuleBasedTransformer
+    """.split()  # noqa: SIM905
+)
+
+
+def without(side: Side, passes: tuple[str, ...]) -> Side:
+    return side._replace(backend=side.backend._replace(disabled_passes=passes))
+
+
+def guilty_passes(side: Side, agrees: Callable[[Side], bool]) -> tuple[str, ...]:
+    """The fewest that must be switched off. Nothing if even all that are known do not suffice."""
+
+    def mends(count: int) -> bool:
+        return agrees(without(side, (*found, *PASSES[:count])))
+
+    found: list[str] = []
+    limit = len(PASSES)
+    if not mends(limit):
+        return ()
+    while needs := bisect_left(range(limit), True, key=mends):
+        limit = needs - 1
+        found.append(PASSES[limit])
+    return tuple(found)
+
+
+def bisect_nodes(a: Side, b: Side, judge: Judge, wrong: list[str]) -> Probe | None:
+    """A node up to which the two agree, and with which they do not."""
+    nodes = needed(a.model.main, wrong)
+    last_read = {name: at for at, node in enumerate(nodes) for name in node.reads}
+    found: dict[int, tuple[str, Verdict | str]] = {}
+
+    def differs(end: int) -> bool:
+        names = [
+            name
+            for node in nodes[: end + 1]
+            for name in node.outputs
+            if name and (name in wrong or last_read.get(name, -1) > end)
+        ]
+        if difference := _difference(names, judge, *run_all(a.only(names), b.only(names))):
+            found[end] = difference
+        return end in found
+
+    at = bisect_left(range(len(nodes)), True, key=differs)
+    if at not in found:
+        return None
+    name, verdict = found[at]
+    place = nodes[at].location(name if name in nodes[at].outputs else None)
+    if isinstance(verdict, str):
+        return Probe(place, place, inf, reason=verdict)
+    reason = verdict.comparison.detail if verdict.error == inf else None
+    return Probe(place, place, verdict.error, reason=reason)
+
+
+def _difference(
+    names: list[str], judge: Judge, a: Outcome, b: Outcome
+) -> tuple[str, Verdict | str] | None:
+    if a.failure or b.failure:
+        return None if a.failure and b.failure else ("", "only one side gets past it")
+    for name in reversed(names):
+        if not judge.randomness(name, name):
+            verdict = judge.verdict((name, name), a.values[name], b.values[name])
+            if not verdict.comparison.match:
+                return name, verdict
+    return None

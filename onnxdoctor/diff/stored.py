@@ -1,0 +1,125 @@
+"""Pairs the weights of two aligned models by where they are read, and says which changed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from onnxdoctor.diff import attributes
+from onnxdoctor.diff.alignment import Alignment, pair_by
+from onnxdoctor.diff.flow import Op
+from onnxdoctor.diff.results import Change, Level
+from onnxdoctor.diff.rewrites import operand_pairs
+from onnxdoctor.diff.weights import Weight, difference
+from onnxdoctor.wording import plural
+
+Pair = tuple[Op, Op]
+
+
+def name_of(constant: Op) -> str:
+    return constant.node.outputs[0] if constant.node else constant.name
+
+
+def _weight(constant: Op) -> Weight:
+    assert constant.weight is not None
+    return constant.weight
+
+
+class Weights:
+    def __init__(self, alignment: Alignment) -> None:
+        self.alignment = alignment
+        self.readers: dict[Op, list[Op]] = {}
+        self.constants: tuple[list[Op], list[Op]] = ([], [])
+        for side, constants in enumerate(self.constants):
+            for flow in alignment.flows(side):
+                constants += flow.constants
+                for op in (*flow.ops, *flow.outputs):
+                    for ref in op.operands:
+                        if ref and ref.op.weight:
+                            self.readers.setdefault(ref.op, []).append(op)
+
+        # Each pair of weights, with the first pair of nodes that read it in the same slot.
+        self.met: dict[Pair, Pair | None] = {}
+        for a, b in alignment.pairs:
+            for ours, theirs in operand_pairs(a, b):
+                if ours and theirs and ours.op.weight and theirs.op.weight:
+                    self.met.setdefault((ours.op, theirs.op), (a, b))
+        self.met |= dict.fromkeys(self._pair_the_rest())
+        self.equal = {pair for pair in self.met if _weight(pair[0]).equals(_weight(pair[1]))}
+
+    def _pair_the_rest(self) -> Iterator[Pair]:
+        """Those that only rewritten nodes read, or none: by content, and else by name."""
+        taken = {op for pair in self.met for op in pair}
+        for flows in self.alignment.graphs:
+            ours, theirs = ([op for op in flow.constants if op not in taken] for flow in flows)
+            yield from pair_by(ours, theirs, self._twin_key, self._content_key, self._name_key)
+
+    def _twin_key(self, op: Op) -> object:
+        return name_of(op), _weight(op).key
+
+    def _content_key(self, op: Op) -> object:
+        return op in self.readers, _weight(op).key
+
+    def _name_key(self, op: Op) -> object:
+        """A name that a rewrite gave to a tensor of another shape says nothing."""
+        return name_of(op), op in self.readers and _weight(op).shape
+
+    @cached_property
+    def _kept(self) -> set[Op]:
+        return {op for pair in self.equal for op in pair}
+
+    def is_swap(self, a: Op, b: Op) -> bool:
+        """Whether a node reads another weight than before, while both weights stay as they were."""
+        return (a, b) not in self.equal and a in self._kept and b in self._kept
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return [pair for pair in self.met if not self.is_swap(*pair)]
+
+    @cached_property
+    def renamed(self) -> list[Pair]:
+        """Where equal weights were merged, the one that is left has not been renamed."""
+        partners = Counter(op for pair in self.pairs for op in pair)
+        alone = ((a, b) for a, b in self.pairs if partners[a] == partners[b] == 1)
+        return [(a, b) for a, b in alone if name_of(a) != name_of(b)]
+
+    def unreadable(self, side: int) -> list[Weight]:
+        ops = (op for flow in self.alignment.flows(side) for op in flow.ops if op.attributes)
+        held = [weight for op in ops for weight in attributes.weights_in(op.attributes)]
+        return [w for w in (*map(_weight, self.constants[side]), *held) if not w.is_readable]
+
+    def changes(self) -> Iterator[Change]:
+        for a, b in self.pairs:
+            if (a, b) not in self.equal:
+                yield self._changed(a, b)
+            elif (a.node is None) != (b.node is None):
+                what = "a Constant became an initializer"
+                what = what if a.node else "an initializer became a Constant"
+                places = a.location(name_of(a)), b.location(name_of(b))
+                yield Change(Level.STRUCTURE, *places, f"`{name_of(a)}`: {what}", what)
+        yield from self._unused()
+
+    def _changed(self, a: Op, b: Op) -> Change:
+        ours, theirs = self.met[a, b] or (self.readers.get(op, [op])[0] for op in (a, b))
+        found = difference(_weight(a), _weight(b))
+        others = len({*self.readers.get(a, ())}) - 1
+        use = f", read by {ours.title}" if a in self.readers else ""
+        use += f" and {plural(others, 'more node')}" if others > 0 else ""
+        places = ours.location(name_of(a)), theirs.location(name_of(b))
+        message = f"`{name_of(a)}`{use}: {found.message}"
+        return Change(Level.WEIGHTS, *places, message, found.pattern, drift=found.drift)
+
+    def _unused(self) -> Iterator[Change]:
+        """A weight that is read comes and goes with its reader, whose change tells of it."""
+        paired = {op for pair in self.met for op in pair}
+        for flows in self.alignment.graphs:
+            for flow, verb in zip(flows, ("removed", "added"), strict=True):
+                for op in flow.constants:
+                    if op in paired or op in self.readers or name_of(op) in flow.graph.inputs:
+                        continue
+                    at = op.location(name_of(op))
+                    before, after = (at, None) if flow is flows[0] else (None, at)
+                    text = f"`{name_of(op)}`, an unused {_weight(op).type}, was {verb}"
+                    level = Level.STRUCTURE if op.node else Level.WEIGHTS
+                    yield Change(level, before, after, text, f"unused tensor {verb}")

@@ -1,0 +1,198 @@
+"""Stored tensors, compared by content wherever and however they are stored."""
+
+from __future__ import annotations
+
+import struct
+from functools import cached_property
+from math import isfinite, prod
+from typing import NamedTuple
+
+from onnxdoctor.diff.results import Drift
+from onnxdoctor.model import dtypes, external, tensors
+from onnxdoctor.model.blob import Extent
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.wording import plural
+
+SAMPLE = 256  # bytes read at the start, the middle and the end, to tell weights apart
+BLOCK = 1 << 18  # bytes compared at a time: two of these stay in the processor's cache
+MAX_SPELLED = 6  # elements of a tensor that is shown by its values
+
+_LITERALS = {
+    "value_float": ("f", pb.TensorProto.FLOAT, "float_data"),
+    "value_floats": ("floats", pb.TensorProto.FLOAT, "float_data"),
+    "value_int": ("i", pb.TensorProto.INT64, "int64_data"),
+    "value_ints": ("ints", pb.TensorProto.INT64, "int64_data"),
+    "value_string": ("s", pb.TensorProto.STRING, "string_data"),
+    "value_strings": ("strings", pb.TensorProto.STRING, "string_data"),
+}
+
+
+class Weight:
+    def __init__(self, proto: pb.TensorProto | pb.SparseTensorProto, model: Model) -> None:
+        self.model = model
+        self.shape = tuple(proto.dims)
+        self.indices: Weight | None = None
+        if isinstance(proto, pb.SparseTensorProto):
+            self.indices, proto = Weight(proto.indices, model), proto.values
+        self.tensor = proto
+        self.dtype = dtypes.name_of(proto.data_type) or f"type {proto.data_type}"
+
+    @staticmethod
+    def of_constant(node: Node) -> Weight | None:
+        """None unless the node is a Constant that holds its value itself."""
+        if node.op_type != "Constant" or node.domain or len(node.attributes) != 1:
+            return None
+        attribute, model = node.attributes[0], node.graph.model
+        if attribute.ref_attr_name or len(node.outputs) != 1:
+            return None
+        if attribute.name in _LITERALS:
+            source, code, target = _LITERALS[attribute.name]
+            tensor, value = pb.TensorProto(data_type=code), getattr(attribute, source)
+            getattr(tensor, target).extend(value if len(source) > 1 else [value])
+            tensor.dims.extend([len(value)] if len(source) > 1 else [])
+            return Weight(tensor, model)
+        if attribute.HasField("sparse_tensor"):
+            return Weight(attribute.sparse_tensor, model)
+        return Weight(attribute.t, model) if attribute.HasField("t") else None
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def type(self) -> str:
+        text = f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+        return f"sparse<{text}>" if self.indices else text
+
+    def content(self) -> Extent | None:
+        """The elements as little-endian bytes. None if their data file is out of reach."""
+        tensor = self.tensor
+        if external.is_external(tensor):
+            known = tensor.data_type in dtypes.BY_CODE and min(tensor.dims, default=0) >= 0
+            return tensors.raw_extent(tensor, self.model) if known else None
+        return tensors.raw_extent(tensor, self.model) or Extent.of(_packed(tensor, self.model))
+
+    @cached_property
+    def sample(self) -> bytes | None:
+        content = self.content()
+        if content is None or content.length <= 3 * SAMPLE:
+            return content and content.read()
+        with content.open() as stream:
+            found = str(content.length).encode()
+            for start in (0, content.length // 2, content.length - SAMPLE):
+                stream.seek(content.offset + start)
+                found += stream.read(SAMPLE)
+        return found
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        """Equal for equal weights, and for few others."""
+        return (self.dtype, self.shape, self.sample, self.indices and self.indices.key)
+
+    @property
+    def is_readable(self) -> bool:
+        return self.sample is not None and (self.indices is None or self.indices.is_readable)
+
+    @property
+    def trouble(self) -> str:
+        """Why its data cannot be read."""
+        if self.model.data_files is None:
+            return "a model from a stream has no folder for its external data"
+        try:
+            self.model.data_files.file(external.entries(self.tensor).get("location", ""))
+        except external.ExternalDataError as error:
+            return error.cause
+        return "the external data does not fit the tensor"
+
+    def equals(self, other: Weight) -> bool:
+        """Of weights that cannot be read, only the type is compared."""
+        if not (self.is_readable and other.is_readable):
+            return self.type == other.type
+        if self.key != other.key:
+            return False
+        if self.indices and other.indices and not self.indices.equals(other.indices):
+            return False
+        if len(self.sample or b"") <= 3 * SAMPLE:
+            return True
+        ours, theirs = self.content(), other.content()
+        assert ours and theirs
+        return _same_bytes(ours, theirs)
+
+    def spelled(self) -> str | None:
+        """The values, if they are few."""
+        if self.indices or not 0 <= self.size <= MAX_SPELLED:
+            return None
+        values = tensors.numbers(self.tensor, self.model)
+        if values is None:
+            return None
+        words = [number(value, self.dtype) for value in values]
+        return f"[{', '.join(words)}]" if self.shape else words[0]
+
+
+def number(value: float, dtype: str = "float32") -> str:
+    """The fewest digits that tell it from every other number of its type."""
+    if isinstance(value, int) or dtype == "float64":
+        return repr(value)
+    spellings = (f"{value:.{digits}g}" for digits in range(6, 10))
+    single = struct.Struct("f").pack
+    return next((text for text in spellings if single(float(text)) == single(value)), repr(value))
+
+
+def _packed(tensor: pb.TensorProto, model: Model) -> bytes:
+    """Data from the typed fields, as `raw_data` would hold it."""
+    tensor = tensors.loaded(tensor, model)
+    dtype = dtypes.BY_CODE.get(tensor.data_type)
+    if dtype is None or dtype.field == "string_data":
+        return repr([getattr(tensor, field)[:] for field in tensors.TYPED_FIELDS]).encode()
+    entries = getattr(tensor, dtype.field)[:]
+    if dtype.field in ("float_data", "double_data"):
+        return struct.pack(f"<{len(entries)}{dtype.field[0]}", *entries)
+    if dtype.bits == 6:
+        bits = "".join(f"{entry & 63:06b}" for entry in reversed(entries))
+        return int(bits or "0", 2).to_bytes(-(-len(bits) // 8), "little")
+    width = max(dtype.bits, 8)  # an entry holds a bit pattern, or a byte of packed elements
+    code = {8: "B", 16: "H", 32: "I", 64: "Q"}[width]
+    return struct.pack(f"<{len(entries)}{code}", *[entry % (1 << width) for entry in entries])
+
+
+def _same_bytes(a: Extent, b: Extent) -> bool:
+    if a == b:
+        return True
+    with a.open() as ours, b.open() as theirs:
+        sizes = (min(BLOCK, a.length - start) for start in range(0, a.length, BLOCK))
+        return all(ours.read(size) == theirs.read(size) for size in sizes)
+
+
+class Difference(NamedTuple):
+    message: str
+    pattern: str
+    drift: Drift | None = None
+
+
+def difference(a: Weight, b: Weight) -> Difference:
+    """Of two weights that are not equal."""
+    retyped = f"{a.dtype} -> {b.dtype}" if a.dtype != b.dtype else ""
+    pattern = retyped or "values changed"
+    numeric = not retyped or {a.dtype, b.dtype} <= dtypes.FLOATS
+    found = None
+    if a.shape == b.shape and numeric and not (a.indices or b.indices):
+        from onnxdoctor.diff.drift import measure  # only a changed weight pays for numpy
+
+        found = measure(a, b)
+    if not retyped and (old := a.spelled()) != (new := b.spelled()) and old and new:
+        return Difference(f"{old} -> {new}", pattern, found and found.drift)
+    if found is not None:
+        return Difference("; ".join(filter(None, (retyped, _told(*found)))), pattern, found.drift)
+    if a.type != b.type:
+        return Difference(f"{a.type} -> {b.type}", retyped or "shape changed")
+    return Difference(f"the data of this {a.type} differs", pattern)
+
+
+def _told(drift: Drift, old: str, new: str) -> str:
+    if not drift.changed:
+        return "the values are equal, and only their bits differ"
+    amount = f"{drift.changed:,} of {plural(drift.elements, 'element')} changed"
+    size = f"by {'up to ' if drift.changed > 1 else ''}{drift.largest:.3g} "
+    where = f"at {list(drift.position)} ({old} -> {new})"
+    return f"{amount}, {size if isfinite(drift.largest) else ''}{where}"

@@ -1,0 +1,117 @@
+"""`diff`'s report for a person at a terminal: within a screen, unless all is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from math import ceil, isfinite
+
+from rich.text import Text
+
+from onnxdoctor.diff.results import DiffResult, Level, OutputMatch
+from onnxdoctor.report import diff_text as words
+from onnxdoctor.report.screen import Screen, styled
+from onnxdoctor.report.terminal import show_diagnostics
+from onnxdoctor.wording import plural
+
+MARGIN = 11  # the column of labels
+MAX_LINES = 8  # of one level
+MAX_LINES_BESIDE_SOURCES = 2
+MAX_OUTPUTS = 6
+MAX_SOURCES = 3
+CHART_ROWS = 3
+BARS = " ▁▂▃▄▅▆▇█"
+
+_COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
+_VERDICT_COLOURS = {True: "green", False: "red", None: "yellow"}
+
+
+def render(
+    result: DiffResult, fail_on: Collection[str], *, every: bool, plain: bool
+) -> Iterator[str]:
+    screen = Screen(plain=plain)
+    screen.paragraph(styled(words.title(result), "bold"))
+    _show_changes(screen, result, every=every)
+    if result.outputs:
+        if result.inputs:
+            _labelled(screen, "inputs", words.fed(result.inputs))
+        _show_outputs(screen, result.outputs, every=every)
+    _show_divergence(screen, result, every=every)
+    for note in result.notes:
+        _labelled(screen, "note", note)
+    if any(model.diagnostics for model in result.models):
+        screen.line()
+        for model in result.models:
+            show_diagnostics(screen, model)
+    screen.paragraph(styled(words.verdict(result, fail_on), "bold"))
+    yield screen.take()
+
+
+def _labelled(screen: Screen, label: str, text: str) -> None:
+    screen.paragraph(text, Text(label.ljust(MARGIN), "bold"))
+
+
+def _show_changes(screen: Screen, result: DiffResult, *, every: bool) -> None:
+    crowded = len(result.divergence.sources) > 1
+    limit = None if every else MAX_LINES_BESIDE_SOURCES if crowded else MAX_LINES
+    for level in Level:
+        changes = [change for change in result.changes if change.level is level]
+        if level in words.COSMETIC and not every:
+            if crowded:
+                continue
+            if len(changes) > (0 if result.outputs else MAX_LINES // 2):
+                _labelled(screen, level, words.counts(changes))
+                continue
+        for number, line in enumerate(words.lines(changes, limit)):
+            label = ("" if number else level).ljust(MARGIN)
+            sign = (words.SIGNS[line.kind], _COLOURS[line.kind])
+            screen.paragraph(line.text, Text.assemble((label, "bold"), sign, " "))
+
+
+def _show_outputs(screen: Screen, outputs: dict[str, OutputMatch], *, every: bool) -> None:
+    ranked = sorted(outputs, key=lambda name: (False, None, True).index(outputs[name].match))
+    shown = ranked if every else ranked[:MAX_OUTPUTS]
+    rows: list[Sequence[str | Text]] = []
+    for name in shown:
+        _, verdict, *figures = words.output_row(name, outputs[name])
+        rows.append((name, Text(verdict, _VERDICT_COLOURS[outputs[name].match]), *figures))
+    screen.table(("output", "result", "abs error", "rel error", "cosine"), rows, shorten=(0,))
+    if len(shown) < len(ranked):
+        screen.line(f"  and {plural(len(ranked) - len(shown), 'more output')} (--all lists them)")
+    for name in shown:
+        if reason := outputs[name].reason:
+            screen.paragraph(f"`{name}`: {reason}", "  ", indent=4)
+
+
+def _show_divergence(screen: Screen, result: DiffResult, *, every: bool) -> None:
+    first, sources, profile = result.divergence
+    if first:
+        _labelled(screen, "diverges", f"first at {words.first_divergence(first)}")
+    if result.passes:
+        _labelled(screen, "cause", words.blame(result))
+    if len(sources) > 1:
+        shown = sources if every else sources[:MAX_SOURCES]
+        rows = [
+            (words.node(p.a), words.percent(p.introduced), words.percent(p.inherited))
+            for p in shown
+        ]
+        part = f" ({len(shown)} of {len(sources):,} places)" if len(shown) < len(sources) else ""
+        screen.table((f"error enters at{part}", "introduced", "inherited"), rows, shorten=(0,))
+    if len(profile) > 3 and any(0 < error < float("inf") for error in profile):
+        for line in chart(profile, screen.width - MARGIN - 1):
+            screen.line(line)
+
+
+def chart(errors: Sequence[float], width: int) -> Iterator[str]:
+    """A column shows the largest error at its depth. One without bounds reaches the top."""
+    width = min(width, 4 * len(errors))
+    edges = [len(errors) * column / width for column in range(width + 1)]
+    columns = [max(errors[int(edges[c]) : ceil(edges[c + 1])]) for c in range(width)]
+    top = max(filter(isfinite, errors))
+    steps = len(BARS) - 1
+    heights = [ceil(min(error / top, 1) * CHART_ROWS * steps) for error in columns]
+    for row in reversed(range(CHART_ROWS)):
+        label = words.percent(top) if row == CHART_ROWS - 1 else ""
+        bars = "".join(BARS[max(0, min(height - row * steps, steps))] for height in heights)
+        yield f"{label:>{MARGIN - 2}} │{bars}"
+    caption = " error by depth "
+    yield f"{'0':>{MARGIN - 2}} └{caption:─^{max(width - 1, 0)}}→"

@@ -1,0 +1,184 @@
+"""What every form of `diff`'s report says."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from math import isfinite
+from typing import NamedTuple
+
+from onnxdoctor.diagnostics import Location
+from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Level, OutputMatch, Probe
+from onnxdoctor.report.text import MAX_ALIKE, place, printable
+from onnxdoctor.valuetypes import ValueType
+from onnxdoctor.wording import plural, series
+
+COSMETIC = (Level.NAMES, Level.METADATA)
+SIGNS = {"added": "+", "removed": "-", "changed": "~"}
+VERDICTS = {True: "match", False: "differs", None: "not comparable"}
+
+
+class Line(NamedTuple):
+    """One change, or a count of several."""
+
+    kind: str
+    text: str
+
+
+def title(result: DiffResult) -> str:
+    a, b = (model.path for model in result.models)
+    return f"{a}: {' against '.join(result.ways)}" if result.ways else f"{a} → {b}"
+
+
+def told(change: Change) -> str:
+    """With the subgraph that it lies in, and what it means to a caller."""
+    at = change.a or change.b
+    inside = " › ".join(at.trail[:-1]) if at and (at.op_type or at.value) else ""
+    text = f"{inside} › {change.message}" if inside else change.message
+    return f"{text} (breaks callers)" if change.breaking else text
+
+
+def lines(changes: Iterable[Change], limit: int | None) -> list[Line]:
+    """A repeated edit is one line. With no `limit`, every change has its own."""
+    changes = list(changes)
+    if limit is None:
+        return [Line(change.kind, told(change)) for change in changes]
+    groups: dict[tuple[str, bool], list[Change]] = {}
+    for change in changes:
+        groups.setdefault((change.pattern, bool(change.breaking)), []).append(change)
+    # Each weight and each input is news of its own, for as long as there is room.
+    distinct = bool(changes) and changes[0].level in (Level.WEIGHTS, Level.INTERFACE)
+    apart = len(changes) if distinct and len(changes) <= limit else min(MAX_ALIKE, limit - 1)
+    parts = [
+        part
+        for group in groups.values()
+        for part in ([group] if len(group) > apart else [[change] for change in group])
+    ]
+    if len(parts) > limit:
+        parts = sorted(groups.values(), key=lambda part: (not part[0].breaking, -len(part)))
+    shown = parts if len(parts) <= limit else parts[: limit - 1]
+    found = [Line(part[0].kind, _repeated(part)) for part in shown]
+    if rest := len(changes) - sum(map(len, shown)):
+        found.append(Line("changed", f"and {plural(rest, 'more change')} (--all lists them)"))
+    return found
+
+
+def _repeated(changes: list[Change]) -> str:
+    first = changes[0]
+    if len(changes) == 1:
+        return told(first)
+    text = f"{len(changes):,} × {first.pattern}"
+    if moved := [(c.drift.largest, c.a.value) for c in changes if c.drift and c.a]:
+        largest, name = max(moved, key=lambda entry: entry[0])
+        text += f", by up to {largest:.3g} in `{name}`" if largest else ""
+    return f"{text} (breaks callers)" if first.breaking else text
+
+
+def counts(changes: Iterable[Change]) -> str:
+    patterns = Counter(change.pattern.partition(":")[0] for change in changes)
+    return series(
+        (text if n == 1 else f"{n:,} × {text}" for text, n in patterns.most_common()), limit=3
+    )
+
+
+def fed(inputs: Mapping[str, ValueType]) -> str:
+    names: dict[ValueType, list[str]] = {}
+    for name, kind in inputs.items():
+        names.setdefault(kind, []).append(name)
+    groups = (f"{series(alike, limit=3)}: {kind}" for kind, alike in names.items())
+    return "; ".join([*groups][:3]) + ("; …" if len(names) > 3 else "")
+
+
+def figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.3g}"
+
+
+def percent(error: float | None) -> str:
+    if error is None:
+        return ""
+    if not isfinite(error):
+        return "∞"
+    return f"{100 * error:.{3 if error >= 1 else 2}g}%" if 1e-5 <= error < 10 else f"{error:.2g}"
+
+
+def output_row(name: str, output: OutputMatch) -> tuple[str, ...]:
+    cosine = "" if output.cosine_similarity is None else f"{output.cosine_similarity:.6f}"
+    errors = figure(output.max_abs_error), percent(output.relative_error)
+    return name, VERDICTS[output.match], *errors, cosine
+
+
+def node(at: Location) -> str:
+    return " › ".join(at.trail)
+
+
+def first_divergence(probe: Probe) -> str:
+    ours, theirs = node(probe.a), node(probe.b)
+    where = ours if ours == theirs else f"{ours}, against {theirs}"
+    return f"{where}: {probe.reason or percent(probe.error) + ' error'}"
+
+
+def blame(result: DiffResult) -> str:
+    noun = "pass" if len(result.passes) == 1 else "passes"
+    return f"the results agree with the {noun} {series(result.passes)} switched off"
+
+
+def verdict(result: DiffResult, fail_on: Collection[str]) -> str:
+    if not result.compared:
+        return "The models could not be compared."
+    said = []
+    levels = Counter(change.level for change in result.changes)
+    real = sum(count for level, count in levels.items() if level not in COSMETIC)
+    partial = not all(model.ok for model in result.models)
+    if real:
+        said.append(f"{plural(real, 'change')}.")
+    elif not result.ways:
+        but = f" but {series(map(str, levels))}" if levels else ""
+        said.append(f"No change{but}{', in what could be compared' if partial else ''}.")
+    if any(change.breaking for change in result.changes):
+        said.append("Existing callers break.")
+    if result.outputs is not None:
+        said.append(_outputs_verdict(result.outputs.values()))
+    if failures := result.failures(fail_on):
+        said.append(f"Fails on {series(failures)}.")
+    elif result.outputs is not None and OUTPUTS not in fail_on and not result.outputs_agree:
+        said.append("That is not among --fail-on.")
+    return " ".join(said)
+
+
+def _outputs_verdict(outputs: Collection[OutputMatch]) -> str:
+    tally = Counter(output.match for output in outputs)
+    if not tally[True] and not tally[False]:
+        return "No output could be compared."
+    count, verb = (tally[False], "differ") if tally[False] else (tally[True], "match")
+    verb += "" if count > 1 else "es" if verb == "match" else "s"
+    skipped = f"; {tally[None]:,} not comparable" if tally[None] else ""
+    return f"{count:,} of {plural(len(outputs), 'output')} {verb}{skipped}."
+
+
+def concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iterator[str]:
+    return (printable(line) + "\n" for line in _concise(result, fail_on, every=every))
+
+
+def _concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iterator[str]:
+    for model in result.models:
+        for d in model.diagnostics:
+            yield f"{place(model.path, d.location)}: {d.severity}[{d.rule}]: {d.message}"
+    for level in Level:
+        changes = [change for change in result.changes if change.level is level]
+        if changes and level in COSMETIC and not every:
+            yield f"{level}: {counts(changes)}"
+        else:
+            yield from (f"{level}: {told(change)}" for change in changes)
+    for name, output in (result.outputs or {}).items():
+        _, state, *figures = output_row(name, output)
+        labelled = zip(("abs", "rel", "cosine"), figures, strict=True)
+        details = [output.reason, *(f"{label} {text}" for label, text in labelled if text)]
+        yield f"output `{name}`: {', '.join(filter(None, [state, *details]))}"
+    if first := result.divergence.first:
+        yield f"first divergence: {first_divergence(first)}"
+    for probe in result.divergence.sources[: None if every else 3]:
+        yield f"introduced: {percent(probe.introduced)} at {node(probe.a)}"
+    if result.passes:
+        yield f"cause: {blame(result)}"
+    yield from (f"note: {note}" for note in result.notes)
+    yield verdict(result, fail_on)

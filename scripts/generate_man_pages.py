@@ -11,7 +11,7 @@ import click
 
 from onnxdoctor import __version__
 from onnxdoctor.cli import manual
-from onnxdoctor.cli.help import option_groups
+from onnxdoctor.cli.help import help_record, option_groups
 from onnxdoctor.cli.main import program
 
 FOLDER = Path(__file__).resolve().parent.parent / "man"
@@ -46,7 +46,7 @@ def _options(command: click.Command, ctx: click.Context) -> Iterator[str]:
         if title != "Options" and len(groups) > 1:
             yield f".SS {title}"
         for option in options:
-            term, text = option.get_help_record(ctx)
+            term, text = help_record(option, ctx)
             words = (
                 _bold(word) if word.startswith("-") else rf"\fI{_escaped(word)}\fR"
                 for word in term.split()

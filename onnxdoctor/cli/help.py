@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
 
 import click
 
 from onnxdoctor.cli.manual import EXAMPLES, GROUPS
 
 SHOWN_EXAMPLES = 2
-WIDEST_TERM = 24  # a longer option has its text on the next line
+WIDEST_TERM = 26  # a longer option has its text on the next line
 
 
 def option_groups(command: click.Command, ctx: click.Context) -> dict[str, list[click.Option]]:
@@ -36,16 +36,15 @@ class Documented(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, options in option_groups(self, ctx).items():
             with formatter.section(title):
-                formatter.write_dl(_rows(options, ctx), col_max=WIDEST_TERM)
+                records = (help_record(option, ctx) for option in options)
+                rows = [(term.ljust(WIDEST_TERM), text) for term, text in records]  # groups line up
+                formatter.write_dl(rows, col_max=WIDEST_TERM)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         write_examples(self.name or "", formatter)
 
 
-def _rows(options: Sequence[click.Option], ctx: click.Context) -> list[tuple[str, str]]:
-    """Padded, so that the texts of all groups line up."""
-    records = filter(None, (option.get_help_record(ctx) for option in options))
-    return [
-        (term.ljust(WIDEST_TERM) if len(term) <= WIDEST_TERM else term, text)
-        for term, text in records
-    ]
+def help_record(option: click.Option, ctx: click.Context) -> tuple[str, str]:
+    """Without click's `[1<=x<=1024]`: the error for a wrong value says that well enough."""
+    term, text = option.get_help_record(ctx) or ("", "")
+    return term, re.sub(r"  \[[-0-9.<=]*x[-0-9.<=>]+\]$", "", text)

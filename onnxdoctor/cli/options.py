@@ -115,12 +115,6 @@ def gate(function: Function) -> Function:
     return decorate(function)
 
 
-def _count(_ctx: click.Context, _option: click.Parameter, count: int | None) -> int | None:
-    if count is not None and count < 1:
-        raise click.BadParameter(f"{count} is not 1 or more")
-    return count
-
-
 def _seconds(_ctx: click.Context, _option: click.Parameter, seconds: float) -> float:
     if not seconds > 0:  # NaN too
         raise click.BadParameter(f"{seconds:g} is not a number of seconds above 0")
@@ -171,9 +165,8 @@ def batch(function: Function) -> Function:
         click.option(
             "-j",
             "--jobs",
-            type=int,
+            type=click.IntRange(min=1),
             metavar="N",
-            callback=_count,
             help="Use N worker processes.  [default: one a core]",
         ),
         click.option(

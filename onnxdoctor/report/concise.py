@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from onnxdoctor.report.text import Tally, grouped, place, printable
+from onnxdoctor.report.text import Tally, grouped, interface, place, printable
 from onnxdoctor.results import CheckResult, InferResult, ModelResult
 
 
@@ -29,6 +29,10 @@ def _lines(result: ModelResult) -> Iterator[str]:
                 f"{place(result.path, o.location)}: why {why.value}: {o.reason}"
                 for o in why.origins
             )
+    else:
+        yield from (
+            f"{result.path}: {role} {name}: {kind}" for role, name, kind in interface(result)
+        )
     if isinstance(result, CheckResult):
         yield from (result.diff or "").splitlines()
     for first, *others in grouped(result.diagnostics):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from onnxdoctor.diagnostics import Diagnostic
-from onnxdoctor.report.text import Tally, grouped, place, printable
+from onnxdoctor.report.text import Tally, grouped, interface, place, printable
 from onnxdoctor.results import CheckResult, InferResult, ModelResult
 
 # What starts markup, an entity, an emoji, a mention or a link that nobody wrote.
@@ -26,16 +26,10 @@ def render(results: Iterable[ModelResult], command: str) -> Iterator[str]:
 
 
 def _parts(result: ModelResult) -> Iterator[str]:
-    if isinstance(result, InferResult) and result.values:
-        ends = [("input", result.inputs), ("output", result.outputs)]
-        rows = [
-            (role, _cell(code(name)), _cell(code(str(result.values.get(name) or "?"))))
-            for role, names in ends
-            for name in names
-        ]
-        yield _table(("", "name", "type"), rows)
-        if result.constraints:
-            yield f"It needs {', '.join(code(c.expr) for c in result.constraints)}."
+    if ends := [(role, _cell(code(n)), _cell(code(t))) for role, n, t in interface(result)]:
+        yield _table(("", "name", "type"), ends)
+    if isinstance(result, InferResult) and result.constraints:
+        yield f"It needs {', '.join(code(c.expr) for c in result.constraints)}."
     if isinstance(result, CheckResult) and result.fixed:
         verb = "Fixed" if result.diff is None else "Would fix"
         yield "\n".join(f"- {verb} `{d.rule}`: {prose(d.message)}" for d in result.fixed)

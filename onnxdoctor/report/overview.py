@@ -13,7 +13,7 @@ from onnxdoctor.results import ModelResult
 def render(
     results: Iterable[ModelResult], body: terminal.Body | None, *, plain: bool
 ) -> Iterator[str]:
-    tally, finished = Tally(), False
+    tally, finished, gap = Tally(), False, ""
 
     def counted() -> Iterator[ModelResult]:
         nonlocal finished
@@ -25,7 +25,9 @@ def render(
     for piece in terminal.render(counted(), body, plain=plain):
         if finished and tally.needs_overview:  # all that is left is the closing sentence
             finished = False
-            yield _tables(tally, Screen(plain=plain))
+            yield gap + _tables(tally, Screen(plain=plain))
+        if piece:
+            gap = "" if piece.endswith("\n\n") else "\n"
         yield piece
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from onnxdoctor.diagnostics import Diagnostic, Location, Severity, Status
-from onnxdoctor.results import CheckResult, ModelResult
+from onnxdoctor.results import CheckResult, InferResult, ModelResult
 from onnxdoctor.wording import plural, series
 
 MAX_ALIKE = 2  # findings shown in full before they are shown once, with a count
@@ -30,6 +30,21 @@ def printable(text: str) -> str:
 def place(path: str, location: Location) -> str:
     trail = location.trail or ((f"`{location.value}`",) if location.value else ())
     return " › ".join(filter(None, (path, *trail)))
+
+
+def interface(result: ModelResult) -> list[tuple[str, str, str]]:
+    """The role, name and type of each input and output, as inferred or as seen in a run."""
+    if isinstance(result, CheckResult):
+        return []
+    if isinstance(result, InferResult):
+        ends = {"input": result.inputs, "output": result.outputs}
+        return [(r, n, str(result.values.get(n) or "?")) for r in ends for n in ends[r]]
+    from onnxdoctor.runtime.result import RunResult  # which the other commands need not pay for
+
+    seen = (
+        {"input": result.inputs, "output": result.outputs} if isinstance(result, RunResult) else {}
+    )
+    return [(r, n, str(summary.type or "?")) for r in seen for n, summary in seen[r].items()]
 
 
 def grouped(diagnostics: Iterable[Diagnostic]) -> list[list[Diagnostic]]:

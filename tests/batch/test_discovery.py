@@ -109,7 +109,7 @@ def test_a_pipe_is_read_for_the_worker(folder):
         ("", "Missing argument"),
         ("zoo --shard 0/2", "I from 1 to N"),
         ("zoo --shard 3/2", "I from 1 to N"),
-        ("zoo -j 0", "1 or more"),
+        ("zoo -j 0", "x>=1"),
         ("zoo --timeout nan", "above 0"),
         ("zoo --memory-limit 12", "such as 500M"),
         ("--files-from absent", "cannot read `absent`"),

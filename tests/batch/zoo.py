@@ -11,6 +11,19 @@ import psutil
 GOOD = "g (float[2] x) => (float[2] y) { y = Relu (x) }"
 BAD = "g (float[2,3] x) => (float[?,?] y) { [swap] y = Transpose <perm = [0, 0]> (x) }"
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 9\n"
+ENDLESS = """g (float[2] x) => (float[2] y) <bool always = {1}> {
+    y = Loop ("", always, x) <body = b (int64 i, bool c, float[2] v) => (bool go, float[2] w) {
+        go = Identity (c)
+        w = Neg (v)
+    }>
+}"""
+# The processor traps this division, which kills onnxruntime with SIGFPE on x86.
+OVERFLOW = """g (int64[1] x) => (int64[1] y)
+    <int64[1] low = {-9223372036854775808}, int64[1] m = {-1}> {
+    zero = Sub (x, x)
+    n = Add (zero, low)
+    y = Div (n, m)
+}"""
 
 UNRULY = """
 import os, pathlib, signal, subprocess, sys, time

@@ -1,8 +1,180 @@
 """`onnxdoctor reduce`."""
 
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
+
+from onnxdoctor.cli import options, runtime_options
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.runtime.options import DEFAULT_TIMEOUT, Backend, InputSource, Tolerance
+
+if TYPE_CHECKING:
+    from onnxdoctor.cli.job import Job
+    from onnxdoctor.commands.reduce import Request
+    from onnxdoctor.reduce.results import ReduceResult
+
+
+def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    if name is not None:
+        from onnxdoctor.lint import registry
+        from onnxdoctor.wording import did_you_mean
+
+        if name not in (known := [entry[0] for entry in registry.entries()]):
+            raise click.BadParameter(f"there is no rule {name!r}{did_you_mean(name, known)}")
+    return name
 
 
 @click.command("reduce")
-def command() -> None:
-    """Not built yet."""
+@click.argument("path", metavar="MODEL", type=click.Path(allow_dash=True, readable=False))
+@click.option("-o", "--output", type=options.FILE, required=True, help="Write the model here.")
+@click.option(
+    "--save-inputs",
+    type=click.Path(path_type=Path),
+    metavar="FILE_OR_DIR",
+    help="Write its inputs here.  [default: beside it]",
+)
+@click.option(
+    "--fault",
+    type=click.Choice(("check", "run")),
+    help="Keep a fault of this kind.  [default: the first of them to find one]",
+)
+@click.option("--rule", metavar="RULE", callback=_rule, help="Keep a finding of this rule.")
+@click.option(
+    "--target",
+    metavar="onnxruntime[==VERSION][:PROVIDER]",
+    help="Check against this runtime, as `check` does.",
+)
+@click.option("--weights", is_flag=True, help="Check the weights too, as `check` does.")
+@click.option(
+    "--test",
+    metavar="COMMAND",
+    help="Keep this command failing. {model} and {inputs} stand for the files.",
+)
+@click.option("--match", metavar="REGEX", help="With --test, its output must keep matching this.")
+@runtime_options.inputs
+@runtime_options.backends
+@runtime_options.tolerances
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, options.MAX_TIMEOUT, min_open=True),
+    metavar="SECONDS",
+    help=f"The time limit for each trial.  [default: {DEFAULT_TIMEOUT:g}]",
+)
+@options.configuration
+@options.output()
+@click.pass_context
+def command(
+    ctx: click.Context,
+    /,
+    *,
+    path: str,
+    output: Path,
+    save_inputs: Path | None,
+    fault: str | None,
+    rule: str | None,
+    target: str | None,
+    test: str | None,
+    match: str | None,
+    source: InputSource,
+    backends: tuple[Backend, ...],
+    tolerance: Tolerance,
+    timeout: float | None,
+    **shared: Any,
+) -> None:
+    """Find the smallest model that still shows a fault.
+
+    The fault is an error of `check`, or else a run that fails, crashes or gives NaN. With
+    --backend, --provider or --optimization twice, it is their disagreement.
+    """
+    from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, STDIN, Job
+    from onnxdoctor.commands.diff import Run
+    from onnxdoctor.commands.reduce import Request, reduce
+    from onnxdoctor.reduce.results import Kind
+    from onnxdoctor.results import INTERNAL_RULE, Pinnable
+    from onnxdoctor.settings import Target
+
+    job = Job([path], target=Target.parse(target) if target else None, **shared)
+    request = Request(
+        output,
+        Run(backends, source, tolerance, timeout),
+        Kind(fault) if fault else None,
+        rule,
+        test,
+        match,
+        save_inputs,
+        Pinnable(tuple(job.dims), tuple(job.input_shapes)),
+        _show_progress,
+    )
+    _require_sense(request)
+    _require_room(job, request)
+    try:
+        content = sys.stdin.buffer.read() if path == STDIN else path
+        result = reduce(content, job.settings(path), request)
+    finally:
+        _status_line("")
+    _report(result, job)
+    if any(diagnostic.rule == INTERNAL_RULE for diagnostic in result.diagnostics):
+        ctx.exit(CANNOT_DO)
+    ctx.exit(CLEAN if result.reduction else FINDINGS)
+
+
+def _require_sense(request: Request) -> None:
+    backends = request.run.backends
+    if len(backends) > 2 or len({*backends}) < len(backends):
+        raise click.UsageError("a disagreement is between two different ways to run")
+    asked = (request.test is not None, len(backends) == 2, bool(request.fault or request.rule))
+    if sum(asked) > 1:
+        raise click.UsageError("choose one fault: --test, two ways to run, or --fault and --rule")
+    if request.match is not None and request.test is None:
+        raise click.UsageError("--match goes with --test")
+    if request.run.tolerance != Tolerance() and len(backends) != 2:
+        raise click.UsageError("--rtol and --atol go with two ways to run")
+
+
+def _require_room(job: Job, request: Request) -> None:
+    """Before the search, which may be long."""
+    from onnxdoctor.runtime.storage.files import require_savable
+
+    if Path(job.paths[0]).is_dir():
+        raise DoctorError(f"`{job.paths[0]}` is a folder; name a model in it")
+    if request.save_inputs:
+        require_savable(request.save_inputs)
+    given = filter(None, (*map(Path, job.models), request.run.source.path))
+    taken = {path.resolve() for path in given}
+    for path in filter(None, (request.output, request.save_inputs, job.output_file)):
+        if path.resolve() in taken:
+            raise DoctorError(f"`{path}` is read or written already; choose another name")
+        if not path.parent.is_dir():
+            raise DoctorError(f"cannot write `{path}`: its folder does not exist")
+        taken.add(path.resolve())
+
+
+def _show_progress(trials: int, nodes: int) -> None:
+    _status_line(f"trial {trials:,}: {nodes:,} nodes left")
+
+
+def _status_line(text: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(f"\r{text:<40}\r", err=True, nl=False)
+
+
+def _report(result: ReduceResult, job: Job) -> None:
+    from onnxdoctor.cli import output
+    from onnxdoctor.report import json_report, reduced
+
+    form, plain, found = job.output_format, job.output_file is not None, result.reduction
+    pieces: Iterable[str]
+    if form == "json":
+        pieces = json_report.render([result], "reduce", {"reduction": found and found.to_json()})
+    elif found is None:
+        pieces = output.formatted([result], "reduce", form, None, plain=plain)
+    elif form == "concise":
+        pieces = reduced.concise(result.path, found)
+    else:
+        pieces = reduced.render(result.path, found, plain=plain)
+    output.write(pieces, job.output_file)

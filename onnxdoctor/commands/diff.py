@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from onnxdoctor.commands.common import examine
+from onnxdoctor.commands.common import examine, subject_of
 from onnxdoctor.diff import static
 from onnxdoctor.diff.results import DiffResult
 from onnxdoctor.diff.weights import Weight
@@ -85,7 +85,8 @@ def contested(
             feeder = Feeder(comparison.alignment, pins, run.source)
             contest = hold(comparison.weights, feeder, (ours, theirs), Judge(a, b, run.tolerance))
         except CannotGenerateError as error:
-            raise DoctorError(f"cannot generate inputs: {error}; give them with --inputs") from None
+            cause = "the input `{}` cannot be generated: {}".format(*error.args)
+            raise DoctorError(f"{cause}; give it with --input") from None
     return comparison, contest
 
 
@@ -103,7 +104,7 @@ def _results(result: DiffResult, contest: Contest, settings: Settings) -> DiffRe
     outputs = contest.outputs
     divergence, passes = contest.explain(outputs)
     ours, theirs = (
-        _with(model, _failure(side, outcome, contest.feeds.generated), settings)
+        _with(model, _failure(side, outcome, settings), settings)
         for model, side, outcome in zip(
             result.models, (contest.a, contest.b), contest.outcomes, strict=True
         )
@@ -115,12 +116,17 @@ def _results(result: DiffResult, contest: Contest, settings: Settings) -> DiffRe
         outputs=outputs,
         divergence=divergence,
         passes=passes,
-        notes=tuple(filter(None, (contest.feeds.misfit, *contest.notes))),
+        notes=(*contest.caveats(), *contest.notes),
     )
 
 
-def _failure(side: Side, outcome: Outcome, generated: bool) -> list[Finding]:
-    return [Finding(outcome.failure.message, rule="crashed")] if outcome.failure else []
+def _failure(side: Side, outcome: Outcome, settings: Settings) -> list[Finding]:
+    if outcome.failure is None:
+        return []
+    from onnxdoctor.runtime.watch.failures import explain
+
+    with side.runner() as runner:
+        return explain(outcome.failure, runner, side.feeds, subject_of(side.model, settings))
 
 
 def _with(result: ModelResult, findings: list[Finding], settings: Settings) -> ModelResult:

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import TypeVar
 
 from onnxdoctor.diff.flow import Flow, Op
-from onnxdoctor.diff.matching import link, match, pair_up
+from onnxdoctor.diff.matching import match
+from onnxdoctor.diff.pairing import link, pair_up
 from onnxdoctor.inference.describe import describe, type_name
 from onnxdoctor.inference.protos import from_type
 from onnxdoctor.model.graph import FunctionKey, Graph, Model

@@ -11,15 +11,20 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from onnxdoctor.diff.flow import Flow, Op
+from onnxdoctor.diff.pairing import (
+    has_telling_weight,
+    link,
+    names_are_kept,
+    pair_up,
+    undo_coincidences,
+)
 
 MAX_GAP = 5  # nodes in a row that are stepped over, in search of a pair behind them
 MAX_SEARCHED = 48
-TELLING_SIZE = 8  # elements of a weight that can identify its reader
 
-Item = TypeVar("Item")
 Pair: TypeAlias = tuple[Op, Op]
 Likeness: TypeAlias = Callable[[Op], Hashable]
 Keyed: TypeAlias = Iterable[tuple[Hashable, Op]]
@@ -29,41 +34,10 @@ Turns: TypeAlias = Iterator[Iterable[Pair] | None]  # what a rule proposes, a tu
 LABEL, OUTLINE, OPERATOR = map(attrgetter, ("label", "outline", "operator"))
 
 
-def pair_up(
-    ours: Iterable[tuple[Hashable, Item]],
-    theirs: Iterable[tuple[Hashable, Item]],
-    *,
-    in_order: bool = False,
-) -> Iterator[tuple[Item, Item]]:
-    """Items with equal keys. A key that several items share counts only `in_order`."""
-    groups: dict[Hashable, tuple[list[Item], list[Item]]] = {}
-    for key, item in ours:
-        groups.setdefault(key, ([], []))[0].append(item)
-    for key, item in theirs if groups else ():
-        if key in groups:
-            groups[key][1].append(item)
-    for left, right in groups.values():
-        if in_order or len(left) == len(right) == 1:
-            yield from zip(left, right, strict=False)
-
-
-def link(a: Op, b: Op) -> None:
-    a.partner, b.partner = b, a
-
-
-def names_are_kept(a: Flow, b: Flow) -> bool:
-    """Whether a name means the same in both, going by the pairs so far."""
-    votes = Counter(
-        b.values[name] == ref.partner
-        for name, ref in a.values.items()
-        if ref.op.node and ref.op.partner and name in b.values
-    )
-    return votes[True] >= 4 * votes[False]
-
-
 def match(a: Flow, b: Flow) -> None:
     """The inputs, the outputs and whatever the graphs capture must have been linked."""
     _Matcher(a, b).run()
+    undo_coincidences(a, b)
 
 
 class _Matcher:
@@ -188,12 +162,8 @@ class _Matcher:
     def _landmarks(self) -> dict[Op, Op]:
         """The operations that their weights identify, each with its like in the other graph."""
 
-        def marked(flow: Flow) -> Keyed:
-            for op in flow.ops:
-                if any(r and r.op.weight and r.op.weight.size >= TELLING_SIZE for r in op.operands):
-                    yield op.label, op
-
-        found = dict(pair_up(*map(marked, self.flows)))
+        marked = ([(op.label, op) for op in f.ops if has_telling_weight(op)] for f in self.flows)
+        found = dict(pair_up(*marked))
         return found | {b: a for a, b in found.items()}
 
     def _edited(self, op: Op) -> Hashable:
@@ -242,10 +212,10 @@ class _Matcher:
             x, y = ours[pair[0]], theirs[pair[1]]
             return max(x, y), abs(surplus - (x - y))
 
-        alike = sorted(
-            ((x, y) for x in ours for y in theirs if likeness(x) == likeness(y)), key=cost
-        )
-        return alike[:1]
+        alike = [(x, y) for x in ours for y in theirs if likeness(x) == likeness(y)]
+        rivals = Counter((cost(pair), op) for pair in alike for op in pair)
+        clear = [pair for pair in alike if all(rivals[cost(pair), op] == 1 for op in pair)]
+        return sorted(clear, key=cost)[:1]
 
     @cached_property
     def _futures(self) -> dict[Op, int]:

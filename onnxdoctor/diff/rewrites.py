@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from onnxdoctor.diff.flow import Flow, Op, Ref
-from onnxdoctor.diff.matching import names_are_kept
+from onnxdoctor.diff.pairing import names_are_kept
 from onnxdoctor.diff.results import Change, Level
 from onnxdoctor.wording import series
 
@@ -79,14 +79,14 @@ def describe(rewrite: Rewrite) -> Change:
     old, new = rewrite.old, rewrite.new
     if old and new:
         pattern = f"{_operators(old)} became {_operators(new)}"
-        message = f"{_named(old)} became {_named(new)}"
+        message = f"{_named(old)} became {_operators(new)}"
     else:
         verb = "added" if new else "removed"
         pattern = f"{_operators(old or new)} {verb}"
         message = f"{_named(old or new)} {'was' if len(old or new) == 1 else 'were'} {verb}"
     before, after = (tuple(op.location() for op in ops) for ops in (old, new))
     places = before[-1] if old else None, after[-1] if new else None
-    return Change(Level.STRUCTURE, *places, message.rstrip(","), pattern, nodes=(before, after))
+    return Change(Level.STRUCTURE, *places, message, pattern, nodes=(before, after))
 
 
 def _operators(ops: Sequence[Op]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +16,7 @@ from onnxdoctor.diff.running.sides import Side, run_all
 from onnxdoctor.diff.stored import Weights
 from onnxdoctor.runtime.options import ONNXRUNTIME, OPTIMIZATIONS
 from onnxdoctor.runtime.runner import Ending, Outcome, Runner
+from onnxdoctor.wording import quoted
 
 
 @dataclass
@@ -30,6 +32,16 @@ class Contest:
     @property
     def outputs(self) -> dict[str, OutputMatch]:
         return self._judged(*self.outcomes)
+
+    def caveats(self) -> Iterator[str]:
+        """What the user should know of the inputs."""
+        if self.feeds.misfit:
+            yield self.feeds.misfit
+        if made_up := self.feeds.made_up:
+            yield f"only the second model takes {quoted(made_up)}, so it got generated values"
+        endings = {outcome.failure.ending for outcome in self.outcomes if outcome.failure}
+        if self.feeds.generated and endings - {Ending.REFUSED}:
+            yield "the inputs were generated; --inputs gives real ones"
 
     def _judged(self, a: Outcome, b: Outcome) -> dict[str, OutputMatch]:
         alignment, found = self.weights.alignment, {}

@@ -9,11 +9,11 @@ import numpy as np
 
 from onnxdoctor.diff.alignment import Alignment, declared_types
 from onnxdoctor.diff.interface import as_declared
-from onnxdoctor.inference.analysis import Analysis, analyse
+from onnxdoctor.inference.analysis import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.symbols import is_placeholder
 from onnxdoctor.model import dtypes
-from onnxdoctor.runtime.inputs.choose import attempts, choose
+from onnxdoctor.runtime.inputs.choose import Inputs, attempts, choose
 from onnxdoctor.runtime.inputs.given import misfit, required
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.values import Value, dtype_of, numpy_dtype, type_of
@@ -24,6 +24,7 @@ class Feeds(NamedTuple):
     a: dict[str, Value]
     b: dict[str, Value]
     generated: bool  # whether any of them was
+    made_up: list[str]  # the inputs that only the second model has, and that were generated
     misfit: str | None  # why the second model cannot take them
 
 
@@ -41,7 +42,7 @@ class Feeder:
         self._source = source._replace(named=tuple(t for t in source.named if t not in theirs))
         self._extra_source = InputSource(None, theirs, source.seed)
         self._pins = pins
-        self.analysis: Analysis = analyse(self._a, self._narrowed(pins))
+        self._analysis = analyse(self._a, self._narrowed(pins))
 
     def _narrowed(self, pins: Pins) -> Pins:
         dims, shapes = {}, {}
@@ -60,27 +61,30 @@ class Feeder:
         return Pins(dims | dict(pins.dims), shapes | dict(pins.shapes))
 
     def attempts(self) -> Iterator[Feeds]:
-        for inputs in attempts(self.analysis, self._source):
+        for inputs in attempts(self._analysis, self._source):
             theirs = {
                 twin: _converted(value, self._wanted[twin])
                 for name, value in inputs.values.items()
                 if (twin := self._names.get(name))
             }
             trouble = next(self._misfits(theirs), None)
+            made_up = []
             if not trouble and not theirs.keys() >= {*required(self._b)}:
-                theirs = self._extras(theirs) | theirs
-            yield Feeds(inputs.values, theirs, bool(inputs.generated), trouble)
+                extras = self._extras(theirs)
+                made_up = [name for name in extras.generated if name not in theirs]
+                theirs = extras.values | theirs
+            yield Feeds(inputs.values, theirs, bool(inputs.generated), made_up, trouble)
 
     def _misfits(self, values: Mapping[str, Value]) -> Iterator[str]:
         for name, value in values.items():
             if misfit(value, wanted := self._wanted[name]):
                 yield f"the second model wants {wanted} for `{name}`, not {type_of(value)}"
 
-    def _extras(self, values: Mapping[str, Value]) -> dict[str, Value]:
+    def _extras(self, values: Mapping[str, Value]) -> Inputs:
         """For the inputs that only the second model has, in sizes that go with the others."""
         shapes = {name: v.shape for name, v in values.items() if isinstance(v, np.ndarray)}
         pins = Pins(self._pins.dims, {**self._pins.shapes, **shapes})
-        return choose(analyse(self._b, pins), self._extra_source).values
+        return choose(analyse(self._b, pins), self._extra_source)
 
 
 def _is_open(declared: TensorType, sizes: list[int]) -> bool:

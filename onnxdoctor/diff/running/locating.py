@@ -97,10 +97,10 @@ class _Blame:
     def culprits(self, point: Checkpoint) -> tuple[Op, Op]:
         """The earliest node of the span that was changed, or else those that make the value."""
         edits = self._edits
-        for op in sorted(point.span.ops, key=lambda op: op.node.index if op.node else 0):
-            if op.partner and (edits.is_edited(op) or edits.is_rewired(op)):
-                return op.partner, op
         ours = span(point.a, self._ours).ops
+        for op in sorted(point.span.ops, key=lambda op: op.node.index if op.node else 0):
+            if op.partner and op.partner in ours and (edits.is_edited(op) or edits.is_rewired(op)):
+                return op.partner, op
         gone = [op for op in ours if op.partner is None]
         if gone and all(op.partner for op in point.span.ops):
             return gone[0], point.b.op

@@ -1,0 +1,76 @@
+"""What the matching of two graphs is made of: forming pairs, and doubting them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TypeVar
+
+from onnxdoctor.diff.flow import Flow, Op
+
+TELLING_SIZE = 8  # elements of a weight that can identify its reader
+
+Item = TypeVar("Item")
+
+
+def pair_up(
+    ours: Iterable[tuple[Hashable, Item]],
+    theirs: Iterable[tuple[Hashable, Item]],
+    *,
+    in_order: bool = False,
+) -> Iterator[tuple[Item, Item]]:
+    """Items with equal keys. A key that several items share counts only `in_order`."""
+    groups: dict[Hashable, tuple[list[Item], list[Item]]] = {}
+    for key, item in ours:
+        groups.setdefault(key, ([], []))[0].append(item)
+    for key, item in theirs if groups else ():
+        if key in groups:
+            groups[key][1].append(item)
+    for left, right in groups.values():
+        if in_order or len(left) == len(right) == 1:
+            yield from zip(left, right, strict=False)
+
+
+def link(a: Op, b: Op) -> None:
+    a.partner, b.partner = b, a
+
+
+def names_are_kept(a: Flow, b: Flow) -> bool:
+    """Whether a name means the same in both, going by the pairs so far."""
+    votes = Counter(
+        b.values[name] == ref.partner
+        for name, ref in a.values.items()
+        if ref.op.node and ref.op.partner and name in b.values
+    )
+    return votes[True] >= 4 * votes[False]
+
+
+def undo_coincidences(a: Flow, b: Flow) -> None:
+    """Deep inside two rewrites, a Cast or a Mul on each side is easily met by chance."""
+    spare = {op.operator for flow in (a, b) for op in flow.ops if op.partner is None}
+
+    def neighbours(op: Op) -> list[Op]:
+        return [*(r.op for _, r in op.sources()), *(u.reader for u in op.flow.readers.get(op, ()))]
+
+    def company(op: Op) -> set[Op]:
+        """The neighbours that it has on both sides."""
+        theirs = {other.partner for other in neighbours(op.partner)} if op.partner else set()
+        return {other for other in neighbours(op) if other in theirs}
+
+    def is_doubtful(op: Op) -> bool:
+        twin = op.partner
+        if twin is None or op.operator not in spare or (op.name and op.name == twin.name):
+            return False
+        return not (has_telling_weight(op) and op.outline == twin.outline)
+
+    for op in filter(is_doubtful, a.ops if spare else ()):
+        island = {op, *company(op)}
+        if len(island) <= 2 and all(is_doubtful(o) and company(o) <= island for o in island):
+            for member in island:
+                assert member.partner is not None
+                member.partner.partner = None
+                member.partner = None
+
+
+def has_telling_weight(op: Op) -> bool:
+    return any(ref and ref.op.weight and ref.op.weight.size >= TELLING_SIZE for ref in op.operands)

@@ -1,0 +1,1 @@
+"""Shrinks a model for as long as its fault persists."""

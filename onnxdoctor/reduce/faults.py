@@ -1,0 +1,164 @@
+"""The faults that onnxdoctor finds by itself: in a check, and in a run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from onnxdoctor.diagnostics import Severity
+from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.inference.inputs import Pins
+from onnxdoctor.lint import engine
+from onnxdoctor.lint.rule import Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.reduce.cases import Case, Mark
+from onnxdoctor.reduce.results import Kind, Symptom
+from onnxdoctor.results import INTERNAL_RULE
+from onnxdoctor.runtime.options import REFERENCE, Backend
+from onnxdoctor.runtime.runner import Ending, Runner
+from onnxdoctor.runtime.stepping import StepError
+from onnxdoctor.runtime.watch import failures, float16, non_finite
+from onnxdoctor.settings import Settings
+
+PROGRAM = "onnxdoctor"
+
+
+def _subject(model: Model, settings: Settings) -> Subject:
+    return Subject(analyse(model, Pins(settings.dims, settings.input_shapes)), settings)
+
+
+def _place(finding: Finding) -> object:
+    """Where it lies. For a fault of the whole model, its words without names and numbers."""
+    if isinstance(finding.at, Node):
+        return Mark.of(finding.at)
+    return finding.value or re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"|\([^)]*\)|\d+", "", finding.message)
+
+
+def _culprit(finding: Finding) -> Mark | None:
+    return Mark.of(finding.at) if isinstance(finding.at, Node) else None
+
+
+def _symptom(kind: Kind, finding: Finding) -> Symptom:
+    return Symptom(kind, finding.message, finding.rule, finding.location)
+
+
+def _in_order(findings: Iterable[Finding]) -> list[Finding]:
+    """The model's own faults first, and then those of its earliest nodes."""
+    return sorted(findings, key=lambda f: f.at.index if isinstance(f.at, Node) else -1)
+
+
+class Checker:
+    """Knows what `check` finds in the original, so that a cut that breaks more is not taken."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.settings = settings
+        self.findings = _in_order(engine.find(_subject(model, settings)))
+        self._known = {(f.rule, _culprit(f)) for f in self.findings}
+
+    def is_error(self, finding: Finding) -> bool:
+        severity = engine.severity_of(finding.rule, self.settings)
+        return severity is Severity.ERROR and finding.rule != INTERNAL_RULE
+
+    def check(self, model: Model) -> list[Finding] | None:
+        """None if the model has an error that the original does not."""
+        found = engine.find(_subject(model, self.settings))
+        is_new = (self.is_error(f) and (f.rule, _culprit(f)) not in self._known for f in found)
+        return None if any(is_new) else found
+
+
+class CheckFault:
+    needs_feeds = False
+
+    def __init__(self, checker: Checker, finding: Finding) -> None:
+        self._checker, self._identity = checker, (finding.rule, _place(finding))
+        self.culprit = _culprit(finding)
+
+    def shown_by(self, case: Case) -> Symptom | None:
+        found = self._checker.check(case.model) or ()
+        same = (f for f in found if (f.rule, _place(f)) == self._identity)
+        return next((_symptom(Kind.CHECK, finding) for finding in same), None)
+
+    def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:
+        settings, main = self._checker.settings, case.model.main
+        labels = _subject(case.model, settings).analysis.best.symbols.named
+        shapes = {n: shape for n, shape in settings.input_shapes.items() if n in main.inputs}
+        words = [PROGRAM, "check", as_argument(model), *custom_ops(settings)]
+        words += [f"--dim={name}={size}" for name, size in settings.dims.items() if name in labels]
+        words += [f"--input-shape={n}={'x'.join(map(str, shape))}" for n, shape in shapes.items()]
+        if target := settings.target:
+            version = f"=={target.version[0]}.{target.version[1]}" if target.version else ""
+            words.append(f"--target=onnxruntime{version}:{target.provider}")
+        return words + ["--weights"] * settings.weights
+
+
+class Watcher:
+    """Runs a case, and says what goes wrong."""
+
+    def __init__(self, backend: Backend, settings: Settings, timeout: float | None) -> None:
+        self.backend, self.settings, self.timeout = backend, settings, timeout
+
+    def troubles(self, case: Case) -> Iterator[tuple[str, Finding]]:
+        """Each with its class. A node may fail in a run, and be refused once it stands alone."""
+        feeds = case.feeds or {}
+        with Runner(case.model, self.backend, self.timeout) as runner:
+            outcome = runner.run(feeds)
+            subject = _subject(case.model, self.settings)
+            if failure := outcome.failure:
+                ending = Ending.FAILED if failure.ending is Ending.REFUSED else failure.ending
+                yield from ((ending, f) for f in failures.explain(failure, runner, feeds, subject))
+                return
+            found = non_finite.find(runner, feeds, outcome.values)
+            try:
+                found = found or float16.find(runner, subject.analysis, feeds, outcome.values)
+            except StepError:
+                return
+            yield from ((finding.rule, finding) for finding in found)
+
+
+class RunFault:
+    needs_feeds = True
+
+    def __init__(self, watcher: Watcher, trouble: tuple[str, Finding]) -> None:
+        self._watcher, self._identity = watcher, (trouble[0], _place(trouble[1]))
+        self.culprit = _culprit(trouble[1])
+
+    def shown_by(self, case: Case) -> Symptom | None:
+        troubles = list(self._watcher.troubles(case))
+        same = (found for kind, found in troubles if (kind, _place(found)) == self._identity)
+        return next((_symptom(Kind.RUN, finding) for finding in same), None)
+
+    def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:
+        watcher = self._watcher
+        words = [PROGRAM, "run", as_argument(model), *fed(inputs), *ways([watcher.backend])]
+        words += [f"--timeout={watcher.timeout:g}"] if watcher.timeout else []
+        return words + custom_ops(watcher.settings)
+
+
+def as_argument(path: Path) -> str:
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def fed(inputs: Path | None) -> list[str]:
+    return ["--inputs", as_argument(inputs)] if inputs else []
+
+
+def custom_ops(settings: Settings) -> list[str]:
+    return [f"--custom-ops={path}" for path in settings.custom_ops]
+
+
+def ways(backends: list[Backend]) -> list[str]:
+    """The options that ask for these backends."""
+    words, usual = [], Backend()
+    for field, flag in (
+        ("name", "--backend"),
+        ("provider", "--provider"),
+        ("optimization", "--optimization"),
+        ("threads", "--threads"),
+    ):
+        chosen = (b for b in backends if field == "name" or b.name != REFERENCE)
+        values = list(dict.fromkeys(getattr(backend, field) for backend in chosen))
+        if values != [getattr(usual, field)]:
+            words += [word for value in values for word in (flag, str(value))]
+    return words

@@ -1,0 +1,25 @@
+"""Delta debugging."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def minimise(items: Sequence[Item], suffices: Callable[[list[Item]], bool]) -> list[Item]:
+    """Takes runs of items away, ever shorter ones, and from the end first.
+
+    If `k` of `n` items matter, that takes about `2 k log n` trials.
+    """
+    kept, size = list(items), len(items)
+    while kept and size:
+        size = (min(size, len(kept)) + 1) // 2
+        for end in range(len(kept), 0, -size):
+            fewer = kept[: max(end - size, 0)] + kept[end:]
+            if suffices(fewer):
+                kept = fewer
+        if size == 1:
+            break
+    return kept

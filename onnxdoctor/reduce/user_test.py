@@ -1,0 +1,126 @@
+"""A fault that only the user's own command can tell."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from onnxdoctor.errors import DoctorError
+from onnxdoctor.model import writer
+from onnxdoctor.reduce.cases import Case, Mark
+from onnxdoctor.reduce.faults import Checker, as_argument
+from onnxdoctor.reduce.results import Kind, Symptom
+from onnxdoctor.reduce.unwrapping import copy_of
+from onnxdoctor.runtime.storage import files
+
+MODEL, INPUTS = "{model}", "{inputs}"
+MAX_OUTPUT = 1 << 20  # bytes, from the end
+_CANNOT_START = (126, 127)  # as a shell reports it
+
+
+class Ran(NamedTuple):
+    status: int | None  # None if it passed the time limit
+    output: str
+
+
+class UserTest:
+    """The fault is the way that the command ends on the original: its status, and its words."""
+
+    culprit: Mark | None = None
+
+    def __init__(
+        self, command: str, pattern: str | None, checker: Checker, folder: Path, timeout: float
+    ) -> None:
+        """Candidates are written to `folder`."""
+        try:
+            self._words = shlex.split(command)
+            self._pattern = None if pattern is None else re.compile(pattern, re.MULTILINE)
+        except ValueError as error:
+            raise DoctorError(f"cannot read the test command: {error}") from None
+        except re.error as error:
+            raise DoctorError(f"--match is not a regular expression: {error}") from None
+        if not self._words:
+            raise DoctorError("the test command is empty")
+        self._words = [MODEL if word == "{}" else word for word in self._words]
+        if not any(MODEL in word for word in self._words):
+            self._words.append(MODEL)
+        self.needs_feeds = any(INPUTS in word for word in self._words)
+        self._checker, self._folder, self._timeout = checker, folder, timeout
+        self._status: int | None = None
+
+    def confirm(self, case: Case) -> None:
+        if self.needs_feeds and case.feeds is None:
+            raise DoctorError("the test takes inputs, and none can be generated; give --inputs")
+        ran = self._run(case)
+        if ran.status in _CANNOT_START:
+            raise DoctorError(f"the test command cannot be run: {_last_line(ran.output)}")
+        if self._pattern and not self._pattern.search(ran.output):
+            raise DoctorError(
+                "there is no fault to keep: the test prints nothing that fits --match"
+            )
+        if ran.status == 0 and not self._pattern:
+            raise DoctorError("there is no fault to keep: the test command exits 0 on this model")
+        self._status = ran.status
+
+    def shown_by(self, case: Case) -> Symptom | None:
+        if self._checker.check(case.model) is None:
+            return None
+        status, output = self._run(case)
+        match = self._pattern.search(output) if self._pattern else None
+        if status != self._status or (self._pattern and not match):
+            return None
+        ending = "passes the time limit" if status is None else f"exits {status}"
+        ending = f"is killed by signal {-status}" if status and status < 0 else ending
+        words = _last_line(match[0] if match else output)
+        return Symptom(Kind.TEST, f"the test {ending}" + (f": {words}" if words else ""))
+
+    def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:
+        paths = {MODEL: as_argument(model), INPUTS: as_argument(inputs) if inputs else ""}
+        marks = re.compile("|".join(map(re.escape, paths)))
+        return [marks.sub(lambda mark: paths[mark[0]], word) for word in self._words]
+
+    def _run(self, case: Case) -> Ran:
+        model, inputs = self._folder / "model.onnx", self._folder / "inputs.npz"
+        writer.write(copy_of(case.model), model)
+        if self.needs_feeds:
+            files.save(inputs, case.feeds or {}, "input")
+        with tempfile.TemporaryFile() as log:
+            try:
+                process = subprocess.Popen(
+                    self.command(case, model, inputs),
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                cause = f"`{self._words[0]}`: {error.strerror}"
+                raise DoctorError(f"the test command cannot be run: {cause}") from None
+            status = _wait(process, self._timeout)
+            log.seek(max(log.seek(0, os.SEEK_END) - MAX_OUTPUT, 0))
+            return Ran(status, log.read().decode(errors="replace"))
+
+
+def _wait(process: subprocess.Popen[bytes], seconds: float) -> int | None:
+    try:
+        return process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        if process.returncode is None:
+            if hasattr(os, "killpg"):  # with whatever it started
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            process.wait()
+
+
+def _last_line(text: str) -> str:
+    return "".join(text.strip().splitlines()[-1:])[:200]

@@ -68,7 +68,8 @@ def _show_inputs(screen: Screen, result: RunResult) -> None:
 
 
 def _chosen(summary: Summary, how: str) -> str:
-    return f"{how} {summary.content}" if summary.elements or how == "given" else how
+    is_telling = how == "given" or (summary.elements and "random" not in how)
+    return f"{how} {summary.content}" if is_telling else how
 
 
 def _show_outputs(screen: Screen, result: RunResult) -> None:

@@ -25,9 +25,10 @@ from onnxdoctor.runtime.values import (
 from onnxdoctor.wording import plural
 
 # (rtol, atol). Types of 8 bits or fewer are coarser than any error worth passing, so are exact.
+# float64 is not held to its own precision, as attributes and some kernels are only float32.
 TOLERANCES = {
-    "float64": (1e-7, 1e-9),
-    "complex128": (1e-7, 1e-9),
+    "float64": (1e-5, 1e-7),
+    "complex128": (1e-5, 1e-7),
     "float32": (1e-3, 1e-5),
     "complex64": (1e-3, 1e-5),
     "float16": (1e-2, 1e-3),

@@ -13,7 +13,7 @@ from onnxdoctor.runtime.options import InputSource, Watch
 from onnxdoctor.runtime.result import Profile, Trace
 from onnxdoctor.runtime.runner import Ending, Failure, Outcome, Runner
 from onnxdoctor.runtime.stepping import StepError
-from onnxdoctor.runtime.watch import declared, float16, non_finite
+from onnxdoctor.runtime.watch import declared, failures, float16, non_finite
 from onnxdoctor.runtime.watch.trace import trace
 
 
@@ -70,6 +70,7 @@ def _check_outputs(found: Examination, runner: Runner, subject: Subject, watch: 
             if n not in compared or not compared[n].non_finite_match
         }
         found.findings += findings + non_finite.find(runner, feeds, unforeseen)
+    found.findings += failures.tolerated(runner, subject)
     found.findings += declared.find(subject.analysis, found.inputs, outputs)
     try:
         blamed = {finding.at for finding in found.findings}

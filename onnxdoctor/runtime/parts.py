@@ -72,15 +72,15 @@ def bound(node: pb.NodeProto, attributes: Mapping[str, pb.AttributeProto] | None
         return node
     copy = pb.NodeProto()
     copy.CopyFrom(node)
-    _bind(copy, attributes)
+    bind(copy, attributes)
     return copy
 
 
-def _bind(node: pb.NodeProto, attributes: Mapping[str, pb.AttributeProto]) -> None:
+def bind(node: pb.NodeProto, attributes: Mapping[str, pb.AttributeProto]) -> None:
     for index, attribute in reversed(list(enumerate(node.attribute))):
         if not attribute.ref_attr_name:
             for inner in attribute.g.node:
-                _bind(inner, attributes)
+                bind(inner, attributes)
         elif attribute.ref_attr_name in attributes:
             name = attribute.name
             attribute.CopyFrom(attributes[attribute.ref_attr_name])

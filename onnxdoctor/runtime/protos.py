@@ -34,6 +34,8 @@ def to_array(tensor: pb.TensorProto, model: Model | None = None) -> Array:
         raise ValueError("its data is in another file")
     if dtype.bits >= 8 and (raw := tensor.raw_data):
         return np.frombuffer(raw, numpy_dtype(dtype.name)).reshape(shape)
+    if dtype.name == "string":
+        return as_tensor(np.array(tensor.string_data[:], object)).reshape(shape)
     if dtype.packing and dtype.name != "float16":
         return np.array(getattr(tensor, dtype.field)[:]).astype(dtype.name).reshape(shape)
     from onnx import numpy_helper

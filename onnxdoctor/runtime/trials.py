@@ -11,7 +11,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.plans import FALLBACKS, USUAL
 from onnxdoctor.runtime.runner import Ending, Outcome, Runner
-from onnxdoctor.runtime.watch import non_finite
+from onnxdoctor.runtime.watch import failures, non_finite
 from onnxdoctor.runtime.watch.origins import kinds_in
 from onnxdoctor.wording import quoted, series
 
@@ -28,8 +28,6 @@ def run(runner: Runner, subject: Subject, chooser: Chooser) -> Trial:
     outcome = runner.run(inputs.values)
     if outcome.failure is None:
         return Trial(inputs, outcome, [])
-    from onnxdoctor.runtime.watch import failures
-
     findings = failures.explain(outcome.failure, runner, inputs.values, subject)
     tried = []
     for other in (

@@ -11,18 +11,21 @@ from typing import Any
 
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
+from onnx.reference.ops import load_op
 
 from onnxdoctor.inference import custom
-from onnxdoctor.model import editing
 from onnxdoctor.model.blob import Extent
-from onnxdoctor.model.graph import Graph, Model, Origin
+from onnxdoctor.model.graph import Model, Origin
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.model.tensors import loaded, stored_tensors
 from onnxdoctor.runtime.backends import reference_ops
 from onnxdoctor.runtime.backends.messages import NodeTime, Portable
+from onnxdoctor.runtime.backends.reference_model import prepare
 from onnxdoctor.runtime.options import Backend
 from onnxdoctor.runtime.protos import declared_type, to_array
 from onnxdoctor.runtime.values import Array, Value
+
+# The evaluator has no earlier DequantizeLinear. This version only adds element types.
+_DEQUANTIZE_SINCE = 19
 
 
 class ReferenceSession:
@@ -30,8 +33,8 @@ class ReferenceSession:
         warnings.simplefilter("ignore")  # numpy's, of what is reported at its node
         beside = Path(portable.folder, "model") if portable.folder else None
         model = Model(pb.ModelProto.FromString(portable.content), Origin(Extent.of(b""), beside))
-        _prepare(model)
         operators = [*_custom_operators(backend), *reference_ops.OPERATORS]  # the first one wins
+        prepare(model, {(operator.op_domain, operator.__name__) for operator in operators})
 
         class Evaluator(ReferenceEvaluator):
             """Functions and subgraphs get an evaluator of this class too."""
@@ -39,6 +42,13 @@ class ReferenceSession:
             def __init__(self, proto: Any, **options: Any) -> None:
                 options["new_ops"] = operators
                 super().__init__(proto, **options)
+
+            def _load_impl(self, node: pb.NodeProto, input_types: Any = None) -> Any:
+                is_early = node.domain == "" and self.opsets.get("", 0) < _DEQUANTIZE_SINCE
+                is_own = ("", node.op_type) in self.new_ops_
+                if node.op_type == "DequantizeLinear" and is_early and not is_own:
+                    return load_op("", node.op_type, _DEQUANTIZE_SINCE)
+                return super()._load_impl(node, input_types)
 
             def retrieve_external_data(self, initializer: pb.TensorProto) -> Array:
                 return to_array(initializer, model)
@@ -73,47 +83,6 @@ class ReferenceSession:
                 totals.clear()
             self.run(feeds)
         return [NodeTime(*node, total / runs / 1e9) for node, total in totals.items()]
-
-
-def _prepare(model: Model) -> None:
-    """Make it what the evaluator assumes: sorted, and with nothing left to defaults."""
-    for stored in stored_tensors(model):
-        if not isinstance(stored.holder, Graph) and stored.has_external_data:
-            stored.proto.CopyFrom(loaded(stored.proto, model))
-    for graph in model.graphs:
-        if not graph.is_sorted:
-            editing.reorder(graph, graph.order)
-    for imports in (model.proto.opset_import, *(f.opset_import for f in model.proto.functions)):
-        for entry in imports:
-            entry.domain = "" if entry.domain == "ai.onnx" else entry.domain
-    for node in model.nodes:
-        node.proto.domain = node.domain
-        if (body := model.functions.get(node.key)) and isinstance(body.proto, pb.FunctionProto):
-            defaults = body.proto.attribute_proto
-            node.proto.attribute.extend(a for a in defaults if node.attribute(a.name) is None)
-            node.proto.op_type += node.proto.overload and f":{node.proto.overload}"
-    rank = {id(body.proto): position for position, body in enumerate(_callees_first(model))}
-    for function in model.proto.functions:
-        function.attribute.extend(default.name for default in function.attribute_proto)
-        function.name += function.overload and f":{function.overload}"
-    model.proto.functions.sort(key=lambda function: rank[id(function)])
-
-
-def _callees_first(model: Model) -> list[Graph]:
-    order: list[Graph] = []
-    seen: set[Graph] = set()
-
-    def visit(body: Graph) -> None:
-        if body not in seen:
-            seen.add(body)
-            for node in (node for graph in body.walk() for node in graph.nodes):
-                if callee := model.functions.get(node.key):
-                    visit(callee)
-            order.append(body)
-
-    for body in model.bodies:
-        visit(body)
-    return order
 
 
 def _custom_operators(backend: Backend) -> Iterator[type[OpRun]]:

@@ -59,7 +59,7 @@ def _position(position: Array | None, length: int, last: int) -> int:
 
 class _Operator(OpRun):
     def _check_and_fix_outputs(self, res: tuple[Any, ...]) -> tuple[Any, ...]:
-        return res  # the base class refuses None and dicts
+        return res  # the base class refuses None, which is an empty optional
 
 
 class SequenceEmpty(_Operator):
@@ -89,6 +89,11 @@ class Optional(_Operator):
 
     def _run(self, value: Any = None, **_attributes: Any) -> tuple[Any]:
         return (value,)
+
+
+class Identity(_Operator):
+    def _run(self, value: Any) -> tuple[Any]:
+        return (None if value is None else value.copy(),)
 
 
 class ZipMap(_Operator):
@@ -136,6 +141,7 @@ OPERATORS = (
     SequenceInsert,
     SequenceErase,
     Optional,
+    Identity,
     ZipMap,
     CategoryMapper,
     CastMap,

@@ -22,6 +22,6 @@ FALLBACKS = (
     Plan("equal sizes", batch=8, side=224, size=8),
     Plan("larger sizes", batch=1, side=256, samples=48000, size=128),
     Plan("an empty cache", past=0),
-    Plan("small values", positive=True, lowest=True),
+    Plan("small sizes and values", size=3, positive=True, lowest=True),
     Plan("sizes of 1 and small values", 1, 512, 512, 0, 1, positive=True, lowest=True),
 )

@@ -34,7 +34,14 @@ class Use(NamedTuple):
 
     @property
     def result_shape(self) -> list[int] | None:
-        return self._shape(self.node.outputs[0]) if self.node.outputs else None
+        """As the model declares it, if that gives every size."""
+        declarations = self.node.graph.declarations
+        for declared in (d for name in self.node.outputs[:1] for d in declarations.get(name, ())):
+            dims = declared.type.tensor_type.shape.dim
+            shape = [dim.dim_value or self.sizes.get(dim.dim_param, 0) for dim in dims]
+            if min(shape, default=0) > 0:
+                return shape
+        return None
 
     def attribute(self, name: str, default: Any = None) -> Any:
         found = self.node.attribute(name)

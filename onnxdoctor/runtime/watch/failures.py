@@ -24,6 +24,8 @@ from onnxdoctor.runtime.watch.evidence import MAX_READ, operands_of
 from onnxdoctor.settings import Settings, Target
 
 SECOND_LOOK = 2.0  # seconds, after the time limit, to see which Loop goes on
+# What a run settles for itself: it knew the operator, and its outputs are held to their types.
+_MOOT = ("unknown-operator", "declared-type", "internal-error")
 _REDUCE = "`onnxdoctor reduce` finds the smallest model that shows it"
 
 
@@ -32,7 +34,7 @@ def explain(
 ) -> list[Finding]:
     if failure.ending is Ending.TIMEOUT:
         return [_time_out(runner, feeds)]
-    if failure.ending is Ending.REFUSED and (proven := static_errors(runner, subject)):
+    if failure.ending is Ending.REFUSED and (proven := _static_errors(runner, subject)):
         note = Related(f"{runner.backend} does not load the model: {failure.message}")
         return [replace(proven[0], notes=(*proven[0].notes, note)), *proven[1:]]
     error = _first_error(Stepper(runner), feeds)
@@ -41,11 +43,22 @@ def explain(
     return [_of_whole(failure, runner, feeds)]
 
 
-def static_errors(runner: Runner, subject: Subject) -> list[Finding]:
+def _static_errors(runner: Runner, subject: Subject) -> list[Finding]:
     backend = runner.backend
     target = Target(provider=backend.provider) if backend.name == ONNXRUNTIME else None
     found = engine.find(Subject(subject.analysis, Settings(target=target)))
     return [finding for finding in found if _is_error(finding)]
+
+
+def tolerated(runner: Runner, subject: Subject) -> list[Finding]:
+    """For a run that ended well: the faults that inference proves, and the backend let pass."""
+    faults = [f for f in subject.analysis.findings if _is_error(f) and f.rule not in _MOOT]
+    if not faults:
+        return []
+    first = faults[0]
+    message = f"{runner.backend} runs the model, although it is wrong: {first.message}"
+    cure = f"`onnxdoctor check` shows {'it' if len(faults) == 1 else f'all {len(faults):,} faults'}"
+    return [Finding(message, cure, first.at, first.value, rule="tolerated-fault")]
 
 
 def _is_error(finding: Finding) -> bool:
@@ -76,6 +89,10 @@ def _at_node(error: StepError, runner: Runner) -> Finding:
     if cause := _cause(error):
         notes = (*step.within, Related(f"{backend} says: {failure.message}"))
         return replace(found, message=cause.message, help=cause.help, notes=notes)
+    if failure.ending is Ending.REFUSED and backend.name != ONNXRUNTIME:
+        message = f"{backend} cannot load {node.op_type}: {failure.message}"
+        cure = "use `--backend onnxruntime`, or define the operator with --custom-ops"
+        return replace(found, message=message, help=cure, operands=())
     other = "reference" if backend.name == ONNXRUNTIME else ONNXRUNTIME
     return replace(
         found,

@@ -1,4 +1,4 @@
-"""What a file for `--custom-ops` imports: the decorator and the facts that our own operators use."""
+"""What a file for `--custom-ops` imports: the decorator and facts that our own operators use."""
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Fact, Map, Maybe, Seq, Tensor, shaped

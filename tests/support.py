@@ -75,3 +75,24 @@ def spawn(*args, env=None, **options):
         env=os.environ | {"COLUMNS": "80"} | (env or {}),
         **options,
     )
+
+
+def single(call, *operands, opset=21, outputs=1):
+    """A model of one node named `n`, such as `single("Gather <axis = 1>", "float[N,3]", [0, 2])`.
+
+    An operand is an input's type, "" for absent, `type = {values}`, or integers for a constant.
+    """
+    inputs, constants, names = [], [], []
+    for index, operand in enumerate(operands):
+        names.append(name := f"i{index}" if operand != "" else '""')
+        if isinstance(operand, int):
+            constants.append(f"int64 {name} = {{{operand}}}")
+        elif isinstance(operand, list):
+            constants.append(f"int64[{len(operand)}] {name} = {{{str(operand)[1:-1]}}}")
+        elif "=" in operand:
+            constants.append(operand.replace("=", f"{name} =", 1))
+        elif operand:
+            inputs.append(f"{operand} {name}")
+    results = ", ".join(f"o{index}" for index in range(outputs))
+    header = f"g ({', '.join(inputs)}) => ({results}) <{', '.join(constants)}>"
+    return parse(f"{header} {{ [n] {results} = {call} ({', '.join(names)}) }}", opset)

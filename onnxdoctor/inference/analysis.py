@@ -10,6 +10,7 @@ from onnxdoctor.diagnostics import Related
 from onnxdoctor.inference.engine import Walk
 from onnxdoctor.inference.facts import UNKNOWN, Fact
 from onnxdoctor.inference.inputs import Pins, input_values
+from onnxdoctor.inference.stale import concluded
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model, Node
@@ -36,7 +37,8 @@ class Analysis:
 
     def fact(self, value: Value) -> Fact:
         """Inputs stay as they are declared. The rest is simplified by all that the model needs."""
-        return value.fact if value.maker == "input" else value.given(self.best.knowledge)
+        fact = value.fact if value.maker == "input" else value.given(self.best.knowledge)
+        return self.best.claims.labels.aliased(fact)
 
     @property
     def proven(self) -> Analysis:
@@ -49,7 +51,7 @@ class Analysis:
         return [
             need
             for need in self.firm.progress.needs
-            if all(symbol.kind <= Kind.ANONYMOUS for symbol in need.condition.symbols)
+            if all(size.kind <= Kind.ANONYMOUS for size in need.condition.symbols)
         ]
 
     @cached_property
@@ -73,7 +75,10 @@ def analyse(model: Model, pins: Pins | None = None, *, trust_declared: bool = Tr
         for key, finding in best.progress.findings.items()
         if key not in general.progress.findings and finding.is_failure
     ]
-    findings += firm.claims.wrong_labels()
+    findings += firm.claims.labels.wrong(
+        firm.knowledge, [need.condition for need in firm.progress.needs]
+    )
+    findings = list(filter(None, map(concluded, findings)))
     if pinned := [
         f"{name} = {size}"
         for name, size in pins.labels(model).items()

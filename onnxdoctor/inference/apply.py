@@ -43,7 +43,7 @@ def apply(
     opset = node.graph.opsets[node.domain]
     results: list[Fact] = [UNKNOWN] * len(node.outputs)
     knowledge = walk.knowledge
-    given = [value and value.given(knowledge) for value in operands]
+    given = [value.given(knowledge) if value else None for value in operands]
     try:
         values = signature.read_attributes(attributes)
         signature.check_attributes(schema, attributes, opset)
@@ -56,7 +56,7 @@ def apply(
         ours = _run(call, operator) if operator else None
         if ours is not None:
             results = [*map(_merge, results, ours), *results[len(ours) :]]
-        wanted = ours is None or not (operator and operator.thorough)
+        wanted = not schema.deprecated and (ours is None or not (operator and operator.thorough))
         if schema.native and wanted and not call.settled and not node.subgraphs:
             results = list(
                 map(complete, results, baseline.infer(schema, node.outputs, attributes, facts))
@@ -70,6 +70,8 @@ def apply(
         _check_results(call, results)
     except Fault as fault:
         walk.fail(fault, node, operands, knowledge, schema)
+        if fault.rule == "sequence-elem-type":  # either of the two types may be the one meant
+            return Applied((), FAULTY)
         certain = [
             r if signature.accepts(schema.output(i), r) else UNKNOWN for i, r in enumerate(results)
         ]
@@ -78,7 +80,7 @@ def apply(
 
 
 def _check_absent(call: Call) -> None:
-    """Inputs that are absent without being optional: in a variadic list, or by a function's call."""
+    """Inputs that are absent though not optional: in a variadic list, or by a function's call."""
     for index, fact in enumerate(call.facts):
         parameter = call.schema.input(index)
         if (

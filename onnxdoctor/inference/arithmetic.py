@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from onnxdoctor.inference.facts import Element, Ratio
+from onnxdoctor.inference.facts import Element, Ratio, product
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.model.dtypes import BY_NAME, INTEGER_RANGE
 from onnxdoctor.symbolic import (
@@ -42,7 +42,7 @@ def fit(value: Element, dtype: str | None) -> Element:
     if dtype in INTEGER_RANGE:
         low, high = INTEGER_RANGE[dtype]
         if isinstance(value, int):
-            return (value - low) % (high - low + 1) + low
+            return int((value - low) % (high - low + 1) + low)
         if not isinstance(value, Expr):
             return None
         # A size is taken to fit in 32 bits; an arbitrary element is not.
@@ -102,7 +102,7 @@ def _remainder(a: Dim, b: Dim) -> Dim | None:
 
 
 def _power(a: Dim, b: Dim) -> Dim | None:
-    return math.prod([a] * b) if isinstance(b, int) and 0 <= b <= MAX_EXPONENT else None  # type: ignore[arg-type]
+    return product([a] * b) if isinstance(b, int) and 0 <= b <= MAX_EXPONENT else None
 
 
 _ON_INTEGERS: dict[str, Callable[[Dim, Dim], Dim | None]] = {

@@ -27,12 +27,13 @@ def infer(
     node = pb.NodeProto(
         op_type=schema.name, domain=schema.domain, output=results, attribute=attributes
     )
-    types, data, sizes = {}, {}, {}
+    types, data = {}, {}
+    sizes: dict[str, Dim] = {}
     for index, fact in enumerate(facts):
         node.input.append(name := "" if fact is None else f"i{index}")
         if fact is not None:
             types[name] = _type(bare(fact))
-            sizes |= {_label(dim): dim for dim in dims_in(fact)}
+            sizes |= {label: dim for dim in dims_in(fact) if (label := _label(dim))}
             if isinstance(fact, Tensor) and (constant := _constant(fact)):
                 data[name] = constant
     try:
@@ -45,7 +46,7 @@ def infer(
         found = {}
 
     def resolve(_axis: int, declared: int | str | None) -> Dim:
-        return declared if isinstance(declared, int) else sizes.get(declared, ANY_SIZE)
+        return declared if isinstance(declared, int) else sizes.get(declared or "", ANY_SIZE)
 
     return [protos.from_type(found[n], resolve) if n in found else UNKNOWN for n in results]
 

@@ -29,7 +29,7 @@ from onnxdoctor.symbolic import (
     upper,
 )
 from onnxdoctor.symbolic.algebra import complexity
-from onnxdoctor.symbolic.conditions import ALWAYS, NEVER
+from onnxdoctor.symbolic.conditions import ALWAYS
 from onnxdoctor.wording import plural, series
 
 if TYPE_CHECKING:
@@ -158,11 +158,11 @@ class Call:
         value = self.operands[self._index(mask) or 0]
         assert value is not None
         self.walk.touch()  # the answer is for this value, not for any of its type
-        if value not in self.walk.counts:
-            self.walk.counts[value] = self.data_size(
+        if value not in self.walk.progress.counts:
+            self.walk.progress.counts[value] = self.data_size(
                 f"it counts what is set in `{value.name}`", high=high
             )
-        return self.walk.counts[value]
+        return self.walk.progress.counts[value]
 
     def name_size(self, size: Dim, operand: Fact | None) -> Dim:
         """One plain name for a size that is a formula over raw elements, such as `max(_v, 0)`."""
@@ -329,8 +329,7 @@ class Call:
         for value, holds in zip(
             extremes[::-1], (at_least(high, extremes[1]), at_least(extremes[0], low)), strict=True
         ):
-            hopeless = holds == NEVER and not self.may_be_empty(tensor.shape or ())
-            if tensor.shape is not None and (hopeless or not self.require(holds, *empty)):
+            if tensor.shape is not None and not self.require(holds, *empty):
                 raise self.fault(
                     "index-range",
                     f"the {noun} {show(value)} in {self.name(source or tensor)} is out of range",

@@ -52,10 +52,11 @@ def describe(fact: Fact) -> str:
 def describe_content(fact: Fact) -> str:
     """As `describe`, with the elements or the length where they are known and few."""
     text = describe(fact)
-    if isinstance(fact, Seq) and is_stated(fact.length):
+    if isinstance(fact, Seq) and all(s.kind is Kind.NAMED for s in symbols_of([fact.length])):
         return f"{text} of {show(fact.length)}"
-    if isinstance(fact, Tensor) and fact.elements and len(fact.elements) <= MAX_SHOWN_ELEMENTS:
-        shown = [_element(element) for element in fact.elements]
+    is_list = isinstance(fact, Tensor) and len(fact.shape or ()) <= 1
+    if is_list and isinstance(fact, Tensor) and 0 < len(fact.elements or ()) <= MAX_SHOWN_ELEMENTS:
+        shown = [_element(element) for element in fact.elements or ()]
         if any(word != "?" and not word.startswith("_v") for word in shown):
             return f"{text} = {shown[0] if fact.shape == () else '[' + ', '.join(shown) + ']'}"
     return text

@@ -6,13 +6,12 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from math import inf
 
 from onnxdoctor.diagnostics import Related
 from onnxdoctor.inference import signature
 from onnxdoctor.inference.apply import FAULTY, Applied, apply
 from onnxdoctor.inference.claims import Claims
-from onnxdoctor.inference.facts import ANY_SIZE, UNKNOWN, Fact, Seq, Tensor, Unknown, dims_in
+from onnxdoctor.inference.facts import UNKNOWN, dims_in
 from onnxdoctor.inference.faults import MALFORMED, Fault
 from onnxdoctor.inference.functions import Frame, Functions
 from onnxdoctor.inference.lookup import Definition, look_up
@@ -23,13 +22,11 @@ from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
-from onnxdoctor.symbolic import Condition, Dim, Expr, Kind, Knowledge, symbols_of
+from onnxdoctor.symbolic import Condition, Dim, Kind, Knowledge, symbols_of
 from onnxdoctor.symbolic.conditions import ALWAYS
 from onnxdoctor.symbolic.summary import Need
 from onnxdoctor.symbolic.text import render_condition
 
-MAX_EXPRESSION = 120  # atoms in one size
-MAX_NAMED_ELEMENTS = 8
 MAX_NOTES = 2
 BASE_BUDGET = 200_000  # node visits, on top of a few per node
 
@@ -45,6 +42,7 @@ class Progress:
     findings: dict[tuple[object, ...], Finding] = field(default_factory=dict)
     needs: list[Need[Node]] = field(default_factory=list)
     scopes: dict[Graph, Scope] = field(default_factory=dict)
+    counts: dict[Value, Dim] = field(default_factory=dict)  # of the elements set in a mask
     faults: int = 0
 
 
@@ -59,7 +57,6 @@ class Walk:
         self.unchecked: dict[Node, str] = {}  # with the reason
         self.budget = BASE_BUDGET + 8 * len(model.nodes)
         self.history: list[Scope] = []  # every call and every pass
-        self.counts: dict[Value, Dim] = {}
         self._touches = 0
         self._definitions: dict[tuple[str, str, int], Definition] = {}
         self._memo: dict[tuple[object, ...], Applied] = {}
@@ -163,7 +160,8 @@ class Walk:
         for node in graph.order:
             for value in self._visit(node, scope):
                 if value.name and value.name not in ambiguous:
-                    scope.values[value.name] = self.claims.check(value, graph)
+                    scope.values[value.name] = value
+                    self.claims.check(value, graph)
         outputs = [scope.lookup(name) for name in graph.outputs]
         self.claims.check_captured(scope)
         return outputs
@@ -172,6 +170,8 @@ class Walk:
         operands = [scope.lookup(name) for name in node.inputs]
         progress, frame = self.progress, self.frame
         try:
+            if self.claims.stale:
+                operands = self._as_intended(node, scope, operands)
             applied = self._dispatch(node, scope, operands)
         except RecursionError:
             self.progress, self.frame = progress, frame
@@ -188,9 +188,38 @@ class Walk:
         for index, name in enumerate(node.outputs):
             fact = applied.facts[index] if index < len(applied.facts) else UNKNOWN
             value = Value(name, fact, node, sources, from_data=from_data)
-            self.name_unknowns(value, node, applied.reason)
+            self.symbols.name_unknowns(value, node, applied.reason)
             values.append(value)
         return values
+
+    def _as_intended(
+        self, node: Node, scope: Scope, operands: list[Value | None]
+    ) -> list[Value | None]:
+        """A node that fails on an operand, but not on its declared type, shares that fault."""
+        causes = self.claims.stale.among(operands)
+        if not causes or node.subgraphs:
+            return operands
+        intended = [self.claims.stale.as_declared(value) for value in operands]
+        for old, new in zip(operands, intended, strict=True):
+            if new is not None and new is not old:
+                self.symbols.name_unknowns(new, node)
+
+        def fails(given: list[Value | None]) -> bool:
+            with self.aside() as trial:
+                self._dispatch(node, scope, given)
+            return bool(trial.faults)
+
+        if not fails(operands) or fails(intended):
+            return operands
+        if all(
+            isinstance(old.maker, Node)
+            for old, new in zip(operands, intended, strict=True)
+            if old and old is not new
+        ):
+            causes[0].victims.append(node)
+            return intended
+        causes[0].excused = True  # for a weight or an input, the node's own fault says more
+        return operands
 
     def skip(self, node: Node, reason: str) -> Applied:
         self.unchecked[node] = reason
@@ -245,9 +274,11 @@ class Walk:
             signature.read_attributes(attributes)
         except Fault as fault:
             self.fail(fault, node, (), self.knowledge)
-        return self.skip(
-            node, f"`{node.domain or 'ai.onnx'}.{node.op_type}` is not a known operator"
-        )
+        if misfit := self.functions.wrong_overload(node):
+            self.fail(misfit, node, (), self.knowledge)
+            return Applied((), FAULTY)
+        name = f"{node.domain or 'ai.onnx'}.{node.op_type}"
+        return self.skip(node, f"`{name}` is not a known operator")
 
     def _opaque(self, node: Node, scope: Scope, applied: Applied) -> Applied:
         """Check the subgraphs that the node's own rule did not reach, with unknown inputs."""
@@ -265,59 +296,3 @@ class Walk:
             )
             for name in graph.inputs
         ]
-
-    def name_unknowns(self, value: Value, at: Node | Graph, reason: str = "") -> None:
-        """Give each unknown size, and each element of a short integer vector, a symbol."""
-        fact = value.fact
-
-        def loss(why: str = "") -> Loss:
-            inherited = (source.loss for source in value.sources if source and source.loss)
-            own = Loss(at, reason or why or "its inputs do not determine the shape", value.name)
-            return own if reason else next(inherited, own)
-
-        if isinstance(fact, Unknown) or (isinstance(fact, Tensor) and fact.shape is None):
-            value.loss = loss()
-        elif isinstance(fact, Seq) and fact.length == ANY_SIZE:
-            kind = Kind.DATA if value.from_data else Kind.LOST
-            length = self.symbols.fresh(kind, loss("the sequence can have any length"))
-            value.fact = fact._replace(length=length)
-        elif isinstance(fact, Tensor):
-            shape = fact.dims
-            if any(_is_unusable(dim) for dim in shape):
-                shape = tuple(
-                    self.symbols.fresh(Kind.LOST, loss(_why_lost(dim)))
-                    if _is_unusable(dim)
-                    else dim
-                    for dim in shape
-                )
-                value.fact = fact.with_shape(shape)
-            elif fact.dtype in ("int64", "int32") and len(shape) <= 1:
-                value.fact = self._name_elements(value, fact, at)
-
-    def _name_elements(self, value: Value, fact: Tensor, at: Node | Graph) -> Fact:
-        count = fact.size
-        if not isinstance(count, int) or count > MAX_NAMED_ELEMENTS:
-            return fact
-        elements = (None,) * count if fact.elements is None else fact.elements
-        if not any(e is None or _is_unusable(e) for e in elements) and fact.elements is not None:
-            return fact
-        kind = Kind.DATA if value.from_data else Kind.LOST
-        what = (
-            "it is an element of" if value.from_data else "no formula is known for the elements of"
-        )
-        origin = Loss(at, f"{what} `{value.name}`", value.name)
-        named = tuple(
-            self.symbols.fresh(kind, origin, -inf, prefix="_v")
-            if e is None or _is_unusable(e)
-            else e
-            for e in elements
-        )
-        return fact._replace(elements=named)
-
-
-def _is_unusable(dim: object) -> bool:
-    return isinstance(dim, Expr) and (dim.size > MAX_EXPRESSION or dim == ANY_SIZE)
-
-
-def _why_lost(dim: Dim) -> str:
-    return "" if dim == ANY_SIZE else "the formula for the size grew too long"

@@ -38,7 +38,7 @@ MALFORMED = frozenset(
 
 
 @dataclass(eq=False)
-class Fault(Exception):  # noqa: N818
+class Fault(Exception):
     rule: str
     message: str
     help: str

@@ -19,7 +19,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
-from onnxdoctor.wording import plural
+from onnxdoctor.wording import plural, quoted
 
 if TYPE_CHECKING:
     from onnxdoctor.inference.engine import Progress, Walk
@@ -132,6 +132,17 @@ class Functions:
             return walk.graph(body, inputs)
         finally:
             walk.frame = outer
+
+    def wrong_overload(self, node: Node) -> Fault | None:
+        """For a node that names a local function, but none of its overloads."""
+        others = [key[2] for key in self._walk.model.functions if key[:2] == node.key[:2]]
+        if not others:
+            return None
+        return Fault(
+            "function-call",
+            f"the function `{node.op_type}` has no overload `{node.proto.overload}`",
+            f"set the node's `overload` to {quoted(others, 'or')}",
+        )
 
     def check_uncalled(self) -> None:
         for body in self._walk.model.bodies:

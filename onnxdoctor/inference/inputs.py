@@ -56,7 +56,7 @@ def input_values(walk: Walk, pins: Pins, *, use_defaults: bool) -> tuple[list[Va
                 value = Value(name, default, "initializer")
             elif use_defaults and name not in pins.shapes and complete(default, fact) != fact:
                 assumed.append(value := Value(name, default, "input's default"))
-        walk.name_unknowns(value, model.main, "the model does not declare its shape")
+        walk.symbols.name_unknowns(value, model.main, "the model does not declare its shape")
         values.append(value)
     return values, assumed
 

@@ -11,6 +11,10 @@ from onnxdoctor.model import schemas
 from onnxdoctor.model.schemas import Schema
 from onnxdoctor.wording import did_you_mean
 
+# The shape functions were written against these opsets. A later version of an operator may allow
+# what they would call a fault, so it is left to onnx's own inference.
+REVIEWED = {"": 29, schemas.ML: 5}
+
 # Deprecated, and refused by onnxruntime as well as by onnx's checker.
 _REMOVED = {"Upsample": "Resize", "Scatter": "ScatterElements"}
 _SUCCESSORS = {
@@ -31,6 +35,8 @@ class Definition(NamedTuple):
 def look_up(domain: str, name: str, opset: int) -> Definition:
     operator = registry.find(domain, name, opset)
     if schema := schemas.standard(domain, name, opset):
+        if schema.since > REVIEWED.get(domain, schema.since) and operator and operator.is_builtin:
+            operator = None
         return Definition(schema, operator, _deprecation(schema) if schema.deprecated else None)
     if schema := schemas.runtime(domain, name, opset):
         if schema.deprecated:
@@ -75,7 +81,8 @@ def _unknown(domain: str, name: str, opset: int) -> Fault:
         return Fault(
             "operator-too-new",
             f"{name} exists from opset {versions[0].since} on, but the model imports {opset}",
-            f"export at opset {versions[0].since} or later, or convert with `onnx.version_converter`",
+            f"export at opset {versions[0].since} or later, "
+            "or convert with `onnx.version_converter`",
         )
     known = schemas.standard_names()
     home = known.get(name)

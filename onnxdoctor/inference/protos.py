@@ -22,7 +22,7 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.symbolic import Dim
 
-MAX_FLOATS = 16  # scales and the like; anything longer is a weight
+MAX_FLOATS = 32  # scales and the like; anything longer is a weight
 MAX_INDICES = 1 << 16  # of an index tensor whose range is worth reading
 INT64_MAX = 2**63 - 1
 

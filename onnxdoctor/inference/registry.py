@@ -33,6 +33,10 @@ class Operator:
     outputs: int = 1
     types: Mapping[str, Iterable[str]] = field(default_factory=dict)
 
+    @property
+    def is_builtin(self) -> bool:
+        return self.function.__module__.startswith("onnxdoctor.")
+
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.function).parameters.values())[1:]
@@ -112,9 +116,9 @@ def op(
         raise DoctorError('`op` takes the names of operators, as in `@op("Scale", domain="my")`')
 
     def register(function: Function) -> Function:
-        if not function.__module__.startswith("onnxdoctor."):
-            load_builtins()  # first, so that this one takes their place
         operator = Operator(function, since, thorough, outputs, types or {})
+        if not operator.is_builtin:
+            load_builtins()  # first, so that this one takes their place
         for name in names:
             _operators.setdefault((domain, name), []).insert(0, operator)
         return function

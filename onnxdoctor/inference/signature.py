@@ -18,6 +18,8 @@ from onnxdoctor.wording import did_you_mean, plural, quoted, series
 
 # Their schemas allow any attribute.
 _OPEN_SCHEMAS = {"LayerNormalization", "SimplifiedLayerNormalization"}
+_A = pb.AttributeProto
+_NEVER_EMPTY = {_A.UNDEFINED, _A.TENSOR, _A.GRAPH, _A.SPARSE_TENSOR, _A.TYPE_PROTO}
 _INPUT_NAMES = {"value": "constant_value", "k": "K", "paddings": "pads"}
 
 
@@ -33,7 +35,7 @@ def read_attributes(given: Iterable[pb.AttributeProto]) -> dict[str, Any]:
             problem = f"the attribute `{name}` is set twice"
         elif attribute.ref_attr_name:
             problem = f"`{name}` refers to `@{attribute.ref_attr_name}` outside any function"
-        elif filled not in ([], [attribute.type]) or not attribute.type:
+        elif filled != [attribute.type] and (filled or attribute.type in _NEVER_EMPTY):
             held = series(map(attributes.type_name, filled)) or "nothing"
             problem = (
                 f"`{name}` is marked as {attributes.type_name(attribute.type)} but holds {held}"
@@ -71,7 +73,7 @@ def check_attributes(schema: Schema, given: Sequence[pb.AttributeProto], opset: 
                 f"store it as {want}{example}",
                 detail=attributes.converted(attribute, wanted_type),
             )
-        if attribute.type == pb.AttributeProto.STRING:
+        if attribute.type == _A.STRING:
             _check_choice(schema, attribute.name, attributes.value_of(attribute), opset)
 
 
@@ -138,7 +140,8 @@ def check_arity(schema: Schema, node: Node, opset: int) -> None:
             if not name and not parameter.optional and not parameter.variadic:
                 raise Fault(
                     "arity",
-                    f"the {noun} `{parameter.name}` of {schema.name} is required, but its name is empty",
+                    f"the {noun} `{parameter.name}` of {schema.name} is required, "
+                    "but its name is empty",
                     remedy,
                 )
 

@@ -5,8 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from math import inf
 
-from onnxdoctor.inference.values import Loss
-from onnxdoctor.symbolic import Dim, Expr, Kind, symbol, symbols_of
+from onnxdoctor.inference.facts import ANY_SIZE, Fact, Seq, Tensor, Unknown
+from onnxdoctor.inference.values import Loss, Value
+from onnxdoctor.model.graph import Graph, Node
+from onnxdoctor.symbolic import Dim, Expr, Kind, substitute, symbol, symbols_of
+
+MAX_EXPRESSION = 120  # atoms in one size
+MAX_NAMED_ELEMENTS = 8
 
 # Labels that exporters put on unrelated sizes.
 PLACEHOLDERS = frozenset({"?", "*", "_", "-1", "none", "null", "unk", "unknown", "dynamic"})
@@ -21,21 +26,24 @@ class Symbols:
         self._pins = pins
         self.named: dict[str, Dim] = {}  # the labels on the model's inputs
         self.origins: dict[int, Loss] = {}  # by serial
-        self.count = 0
+        self._issued: list[Dim] = []  # a symbol's serial is its place here, from 1
         self._prefixes: dict[str, int] = {}
 
-    def _serial(self) -> int:
-        self.count += 1
-        return self.count
+    @property
+    def count(self) -> int:
+        return len(self._issued)
+
+    def _issue(self, name: str, kind: Kind, low: float = 0, high: float = inf) -> Dim:
+        self._issued.append(symbol(name, kind, self.count + 1, low, high))
+        return self._issued[-1]
 
     def of_input(self, name: str, axis: int, declared: int | str | None) -> Dim:
         if isinstance(declared, int):
             return declared
         if declared is None or is_placeholder(declared):
-            return symbol(f"{name}[{axis}]", Kind.ANONYMOUS, self._serial())
+            return self._issue(f"{name}[{axis}]", Kind.ANONYMOUS)
         if declared not in self.named:
-            free = symbol(declared, Kind.NAMED, self._serial())
-            self.named[declared] = self._pins.get(declared, free)
+            self.named[declared] = self._pins.get(declared, self._issue(declared, Kind.NAMED))
         return self.named[declared]
 
     def fresh(
@@ -43,10 +51,16 @@ class Symbols:
     ) -> Dim:
         if low == high:
             return int(low)
-        serial = self._serial()
-        self.origins[serial] = origin
-        return symbol(
-            self._name(prefix) if kind is Kind.DATA else f"?{serial}", kind, serial, low, high
+        size = self._issue(
+            self._name(prefix) if kind is Kind.DATA else f"?{self.count}", kind, low, high
+        )
+        self.origins[self.count] = origin
+        return size
+
+    def as_issued(self, dim: Dim) -> Dim:
+        """Without the narrower bounds that a branch has learned, which hold only in there."""
+        return substitute(
+            dim, {s: self._issued[s.serial - 1] for s in symbols_of([dim]) if s.serial}
         )
 
     def _name(self, prefix: str) -> str:
@@ -55,6 +69,58 @@ class Symbols:
             name = prefix if number == 1 else f"{prefix}{number}"
             if name not in self.named:
                 return name
+
+    def name_unknowns(self, value: Value, at: Node | Graph, reason: str = "") -> None:
+        """Give each unknown size, and each element of a short integer vector, a symbol."""
+        fact = value.fact
+
+        def loss(why: str = "") -> Loss:
+            inherited = (source.loss for source in value.sources if source and source.loss)
+            own = Loss(at, reason or why or "its inputs do not determine the shape", value.name)
+            return own if reason else next(inherited, own)
+
+        if isinstance(fact, Unknown) or (isinstance(fact, Tensor) and fact.shape is None):
+            value.loss = loss()
+        elif isinstance(fact, Seq) and fact.length == ANY_SIZE:
+            kind = Kind.DATA if value.from_data else Kind.LOST
+            length = self.fresh(kind, loss("the sequence can have any length"))
+            value.retype(fact._replace(length=length))
+        elif isinstance(fact, Tensor):
+            shape = fact.dims
+            if any(_is_unusable(dim) for dim in shape):
+                shape = tuple(
+                    self.fresh(Kind.LOST, loss(_why_lost(dim))) if _is_unusable(dim) else dim
+                    for dim in shape
+                )
+                value.retype(fact.with_shape(shape))
+            elif fact.dtype in ("int64", "int32") and len(shape) <= 1:
+                value.retype(self._name_elements(value, fact, at))
+
+    def _name_elements(self, value: Value, fact: Tensor, at: Node | Graph) -> Fact:
+        count = fact.size
+        if not isinstance(count, int) or count > MAX_NAMED_ELEMENTS:
+            return fact
+        elements = (None,) * count if fact.elements is None else fact.elements
+        if not any(e is None or _is_unusable(e) for e in elements) and fact.elements is not None:
+            return fact
+        kind = Kind.DATA if value.from_data else Kind.LOST
+        what = (
+            "it is an element of" if value.from_data else "no formula is known for the elements of"
+        )
+        origin = Loss(at, f"{what} `{value.name}`", value.name)
+        named = tuple(
+            self.fresh(kind, origin, -inf, prefix="_v") if e is None or _is_unusable(e) else e
+            for e in elements
+        )
+        return fact._replace(elements=named)
+
+
+def _is_unusable(dim: object) -> bool:
+    return isinstance(dim, Expr) and (dim.size > MAX_EXPRESSION or dim == ANY_SIZE)
+
+
+def _why_lost(dim: Dim) -> str:
+    return "" if dim == ANY_SIZE else "the formula for the size grew too long"
 
 
 def is_newer(dim: Dim, mark: int) -> bool:

@@ -41,12 +41,15 @@ class Value:
 
     def given(self, knowledge: Knowledge) -> Fact:
         """The fact, simplified by what has been learned since."""
-        if not knowledge.values:
+        if knowledge.is_empty:
             return self.fact
         if self._version != knowledge.version:
             self._refined = map_dims(self.fact, knowledge.simplify)
             self._version = knowledge.version
         return self._refined
+
+    def retype(self, fact: Fact) -> None:
+        self.fact, self.loss, self._version = fact, None, -1
 
     def renamed(self, name: str, fact: Fact | None = None) -> Value:
         """The same value as a subgraph or a function sees it."""

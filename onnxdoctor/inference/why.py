@@ -21,13 +21,15 @@ Cause = tuple[Loss, Symbol | None]  # with the symbol, for a size that depends o
 
 def _causes(analysis: Analysis, value: Value) -> dict[Cause, None]:
     known = analysis.best.symbols.origins
-    found: dict[Cause, None] = {(value.loss, None): None} if value.loss else {}
+    found: list[Cause] = [(value.loss, None)] if value.loss else []
     for symbol in sorted(symbols_of(dims_in(analysis.fact(value)))):
         if loss := known.get(symbol.serial):
-            # The outputs of one node are one origin.
-            place = loss._replace(value=None) if isinstance(loss.at, Node) else loss
-            found[place, symbol if symbol.kind is Kind.DATA else None] = None
-    return found
+            found.append((loss, symbol if symbol.kind is Kind.DATA else None))
+    # The outputs of one node are one origin.
+    return dict.fromkeys(
+        (loss._replace(value=None) if isinstance(loss.at, Node) else loss, size)
+        for loss, size in found
+    )
 
 
 def origins(analysis: Analysis, values: Iterable[Value]) -> tuple[Origin, ...]:
@@ -37,7 +39,7 @@ def origins(analysis: Analysis, values: Iterable[Value]) -> tuple[Origin, ...]:
         Origin(
             loss.at.location(loss.value),
             loss.reason,
-            symbol and symbol.name,
+            symbol.name if symbol else None,
             (_finite(symbol.low), _finite(symbol.high)) if symbol else (None, None),
             count,
         )

@@ -11,7 +11,7 @@ from onnxdoctor.diagnostics import Diagnostic, Related, Severity
 from onnxdoctor.lint import registry
 from onnxdoctor.lint.rule import Subject
 from onnxdoctor.model.findings import Finding, internal_error
-from onnxdoctor.model.graph import Node
+from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.provenance import exported_from
 from onnxdoctor.results import ALWAYS_ON
 from onnxdoctor.settings import Settings
@@ -72,12 +72,13 @@ def diagnose(findings: Iterable[Finding], settings: Settings) -> tuple[Diagnosti
 
 
 def _position(finding: Finding) -> Iterator[int]:
-    node = finding.at if isinstance(finding.at, Node) else finding.at and finding.at.owner
+    at = finding.at
+    node = at.owner if isinstance(at, Graph) else at
     chain = []
     while node is not None:
         chain.append(node.index)
         node = node.graph.owner
-    graph = finding.at.graph if isinstance(finding.at, Node) else finding.at
+    graph = at.graph if isinstance(at, Node) else at
     yield bool(graph and graph.root.is_function)
     yield from reversed(chain)
 

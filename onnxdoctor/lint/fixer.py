@@ -32,10 +32,10 @@ def fix(model: Model, settings: Settings, *, unsafe: bool) -> tuple[Model, list[
         assert rule.fix is not None
         rule.fix(draft, chosen)
         result = Subject(analyse(draft.model.reindexed()), settings)
-        left = {finding.message for finding in engine.find(result) if finding.rule == name}
+        left = {(f.message, f.location) for f in engine.find(result) if f.rule == name}
         # Mending an error can uncover the next one. Mending anything less must not.
         harmless = rule.severity is Severity.ERROR or _errors(result) <= before
-        if harmless and any(finding.message not in left for finding in chosen):
+        if harmless and any((d.message, d.location) not in left for d in described):
             model = result.model
             fixed += described
         else:

@@ -137,7 +137,8 @@ class Graph:
             return self.role
         name = self.owner.name
         unique = name and sum(node.name == name for node in self.owner.graph.owners) == 1
-        return f"{self.owner.graph.path}/{name if unique else f'{name}#{self.owner.index}'}/{self.role}"
+        step = name if unique else f"{name}#{self.owner.index}"
+        return f"{self.owner.graph.path}/{step}/{self.role}"
 
     @property
     def trail(self) -> tuple[str, ...]:

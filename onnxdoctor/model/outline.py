@@ -20,7 +20,7 @@ def outline(model: Model) -> str:
         tensor = stored.proto
         if prod(tensor.dims) > MAX_SHOWN or tensors.numbers(tensor, model) is None:
             for field in ("raw_data", *tensors.TYPED_FIELDS):
-                tensor.ClearField(field)  # type: ignore[arg-type]
+                tensor.ClearField(field)
     text = text_formats.render(proto, text_formats.ONNXTXT)
     return re.sub(r"(?m)^ +<.*>$", _one_per_line, text)
 

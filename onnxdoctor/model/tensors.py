@@ -70,8 +70,8 @@ def _held(
                 for field in ("t", "sparse_tensor"):
                     if attribute.HasField(field):
                         yield node, name, getattr(attribute, field)
-                for tensor in (*attribute.tensors, *attribute.sparse_tensors):
-                    yield node, name, tensor
+                yield from ((node, name, tensor) for tensor in attribute.tensors)
+                yield from ((node, name, sparse) for sparse in attribute.sparse_tensors)
 
 
 def element_count(tensor: pb.TensorProto) -> int:
@@ -108,7 +108,8 @@ def raw_extent(tensor: pb.TensorProto, model: Model) -> Extent | None:
     """The data as little-endian bytes. None where it is stored otherwise, or cannot be reached."""
     if external.is_external(tensor):
         try:
-            return model.data_files and model.data_files.extent(tensor, needed_entries(tensor))
+            files = model.data_files
+            return files.extent(tensor, needed_entries(tensor)) if files else None
         except external.ExternalDataError:
             return None
     raw = tensor.raw_data

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -111,9 +113,25 @@ def render_whole(model: pb.ModelProto, form: str) -> str:
     """As `render`, but refuses where reading the text back would not give the same model."""
     text = render(model, form)
     try:
-        whole = _parse(text, form) == model
+        whole = _content(_parse(text, form)) == _content(model)
     except ValueError:
         whole = False
     if not whole:
         raise DoctorError(f"{form} cannot hold all of this model; write it to a .onnx file with -o")
     return text
+
+
+def _content(message: Any) -> object:
+    """What a message says: not how its tensors are stored, nor which empty fields are set."""
+    if not hasattr(message, "ListFields"):
+        single = isinstance(message, str | bytes | int | float)
+        return repr(message) if single else [_content(item) for item in message]
+    fields = {field.name: value for field, value in message.ListFields() if value != ""}
+    if isinstance(message, pb.TensorProto) and message.data_location != pb.TensorProto.EXTERNAL:
+        from onnx.numpy_helper import to_array
+
+        with suppress(ValueError, TypeError, KeyError):  # faulty data is compared as it is stored
+            data = to_array(message)
+            fields = {name: value for name, value in fields.items() if not name.endswith("_data")}
+            fields["data"] = message.string_data if data.dtype == object else data.tobytes()
+    return {name: content for name, value in fields.items() if (content := _content(value))}

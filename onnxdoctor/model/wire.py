@@ -110,7 +110,7 @@ def header(number: int, length: int) -> bytes:
     for value in (number << 3 | _DELIMITED, length):
         while value > 0x7F:
             encoded.append(value & 0x7F | 0x80)
-            value >>= 7  # noqa: PLW2901
+            value >>= 7
         encoded.append(value)
     return bytes(encoded)
 

@@ -33,17 +33,20 @@ class View(NamedTuple):
             for explanation in result.explanations:
                 _show_explanation(screen, explanation)
         elif self.patterns or self.unknown_only:
-            rows = [row for row in _values(result) if self._wants(*row)]
+            fresh = {origin.size for origin in result.origins}
+            rows = [row for row in _values(result) if self._wants(fresh, *row)]
             self._table(screen, ("value", "type", "made by"), _spelled(rows), (0, 2), limited=False)
             screen.paragraph(f"{plural(len(rows), 'value')} of {len(list(_values(result))):,}.")
             screen.line()
         else:
             self._show_summary(screen, result)
 
-    def _wants(self, name: str, kind: ValueType | None, maker: str) -> bool:
+    def _wants(self, fresh: set[str | None], name: str, kind: ValueType | None, maker: str) -> bool:
         words = (name, maker.partition(" ")[0], maker.partition("`")[2].removesuffix("`"))
         named = any(p in word or fnmatchcase(word, p) for p in self.patterns for word in words)
-        return (named or not self.patterns) and not (self.unknown_only and _grade(kind) == "exact")
+        return (named or not self.patterns) and not (
+            self.unknown_only and _grade(kind, fresh) == "exact"
+        )
 
     def _table(
         self,
@@ -68,8 +71,8 @@ class View(NamedTuple):
         computed = [row for row in _values(result) if row[2]]
         listed = self.everything or len(computed) <= MAX_LISTED
         if listed:
-            rows = _spelled(list(_values(result)) if self.everything else computed)
-            self._table(screen, ("value", "type", "made by"), rows, (2,), limited=False)
+            listing = _spelled(list(_values(result)) if self.everything else computed)
+            self._table(screen, ("value", "type", "made by"), listing, (2,), limited=False)
         needs = [(expr, place("", at)) for expr, at in result.constraints]
         self._table(screen, ("the model needs", "because of"), needs, (1,))
         self._table(
@@ -80,7 +83,8 @@ class View(NamedTuple):
                 screen.paragraph(
                     f"inferred with the {what} of {quoted(names)}", Text("note: ", "bold")
                 )
-        grades = Counter(_grade(kind) for _, kind, _ in computed)
+        fresh = {origin.size for origin in result.origins}
+        grades = Counter(_grade(kind, fresh) for _, kind, _ in computed)
         parts = [
             f"{grades[grade]:,} {grade}"
             for grade in ("exact", "sized by data", "not fully known")
@@ -103,13 +107,13 @@ def _spelled(rows: Sequence[tuple[str, ValueType | None, str]]) -> list[tuple[st
     return [(name, str(kind or "?"), maker) for name, kind, maker in rows]
 
 
-def _grade(kind: ValueType | None) -> str:
+def _grade(kind: ValueType | None, fresh: set[str | None]) -> str:
     if kind is not None and not isinstance(kind, TensorType):
-        return "exact" if isinstance(kind, MapType) else _grade(kind.elem)
+        return "exact" if isinstance(kind, MapType) else _grade(kind.elem, fresh)
     if kind is None or kind.dtype is None or kind.shape is None or None in kind.shape:
         return "not fully known"
     words = " ".join(map(str, kind.shape)).translate(str.maketrans("()*/-+,", "       ")).split()
-    return "sized by data" if any(word.startswith("_") for word in words) else "exact"
+    return "sized by data" if fresh.intersection(words) else "exact"
 
 
 def _size(origin: Origin) -> str:

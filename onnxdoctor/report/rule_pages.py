@@ -22,7 +22,10 @@ def fix_kind(entry: Entry) -> str | None:
 
 def page(entry: Entry) -> str:
     fix = {None: "no fix", "safe": "safe fix", "unsafe": "unsafe fix"}[fix_kind(entry)]
-    return f"# {entry.name}\n\n{entry.rule.severity} · family `{entry.family}` · {fix}\n\n{entry.page}\n"
+    return (
+        f"# {entry.name}\n\n{entry.rule.severity} · family `{entry.family}` · "
+        f"{fix}\n\n{entry.page}\n"
+    )
 
 
 def to_json(entry: Entry) -> dict[str, Any]:
@@ -41,4 +44,7 @@ def index(entries: Iterable[Entry]) -> Iterator[str]:
     for family, members in groupby(entries, key=lambda entry: entry.family):
         yield f"\n## {family}\n\n| Rule | Severity | Fix | Finds |\n|---|---|---|---|\n"
         for e in members:
-            yield f"| [{e.name}]({e.name}.md) | {e.rule.severity} | {fix_kind(e) or ''} | {e.summary} |\n"
+            yield (
+                f"| [{e.name}]({e.name}.md) | {e.rule.severity} | {fix_kind(e) or ''} | "
+                f"{e.summary} |\n"
+            )

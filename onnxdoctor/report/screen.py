@@ -58,7 +58,7 @@ class Screen:
         if indent is not None:
             whole = Text.assemble(head, body)
             first = whole.wrap(self.console, self.width)[0]
-            cut = len(first)
+            cut = len(whole) - len(whole.plain[len(first) :].lstrip())
             self.line(first)
             head, body = Text(" " * indent), whole[cut:]
         for piece in body.wrap(self.console, max(self.width - head.cell_len, 10)) if body else ():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import count
 
 from onnxdoctor.symbolic.algebra import complexity, exact_quotient, substitute
@@ -13,6 +14,7 @@ from onnxdoctor.symbolic.expr import Apply, Atom, Bound, Dim, Expr, Kind, Symbol
 HORIZON = 1 << 32  # how far the search for a symbol's bound goes
 MAX_NARROWED = 4  # symbols in one condition
 MAX_NARROWED_SIZE = 60
+MAX_MARGINS = 6
 
 _versions = count()
 
@@ -21,12 +23,20 @@ class Knowledge:
     """Immutable; `assume` gives a new one, so a branch can learn without telling its parent."""
 
     def __init__(
-        self, values: dict[Atom, Dim] | None = None, held: frozenset[Condition] = frozenset()
+        self,
+        values: dict[Atom, Dim] | None = None,
+        held: frozenset[Condition] = frozenset(),
+        margins: tuple[Dim, ...] = (),
     ) -> None:
         self.values = values or {}
         self._held = held
+        self._margins = margins  # sums of several symbols that are known to be 0 or more
         self._simplified: dict[Expr, Dim] = {}
         self.version = next(_versions)  # the same for as long as `simplify` answers the same
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.values or self._margins)
 
     def simplify(self, dim: Dim) -> Dim:
         if isinstance(dim, int):
@@ -35,10 +45,20 @@ class Knowledge:
         if known is None:
             try:
                 known = substitute(dim, self.values)
+                if self._margins and isinstance(known, Expr):
+                    known = substitute(known, dict(self._decided(known)))
             except ArithmeticError:
                 known = dim
             self._simplified[dim] = known
         return known
+
+    def _decided(self, dim: Expr) -> Iterator[tuple[Atom, Dim]]:
+        """The minima and maxima that a margin settles, as `a + b <= 64` does `min(a + b, 64)`."""
+        for atom in dim.atoms:
+            if isinstance(atom, Apply) and atom.operation in ("min", "max") and len(atom.args) == 2:
+                for low, high in (atom.args, atom.args[::-1]):
+                    if any(lower(high - low - margin) >= 0 for margin in self._margins):
+                        yield atom, self.simplify(low if atom.operation == "min" else high)
 
     def residue(self, condition: Condition) -> Condition:
         """What is left to prove: ALWAYS, NEVER or something in between."""
@@ -67,10 +87,35 @@ class Knowledge:
         if len(left.options) == 1 and left.options[0].exact:
             solution = _solve(left.options[0].gap)
             values = _extend(values, *solution) if solution else values
-        learned = Knowledge(values, self._held | {condition, left, unfold(left)})
-        if values is self.values:
+        plain, margins = unfold(left), self._margins
+        if small and plain != left:
+            plain = prune(plain)
+        if values is not self.values:
+            margins = tuple(map(Knowledge(values).simplify, margins))
+        if (
+            len(plain.options) == 1
+            and not plain.options[0].exact
+            and len(plain.symbols) > 1
+            and small
+        ):
+            margins = (*margins[1 - MAX_MARGINS :], plain.options[0].gap)
+        learned = Knowledge(values, self._held | {condition, left, plain}, margins)
+        if values is self.values and margins is self._margins:
             learned.version, learned._simplified = self.version, self._simplified
         return learned
+
+
+@lru_cache(maxsize=1 << 10)
+def prune(condition: Condition) -> Condition:
+    """Without the options that another one covers: `n <= 512 or n == 1` is `n <= 512`."""
+    kept = list(condition.options)
+    for option in reversed(condition.options):
+        others = Condition(tuple(o for o in kept if o != option))
+        if others.options:
+            given = Knowledge().assume(Condition((option,)))
+            if given is None or given.residue(others) == ALWAYS:
+                kept.remove(option)
+    return Condition(tuple(kept))
 
 
 def _with(condition: Condition, name: Symbol, value: Dim) -> Condition:

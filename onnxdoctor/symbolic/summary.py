@@ -6,16 +6,19 @@ from collections.abc import Iterator, Sequence
 from math import inf, lcm
 from typing import Generic, NamedTuple, TypeVar
 
-from onnxdoctor.symbolic.algebra import substitute
+from onnxdoctor.symbolic.algebra import complexity
 from onnxdoctor.symbolic.conditions import ALWAYS, Condition, unfold
 from onnxdoctor.symbolic.expr import Apply, Atom, Bound, Dim, Expr, Symbol
-from onnxdoctor.symbolic.knowledge import Knowledge
+from onnxdoctor.symbolic.knowledge import Knowledge, prune
+from onnxdoctor.symbolic.sampling import samples
 from onnxdoctor.symbolic.text import quote, render_condition
 
 Cause = TypeVar("Cause")
 
 MAX_ENUMERATED = 4096
 MAX_LISTED = 8
+MAX_PLAIN_SIZE = 4  # atoms in a condition that is always worth stating
+MIN_SAMPLES = 20
 
 
 class Need(NamedTuple, Generic[Cause]):
@@ -39,14 +42,64 @@ def summarise(needs: Sequence[Need[Cause]]) -> list[Statement[Cause]]:
             related.append(need)
         else:
             groups.setdefault(name, []).append(need)
-    statements = list(ranges)
+    statements: list[Statement[Cause]] = []
+    settled: list[Need[Cause]] = []
     for name, group in groups.items():
         solved = _remainders(name, group)
-        statements += _plain(group) if solved is None else solved
-    return statements + _plain(related)
+        statements += solved or ()
+        (related if solved is None else settled).extend(group)
+    kept = _informative(
+        _plain(_mutually_simplified(_plain(related))), [need.condition for need in settled]
+    )
+    # A range that is only a consequence of a stated relation would say it twice.
+    covered = {
+        (id(n.cause), s.name)
+        for n in kept
+        if len(n.condition.options) == 1
+        for s in n.condition.symbols
+    }
+    own = [statement for name, statement in ranges if (id(statement.cause), name) not in covered]
+    return (
+        own
+        + statements
+        + [Statement(render_condition(condition), cause) for condition, cause in kept]
+    )
 
 
-def _ranges(needs: Sequence[Need[Cause]]) -> tuple[list[Statement[Cause]], list[Need[Cause]]]:
+def _mutually_simplified(needs: list[Need[Cause]]) -> list[Need[Cause]]:
+    """With the minima and maxima removed that the plain inequalities among them decide."""
+    single = [
+        c.options[0] for c in (unfold(need.condition) for need in needs) if len(c.options) == 1
+    ]
+    margins = [gap for gap, exact in single if not exact and complexity(gap)[1] <= MAX_PLAIN_SIZE]
+    known = Knowledge(margins=tuple(margins[:MAX_LISTED]))
+    return [Need(unfold(condition).map(known.simplify), cause) for condition, cause in needs]
+
+
+def _informative(needs: list[Need[Cause]], given: list[Condition]) -> list[Need[Cause]]:
+    """Drop the long conditions that sample sizes cannot break once the shorter ones hold.
+
+    They are identities that the algebra did not see through, and leaving one out is never wrong.
+    """
+
+    def length(need: Need[Cause]) -> int:
+        return sum(complexity(option.gap)[1] for option in need.condition.options)
+
+    if all(length(need) <= MAX_PLAIN_SIZE for need in needs):
+        return needs
+    points = samples([*given, *(need.condition for need in needs)], given)
+    kept = []
+    for need in sorted(needs, key=length):
+        passing = [point for point in points if need.condition.holds(point)]
+        if length(need) <= MAX_PLAIN_SIZE or not MIN_SAMPLES <= len(passing) == len(points):
+            kept.append(need)
+        points = passing
+    return [need for need in needs if need in kept]
+
+
+def _ranges(
+    needs: Sequence[Need[Cause]],
+) -> tuple[list[tuple[str, Statement[Cause]]], list[Need[Cause]]]:
     """Each symbol's range with the needs that set its ends, and the needs that say more."""
     latest: dict[str, Symbol] = {}
     ends: dict[str, tuple[Bound, Bound]] = {}
@@ -61,7 +114,7 @@ def _ranges(needs: Sequence[Need[Cause]]) -> tuple[list[Statement[Cause]], list[
     for condition, cause in needs:
         for name in sorted(condition.symbols):
             latest[name.name] = name
-        condition = current(condition)  # noqa: PLW2901
+        condition = current(condition)
         learned = Knowledge().assume(condition)
         for name in condition.symbols if learned else ():
             assert learned is not None
@@ -74,11 +127,11 @@ def _ranges(needs: Sequence[Need[Cause]]) -> tuple[list[Statement[Cause]], list[
     for label in sorted(ends, key=lambda label: latest[label].serial):
         low, high = ends[label]
         if low == high:
-            statements.append(Statement(f"{quote(label)} == {low}", causes[label, 1]))
+            statements.append((label, Statement(f"{quote(label)} == {low}", causes[label, 1])))
             continue
         for side, text in enumerate((f">= {low}", f"<= {high}")):
             if (label, side) in causes:
-                statements.append(Statement(f"{quote(label)} {text}", causes[label, side]))
+                statements.append((label, Statement(f"{quote(label)} {text}", causes[label, side])))
     left = [Need(current(condition), cause) for condition, cause in needs]
     return statements, [need for need in left if need.condition.symbols]
 
@@ -92,28 +145,14 @@ def _range_of(name: Symbol, knowledge: Knowledge) -> tuple[Bound, Bound]:
     return name.low, name.high
 
 
-def _plain(needs: list[Need[Cause]]) -> list[Statement[Cause]]:
+def _plain(needs: list[Need[Cause]]) -> list[Need[Cause]]:
     """Each need once, without the options and the needs that others cover."""
     first: dict[frozenset[object], Need[Cause]] = {}
     for condition, cause in needs:
-        pruned = _prune(unfold(condition))
+        pruned = prune(unfold(condition))
         if pruned != ALWAYS:
             first.setdefault(frozenset(pruned.options), Need(pruned, cause))
-    return [
-        Statement(render_condition(need.condition), need.cause)
-        for options, need in first.items()
-        if not any(other < options for other in first)
-    ]
-
-
-def _prune(condition: Condition) -> Condition:
-    kept = list(condition.options)
-    for option in reversed(condition.options):
-        others = Condition(tuple(o for o in kept if o != option))
-        given = Knowledge().assume(Condition((option,)))
-        if others.options and (given is None or given.residue(others) == ALWAYS):
-            kept.remove(option)
-    return Condition(tuple(kept))
+    return [need for options, need in first.items() if not any(other < options for other in first)]
 
 
 def _remainders(name: Symbol, needs: list[Need[Cause]]) -> list[Statement[Cause]] | None:
@@ -157,7 +196,8 @@ def _cycle(name: Symbol, condition: Condition) -> tuple[int, int] | None:
         tail = Symbol(name.name, name.kind, name.serial, start, inf)
         gaps = [o.gap for o in condition.map(Knowledge({name: tail.dim}).simplify).options]
         period = lcm(*(divisor for gap in gaps for divisor in _divisors(gap)))
-        if all(substitute(gap, {tail: tail.dim + period}) == gap for gap in gaps):
+        shifted = Knowledge({tail: tail.dim + period})
+        if all(shifted.simplify(gap) == gap for gap in gaps):
             return start, period
     return None
 

@@ -14,7 +14,8 @@ def head_size(node: Call, tensor: Tensor, hidden: Dim, heads: Dim) -> Dim:
     if size is None:
         raise node.fault(
             "attention",
-            f"the {show(hidden)} features of {node.name(tensor)} do not split into {show(heads)} heads",
+            f"the {show(hidden)} features of {node.name(tensor)} do not split into {show(heads)} "
+            "heads",
             "make the number of heads a divisor of the features",
             (tensor, [-1]),
         )

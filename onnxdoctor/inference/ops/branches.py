@@ -12,7 +12,17 @@ from onnxdoctor.inference.ops import subgraphs
 from onnxdoctor.inference.ops.sequences import blame_creator
 from onnxdoctor.inference.ops.subgraphs import Pass
 from onnxdoctor.inference.registry import op
-from onnxdoctor.symbolic import Dim, Kind, at_least, lower, maximum, minimum, select, symbols_of
+from onnxdoctor.symbolic import (
+    Dim,
+    Kind,
+    Knowledge,
+    at_least,
+    lower,
+    maximum,
+    minimum,
+    select,
+    symbols_of,
+)
 
 ROLES = ("then_branch", "else_branch")
 
@@ -37,10 +47,13 @@ def if_(node: Call, condition: Tensor) -> list[Fact]:
     passes = [subgraphs.run(node, body, knowledge=k) for body, k in zip(bodies, given, strict=True)]
     live = [done for done, knowledge in zip(passes, given, strict=True) if knowledge]
     for done, knowledge in zip(passes, given, strict=True):
-        if knowledge:
-            subgraphs.adopt(node, done, certain=len(live) == 1)
-        else:
+        if knowledge is None:
             subgraphs.adopt_dead(node, done)
+        elif len(live) == 2 and not _is_reachable(node, flag, knowledge):
+            subgraphs.adopt_dead(node, done, "may never run")
+            node.inner += done.values
+        else:
+            subgraphs.adopt(node, done, certain=len(live) == 1)
     for index in range(node.outputs):
         _check_types(node, passes, index)
     if len(live) == 1:
@@ -52,13 +65,20 @@ def if_(node: Call, condition: Tensor) -> list[Fact]:
     return [join(a, b, merge) for a, b in zip(passes[0].facts, passes[1].facts, strict=True)]
 
 
+def _is_reachable(node: Call, flag: Dim | None, given: Knowledge) -> bool:
+    """Not where the condition is merely beyond us, or where it guards against an empty input."""
+    if flag is None:
+        return any(value.from_data for value in node.operands if value)
+    return all(s.kind is not Kind.LOST and given.simplify(s.dim) != 0 for s in symbols_of([flag]))
+
+
 def _merge(node: Call, flag: Dim | None, passes: list[Pass], a: Dim, b: Dim) -> Dim:
     """One size that is `a` where the first branch runs and `b` where the second does."""
     if any(symbol.kind is Kind.LOST for symbol in symbols_of([a, b])):
         return node.lost("the size is not known in one of its branches")
     first, second = (done.progress.knowledge.simplify for done in passes)
     for candidate in (a, b, minimum(a, b), maximum(a, b)):
-        if first(candidate) == a and second(candidate) == b:
+        if first(candidate) == first(a) and second(candidate) == second(b):
             return candidate
     if flag is not None:
         return select(flag, a, b)
@@ -84,5 +104,7 @@ def _check_types(node: Call, passes: list[Pass], index: int) -> None:
     if isinstance(a, Seq) and isinstance(b, Seq):
         fault.rule = "sequence-elem-type"
         empty, other = (values[0], b) if a.length == 0 else (values[1], a)
-        blame_creator(fault, empty, other.elem.dtype if isinstance(other.elem, Tensor) else None)
+        blame_creator(
+            node, fault, empty, other.elem.dtype if isinstance(other.elem, Tensor) else None
+        )
     raise fault

@@ -14,7 +14,7 @@ from onnxdoctor.symbolic import Dim, at_least, is_equal
 def _operands(node: Call, x: Tensor, w: Tensor) -> tuple[Shape, Shape, int]:
     """The shapes of the input and of the weight, and the number of groups."""
     group = node.attributes.get("group", 1)
-    stated = node.attributes.get("kernel_shape")
+    stated = node.attributes.get("kernel_shape", ())
     node.positive(group=group, kernel_shape=stated)
     node.rank(w, least=3)
     shape = x.shape if w.shape is None else w.shape
@@ -27,7 +27,8 @@ def _operands(node: Call, x: Tensor, w: Tensor) -> tuple[Shape, Shape, int]:
         if len(stated) != rank - 2 or None in kernel:
             raise node.fault(
                 "conv",
-                f"`kernel_shape` is {list(stated)}, but the weight's kernel is {show_all(w_dims[2:])}",
+                f"`kernel_shape` is {list(stated)}, "
+                f"but the weight's kernel is {show_all(w_dims[2:])}",
                 "correct `kernel_shape`, or remove it: the weight says enough",
                 (w, range(2, rank)),
             )
@@ -154,8 +155,10 @@ def col2im(node: Call, columns: Tensor, image_shape: Tensor, block_shape: Tensor
     if channels is None or is_equal(positions, blocks) is False:
         raise node.fault(
             "operand-shape",
-            f"{show_all(columns.dims)} does not hold blocks of {show_all(block)} for an image of {show_all(image)}",
-            f"axis 1 must be a multiple of {show(product(block))}, and axis 2 must be {show(blocks)}",
+            f"{show_all(columns.dims)} does not hold blocks of {show_all(block)} for an image of "
+            f"{show_all(image)}",
+            f"axis 1 must be a multiple of {show(product(block))}, "
+            f"and axis 2 must be {show(blocks)}",
             (columns, [1 if channels is None else 2]),
         )
     return shaped(batch, channels, *image)

@@ -22,11 +22,12 @@ from onnxdoctor.inference.facts import (
 from onnxdoctor.inference.protos import from_tensor
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.symbols import is_raw
+from onnxdoctor.model.attributes import filled_types
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.symbolic import Dim, Expr, ceildiv, lower, maximum, upper
 from onnxdoctor.wording import quoted
 
-MAX_RANK = 64
+MAX_RANK = 256
 
 
 def entries(node: Call, operand: Tensor) -> Shape:
@@ -54,6 +55,14 @@ def constant(node: Call) -> Tensor:
     value = node.attributes[given[0]]
     if isinstance(value, pb.TensorProto | pb.SparseTensorProto):
         return Tensor(*from_tensor(value, node.walk.model))
+    stored = node.node.attribute(given[0])
+    if (
+        stored
+        and not stored.ref_attr_name
+        and not isinstance(value, tuple)
+        and not filled_types(stored)
+    ):
+        node.tolerate(f"`{given[0]}` is left empty, which onnx refuses", "store the value, even 0")
     dtype = {"int": "int64", "flo": "float32", "str": "string"}[given[0][len("value_") :][:3]]
     values = value if isinstance(value, tuple) else (value,)
     shape = (len(values),) if isinstance(value, tuple) else ()
@@ -67,6 +76,8 @@ def constant_of_shape(node: Call, shape: Tensor, *, value: pb.TensorProto | None
         raise node.fault(
             "attribute-value", f"`value` holds {show(fill.size)} elements", "give a tensor of one"
         )
+    if fill.shape not in (None, (1,)):
+        node.tolerate("`value` is not a vector of one", "give it the shape [1]")
     try:
         dims = tuple(node.size(dim, shape) for dim in entries(node, shape))
     except UndecidedError:

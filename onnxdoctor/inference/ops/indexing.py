@@ -5,7 +5,7 @@ from __future__ import annotations
 from onnxdoctor.inference import elements
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
-from onnxdoctor.inference.facts import Tensor, UndecidedError, is_small, shaped
+from onnxdoctor.inference.facts import Shape, Tensor, UndecidedError, is_small, shaped
 from onnxdoctor.inference.registry import op
 from onnxdoctor.symbolic import Dim, at_least
 
@@ -34,7 +34,8 @@ def _check_elementwise(node: Call, data: Tensor, indices: Tensor, axis: int) -> 
         if other != axis and not node.require(fits, *empty if fits.options else ()):
             raise node.fault(
                 "index-shape",
-                f"`indices` has {show(have)} entries on axis {other}, but `data` only {show(limit)}",
+                f"`indices` has {show(have)} entries on axis {other}, "
+                f"but `data` only {show(limit)}",
                 f"on every axis but {axis}, `indices` can be no larger than `data`",
                 (data, [other]),
                 (indices, [other]),
@@ -128,6 +129,8 @@ def tensor_scatter(
             (cache, [axis]),
             (update, [axis]),
         )
+    if node.attributes.get("mode", "linear") == "linear":
+        node.within(at, 0, cache.dims[axis] - written, "position")
     return shaped(*cache.dims)
 
 
@@ -170,9 +173,10 @@ def non_zero(node: Call, x: Tensor) -> Tensor:
 @op("Compress")
 def compress(node: Call, data: Tensor, condition: Tensor, *, axis: int | None = None) -> Tensor:
     (length,) = node.unpack(condition, 1)
-    if axis is None:
-        before, whole, after = (), None if data.shape is None else data.size, ()
-    else:
+    before: Shape = ()
+    after: Shape = ()
+    whole = None if data.shape is None else data.size
+    if axis is not None:
         axis = node.axis(axis, data.rank, data)
         before, whole, after = data.dims[:axis], data.dims[axis], data.dims[axis + 1 :]
     covered = whole is not None and node.proves(at_least(whole, length))

@@ -51,7 +51,7 @@ class Carried:
         for attempt in range(MAX_PASSES + 1):
             if attempt == MAX_PASSES or node.walk.budget <= 0:
                 self.facts = [unshaped(fact) for fact in self.facts]
-            done = run(self.facts, False)  # noqa: FBT003
+            done = run(self.facts, False)
             results = [self._checked(done, i, offset) for i in range(len(self.facts))]
             self._steps = {}
             wider = [
@@ -61,7 +61,7 @@ class Carried:
                 break
             self.facts = wider
         if attempt and not done.progress.faults and node.walk.budget > 0:
-            first = run(self._initial, True)  # noqa: FBT003 - widening can hide a fault
+            first = run(self._initial, True)  # widening can hide a fault
             done.progress.findings |= {
                 k: f for k, f in first.progress.findings.items() if f.is_failure
             }
@@ -73,18 +73,20 @@ class Carried:
     def _checked(self, done: Pass, index: int, offset: int) -> Fact:
         node, entering, leaving = self._node, self.facts[index], done.facts[index + offset]
         source, result = self._sources[index], done.values[index + offset]
-        if isinstance(entering, Maybe) and not isinstance(leaving, Maybe | Unknown):
-            if not types_clash(entering.elem, leaving):
-                node.tolerate(
-                    "a carried value enters as an optional and leaves bare", "wrap it with Optional"
-                )
-                return Maybe(leaving)
+        unwrapped = not isinstance(leaving, Maybe | Unknown)
+        if isinstance(entering, Maybe) and unwrapped and not types_clash(entering.elem, leaving):
+            message = "a carried value enters as an optional and leaves bare"
+            node.tolerate(message, "wrap it with Optional")
+            return Maybe(leaving)
         if not types_clash(entering, leaving):
             return leaving
+        if done.progress.faults:  # which may well be why
+            return UNKNOWN
         subgraphs.adopt(node, done)
         fault = node.fault(
             "loop-carried-type",
-            f"a carried value enters the body as {type_name(entering)}, and leaves as {type_name(leaving)}",
+            f"a carried value enters the body as {type_name(entering)}, "
+            f"and leaves as {type_name(leaving)}",
             "it must keep its type: Cast it back, or Cast its initial value",
         )
         pairs = (("enters", source), ("leaves", result))
@@ -97,14 +99,14 @@ class Carried:
             and isinstance(leaving.elem, Tensor)
         ):
             fault.rule = "sequence-elem-type"
-            blame_creator(fault, source, leaving.elem.dtype)
+            blame_creator(node, fault, source, leaving.elem.dtype)
         raise fault
 
     def _widen(self, done: Pass, old: Fact, new: Fact) -> Fact:
         def merge(before: Dim, after: Dim) -> Dim:
             if before in self._starts:
                 self._steps[before] = after
-            elif done.progress.knowledge.simplify(before) != after:
+            elif len(set(map(done.progress.knowledge.simplify, (before, after)))) > 1:
                 varying = self._node.data_size("it changes from one iteration to the next")
                 self._starts[varying] = before
                 return varying
@@ -162,7 +164,7 @@ def loop(
     known = node.walk.knowledge
     inside = known if most is None or is_raw(most) else known.assume(at_least(most - 1, counter))
 
-    def run(facts: Sequence[Fact], first: bool) -> Pass:  # noqa: FBT001
+    def run(facts: Sequence[Fact], first: bool) -> Pass:
         own = [_control(node, 0, "int64", 0 if first else counter), _control(node, 1, "bool", 1)]
         return subgraphs.run(node, body, [*own, *facts], [None, None, *node.operands[2:]], inside)
 
@@ -216,7 +218,8 @@ def scan(node: Call, *inputs: Fact | None, num_scan_inputs: int) -> list[Fact]:
     if num_scan_inputs < 1 or not 0 <= states <= node.outputs:
         raise node.fault(
             "subgraph-signature",
-            f"`num_scan_inputs` is {num_scan_inputs}, with {len(tensors)} inputs and {node.outputs} outputs",
+            f"`num_scan_inputs` is {num_scan_inputs}, "
+            f"with {len(tensors)} inputs and {node.outputs} outputs",
             "the states come first and the scanned inputs last; each state needs an output",
         )
     layout = "it takes (states…, one slice per scanned input…) and gives (states…, scan outputs…)"
@@ -227,6 +230,10 @@ def scan(node: Call, *inputs: Fact | None, num_scan_inputs: int) -> list[Fact]:
     _listed(node, "scan_output_directions", node.outputs - states)
     batch = next((t.shape[:1] for t in tensors if t.shape), (node.lost(),)) if batched else ()
     if batched:
+        for tensor in (t for t in tensors if t.shape):
+            node.expect(
+                "scan-length", tensor, "one batch size throughout", *batch, *tensor.dims[1:]
+            )
         tensors = [t.with_shape(t.shape[1:]) if t.shape else t for t in tensors]
     steps, slices = _slices(node, tensors[states:], in_axes)
     carried = Carried(node, tensors[:states], sources)

@@ -43,11 +43,15 @@ def matmul(node: Call, a: Tensor, b: Tensor) -> Tensor:
 
 @op("Gemm", thorough=True)
 def gemm(node: Call, a: Tensor, b: Tensor, c: Tensor | None, *, transA: int, transB: int) -> Tensor:
-    rows, columns = node.unpack(a, 2)[bool(transA)], node.unpack(b, 2)[not transB]
+    if node.version >= 29:  # from which A may have any rank
+        node.rank(a, least=1)
+    dims = a.dims if node.version >= 29 else node.unpack(a, 2)
+    inner = len(dims) - 1 - bool(transA and len(dims) > 1)
+    shape = (*dims[:inner], *dims[inner + 1 :], node.unpack(b, 2)[not transB])
     if a.shape is not None and b.shape is not None:
-        contract(node, a, int(not transA), b, int(bool(transB)))
-    node.broadcast_onto(c, (rows, columns), "the product", "matmul")
-    return shaped(rows, columns)
+        contract(node, a, inner, b, int(bool(transB)))
+    node.broadcast_onto(c, shape, "the product", "matmul")
+    return shaped(*shape)
 
 
 @op("GroupedMatMul")

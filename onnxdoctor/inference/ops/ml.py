@@ -31,7 +31,8 @@ def one_of(node: Call, prefix: str) -> tuple[str, str | None]:
     if len(given) != 1:
         raise node.fault(
             "ml-attribute",
-            f"{node.op_type} has {quoted(given) + ' together' if given else 'no `' + prefix + '*` attribute'}",
+            f"{node.op_type} has "
+            f"{quoted(given) + ' together' if given else 'no `' + prefix + '*` attribute'}",
             f"set exactly one of {quoted(options, 'or')}",
         )
     value = node.attributes[given[0]]
@@ -123,9 +124,8 @@ def one_hot_encoder(node: Call, x: Tensor) -> Tensor:
 def array_feature_extractor(node: Call, x: Tensor, picks: Tensor) -> Tensor:
     node.rank(x, least=1)
     node.within(picks, 0, x.dims[-1] - 1)
-    if x.rank == 1:  # the specification gives a vector here, and runtimes one row
-        return node.unknown_rank("runtimes disagree on an input of rank 1")
-    return shaped(*x.dims[:-1], node.lost() if picks.shape is None else picks.size)
+    rows = x.dims[:-1] or (1,)  # a vector is one row
+    return shaped(*rows, node.lost() if picks.shape is None else picks.size)
 
 
 @op("FeatureVectorizer", domain=ML)

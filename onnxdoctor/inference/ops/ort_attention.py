@@ -58,7 +58,8 @@ def quantized_attention(
     num_heads: int,
     past_present_share_buffer: int = 0,
 ) -> list[Tensor]:
-    _, _, mask, _, _, past, *_ = (*rest, *[None] * 6)
+    given = dict(enumerate(rest))
+    mask, past = given.get(2), given.get(5)
     return attention(
         node,
         x,
@@ -130,7 +131,7 @@ def group_query_attention(
     value: Tensor | None,
     past_key: Tensor | None,
     past_value: Tensor | None,
-    _lengths: Tensor,
+    lengths: Tensor,
     total: Tensor,
     *,
     num_heads: int,
@@ -144,6 +145,8 @@ def group_query_attention(
     check_paired(node, past_key, past_value, "`past_key` and `past_value`")
     node.single(total)
     batch, steps, features = node.unpack(query, 3)
+    if lengths.shape and lengths.rank == 1:
+        node.expect(RULE, lengths, "one length per batch entry", batch)
     size = head_size(node, query, features, num_heads if key else num_heads + 2 * kv_num_heads)
     for tensor in (key, value):
         node.expect(
@@ -187,7 +190,7 @@ def embed_layer_normalization(
     segments: Tensor | None,
     words: Tensor,
     places: Tensor,
-    _segment_table: Tensor | None,
+    segment_table: Tensor | None,
     gamma: Tensor,
     beta: Tensor,
     mask: Tensor | None,
@@ -198,6 +201,7 @@ def embed_layer_normalization(
     for tensor in (segments, mask):
         node.expect("operand-shape", tensor, "one entry per token", batch, steps)
     limit, _ = node.expect("operand-shape", places, "embeddings of one size", None, hidden)
+    node.expect("operand-shape", segment_table, "embeddings of one size", None, hidden)
     for tensor in (gamma, beta):
         node.expect("norm-parameter", tensor, "one value per feature", hidden)
     counted = positions is None or node.op_type.startswith("Q")

@@ -15,8 +15,8 @@ from onnxdoctor.inference.registry import op
 from onnxdoctor.model.schemas import MICROSOFT
 
 _SAME_SHAPE = """
-BiasAdd BiasSoftmax BranchwiseRMSNorm GatedRMSNorm Gelu Inverse MRotaryEmbedding MoE QLinearLeakyRelu
-QLinearSigmoid QLinearSoftmax QMoE QuickGelu ScaledSiLU
+BiasAdd BiasSoftmax BranchwiseRMSNorm GatedRMSNorm Gelu Inverse MRotaryEmbedding MoE
+QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QMoE QuickGelu ScaledSiLU
 """
 
 op("FusedGemm", domain=MICROSOFT)(matmul.gemm)

@@ -42,7 +42,8 @@ def _check_parameters(node: Call, x: Tensor, scale: Tensor, zero: Tensor | None)
         fitting = [index for index, dim in enumerate(x.shape) if dim == scale.shape[0]]
         raise node.fault(
             "quantization",
-            f"there are {show(scale.shape[0])} scales for the {show(x.shape[axis])} entries of axis {axis}",
+            f"there are {show(scale.shape[0])} scales for the {show(x.shape[axis])} entries of "
+            f"axis {axis}",
             f"they would fit axis {fitting[0]}: set `axis`"
             if fitting
             else "give one scale, or one per entry",
@@ -109,10 +110,11 @@ def qlinear_matmul(
     b: Tensor,
     b_scale: Tensor,
     b_zero: Tensor,
+    *of_y: Tensor,
 ) -> Tensor:
-    result = matmul_integer(node, a, b, a_zero, b_zero)
     matmul_integer(node, a, b, a_scale, b_scale)
-    return result
+    check_per_lane(node, (1, *a.dims)[-2], "row", *of_y)
+    return matmul_integer(node, a, b, a_zero, b_zero)
 
 
 @op("ConvInteger", thorough=True)

@@ -65,6 +65,9 @@ def arg_extreme(node: Call, data: Tensor, *, axis: int, keepdims: int) -> Tensor
 
 @op("CumSum", "CumProd", "LogCumSumExp")
 def cumulative(node: Call, x: Tensor, axis: Tensor) -> Tensor:
+    for flag in ("exclusive", "reverse"):
+        if (value := node.attributes.get(flag, 0)) not in (0, 1):
+            raise node.fault("attribute-value", f"`{flag}` is {value}", "use 0 or 1")
     node.single(axis)
     if isinstance(axis.scalar, int):
         node.axis(axis.scalar, x.rank, x)

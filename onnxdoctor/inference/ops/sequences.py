@@ -39,10 +39,11 @@ def of_items(items: Sequence[Fact]) -> Seq:
     return Seq(elem, len(items), tuple(items) if len(items) <= MAX_ITEMS else None)
 
 
-def blame_creator(fault: Fault, sequence: Value | None, wanted: str | None) -> Fault:
+def blame_creator(node: Call, fault: Fault, sequence: Value | None, wanted: str | None) -> Fault:
     """Add the node that gave a sequence its element type, which is where the remedy lies."""
     while sequence is not None:
         maker = sequence.maker
+        node.walk.claims.stale.excuse_sequences(maker)
         earlier = next((s for s in sequence.sources if s and isinstance(s.fact, Seq)), None)
         if earlier is not None:
             sequence = earlier
@@ -116,7 +117,7 @@ def sequence_insert(node: Call, sequence: Seq, tensor: Tensor, position: Tensor 
             (sequence, ()),
             (tensor, ()),
         )
-        raise blame_creator(fault, node.operands[0], tensor.dtype)
+        raise blame_creator(node, fault, node.operands[0], tensor.dtype)
     at = _position(node, sequence, position, spare=1)
     typed = complete(tensor, unshaped(sequence.elem))
     if sequence.items is not None and at is not None:
@@ -201,7 +202,8 @@ def concat_from_sequence(node: Call, sequence: Seq, *, axis: int, new_axis: int)
         if None in joined or len(shape) != len(dims):
             raise node.fault(
                 "concat",
-                f"cannot {'stack' if new_axis else 'join'} items of shapes {show_all(known[0])} and {show_all(shape)}",
+                f"cannot {'stack' if new_axis else 'join'} items of shapes {show_all(known[0])} "
+                f"and {show_all(shape)}",
                 "they must have one shape" + ("" if new_axis else f", but for axis {axis}"),
             )
         dims = joined

@@ -8,7 +8,7 @@ from itertools import accumulate
 from onnxdoctor.inference import elements
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show, show_all
-from onnxdoctor.inference.facts import Tensor, UndecidedError, is_small, shaped
+from onnxdoctor.inference.facts import Tensor, UndecidedError, shaped
 from onnxdoctor.inference.ops.generators import entries
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.symbols import is_raw
@@ -146,7 +146,8 @@ def split_(
     if node.version >= 18 and (split is None) == (num_outputs is None):
         raise node.fault(
             "attribute-value",
-            f"Split has {'both' if split else 'neither'} `split` {'and' if split else 'nor'} `num_outputs`",
+            f"Split has {'both' if split else 'neither'} `split` {'and' if split else 'nor'} "
+            "`num_outputs`",
             "from opset 18 on, give exactly one of them",
         )
     if num_outputs not in (None, node.outputs):
@@ -171,10 +172,10 @@ def split_(
     parts = []
     for size, end in zip(sizes, accumulate(sizes), strict=True):
         shape = (*data.dims[:axis], size, *data.dims[axis + 1 :])
-        known = isinstance(size, int) and isinstance(end, int) and is_small(shape)
-        parts.append(
-            elements.take(data, {axis: range(end - size, end)}, shape) if known else shaped(*shape)
-        )  # type: ignore[arg-type]
+        if isinstance(size, int) and isinstance(end, int):
+            parts.append(elements.take(data, {axis: range(end - size, end)}, shape))
+        else:
+            parts.append(shaped(*shape))
     return parts
 
 
@@ -231,7 +232,8 @@ def pad(
         if not node.require(at_least(dims[axis] + added, 0)):
             raise node.fault(
                 "shape-operand",
-                f"`pads` removes {show(-added)} entries from axis {axis}, which has {show(dims[axis])}",
+                f"`pads` removes {show(-added)} entries from axis {axis}, "
+                f"which has {show(dims[axis])}",
                 "a negative amount crops, and cannot crop more than there is",
                 (data, [axis]),
             )

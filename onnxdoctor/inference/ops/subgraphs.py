@@ -54,11 +54,16 @@ def run(
         else:
             value = source.renamed(name, fact)
             value.from_data = True
-        walk.name_unknowns(value, node.node)
+        walk.symbols.name_unknowns(value, node.node)
         inputs.append(value)
     with walk.aside(knowledge) as progress:
         values = walk.graph(body, inputs, node.scope)
-    return Pass(progress, values, [v.given(progress.knowledge) if v else UNKNOWN for v in values])
+    inner = [value.given(progress.knowledge) if value else UNKNOWN for value in values]
+    outer = [
+        map_dims(fact, lambda dim: walk.knowledge.simplify(walk.symbols.as_issued(dim)))
+        for fact in inner
+    ]
+    return Pass(progress, values, outer)
 
 
 def adopt(node: Call, done: Pass, *, certain: bool = False) -> None:
@@ -66,16 +71,16 @@ def adopt(node: Call, done: Pass, *, certain: bool = False) -> None:
     node.inner += done.values
 
 
-def adopt_dead(node: Call, done: Pass) -> None:
-    """For a subgraph that cannot run: what would fail in there is no error."""
+def adopt_dead(node: Call, done: Pass, runs: str = "never runs") -> None:
+    """For a subgraph that is not known to be reachable: what would fail in there is no error."""
     findings = {}
     for key, finding in done.progress.findings.items():
         if finding.is_failure:
             findings[key] = replace(
                 finding,
                 rule="dead-branch",
-                message=f"in a subgraph that never runs, {finding.message}",
-                help="remove the subgraph: onnxruntime may refuse to load a model for it",
+                message=f"in a subgraph that {runs}, {finding.message}",
+                help="mend or remove it: onnxruntime may refuse to load a model for it",
                 is_failure=False,
             )
         elif finding.rule != "declared-type":

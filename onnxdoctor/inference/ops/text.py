@@ -40,6 +40,7 @@ def tf_idf_vectorizer(
     node: Call,
     x: Tensor,
     *,
+    ngram_counts: Sequence[int],
     ngram_indexes: Sequence[int],
     min_gram_length: int,
     max_gram_length: int,
@@ -53,6 +54,14 @@ def tf_idf_vectorizer(
             if max_gram_length < min_gram_length
             else "`ngram_indexes` is empty or negative",
             "`min_gram_length` is at most `max_gram_length`, and each n-gram has an output index",
+        )
+    pool = len(node.attributes.get("pool_strings") or node.attributes.get("pool_int64s", ()))
+    starts = [0, *ngram_counts, pool]
+    if starts != sorted(starts):
+        raise node.fault(
+            "ml-attribute",
+            f"`ngram_counts` {list(ngram_counts)} does not fit a pool of {pool}",
+            "each entry is where the n-grams of one length start in the pool",
         )
     if weights:
         node.length("ml-attribute", "`weights`", len(weights), len(ngram_indexes), "one per n-gram")

@@ -22,7 +22,7 @@ class Window(NamedTuple):
 
 
 def per_axis(node: Call, name: str, count: int, default: int) -> Sequence[int]:
-    values: Sequence[int] = node.attributes.get(name) or (default,) * count
+    values: Sequence[int] = node.attributes.get(name, (default,) * count)
     why = (
         "the amount before each spatial axis, then after each"
         if name == "pads"

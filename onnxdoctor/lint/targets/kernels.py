@@ -10,7 +10,7 @@ from onnxdoctor.inference.custom import is_library
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.engine import Walk
 from onnxdoctor.inference.facts import Sparse, Tensor
-from onnxdoctor.inference.faults import role_of, row
+from onnxdoctor.inference.faults import MALFORMED, role_of, row
 from onnxdoctor.inference.signature import type_list
 from onnxdoctor.inference.values import Scope, Value
 from onnxdoctor.lint.rule import Subject
@@ -107,7 +107,7 @@ def obstacles(subject: Subject, target: Target) -> Iterator[Finding]:
     walk, limits = subject.analysis.best, releases.limits(target)
     needed = releases.needed_by(subject.model)
     too_new = {"": needed.opset > limits.opset, schemas.ML: needed.ml > limits.ml} if limits else {}
-    done = {f.at for f in subject.analysis.findings if f.is_failure or f.operands and not f.detail}
+    done = {f.at for f in subject.analysis.findings if f.is_failure or f.rule in MALFORMED}
     verdicts: dict[object, Obstacle | None] = {}
     for node, scope in _visits(subject):
         opset = node.graph.opsets.get(node.domain)
@@ -166,6 +166,13 @@ def _obstacle(
         for kernel in _table().get((node.domain, node.op_type), ())
         if kernel.provider in (provider, CPU) and kernel.serves(schema.since)
     ]
+    if node.op_type in ("RNN", "GRU", "LSTM") and provider == CPU:  # its kernels refuse these
+        if (layout := node.attribute("layout")) and layout.i:
+            return Obstacle(
+                f"runs {node.op_type} only with `layout` = 0", "Transpose the sequence to axis 0"
+            )
+        if node.attribute("hidden_size") is None:
+            return Obstacle(f"needs `hidden_size` on {node.op_type}", "set it")
     slots = _slots(node, scope, schema)
     for widen in (False, True):  # it casts float16 to float32 where only that has a kernel
         if any(not _misfits(kernel, slots, widen=widen) for kernel in candidates):
@@ -177,7 +184,7 @@ def _obstacle(
     ):
         for body in bodies:
             for inner in body.graph.nodes:
-                version = inner.graph.opsets.get(inner.domain, opset)
+                version = opset if inner.domain == node.domain else inner.graph.opsets[inner.domain]
                 if found := _obstacle(walk, inner, body, version, provider, depth + 1):
                     return (
                         found
@@ -239,6 +246,16 @@ def _misfits(kernel: Kernel, slots: Sequence[Slot], *, widen: bool) -> list[Slot
     return found
 
 
+def _is_outdated(schema: Schema, node: Node, opset: int) -> bool:
+    """onnxruntime drops a fixed body once any operator in it has a newer version."""
+    function = schema.function(node.proto, [], opset)
+    if function is None:
+        return True
+    written = max(v for v in schema.native.function_opset_versions if v <= opset)
+    used = {(inner.domain, inner.op_type) for inner in function.node}
+    return any(schemas.standard(*key, written) is not schemas.standard(*key, opset) for key in used)
+
+
 def _expansion(
     walk: Walk, node: Node, scope: Scope, schema: Schema, opset: int
 ) -> list[Scope] | None:
@@ -250,6 +267,8 @@ def _expansion(
             if schema.native.has_function or schema.native.has_context_dependent_function
             else None
         )
+    if not schema.native.has_context_dependent_function and _is_outdated(schema, node, opset):
+        return None
     start = len(walk.history)
     if walk.functions.expand(node, schema, node.attributes, operands, opset) is None:
         return None

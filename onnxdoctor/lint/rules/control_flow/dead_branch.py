@@ -1,6 +1,8 @@
 """A node would fail, but in a subgraph that never runs.
 
-The condition is known, so the model computes what it should. onnxruntime infers shapes in both
+The condition is known, so the model computes what it should. The same goes for a branch that
+only an empty input takes, or whose condition follows from shapes but could not be worked out.
+ onnxruntime infers shapes in both
 branches, though, and may refuse to load it.
 
 ## Example

@@ -59,7 +59,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         tiny = [n for n in numbers if 0 < abs(n) <= VANISHES_UP_TO]
         if huge or (tiny and source.fact.elements and len(elements) <= MAX_EPSILON):
             yield Finding(
-                f"`{source.name}` holds {(huge or tiny)[0]:g}, which becomes {'infinite' if huge else '0'} in float16",
+                f"`{source.name}` holds {(huge or tiny)[0]:g}, "
+                f"which becomes {'infinite' if huge else '0'} in float16",
                 "clamp it to 65504, or keep this part in float32"
                 if huge
                 else "use 6e-8 or more, or keep this part in float32",

@@ -39,7 +39,8 @@ def check(subject: Subject) -> Iterator[Finding]:
             end = max(end, offset + length)
         if unused:
             yield Finding(
-                f"{byte_size(unused)} of the {byte_size(size)} in `{names[source]}` belong to no tensor",
+                f"{byte_size(unused)} of the {byte_size(size)} in `{names[source]}` belong to no "
+                "tensor",
                 "unless another model shares the file, delete it and save the model again",
             )
 

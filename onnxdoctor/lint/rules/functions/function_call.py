@@ -1,6 +1,7 @@
 """A call does not fit its function.
 
-It has more inputs or outputs than the function, or sets an attribute with another type than the
+It has more inputs or outputs than the function, names an overload that does not exist,
+or sets an attribute with another type than the
 body uses.
 
 ## Example

@@ -73,7 +73,8 @@ def _opset_conflicts(nodes: list[Node], body: Graph, model: Model) -> Iterator[F
             schema = schemas.standard(node.domain, node.op_type, own)
             if schema and schema is not schemas.standard(node.domain, node.op_type, outer):
                 yield Finding(
-                    f"{node.op_type} differs between the function's opset {own} and the model's {outer}",
+                    f"{node.op_type} differs between the function's opset {own} and the model's "
+                    f"{outer}",
                     "convert the function to the model's opset",
                     node,
                 )

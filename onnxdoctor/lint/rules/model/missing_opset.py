@@ -44,7 +44,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     for (root, domain), nodes in users.items():
         version = _version(model, root, domain, nodes)
         yield Finding(
-            f"the domain `{domain or 'ai.onnx'}` is not imported, but {plural(len(nodes), 'node uses', 'nodes use')} it",
+            f"the domain `{domain or 'ai.onnx'}` is not imported, "
+            f"but {plural(len(nodes), 'node uses', 'nodes use')} it",
             f"add it to the {'function' if root.is_function else 'model'}'s `opset_import`",
             nodes[0],
             detail=version and (root, domain, version),

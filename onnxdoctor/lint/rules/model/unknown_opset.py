@@ -26,11 +26,8 @@ from onnxdoctor.model.graph import canonical_domain
 
 def check(subject: Subject) -> Iterator[Finding]:
     model = subject.model
-    imports = [
-        (e.domain, e.version)
-        for proto in (model.proto, *model.proto.functions)
-        for e in proto.opset_import
-    ]
+    imports = [(entry.domain, entry.version) for entry in model.proto.opset_import]
+    imports += [pair for body in model.bodies for pair in body.opsets.items()]
     for domain, version in dict.fromkeys(imports):
         latest = schemas.latest_opsets().get(canonical_domain(domain))
         used = any(node.domain == canonical_domain(domain) for node in model.nodes)

@@ -23,7 +23,7 @@ from collections.abc import Iterator
 from onnxdoctor.lint.rule import INFO, Rule, Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.wording import plural
+from onnxdoctor.wording import did_you_mean, plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -31,7 +31,9 @@ def check(subject: Subject) -> Iterator[Finding]:
     for node, reason in subject.analysis.best.unchecked.items():
         by_reason.setdefault(reason, []).append(node)
     for reason, nodes in by_reason.items():
-        remedy = "describe it with --custom-ops" if "operator" in reason else None
+        local = [name for domain, name, _ in subject.model.functions if domain == nodes[0].domain]
+        hint = did_you_mean(nodes[0].op_type, local)
+        remedy = f"describe it with --custom-ops{hint}" if "operator" in reason else None
         yield Finding(f"{plural(len(nodes), 'node')} not checked: {reason}", remedy, nodes[0])
     if subject.model.data_files is None and subject.external_tensors:
         yield Finding(

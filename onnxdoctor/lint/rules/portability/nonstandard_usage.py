@@ -2,8 +2,8 @@
 
 Exporters ship these, so they are no errors, but another runtime or onnx's checker may refuse
 them: STFT on a signal of rank 2, a scalar where a vector belongs, a Loop value that enters as an
-optional and leaves bare, a mode from another opset, the domain spelt `ai.onnx` on a node, or an
-element type that is newer than the IR version.
+optional and leaves bare, a size declared as -1, a mode from another opset, the domain spelt
+`ai.onnx` on a node, or an element type that is newer than the IR version.
 
 ## Example
 
@@ -19,12 +19,13 @@ g (float[1,64] audio) => (float[1,?,?,2] y) <int64 hop = {8}, int64 frame = {16}
 Follow the help if the model must run elsewhere.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from onnxdoctor.inference.protos import element_codes
 from onnxdoctor.lint.rule import WARNING, Rule, Subject
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.onnx_api import pb
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -33,13 +34,15 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "a node spells the default domain `ai.onnx`", "leave its `domain` empty", node
         )
+    declarations = [(graph, d) for graph in model.graphs for _, d in graph.declared()]
+    if negative := [
+        (g, d.name) for g, d in declarations if any(n.dim_value < 0 for n in _sizes(d.type))
+    ]:
+        graph, name = negative[0]
+        message = f"`{name}` is declared with a negative size, which onnx takes for a number"
+        yield Finding(message, "give a size that varies a name, or leave it empty", graph, name)
     codes = {stored.proto.data_type for stored in subject.tensors}
-    codes.update(
-        code
-        for graph in model.graphs
-        for _, d in graph.declared()
-        for code in element_codes(d.type)
-    )
+    codes.update(code for _, declared in declarations for code in element_codes(declared.type))
     newest = max(
         (dtypes.BY_CODE[code] for code in codes if code in dtypes.BY_CODE),
         key=lambda d: (d.since_ir, d.code),
@@ -47,9 +50,17 @@ def check(subject: Subject) -> Iterator[Finding]:
     )
     if newest and 0 < model.proto.ir_version < newest.since_ir:
         yield Finding(
-            f"{newest.name} came with IR version {newest.since_ir}, but the model has {model.proto.ir_version}",
+            f"{newest.name} came with IR version {newest.since_ir}, "
+            f"but the model has {model.proto.ir_version}",
             f"set `ir_version` to {newest.since_ir}",
         )
+
+
+def _sizes(declared: pb.TypeProto) -> Sequence[pb.TensorShapeProto.Dimension]:
+    kind = declared.WhichOneof("value")
+    if kind in ("sequence_type", "optional_type"):
+        return _sizes(getattr(declared, kind).elem_type)
+    return declared.tensor_type.shape.dim
 
 
 RULE = Rule(WARNING, check=check)

@@ -45,7 +45,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         for size in sorted(filled):
             before, after = known.simplify(filled[size]), learned.simplify(filled[size])
             if isinstance(after, int) and before != after:
-                message = f"`{size.name}` is declared dynamic, but this {node.op_type} works only where it is {after}"
+                message = (
+                    f"`{size.name}` is declared dynamic, "
+                    f"but this {node.op_type} works only where it is {after}"
+                )
                 yield _finding(subject, node, message)
         known = learned
 

@@ -8,8 +8,8 @@ fall back on the CPU.
 
 ```onnx --target onnxruntime
 <ir_version: 10, opset_import: ["" : 21]>
-g (int16[2,2] x) => (int16[2,2] y) {
-  y = Pow (x, x)
+g (double[3] x) => (double[3] y) {
+  y = Tan (x)
 }
 ```
 

@@ -35,7 +35,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield Finding(f"the model meets the IR and opset limits of onnxruntime {oldest} and later")
     if releases.limits(target) is None:
         yield Finding(
-            f"IR version and opsets not checked: the limits of {releases.label(target)} are not known"
+            "IR version and opsets not checked: "
+            f"the limits of {releases.label(target)} are not known"
         )
     if reason := kernels.why_unknown(target):
         yield Finding(f"kernels not checked: {reason}")

@@ -1,0 +1,48 @@
+"""The blocked-channel operators that onnxruntime saves at its highest optimisation level."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.facts import Tensor, shaped
+from onnxdoctor.inference.ops import pooling
+from onnxdoctor.inference.ops.windows import slide
+from onnxdoctor.inference.registry import op
+
+NCHWC = "com.microsoft.nchwc"
+LARGEST_BLOCK = 16  # channels are padded to a block, whose size depends on the processor
+
+op("MaxPool", "AveragePool", domain=NCHWC)(pooling.pool)
+op("GlobalMaxPool", "GlobalAveragePool", domain=NCHWC)(pooling.global_pool)
+
+
+@op("Conv", domain=NCHWC)
+def conv(node: Call, x: Tensor, w: Tensor) -> Tensor:
+    (batch, _, *sizes), (filters, _, *kernel) = node.unpack(x, 4), node.unpack(w, 4)
+    return shaped(batch, filters, *slide(node, x, sizes, kernel))
+
+
+@op("ReorderInput", domain=NCHWC)
+def reorder_input(node: Call, x: Tensor, *, channels_last: int) -> Tensor:
+    node.rank(x, least=3)
+    batch, *sizes = x.dims
+    channels = sizes.pop(-1 if channels_last else 0)
+    if not isinstance(channels, int) or channels % LARGEST_BLOCK:
+        channels = node.lost("the channels are padded to suit the processor")
+    return shaped(batch, channels, *sizes)
+
+
+@op("ReorderOutput", domain=NCHWC)
+def reorder_output(node: Call, x: Tensor, *, channels: int, channels_last: int) -> Tensor:
+    node.rank(x, least=3)
+    node.positive(channels=channels)
+    batch, _, *sizes = x.dims
+    return shaped(batch, *sizes, channels) if channels_last else shaped(batch, channels, *sizes)
+
+
+@op("Upsample", domain=NCHWC)
+def upsample(node: Call, x: Tensor, *, scales: Sequence[int] = ()) -> Tensor:
+    node.positive(scales=scales)
+    node.length("attribute-value", "`scales`", len(scales), x.rank, "one per axis")
+    return shaped(*(size * scale for size, scale in zip(x.dims, scales, strict=True)))

@@ -1,0 +1,51 @@
+"""The acceptance scripts, and `--target` on exported models, where that data is at hand."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import SHARED, check, needs_shared, session
+
+pytestmark = needs_shared
+
+# The cases where upstream's expectation is not true of real runs: see docs/measurements.md.
+DISPUTED = {
+    "concat_from_sequence_axis",
+    "concat_from_sequence_neg_axis",
+    "concat_from_sequence_unknown_dim_size",
+    "concat_from_sequence_unknown_shape",
+    "rnn_layout_1",
+    "sequence_map_identity_unknown_dims",
+    "sequence_map_slice_outs_unknown_dims",
+    "slice_with_input_shape_axes",
+    "slice_with_input_shape_steps",
+}
+
+
+def accept(script):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = [sys.executable, "-B", SHARED / "acceptance" / script]
+    return subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"PATH": path}, check=False
+    )
+
+
+@pytest.mark.parametrize("script", ["faults.py", "zoo.py", "bad_files.py"])
+def test_the_script_holds(folder, script):
+    done = accept(script)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_conformance_differs_only_in_the_disputed_cases(folder):
+    *missed, figure = accept("conformance.py").stdout.splitlines()
+    assert "agree" in figure
+    assert set(filter(None, missed)) <= DISPUTED
+
+
+def test_the_target_passes_every_exported_model_that_loads():
+    paths = sorted((SHARED / "zoo").glob("*.onnx"))
+    assert paths
+    assert [p.name for p in paths if session(p) and check(p, target="onnxruntime").errors] == []

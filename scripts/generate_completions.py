@@ -46,8 +46,8 @@ def _values(parameter: click.Parameter) -> Values:
     if isinstance(parameter.type, click.Path | click.File):
         return Values("models" if argument else "files")
     words = tuple(item.value for item in parameter.shell_complete(click.Context(program), ""))
-    if words == RULES:
-        return Values("rules" if argument else "rule-list")
+    if words == RULES or parameter.metavar == "RULE":
+        return Values("rule-list" if parameter.multiple else "rules")
     if words:
         return Values("words", words)
     takes_path = re.match("FILE|DIR|FOLDER", parameter.metavar or "")

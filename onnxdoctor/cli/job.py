@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import signal
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +16,7 @@ from onnxdoctor.batch import discover
 from onnxdoctor.batch.discover import STDIN
 from onnxdoctor.batch.runner import Runner, cores, is_light
 from onnxdoctor.batch.task import Plan, Task, Work
-from onnxdoctor.cli import output
-from onnxdoctor.cli.main import Terminated
+from onnxdoctor.cli import interrupts, output
 from onnxdoctor.cli.options import DEFAULT_TIMEOUT
 from onnxdoctor.config import Config, Configs, matches
 from onnxdoctor.diagnostics import Severity
@@ -150,7 +147,7 @@ class Job:
         bar = ProgressBar(len(self.models))
         jobs = max(1, min(self.jobs or cores(), len(self.models)))
         runner = Runner(plan, self._needs_no_workers(), jobs, self.scheduler, cache, bar.update)
-        with nullcontext() if runner.in_process else _orderly_termination(), closing(runner):
+        with nullcontext() if runner.in_process else interrupts.orderly(), closing(runner):
             results = self._judged(map(review, runner.results(map(self._task, self.models))))
             file, form = self.output_file, self.output_format
             pieces = output.formatted(results, command, form, body, plain=file is not None)
@@ -191,20 +188,3 @@ class Job:
         failing = any(diagnostic.severity.reaches(gate) for diagnostic in result.diagnostics)
         pending = bool(getattr(result, "diff", None))
         return FINDINGS if (failing or pending) and not self.exit_zero else CLEAN
-
-
-@contextmanager
-def _orderly_termination() -> Iterator[None]:
-    """CI cancels a job with SIGTERM. Like Ctrl-C, it ends the workers and keeps the results."""
-
-    def terminate(*_details: object) -> None:
-        raise Terminated
-
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, terminate)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -14,11 +14,7 @@ from onnxdoctor.errors import DoctorError
 
 COMMANDS = ("check", "infer", "run", "diff", "reduce", "explain")
 CANNOT_DO = 2
-INTERRUPTED, TERMINATED = 130, 143
-
-
-class Terminated(KeyboardInterrupt):
-    """SIGTERM, where it is handled like Ctrl-C."""
+INTERRUPTED = 130
 
 
 class Program(click.Group):
@@ -39,7 +35,7 @@ class Program(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except KeyboardInterrupt as interrupt:
-            ctx.exit(TERMINATED if isinstance(interrupt, Terminated) else INTERRUPTED)
+            ctx.exit(getattr(interrupt, "exit_status", INTERRUPTED))
         except DoctorError as error:
             message = str(error)
         except Exception as error:  # noqa: BLE001 - never a traceback

@@ -66,7 +66,11 @@ EXAMPLES = {
         ),
     ],
     "reduce": [
-        Example("Shrink a faulty model for a bug report", "reduce broken.onnx -o small.onnx")
+        Example("Shrink a faulty model for a bug report", "reduce broken.onnx -o small.onnx"),
+        Example(
+            "Keep what makes your own tool fail",
+            'reduce model.onnx -o small.onnx --test "convert {model}"',
+        ),
     ],
     "explain": [
         Example("Read about one rule", "explain transpose-perm"),
@@ -83,8 +87,11 @@ _CANNOT_DO = (
     "configuration, or a bug in onnxdoctor."
 )
 _OUTCOMES = {
-    "diff": {0: "Nothing differs at the levels of --fail-on.", 1: "Something differs there."},
-    "reduce": {0: "The smaller model was written."},
+    "diff": {
+        0: "Nothing differs at the levels of --fail-on.",
+        1: "Something differs there, or a model has an error.",
+    },
+    "reduce": {0: "The smaller model was written.", 1: "None was written; the report says why."},
     "explain": {0: "The page or the list was printed."},
 }
 

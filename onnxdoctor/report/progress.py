@@ -48,11 +48,13 @@ class ProgressBar:
         if not self._enabled or time.monotonic() < self._due:
             return
         self._due = time.monotonic() + INTERVAL
+        self._draw()
+
+    def _draw(self) -> None:
         if self._bar.console.is_interactive:
-            self._visible = True
             self._bar.update(self._bar.task_ids[0], completed=self._finished)
-            self._bar.start()
-            self._bar.refresh()
+            (self._bar.refresh if self._visible else self._bar.start)()
+            self._visible = True
 
     def hide(self) -> None:
         if self._visible:
@@ -60,8 +62,10 @@ class ProgressBar:
             self._bar.stop()
 
     def around(self, pieces: Iterable[str]) -> Iterator[str]:
-        """Steps aside for each piece of a report that goes to the same terminal."""
-        for piece in pieces:
-            if piece:
-                self.hide()
-                yield piece
+        """Steps aside for each piece of the report, which may reach the same terminal."""
+        for piece in filter(None, pieces):
+            was_visible = self._visible
+            self.hide()
+            yield piece
+            if was_visible:
+                self._draw()

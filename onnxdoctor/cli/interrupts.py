@@ -1,0 +1,39 @@
+"""Stopping a batch in good order."""
+
+from __future__ import annotations
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+ECHO = 1  # seconds in which a signal is taken for the same one: wrappers pass it on twice
+
+
+class Interrupt(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.exit_status = 128 + number
+
+
+@contextmanager
+def orderly() -> Iterator[None]:
+    """CI cancels a job with SIGTERM. Like Ctrl-C, it ends the workers and keeps the results."""
+    quiet_until = 0.0
+
+    def interrupt(number: int, _frame: object) -> None:
+        nonlocal quiet_until
+        if time.monotonic() >= quiet_until:
+            quiet_until = time.monotonic() + ECHO
+            raise Interrupt(number)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if may_handle else ()
+    before = {
+        n: signal.signal(n, interrupt) for n in numbers if signal.getsignal(n) != signal.SIG_IGN
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

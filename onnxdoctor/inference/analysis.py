@@ -8,13 +8,14 @@ from functools import cached_property
 
 from onnxdoctor.diagnostics import Related
 from onnxdoctor.inference.engine import Walk
-from onnxdoctor.inference.facts import UNKNOWN, Fact
+from onnxdoctor.inference.facts import UNKNOWN, Fact, map_dims
 from onnxdoctor.inference.inputs import Pins, input_values
 from onnxdoctor.inference.stale import concluded
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model, Node
-from onnxdoctor.symbolic import Kind
+from onnxdoctor.symbolic import Dim, Kind
+from onnxdoctor.symbolic.algebra import complexity
 from onnxdoctor.symbolic.summary import Need, Statement, summarise
 from onnxdoctor.wording import series
 
@@ -36,8 +37,12 @@ class Analysis:
         return scope.lookup(name) if scope else None
 
     def fact(self, value: Value) -> Fact:
-        """Inputs stay as they are declared. The rest is simplified by all that the model needs."""
-        fact = value.fact if value.maker == "input" else value.given(self.best.knowledge)
+        """Inputs stay as they are declared. Other sizes are said as simply as the needs allow."""
+
+        def simplest(dim: Dim) -> Dim:
+            return min(dim, self.best.knowledge.simplify(dim), key=complexity)
+
+        fact = value.fact if value.maker == "input" else map_dims(value.fact, simplest)
         return self.best.claims.labels.aliased(fact)
 
     @property

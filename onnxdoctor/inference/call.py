@@ -10,11 +10,14 @@ from onnxdoctor.diagnostics import Related
 from onnxdoctor.inference.describe import show, show_all
 from onnxdoctor.inference.facts import Fact, Shape, Tensor
 from onnxdoctor.inference.faults import Fault, role_of
+from onnxdoctor.inference.protos import from_tensor
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.inference.values import Loss, Scope, Value
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
+from onnxdoctor.model.tensors import is_inline
 from onnxdoctor.symbolic import (
     Condition,
     Dim,
@@ -127,6 +130,12 @@ class Call:
             return None
         quotient = floordiv(total, parts)
         return quotient if self.require(equal(quotient * parts, total)) else None
+
+    def stored(self, tensor: pb.TensorProto | pb.SparseTensorProto) -> Tensor:
+        """The fact of a tensor in an attribute."""
+        if isinstance(tensor, pb.TensorProto) and not is_inline(tensor):
+            self.walk.touch()  # its data is this model's own, and no part of the memo's key
+        return Tensor(*from_tensor(tensor, self.walk.model))
 
     def lost(self, reason: str = "") -> Dim:
         """A size that cannot be worked out."""

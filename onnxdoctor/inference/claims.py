@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 class Claims:
     def __init__(self, walk: Walk, *, trusted: bool) -> None:
         self._walk, self._trusted = walk, trusted
+        self._types: dict[bytes, tuple[Fact, Fact]] = {}
         self.labels = Labels(walk.symbols)
         self.stale = StaleValues()
         self.used: set[Value] = set()
@@ -72,13 +73,10 @@ class Claims:
         self, value: Value, graph: Graph, declaration: pb.ValueInfoProto, *, adopt: bool
     ) -> bool:
         """False if the declaration is proven wrong."""
-        numbers, inferred = from_type(declaration.type), value.given(self._walk.knowledge)
+        numbers, declared = self._read(declaration.type, graph)
+        inferred = value.given(self._walk.knowledge)
         if isinstance(numbers, Unknown) or _enters_optional(graph, numbers, inferred):
             return True
-        # A function's labels are its own, and mean nothing at the call.
-        declared = (
-            numbers if graph.root.is_function else from_type(declaration.type, self.labels.resolve)
-        )
         if isinstance(inferred, Tensor) and declared == inferred.with_shape(inferred.shape):
             return True
         axes = contradiction(numbers, inferred)
@@ -98,6 +96,15 @@ class Claims:
             )
             self.used.add(value)
         return True
+
+    def _read(self, proto: pb.TypeProto, graph: Graph) -> tuple[Fact, Fact]:
+        """A declared type without its labels, and with them."""
+        key = proto.SerializeToString()
+        if key not in self._types:
+            self._types[key] = (from_type(proto), from_type(proto, self.labels.resolve))
+        numbers, labelled = self._types[key]
+        # A function's labels are its own, and mean nothing at the call.
+        return numbers, numbers if graph.root.is_function else labelled
 
     def _report(self, value: Value, graph: Graph, declared: Fact, axes: list[int]) -> None:
         knowledge = self._walk.knowledge

@@ -22,13 +22,18 @@ from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
-from onnxdoctor.symbolic import Condition, Dim, Kind, Knowledge, symbols_of
+from onnxdoctor.symbolic import NOTHING, Condition, Dim, Kind, Knowledge, symbols_of
 from onnxdoctor.symbolic.conditions import ALWAYS
 from onnxdoctor.symbolic.summary import Need
 from onnxdoctor.symbolic.text import render_condition
 
 MAX_NOTES = 2
 BASE_BUDGET = 200_000  # node visits, on top of a few per node
+MAX_MEMOISED = 1 << 14
+MAX_MEMOISED_BYTES = 1 << 10  # of a node's attributes
+
+# Layers repeat within a model, and across the models of a zoo.
+_memo: dict[tuple[object, ...], Applied] = {}
 
 _SHAPE_READERS = {"Shape", "Size", "SequenceLength"}
 _RANDOM = ("Random", "Multinomial", "Bernoulli")
@@ -52,14 +57,13 @@ class Walk:
         self.symbols = Symbols(pins)
         self.claims = Claims(self, trusted=trust_claims)
         self.functions = Functions(self)
-        self.progress = Progress(Knowledge())
+        self.progress = Progress(NOTHING)
         self.frame: Frame | None = None
         self.unchecked: dict[Node, str] = {}  # with the reason
         self.budget = BASE_BUDGET + 8 * len(model.nodes)
         self.history: list[Scope] = []  # every call and every pass
         self._touches = 0
         self._definitions: dict[tuple[str, str, int], Definition] = {}
-        self._memo: dict[tuple[object, ...], Applied] = {}
 
     @property
     def knowledge(self) -> Knowledge:
@@ -247,19 +251,24 @@ class Walk:
             applied = apply(self, node, scope, schema, operator, attributes, operands)
             return self._opaque(node, scope, applied)
         knowledge = self.knowledge
+        stored = [attribute.SerializeToString() for attribute in attributes]
         memo = (
             schema,
+            operator,
             knowledge,
             *map(bool, node.outputs),
-            *[attribute.SerializeToString() for attribute in attributes],
+            *stored,
             *[value and value.given(knowledge) for value in operands],
         )
-        known = self._memo.get(memo)
+        known = _memo.get(memo)
         if known is None:
             before = self._state()
             known = apply(self, node, scope, schema, operator, attributes, operands)
-            if before == self._state():  # a node that left a trace must leave its own
-                self._memo[memo] = known
+            # A node that left a trace, such as a finding or a fresh size, must leave its own.
+            if before == self._state() and sum(map(len, stored)) <= MAX_MEMOISED_BYTES:
+                if len(_memo) >= MAX_MEMOISED:
+                    _memo.clear()
+                _memo[memo] = known
         return known
 
     def _state(self) -> tuple[object, ...]:

@@ -54,15 +54,23 @@ class Fault(Exception):
         knowledge: Knowledge,
         schema: Schema | None = None,
     ) -> Finding:
-        present = [(i, value) for i, value in enumerate(operands) if value is not None]
-        shown = sorted(sorted(present, key=lambda pair: pair[0] not in self.marks)[:MAX_ROWS])
-        rows = self.rows or tuple(
-            row(role_of(schema, index), value, knowledge, self.marks.get(index))
-            for index, value in shown
-        )
+        rows = self.rows or evidence(schema, operands, knowledge, self.marks)
         return Finding(
             self.message, self.help, node, None, self.notes, rows, self.detail, self.rule
         )
+
+
+def evidence(
+    schema: Schema | None,
+    operands: Sequence[Value | None],
+    knowledge: Knowledge,
+    marks: Mapping[int, Collection[int]] | None = None,
+) -> tuple[Operand, ...]:
+    """A node's inputs as rows. Of a long list, those at fault come first."""
+    marked = marks or {}
+    present = {index: value for index, value in enumerate(operands) if value is not None}
+    shown = sorted(sorted(present, key=lambda index: index not in marked)[:MAX_ROWS])
+    return tuple(row(role_of(schema, i), present[i], knowledge, marked.get(i)) for i in shown)
 
 
 def role_of(schema: Schema | None, index: int) -> str:

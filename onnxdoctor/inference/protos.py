@@ -39,7 +39,9 @@ def from_type(proto: pb.TypeProto, resolve: Resolver = numbers_only) -> Fact:
             inner = getattr(proto, kind)
             shape = None
             if inner.HasField("shape"):
-                shape = tuple(resolve(i, _declared(dim)) for i, dim in enumerate(inner.shape.dim))
+                shape = tuple(
+                    resolve(i, _declared(dim)) for i, dim in enumerate(inner.shape.dim[:])
+                )
             make = Tensor if kind == "tensor_type" else Sparse
             return make(dtypes.name_of(inner.elem_type), shape)
         case "sequence_type":

@@ -27,6 +27,7 @@ class Symbols:
         self.named: dict[str, Dim] = {}  # the labels on the model's inputs
         self.origins: dict[int, Loss] = {}  # by serial
         self._issued: list[Dim] = []  # a symbol's serial is its place here, from 1
+        self._complete: dict[int, Fact] = {}  # by id: repeated layers share their facts
         self._prefixes: dict[str, int] = {}
 
     @property
@@ -72,6 +73,13 @@ class Symbols:
 
     def name_unknowns(self, value: Value, at: Node | Graph, reason: str = "") -> None:
         """Give each unknown size, and each element of a short integer vector, a symbol."""
+        fact = value.fact
+        if id(fact) not in self._complete:
+            self._name_unknowns(value, at, reason)
+            if value.fact is fact and value.loss is None:
+                self._complete[id(fact)] = fact
+
+    def _name_unknowns(self, value: Value, at: Node | Graph, reason: str) -> None:
         fact = value.fact
 
         def loss(why: str = "") -> Loss:

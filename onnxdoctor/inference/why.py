@@ -65,7 +65,7 @@ def explain(analysis: Analysis, target: Value) -> Explanation:
         value = source
     if len(steps) > MAX_STEPS:
         hidden = sum(1 + step.repeats for step in steps[MAX_STEPS - 3 : -2])
-        steps[MAX_STEPS - 3 : -2] = [Step("…", "", f"{hidden} nodes")]
+        steps[MAX_STEPS - 3 : -2] = [Step(f"… {hidden} more nodes", "", "")]
     return Explanation(target.name, tuple(reversed(steps)), origins(analysis, [target]))
 
 

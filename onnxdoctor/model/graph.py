@@ -59,8 +59,9 @@ class Node:
         for attribute in self.attributes:
             if attribute.HasField("g"):
                 self._adopt(attribute.name, attribute.g)
-            for position, body in enumerate(attribute.graphs):
-                self._adopt(f"{attribute.name}[{position}]", body)
+            elif attribute.type == pb.AttributeProto.GRAPHS:
+                for position, body in enumerate(attribute.graphs):
+                    self._adopt(f"{attribute.name}[{position}]", body)
 
     def _adopt(self, role: str, body: pb.GraphProto) -> None:
         self.subgraphs[role] = Graph(body, self.graph.model, self.graph.opsets, self, role)
@@ -226,7 +227,13 @@ class Graph:
 
     @cached_property
     def is_sorted(self) -> bool:
-        return all(need.index < node.index for node in self.nodes for need in self.needs(node))
+        made = set(self.given)
+        for node in self.nodes:
+            for name in node.reads:
+                if name not in made and name in self.producers:
+                    return False
+            made.update(node.outputs)
+        return True
 
     @cached_property
     def order(self) -> list[Node]:
@@ -293,6 +300,15 @@ class Model:
     def data_files(self) -> DataFiles | None:
         """None for a model that has no folder."""
         return DataFiles(self.origin.path) if self.origin.path else None
+
+    @cached_property
+    def distinct_declarations(self) -> list[tuple[Graph, pb.ValueInfoProto]]:
+        """The first declaration of each type. Exporters repeat a few types thousands of times."""
+        first: dict[bytes, tuple[Graph, pb.ValueInfoProto]] = {}
+        for graph in self.graphs:
+            for _, declared in graph.declared():
+                first.setdefault(declared.type.SerializeToString(), (graph, declared))
+        return list(first.values())
 
     @cached_property
     def mentioned(self) -> set[str]:

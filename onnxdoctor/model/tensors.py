@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import NamedTuple
 
-from onnxdoctor.model import dtypes, external, wire
+from onnxdoctor.model import attributes, dtypes, external, wire
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 
 TYPED_FIELDS = (*(f for f in wire.DATA_FIELDS.values() if f != "raw_data"), "string_data")
 
+_TENSOR_FIELDS = {code: f for code, f in attributes.FIELDS.items() if f == "t" or "tensor" in f}
 _FIXED_WIDTH = {"raw_data": 1, "float_data": 4, "double_data": 8}
 _CONTINUATION_BYTES = bytes(range(0x80, 0x100))
 
@@ -66,12 +67,12 @@ def _held(
         yield from ((graph, name, tensor) for name, tensor in graph.initializers)
         for node in graph.nodes:
             for attribute in node.attributes:
-                name = node.outputs[0] if node.outputs else attribute.name
-                for field in ("t", "sparse_tensor"):
-                    if attribute.HasField(field):
+                if field := _TENSOR_FIELDS.get(attribute.type):
+                    name = node.outputs[0] if node.outputs else attribute.name
+                    if field.endswith("s"):
+                        yield from ((node, name, tensor) for tensor in getattr(attribute, field))
+                    elif attribute.HasField(field):
                         yield node, name, getattr(attribute, field)
-                yield from ((node, name, tensor) for tensor in attribute.tensors)
-                yield from ((node, name, sparse) for sparse in attribute.sparse_tensors)
 
 
 def element_count(tensor: pb.TensorProto) -> int:
@@ -119,11 +120,15 @@ def raw_extent(tensor: pb.TensorProto, model: Model) -> Extent | None:
     return Extent.of(raw) if raw else None
 
 
+def is_inline(tensor: pb.TensorProto) -> bool:
+    return not (external.is_external(tensor) or wire.placeholder(tensor.raw_data))
+
+
 def loaded(tensor: pb.TensorProto, model: Model) -> pb.TensorProto:
     """The tensor with its data in memory, as far as that can be reached."""
-    held = wire.placeholder(tensor.raw_data)
-    if not held and not external.is_external(tensor):
+    if is_inline(tensor):
         return tensor
+    held = wire.placeholder(tensor.raw_data)
     whole = pb.TensorProto(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type)
     if held:
         data = Extent(model.origin.blob.source, held.offset, held.length).read()

@@ -16,7 +16,7 @@ from onnxdoctor.valuetypes import MapType, TensorType, ValueType
 from onnxdoctor.wording import plural, quoted, series
 
 MAX_LISTED = 30  # values, before a summary takes their place
-MAX_ROWS = 12  # of any other table in the summary
+MAX_ROWS = 8  # of any other table in the summary
 
 
 class View(NamedTuple):
@@ -35,7 +35,9 @@ class View(NamedTuple):
         elif self.patterns or self.unknown_only:
             fresh = {origin.size for origin in result.origins}
             rows = [row for row in _values(result) if self._wants(fresh, *row)]
-            self._table(screen, ("value", "type", "made by"), _spelled(rows), (0, 2), limited=False)
+            self._table(
+                screen, ("value", "type", "made by"), _spelled(rows), (0, 1, 2), limited=False
+            )
             screen.paragraph(f"{plural(len(rows), 'value')} of {len(list(_values(result))):,}.")
             screen.line()
         else:
@@ -53,7 +55,7 @@ class View(NamedTuple):
         screen: Screen,
         header: Sequence[str],
         rows: Sequence[Sequence[str]],
-        shorten: Sequence[int],
+        stack: Sequence[int],
         *,
         limited: bool = True,
     ) -> None:
@@ -61,22 +63,22 @@ class View(NamedTuple):
             more = f"… {len(rows) - MAX_ROWS + 1:,} more"
             rows = [*rows[: MAX_ROWS - 1], (more, *[""] * (len(header) - 1))]
         if rows:
-            screen.table(header, rows, shorten=() if self.everything else shorten)
+            screen.records(header, rows, stack)
             screen.line()
 
     def _show_summary(self, screen: Screen, result: InferResult) -> None:
         for title, names in (("input", result.inputs), ("output", result.outputs)):
             rows = [(name, str(result.values.get(name) or "?")) for name in names]
-            self._table(screen, (title, "type"), rows, ())
+            self._table(screen, (title, "type"), rows, (0, 1))
         computed = [row for row in _values(result) if row[2]]
         listed = self.everything or len(computed) <= MAX_LISTED
         if listed:
             listing = _spelled(list(_values(result)) if self.everything else computed)
-            self._table(screen, ("value", "type", "made by"), listing, (2,), limited=False)
+            self._table(screen, ("value", "type", "made by"), listing, (0, 1, 2), limited=False)
         needs = [(expr, place("", at)) for expr, at in result.constraints]
-        self._table(screen, ("the model needs", "because of"), needs, (1,))
+        self._table(screen, ("the model needs", "because of"), needs, (0, 1))
         self._table(
-            screen, ("size", "values", "from", "why"), [_origin(o) for o in result.origins], (2,)
+            screen, ("size", "values", "from", "why"), [_origin(o) for o in result.origins], (2, 3)
         )
         for names, what in ((result.defaults, "default"), (result.declared, "declared type")):
             if names:
@@ -130,8 +132,8 @@ def _show_explanation(screen: Screen, explanation: Explanation) -> None:
     for step in explanation.steps:
         rows.append((step.value, step.type, step.made_by))
         if step.repeats:
-            rows.append(("…", "the same", plural(step.repeats, "node")))
-    screen.table(("value", "type", "made by"), rows, shorten=(0, 2))
+            rows.append((f"… {plural(step.repeats, 'node keeps', 'nodes keep')} it", "", ""))
+    screen.records(("value", "type", "made by"), rows, (0, 1, 2))
     screen.line()
     for origin in explanation.origins:
         what = f"`{_size(origin)}` comes from" if origin.size else "knowledge is lost at"

@@ -80,9 +80,7 @@ class Screen:
         """
         cells = [[c if isinstance(c, Text) else styled(c) for c in row] for row in rows]
         titles = [Text(title, "bold") for title in header]
-        widths = [
-            max(cell.cell_len for cell in column) for column in zip(titles, *cells, strict=True)
-        ]
+        widths = _widths([titles, *cells])
         room = self.width - GAP * len(widths)
         for columns, least in ((shorten, MIN_NAME), (range(len(widths)), 4)):
             while sum(widths) > room and (wide := [c for c in columns if widths[c] > least]):
@@ -91,6 +89,25 @@ class Screen:
         self.line(Text(" " * GAP + "─" * (sum(widths) + GAP * (len(widths) - 1)), "dim"))
         for row in cells:
             self._row(row, widths, shorten)
+
+    def records(
+        self, header: Sequence[str], rows: Sequence[Sequence[Cell]], stack: Sequence[int]
+    ) -> None:
+        """A table whose names stay whole: if it is too wide, the last columns go one below another.
+
+        `stack` lists those columns, from the top.
+        """
+        cells = [[c if isinstance(c, Text) else styled(c) for c in row] for row in rows]
+        widths = _widths([[Text(title) for title in header], *cells])
+        if sum(widths) + GAP * len(widths) <= self.width:
+            self.table(header, cells)
+            return
+        kept, (top, *lower) = min(stack), stack
+        stacked: list[Sequence[Cell]] = []
+        for row in cells:
+            stacked.append([*row[:kept], row[top]])
+            stacked += ([*[""] * kept, Text.assemble("  ", row[c])] for c in lower if row[c])
+        self.table([*header[:kept], ", ".join(header[c] for c in stack)], stacked)
 
     def _row(self, row: Sequence[Text], widths: Sequence[int], shorten: Sequence[int]) -> None:
         columns: list[list[Text]] = []
@@ -111,6 +128,10 @@ class Screen:
 
 
 MARK = "bold red"  # text in this style gets carets below it, which show without colour too
+
+
+def _widths(rows: Sequence[Sequence[Text]]) -> list[int]:
+    return [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
 
 
 def _underlined(text: Text) -> list[Text]:

@@ -56,10 +56,13 @@ def _show(screen: Screen, path: str, diagnostic: Diagnostic, others: Sequence[Di
     )
     screen.paragraph(styled(diagnostic.message, "bold"), lead, indent=4)
     screen.paragraph(place(path, diagnostic.location), Text("  --> ", "blue"))
-    if diagnostic.operands and diagnostic.severity is Severity.ERROR:
+    # A warning about one value has said all in its message.
+    if diagnostic.operands and (
+        diagnostic.severity is Severity.ERROR or not diagnostic.location.value
+    ):
         screen.line()
         rows = [(o.role, o.value, _marked(o), o.made_by) for o in diagnostic.operands]
-        screen.table(("input", "value", "type", "made by"), rows, shorten=(1, 3))
+        screen.records(("input", "value", "type", "made by"), rows, stack=(2, 1, 3))
         screen.line()
     for note in diagnostic.related:
         screen.paragraph(note.message, Text("  note: ", "bold"))
@@ -69,9 +72,11 @@ def _show(screen: Screen, path: str, diagnostic: Diagnostic, others: Sequence[Di
         more = f"{len(others):,} more like it" + (f", such as {examples}" if examples else "")
         screen.paragraph(more, Text("  also: ", "bold"))
     if diagnostic.help:
-        screen.paragraph(
-            diagnostic.help + _FIX_FLAGS[diagnostic.fix], Text("  help: ", "bold green")
-        )
+        lead, flags = Text("  help: ", "bold green"), _FIX_FLAGS[diagnostic.fix]
+        fits = lead.cell_len + len(diagnostic.help + flags) <= screen.width
+        screen.paragraph(diagnostic.help + flags * fits, lead)
+        if not fits:  # a break inside the flags would split a command
+            screen.paragraph(flags.strip(), " " * lead.cell_len)
     screen.line()
 
 

@@ -18,10 +18,11 @@ from onnxdoctor.symbolic.algebra import (
 from onnxdoctor.symbolic.bounds import lower, upper
 from onnxdoctor.symbolic.conditions import Condition, at_least, either, equal
 from onnxdoctor.symbolic.expr import Dim, Expr, Kind, Symbol, TooComplexError, symbol, symbols_of
-from onnxdoctor.symbolic.knowledge import Knowledge
+from onnxdoctor.symbolic.knowledge import NOTHING, Knowledge
 from onnxdoctor.symbolic.text import parse, render
 
 __all__ = [
+    "NOTHING",
     "Condition",
     "Dim",
     "Expr",

@@ -169,6 +169,7 @@ def select(flag: Dim, when_set: Dim, when_clear: Dim) -> Dim:
     return when_clear + flag * (when_set - when_clear)
 
 
+@lru_cache(maxsize=1 << 12)
 def complexity(dim: Dim) -> tuple[int, int]:
     """Lower is the better way to say the same size."""
     if isinstance(dim, int):

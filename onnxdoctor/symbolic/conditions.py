@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
 
@@ -48,14 +49,17 @@ ALWAYS = Condition((Relation(0, exact=True),))
 NEVER = Condition(())
 
 
+@lru_cache(maxsize=1 << 12)
 def equal(a: Dim, b: Dim) -> Condition:
     return ALWAYS if a == b else _any_of([Relation(a - b, exact=True)])
 
 
+@lru_cache(maxsize=1 << 12)
 def at_least(a: Dim, b: Dim) -> Condition:
     return _any_of([Relation(a - b, exact=False)])
 
 
+@lru_cache(maxsize=1 << 12)
 def either(*conditions: Condition) -> Condition:
     return _any_of(option for condition in conditions for option in condition.options)
 

@@ -39,7 +39,7 @@ class Knowledge:
         return not (self.values or self._margins)
 
     def simplify(self, dim: Dim) -> Dim:
-        if isinstance(dim, int):
+        if isinstance(dim, int) or self.is_empty:
             return dim
         known = self._simplified.get(dim)
         if known is None:
@@ -69,6 +69,9 @@ class Knowledge:
 
     def assume(self, condition: Condition) -> Knowledge | None:
         """None where the condition contradicts what is known."""
+        return _assume(self, condition)
+
+    def _with_condition(self, condition: Condition) -> Knowledge | None:
         left = self.residue(condition)
         if left == ALWAYS:
             return self
@@ -105,6 +108,11 @@ class Knowledge:
         return learned
 
 
+# The same steps from `NOTHING` lead to the same object, which lets callers memoise on it.
+NOTHING = Knowledge()
+_assume = lru_cache(maxsize=1 << 11)(Knowledge._with_condition)
+
+
 @lru_cache(maxsize=1 << 10)
 def prune(condition: Condition) -> Condition:
     """Without the options that another one covers: `n <= 512 or n == 1` is `n <= 512`."""
@@ -112,7 +120,7 @@ def prune(condition: Condition) -> Condition:
     for option in reversed(condition.options):
         others = Condition(tuple(o for o in kept if o != option))
         if others.options:
-            given = Knowledge().assume(Condition((option,)))
+            given = NOTHING.assume(Condition((option,)))
             if given is None or given.residue(others) == ALWAYS:
                 kept.remove(option)
     return Condition(tuple(kept))

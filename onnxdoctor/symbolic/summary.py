@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from onnxdoctor.symbolic.algebra import complexity
 from onnxdoctor.symbolic.conditions import ALWAYS, Condition, unfold
 from onnxdoctor.symbolic.expr import Apply, Atom, Bound, Dim, Expr, Symbol
-from onnxdoctor.symbolic.knowledge import Knowledge, prune
+from onnxdoctor.symbolic.knowledge import NOTHING, Knowledge, prune
 from onnxdoctor.symbolic.sampling import samples
 from onnxdoctor.symbolic.text import quote, render_condition
 
@@ -115,7 +115,7 @@ def _ranges(
         for name in sorted(condition.symbols):
             latest[name.name] = name
         condition = current(condition)
-        learned = Knowledge().assume(condition)
+        learned = NOTHING.assume(condition)
         for name in condition.symbols if learned else ():
             assert learned is not None
             for side, end in enumerate(span := _range_of(name, learned)):

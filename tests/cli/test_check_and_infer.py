@@ -61,6 +61,14 @@ def test_a_diagnostic_as_it_is_printed(doctor, save):
     ]
 
 
+def test_long_names_stay_whole_where_the_table_would_not_fit(doctor, save):
+    name = "/model/encoder/layer.11/attention/self/Reshape_2_output_0"
+    lines = doctor(
+        "check", save(FAULTY.replace(" x)", f' "{name}")').replace("(x)", f'("{name}")'))
+    ).stdout.splitlines()
+    assert [line.strip() for line in lines[5:9]] == ["data   float32[2, 3]", "^", name, "input"]
+
+
 def test_a_folder_is_searched_and_one_bad_file_does_not_stop_the_rest(doctor, save):
     save(b"", "zoo/a.onnx")
     save(parse(FAULTY), "zoo/deep/B.ONNX")
@@ -136,7 +144,10 @@ def test_a_closed_pipe_ends_quietly(save):
 
 def test_a_bug_of_ours_is_reported_as_such_and_costs_no_other_finding(doctor, save, monkeypatch):
     monkeypatch.setattr(layout, "product", None)
-    model = "g (float[2,3] x) => (a, b) { a = Flatten (x) b = Transpose <perm = [1, 1]> (x) }"
+    model = (
+        "g (float[2,seen_only_here] x) => (a, "
+        "b) { a = Flatten (x) b = Transpose <perm = [1, 1]> (x) }"
+    )
     done = doctor("check", save(model), "--exit-zero")
     assert done.exit_code == 2
     assert "error[internal-error]" in done.stdout

@@ -101,6 +101,28 @@ def test_a_fault_of_the_first_iteration_survives_widening():
     }""") == [("broadcast", "bad")]
 
 
+def test_a_fault_of_the_last_iteration_is_found():
+    model = """g (float[4] x) => (y) <int64 n = {TRIPS}> {
+        y = Loop (n, "") <body = b (int64 i, bool go) => (more, t) { more = Identity (go) [pick] t = Gather (x, i) }>
+    }"""
+    assert errors(model.replace("TRIPS", "4")) == []
+    assert errors(model.replace("TRIPS", "5")) == [("index-range", "pick")]
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "y, z = Loop (n, , x) <body = b (int64 i, bool go, s) => (more, t, "
+        "o) { more = Identity (go) t = Concat <axis = 0> (s, x) o = Abs (t) }>",
+        "y = Scan (x, rows) <num_scan_inputs = 1, body = b (s, "
+        "r) => (t) { t = Concat <axis = 0> (s, r) }>",
+    ],
+)
+def test_what_is_stacked_or_scanned_cannot_change_shape(node):
+    model = f"g (float[2] x, float[3,2] rows) => (y) <int64 n = {{3}}> {{ [n] {node} }}"
+    assert errors(model) == [("subgraph-signature", "n")]
+
+
 def test_scan_moves_its_axes():
     assert shapes(
         """g (float[3] s, float[3,T] x) => (last, all) {

@@ -19,7 +19,6 @@ from onnxdoctor.inference.facts import (
     shaped,
     vector,
 )
-from onnxdoctor.inference.protos import from_tensor
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.model.attributes import filled_types
@@ -54,7 +53,7 @@ def constant(node: Call) -> Tensor:
         )
     value = node.attributes[given[0]]
     if isinstance(value, pb.TensorProto | pb.SparseTensorProto):
-        return Tensor(*from_tensor(value, node.walk.model))
+        return node.stored(value)
     stored = node.node.attribute(given[0])
     if (
         stored
@@ -71,7 +70,7 @@ def constant(node: Call) -> Tensor:
 
 @op("ConstantOfShape", thorough=True)
 def constant_of_shape(node: Call, shape: Tensor, *, value: pb.TensorProto | None = None) -> Tensor:
-    fill = Tensor(*from_tensor(value, node.walk.model)) if value else vector([0.0], "float32")
+    fill = node.stored(value) if value else vector([0.0], "float32")
     if fill.shape is not None and fill.size != 1:
         raise node.fault(
             "attribute-value", f"`value` holds {show(fill.size)} elements", "give a tensor of one"

@@ -16,6 +16,7 @@ from onnxdoctor.inference.facts import (
     Unknown,
     bare,
     complete,
+    dims_in,
     join,
     map_dims,
     types_clash,
@@ -28,7 +29,17 @@ from onnxdoctor.inference.ops.subgraphs import Pass
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.symbols import is_newer, is_raw
 from onnxdoctor.inference.values import Value
-from onnxdoctor.symbolic import Dim, at_least, maximum, minimum, select
+from onnxdoctor.symbolic import (
+    Dim,
+    Expr,
+    at_least,
+    is_equal,
+    lower,
+    maximum,
+    minimum,
+    select,
+    substitute,
+)
 
 MAX_PASSES = 6
 
@@ -45,13 +56,13 @@ class Carried:
         self._steps: dict[Dim, Dim] = {}  # and what one iteration makes of it
         self.facts = [bare(fact) for fact in initial]
 
-    def settle(self, run: Callable[[Sequence[Fact], bool], Pass], offset: int) -> Pass:
-        """`run` walks the body, for the first iteration alone if told so."""
+    def settle(self, run: Callable[[Sequence[Fact], int | None], Pass], offset: int) -> Pass:
+        """`run` walks the body, for one iteration or (None) for any."""
         node = self._node
         for attempt in range(MAX_PASSES + 1):
             if attempt == MAX_PASSES or node.walk.budget <= 0:
                 self.facts = [unshaped(fact) for fact in self.facts]
-            done = run(self.facts, False)
+            done = run(self.facts, None)
             results = [self._checked(done, i, offset) for i in range(len(self.facts))]
             self._steps = {}
             wider = [
@@ -61,11 +72,7 @@ class Carried:
                 break
             self.facts = wider
         if attempt and not done.progress.faults and node.walk.budget > 0:
-            first = run(self._initial, True)  # widening can hide a fault
-            done.progress.findings |= {
-                k: f for k, f in first.progress.findings.items() if f.is_failure
-            }
-            done.progress.faults += first.progress.faults
+            subgraphs.add_failures(done, run(self._initial, 0))  # widening can hide them
         if done.progress.faults:
             self.facts = [join(old, new) for old, new in zip(self.facts, results, strict=True)]
         return done
@@ -117,6 +124,11 @@ class Carried:
             new = new._replace(elem=subgraphs.outlasting(new.elem, self._mark))
         return complete(join(old, new, merge), unshaped(old)) if old != UNKNOWN else old
 
+    def always_changes(self, size: Dim) -> bool:
+        """Whether each iteration is proven to give this size another value."""
+        steps = {s.atom: step for s, step in self._steps.items() if isinstance(s, Expr) and s.atom}
+        return is_equal(substitute(size, steps), size) is False
+
     def after(self, trips: Dim) -> list[Fact]:
         """The carried values once the loop has run this many times."""
         finals: dict[Dim, Dim] = {}
@@ -126,6 +138,21 @@ class Carried:
             elif not is_newer(step, self._mark):
                 finals[size] = select(minimum(trips, 1), step, self._starts[size])
         return [map_dims(fact, lambda dim: finals.get(dim, dim)) for fact in self.facts]
+
+
+def _check_steady(
+    node: Call, carried: Carried, facts: Sequence[Fact], trips: Dim, least: int = 2
+) -> None:
+    """Scan outputs are stacked, and Scan's states are preallocated, so neither can change shape."""
+    for size in (size for fact in facts for size in dims_in(fact)) if lower(trips) >= least else ():
+        if carried.always_changes(size):
+            raise node.fault(
+                "subgraph-signature",
+                f"{'a state or ' * (node.op_type == 'Scan')}a scan output changes shape at each "
+                "iteration",
+                "only a value that a Loop carries may change shape; "
+                "collect the others in a sequence",
+            )
 
 
 def _stacked(node: Call, fact: Fact, trips: Dim, axis: int = 0) -> Fact:
@@ -164,20 +191,32 @@ def loop(
     known = node.walk.knowledge
     inside = known if most is None or is_raw(most) else known.assume(at_least(most - 1, counter))
 
-    def run(facts: Sequence[Fact], first: bool) -> Pass:
-        own = [_control(node, 0, "int64", 0 if first else counter), _control(node, 1, "bool", 1)]
+    def run(facts: Sequence[Fact], iteration: int | None) -> Pass:
+        own = [
+            _control(node, 0, "int64", counter if iteration is None else iteration),
+            _control(node, 1, "bool", 1),
+        ]
         return subgraphs.run(node, body, [*own, *facts], [None, None, *node.operands[2:]], inside)
 
     done = carried.settle(run, 1)
-    (subgraphs.adopt_dead if never else subgraphs.adopt)(node, done)
     again = done.facts[0]
+    to_the_end = going == 1 and isinstance(again, Tensor) and again.scalar == 1
+    if (
+        to_the_end
+        and isinstance(most, int)
+        and done.progress.knowledge.simplify(counter) != counter
+    ):
+        # The body limits the iteration number, so the last iteration may be past that.
+        subgraphs.add_failures(done, run(carried.facts, most - 1))
+    (subgraphs.adopt_dead if never else subgraphs.adopt)(node, done)
     _check_condition(node, done)
     if never:
         trips: Dim = 0
-    elif most is not None and going == 1 and isinstance(again, Tensor) and again.scalar == 1:
+    elif most is not None and to_the_end:
         trips = node.name_size(maximum(most, 0), limit)
     else:
         trips = node.data_size("it is the number of iterations", high=most)
+    _check_steady(node, carried, done.facts[1 + len(initial) :], trips)
     finals = carried.after(trips)
     for index, fact in enumerate(finals):
         if isinstance(fact, Maybe) and not isinstance(done.facts[index + 1], Maybe):
@@ -239,6 +278,7 @@ def scan(node: Call, *inputs: Fact | None, num_scan_inputs: int) -> list[Fact]:
     carried = Carried(node, tensors[:states], sources)
     done = carried.settle(lambda facts, _: subgraphs.run(node, body, [*facts, *slices], sources), 0)
     subgraphs.adopt(node, done)
+    _check_steady(node, carried, done.facts, steps, least=1)
     scanned = zip(done.facts[states:], out_axes, strict=True)
     results = [
         *carried.after(steps),

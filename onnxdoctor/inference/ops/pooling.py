@@ -33,7 +33,7 @@ def pool(
 
 @op("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool", thorough=True)
 def global_pool(node: Call, x: Tensor, *, channels_last: int = 0) -> Tensor:
-    node.rank(x, least=2)
+    node.rank(x, least=3)
     ones = [1] * (x.rank - 2)
     return shaped(x.dims[0], *ones, x.dims[-1]) if channels_last else shaped(*x.dims[:2], *ones)
 

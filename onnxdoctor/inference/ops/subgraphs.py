@@ -71,6 +71,15 @@ def adopt(node: Call, done: Pass, *, certain: bool = False) -> None:
     node.inner += done.values
 
 
+def add_failures(done: Pass, special: Pass) -> None:
+    """Take over what fails in a pass over one particular iteration."""
+    found = special.progress.findings
+    done.progress.findings = {
+        k: f for k, f in found.items() if f.is_failure
+    } | done.progress.findings
+    done.progress.faults += special.progress.faults
+
+
 def adopt_dead(node: Call, done: Pass, runs: str = "never runs") -> None:
     """For a subgraph that is not known to be reachable: what would fail in there is no error."""
     findings = {}

@@ -10,12 +10,13 @@ from onnxdoctor.inference.custom import is_library
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.engine import Walk
 from onnxdoctor.inference.facts import Sparse, Tensor
-from onnxdoctor.inference.faults import MALFORMED, role_of, row
+from onnxdoctor.inference.faults import MALFORMED, evidence
 from onnxdoctor.inference.signature import type_list
 from onnxdoctor.inference.values import Scope, Value
 from onnxdoctor.lint.rule import Subject
 from onnxdoctor.lint.targets import releases
 from onnxdoctor.model import ort_api, schemas
+from onnxdoctor.model.attributes import value_of
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.schemas import UNLIMITED, Schema
@@ -137,10 +138,8 @@ def obstacles(subject: Subject, target: Target) -> Iterator[Finding]:
         if found := verdicts[key]:
             done.add(node)
             schema = schemas.standard(node.domain, node.op_type, opset)
-            rows = tuple(
-                row(role_of(schema, i), v, walk.knowledge, () if i == found.marked else None)
-                for i, v in enumerate(inputs[:10])
-                if v
+            rows = evidence(
+                schema, inputs, walk.knowledge, None if found.marked is None else {found.marked: ()}
             )
             yield Finding(
                 f"{releases.label(target)} {found.message}", found.help, node, operands=rows
@@ -166,13 +165,8 @@ def _obstacle(
         for kernel in _table().get((node.domain, node.op_type), ())
         if kernel.provider in (provider, CPU) and kernel.serves(schema.since)
     ]
-    if node.op_type in ("RNN", "GRU", "LSTM") and provider == CPU:  # its kernels refuse these
-        if (layout := node.attribute("layout")) and layout.i:
-            return Obstacle(
-                f"runs {node.op_type} only with `layout` = 0", "Transpose the sequence to axis 0"
-            )
-        if node.attribute("hidden_size") is None:
-            return Obstacle(f"needs `hidden_size` on {node.op_type}", "set it")
+    if provider == CPU and (refused := _refused_attributes(node)):
+        return refused
     slots = _slots(node, scope, schema)
     for widen in (False, True):  # it casts float16 to float32 where only that has a kernel
         if any(not _misfits(kernel, slots, widen=widen) for kernel in candidates):
@@ -213,6 +207,26 @@ def _obstacle(
         f"it has kernels for {type_list(offered)}",
         index,
     )
+
+
+def _refused_attributes(node: Node) -> Obstacle | None:
+    """What the specification allows, and the CPU kernel refuses when it is built."""
+    given = {
+        a.name: value_of(a) for a in node.attributes if a.name in ("layout", "pads", "kernel_shape")
+    }
+    if node.op_type in ("RNN", "GRU", "LSTM"):
+        if given.get("layout"):
+            return Obstacle(
+                f"runs {node.op_type} only with `layout` = 0", "Transpose the sequence to axis 0"
+            )
+        if node.attribute("hidden_size") is None:
+            return Obstacle(f"needs `hidden_size` on {node.op_type}", "set it")
+    pairs = zip(given.get("pads") or (), (given.get("kernel_shape") or ()) * 2, strict=False)
+    if node.op_type.endswith("Pool") and any(pad >= size for pad, size in pairs):
+        return Obstacle(
+            "needs a pool's `pads` to be smaller than its kernel", "Pad the input first"
+        )
+    return None
 
 
 class Slot(NamedTuple):

@@ -2,6 +2,7 @@
 
 A branch takes nothing. A Loop's body takes the iteration number, the condition and the carried
 values, and gives the condition, the carried values and the scan outputs.
+Scan outputs, and the states of a Scan, keep one shape throughout.
 
 ## Example
 

@@ -28,8 +28,11 @@ from onnxdoctor.model.graph import Node
 def check(subject: Subject) -> Iterator[Finding]:
     for graph in subject.model.graphs:
         by_name: dict[str, list[Node]] = {}
-        for node in graph.nodes if not graph.root.is_function else ():  # inlining renames those
-            by_name.setdefault(node.name, []).append(node)
+        names = [node.name for node in graph.nodes]
+        if graph.root.is_function or len(set(names)) == len(names):  # inlining renames the former
+            continue
+        for name, node in zip(names, graph.nodes, strict=True):
+            by_name.setdefault(name, []).append(node)
         for name, nodes in by_name.items():
             if name and len(nodes) > 1:
                 message = f"{len(nodes):,} nodes are named `{name}`"

@@ -31,6 +31,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     if not subject.is_connected:
         return
     for graph in subject.model.graphs:
+        if all(not graph.used.keys().isdisjoint(node.outputs) for node in graph.nodes):
+            continue  # a dead chain has an end that nothing reads
         kept = {*graph.outputs, *subject.model.mentioned}
         alive = _upstream(
             graph,

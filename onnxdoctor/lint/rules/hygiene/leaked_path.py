@@ -19,6 +19,7 @@ program may read that metadata.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from onnxdoctor.lint.rule import WARNING, Rule, Subject
@@ -33,18 +34,22 @@ _PATH = re.compile(
 )
 
 
+_search = lru_cache(maxsize=1 << 10)(_PATH.search)  # stack traces repeat
+
+
 def _holders(model: Model) -> Iterator[tuple[Any, Node | None]]:
     yield model.proto, None
     for graph in model.graphs:
         yield graph.proto, None
-        yield from ((node.proto, node) for node in graph.nodes)
+        annotated = (n for n in graph.nodes if n.proto.doc_string or n.proto.metadata_props)
+        yield from ((node.proto, node) for node in annotated)
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     found = []
     for proto, node in _holders(subject.model):
         texts = (proto.doc_string, *(entry.value for entry in proto.metadata_props))
-        if match := next(filter(None, map(_PATH.search, filter(None, texts))), None):
+        if match := next(filter(None, map(_search, texts)), None):
             found.append((match[0], node, proto))
     if found:
         path, node, _ = found[0]

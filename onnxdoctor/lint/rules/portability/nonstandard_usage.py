@@ -2,8 +2,9 @@
 
 Exporters ship these, so they are no errors, but another runtime or onnx's checker may refuse
 them: STFT on a signal of rank 2, a scalar where a vector belongs, a Loop value that enters as an
-optional and leaves bare, a size declared as -1, a mode from another opset, the domain spelt
-`ai.onnx` on a node, or an element type that is newer than the IR version.
+optional and leaves bare, a size declared as -1, an attribute that the called function lacks, a
+mode from another opset, the domain spelt `ai.onnx` on a node, or an element type that is newer
+than the IR version.
 
 ## Example
 
@@ -26,6 +27,7 @@ from onnxdoctor.lint.rule import WARNING, Rule, Subject
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.wording import did_you_mean
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -34,7 +36,14 @@ def check(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "a node spells the default domain `ai.onnx`", "leave its `domain` empty", node
         )
-    declarations = [(graph, d) for graph in model.graphs for _, d in graph.declared()]
+    for call in model.nodes if model.functions else ():
+        function = getattr(model.functions.get(call.key), "proto", None)
+        if isinstance(function, pb.FunctionProto):
+            known = [*function.attribute, *(default.name for default in function.attribute_proto)]
+            for name in (a.name for a in call.attributes if a.name not in known):
+                message = f"the function has no attribute `{name}`, so setting it does nothing"
+                yield Finding(message, f"remove it{did_you_mean(name, known)}", call)
+    declarations = model.distinct_declarations
     if negative := [
         (g, d.name) for g, d in declarations if any(n.dim_value < 0 for n in _sizes(d.type))
     ]:

@@ -31,6 +31,8 @@ from onnxdoctor.model.findings import Finding
 def check(subject: Subject) -> Iterator[Finding]:
     main = subject.model.main
     for role, declared in main.declared():
+        if role == "value_info":
+            continue
         name, fact = declared.name, from_type(declared.type)
         untyped = "?" in type_name(fact) and not declared.type.HasField("opaque_type")
         shapeless = isinstance(fact, Tensor | Sparse) and fact.shape is None

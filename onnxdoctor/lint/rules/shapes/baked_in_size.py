@@ -21,17 +21,18 @@ fixed, declare the number.
 from collections.abc import Iterator
 from math import inf
 
-from onnxdoctor.inference.faults import row
+from onnxdoctor.inference.faults import evidence
+from onnxdoctor.inference.lookup import look_up
 from onnxdoctor.lint.rule import WARNING, Rule, Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.symbolic import Knowledge, Symbol
+from onnxdoctor.symbolic import NOTHING, Knowledge, Symbol
 from onnxdoctor.wording import quoted
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     sizes: dict[int, Symbol] = {}  # each input size, taken to be 1 or more
-    known = Knowledge()
+    known = NOTHING
     for condition, node in subject.analysis.needs:
         filled = {
             s: sizes.setdefault(s.serial, Symbol(s.name, s.kind, s.serial, 1, inf)).dim
@@ -54,8 +55,9 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 
 def _finding(subject: Subject, node: Node, message: str) -> Finding:
-    operands = filter(None, (subject.analysis.value(node.graph, name) for name in node.inputs))
-    rows = tuple(row(str(index), value, Knowledge()) for index, value in enumerate(operands))
+    schema = look_up(node.domain, node.op_type, node.graph.opsets[node.domain]).schema
+    operands = [subject.analysis.value(node.graph, name) for name in node.inputs]
+    rows = evidence(schema, operands, NOTHING)
     remedy = (
         "export with the size read from a tensor's shape, or declare it as the number that it is"
     )

@@ -28,27 +28,27 @@ from onnxdoctor.model.findings import Finding
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    main = subject.model.main
-    for graph in subject.model.graphs:
-        for role, declared in graph.declared():
-            name = declared.name
-            if stray := [
-                code for code in element_codes(declared.type) if code and code not in dtypes.BY_CODE
-            ]:
-                yield Finding(
-                    f"`{name}` is declared with the element type {stray[0]}, which does not exist",
-                    "correct it, or upgrade onnx if the model is newer",
-                    graph,
-                    name,
-                )
-            elif role != "value_info" and not name:
-                yield Finding(f"an {role} has no name", "name it, or remove it", graph)
-            elif role == "input" and graph is main:
-                fact = from_type(declared.type)
-                if "?" in type_name(fact) and fact != Unknown(opaque=True):
-                    yield Finding(
-                        f"the input `{name}` has no element type", "declare its type", graph, name
-                    )
+    model = subject.model
+    for graph, declared in model.distinct_declarations:
+        if stray := [c for c in element_codes(declared.type) if c and c not in dtypes.BY_CODE]:
+            yield Finding(
+                f"`{declared.name}` is declared with the element type {stray[0]}, "
+                "which does not exist",
+                "correct it, or upgrade onnx if the model is newer",
+                graph,
+                declared.name,
+            )
+    for graph in model.graphs:
+        if "" in (*graph.inputs, *graph.outputs):
+            role = "input" if "" in graph.inputs else "output"
+            yield Finding(f"an {role} has no name", "name it, or remove it", graph)
+    for declared in model.proto.graph.input:
+        fact, name = from_type(declared.type), declared.name
+        invalid = any(c and c not in dtypes.BY_CODE for c in element_codes(declared.type))
+        if name and "?" in type_name(fact) and fact != Unknown(opaque=True) and not invalid:
+            yield Finding(
+                f"the input `{name}` has no element type", "declare its type", model.main, name
+            )
 
 
 RULE = Rule(ERROR, check=check)

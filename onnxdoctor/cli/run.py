@@ -107,6 +107,8 @@ def command(
     watch = Watch(
         expect, tolerance, patterns if trace else None, (warmup, runs) if profile else None
     )
+    if len(job.models) > 1 and job.jobs != 1:  # the cores are shared out among the models
+        backend = backend._replace(threads=backend.threads or 1)
     chosen = RunOptions(source, backend, watch, job.timeout, save_inputs, save_outputs)
     body = None
     if job.output_format == "rich":

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
-from onnxdoctor.diagnostics import Severity
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rule import Subject
 from onnxdoctor.model.findings import Finding
@@ -61,15 +61,13 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
             save(options.save_inputs, inputs.values, "input")
         if options.save_outputs and outcome.failure is None:
             save(options.save_outputs, outcome.values, "output")
+    findings = found.findings if outcome.failure else _not_ignored(found.findings, settings)
+    labels = subject.analysis.best.symbols.named
     return result(
-        diagnostics=engine.diagnose(
-            (f for f in found.findings if _is_shown(f, settings)), settings
-        ),
+        diagnostics=engine.diagnose(findings, settings),
         inputs={name: summarise(value) for name, value in inputs.values.items()},
         generated={name: inputs.how[name] for name in inputs.generated},
-        sizes={
-            n: s for n, s in inputs.sizes.values.items() if n in subject.analysis.best.symbols.named
-        },
+        sizes={name: size for name, size in inputs.sizes.values.items() if name in labels},
         reasons=inputs.sizes.reasons,
         outputs={name: summarise(value, HISTOGRAM_BINS) for name, value in outcome.values.items()},
         seconds=None if outcome.failure else outcome.seconds,
@@ -85,7 +83,8 @@ def _not_run(subject: Subject, name: str, reason: str) -> Finding:
     return Finding(message, cure, subject.model.main, name, rule="run-failed")
 
 
-def _is_shown(finding: Finding, settings: Settings) -> bool:
-    """A selection that was written for `check` must not turn a failed run into a pass."""
-    is_error = engine.severity_of(finding.rule, settings) is Severity.ERROR
-    return is_error or engine.is_selected(finding.rule, settings)
+def _not_ignored(findings: list[Finding], settings: Settings) -> list[Finding]:
+    """`ignore` counts. A `select` is written for `check`, and must not make every run a pass."""
+    layers = tuple(layer._replace(select=None) for layer in settings.selection)
+    ignoring = replace(settings, selection=layers)
+    return [finding for finding in findings if engine.is_selected(finding.rule, ignoring)]

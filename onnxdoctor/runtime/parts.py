@@ -10,9 +10,10 @@ import numpy as np
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.protos import to_array, type_proto
-from onnxdoctor.runtime.values import Value, type_of
+from onnxdoctor.runtime.values import OptionalValue, Value, type_of
 
 SEPARATE_INITIALIZERS_SINCE_IR = 4
+_UNWRAPPING = ("OptionalHasElement", "OptionalGetElement")
 
 
 class Held:
@@ -123,6 +124,9 @@ def part(
             graph.initializer.append(held.stored[0])
             graph.initializer[-1].name = names[name]
         else:
-            value = feeds[names[name]] = held.value
+            value = held.value
+            if node.op_type in _UNWRAPPING and not isinstance(value, OptionalValue):
+                value = OptionalValue(None, value)  # a Loop may carry an optional on bare
+            feeds[names[name]] = value
             graph.input.add(name=names[name], type=type_proto(type_of(value)))
     return Part(model, feeds, outputs)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from onnxdoctor.diagnostics import Related
 from onnxdoctor.lint.rule import Subject
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.plans import FALLBACKS, USUAL
 from onnxdoctor.runtime.runner import Ending, Outcome, Runner
@@ -50,9 +51,9 @@ def with_non_finite(runner: Runner, chooser: Chooser, first: Trial) -> Trial:
     if not (findings := non_finite.find(runner, inputs.values, outcome.values)):
         return first
     tried = []
-    for other in chooser.others(
-        inputs, [inputs.plan._replace(description="positive floats", positive=True)]
-    ):
+    positive = inputs.plan._replace(description="positive floats", positive=True)
+    is_computed = all(isinstance(finding.at, Node) for finding in findings)
+    for other in chooser.others(inputs, [positive] if is_computed else []):
         again = runner.run(other.values)
         if again.failure is None and not any(map(kinds_in, again.values.values())):
             return Trial(other, again, earlier + [_excused(f, inputs, other) for f in findings])

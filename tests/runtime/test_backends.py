@@ -99,6 +99,12 @@ def test_narrow_types_go_in_and_come_out(run, backend):
     ]
 
 
+def test_a_narrow_output_comes_out_beside_a_string_input(run):
+    graph = "g (string[1] x) => (bfloat16[1] y) { f = Cast <to = 1> (x) y = Cast <to = 16> (f) }"
+    entry = run(graph, "--input", 'x=["2.5"]')
+    assert (entry["outputs"]["y"]["dtype"], entry["statistics"]["y"]["max"]) == ("bfloat16", 2.5)
+
+
 def test_the_backends_agree_on_ml_operators_and_early_quantisation(run):
     graph = """g (float[3,2] x, string[4] word, map(int64,float) m, uint8[2] q)
     => (maps, ids, dense, f) <float scale = {0.5}> {

@@ -45,6 +45,13 @@ def test_a_selection_for_check_does_not_hide_a_failed_run(run, folder):
     (folder / "onnxdoctor.toml").write_text('select = ["hygiene"]')
     entry = run("g (float[1] x) => (float[1] y) { y = Log (x) }", "--input", "x=[-1]")
     assert entry["status"] == "failed"
+    (folder / "onnxdoctor.toml").write_text('ignore = ["non-finite-output"]')
+    assert run(folder / "model.onnxtxt", "--input", "x=[-1]")["found"] == []
+
+
+def test_a_fault_that_the_backend_lets_pass_is_a_warning(run):
+    graph = "g (int64[2] a, int32[2] b) => (int64[4] y) { [join] y = Concat <axis = 0> (a, b) }"
+    assert run(graph, "--backend", "reference")["found"] == [("tolerated-fault", "join")]
 
 
 def test_a_nan_behind_a_mask_is_blamed_on_its_own_node(run, backend):

@@ -44,22 +44,30 @@ class OrtSession:
         self._model, self._backend = model, backend
         self._session = _session(model, backend)
         self._types = {output.name: _parse(output.type) for output in self._session.get_outputs()}
-
-    def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
-        fed = {name: _feed(value) for name, value in feeds.items()}
-        narrow = {
+        self._narrow = {
             name: kind.dtype
             for name, kind in self._types.items()
             if isinstance(kind, TensorType) and kind.dtype and is_narrow(kind.dtype)
         }
-        plain = [name for name in self._types if name not in narrow]
+
+    def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
+        fed = {name: _feed(value) for name, value in feeds.items()}
+        plain = [name for name in self._types if name not in self._narrow]
         found = dict(zip(plain, self._session.run(plain, fed), strict=True)) if plain else {}
-        if narrow:  # `run` cannot return these, and this call cannot return all the others
-            wrap = onnxruntime().OrtValue.ortvalue_from_numpy
-            fed = {n: wrap(v) if isinstance(v, np.ndarray) else v for n, v in fed.items()}
-            results = self._session.run_with_ort_values(list(narrow), fed)
-            found |= {n: _unpack(r, narrow[n]) for n, r in zip(narrow, results, strict=True)}
+        found |= self._run_narrow(fed) if self._narrow else {}
         return {name: from_native(found[name], kind) for name, kind in self._types.items()}
+
+    def _run_narrow(self, fed: dict[str, Any]) -> dict[str, Array]:
+        """`run` cannot return these. The call that can takes nothing but numeric tensors."""
+        ort_value, narrow = onnxruntime().OrtValue, self._narrow
+        arrays = {n: v for n, v in fed.items() if isinstance(v, np.ndarray) and v.dtype != object}
+        wrapped = fed | {name: ort_value.ortvalue_from_numpy(v) for name, v in arrays.items()}
+        if all(isinstance(value, ort_value) for value in wrapped.values()):
+            results = self._session.run_with_ort_values(list(narrow), wrapped)
+            return {n: _unpack(r, narrow[n]) for n, r in zip(narrow, results, strict=True)}
+        model, names = _with_wide_copies(self._model, list(narrow))
+        results = _session(model, self._backend).run(names, fed)
+        return {n: r.astype(numpy_dtype(narrow[n])) for n, r in zip(narrow, results, strict=True)}
 
     def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]:
         with tempfile.TemporaryDirectory() as folder:
@@ -149,6 +157,19 @@ def _feed(value: Value) -> Any:
     if raw := packed.raw_data:
         ctypes.memmove(fed.data_ptr(), raw, len(raw))
     return fed
+
+
+def _with_wide_copies(model: Portable, names: list[str]) -> tuple[Portable, list[str]]:
+    """The model with these values as outputs in float32 too, which holds them exactly."""
+    from onnxdoctor.model.onnx_api import pb
+
+    addition = pb.ModelProto()
+    for name in names:
+        cast = addition.graph.node.add(op_type="Cast", input=[name], output=[f"{name} as float32"])
+        cast.attribute.add(name="to", type=pb.AttributeProto.INT, i=pb.TensorProto.FLOAT)
+        addition.graph.output.add(name=cast.output[0])
+    merged = model._replace(content=model.content + addition.SerializeToString())
+    return merged, [output.name for output in addition.graph.output]
 
 
 def _unpack(result: Any, dtype: str) -> Array:

@@ -16,9 +16,10 @@ from typing import Any
 from onnxdoctor.errors import DoctorError
 from onnxdoctor.runtime.backends.messages import Ending, Failure, receive, send
 
-# It imports from where its parent does, and never from the working directory on its own account.
+# Ctrl-C reaches the parent too, which ends the worker. The worker imports from where its parent
+# does, and never from the working directory on its own account.
 _START = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[2:]; "
     "from onnxdoctor.runtime.backends.worker import serve; serve(sys.argv[1] == 'True')"
 )
 _SIGNALS = {

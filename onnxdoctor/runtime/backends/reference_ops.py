@@ -136,7 +136,7 @@ class CastMap(_Operator):
         return (numbers.astype(np.float32 if cast_to == "TO_FLOAT" else np.int64),)
 
 
-OPERATORS = (
+OPERATORS: tuple[type[OpRun], ...] = (
     SequenceEmpty,
     SequenceInsert,
     SequenceErase,

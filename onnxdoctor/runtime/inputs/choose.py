@@ -10,7 +10,9 @@ from zlib import crc32
 import numpy as np
 
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.facts import UNKNOWN
+from onnxdoctor.inference.facts import UNKNOWN, Fact, Seq
+from onnxdoctor.inference.protos import from_type, numbers_only
+from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.inputs.contents import CannotGenerateError, Filler
 from onnxdoctor.runtime.inputs.given import read_given, required
 from onnxdoctor.runtime.inputs.plans import FALLBACKS, USUAL, Plan
@@ -18,7 +20,7 @@ from onnxdoctor.runtime.inputs.sizes import Sizes, choose_sizes, tensor_of
 from onnxdoctor.runtime.inputs.uses import Uses
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.values import Value, tensors_in
-from onnxdoctor.symbolic import evaluate
+from onnxdoctor.symbolic import Dim, evaluate
 
 __all__ = ["CannotGenerateError", "Chooser", "Inputs", "attempts", "choose"]
 
@@ -30,7 +32,6 @@ class Inputs(NamedTuple):
     how: dict[str, str]  # for each, GIVEN or the way it was generated
     sizes: Sizes
     plan: Plan
-    steers_shapes: bool  # whether generated elements decide the shapes of other values
 
     @property
     def generated(self) -> list[str]:
@@ -53,9 +54,8 @@ class Chooser:
     def __init__(self, analysis: Analysis, source: InputSource) -> None:
         self._analysis, self._seed = analysis, source.seed
         self._given = read_given(analysis, source)
-        main = analysis.model.main
-        values = {name: analysis.value(main, name) for name in required(analysis.model)}
-        self._facts = {name: value.fact if value else UNKNOWN for name, value in values.items()}
+        declared = {entry.name: entry.type for entry in analysis.model.proto.graph.input}
+        self._facts = {n: _fact(analysis, n, declared[n]) for n in required(analysis.model)}
 
     @cached_property
     def _uses(self) -> Uses:
@@ -69,7 +69,7 @@ class Chooser:
             for tensor in tensors_in(value)
         }
         sizes = choose_sizes(self._analysis, self._facts, shapes, plan)
-        values, how, steers = {}, {}, False
+        values, how = {}, {}
         for name in self._facts | self._given:
             if name in self._given:
                 values[name], how[name] = self._given[name], GIVEN
@@ -78,9 +78,8 @@ class Chooser:
             random = np.random.default_rng([self._seed, crc32(name.encode())])
             uses = self._uses.of(name, sizes.values)
             filler = Filler(name, uses, sizes, plan, random, self._length(name, sizes))
-            values[name], how[name], is_guess = filler.fill(self._facts[name])
-            steers |= is_guess
-        return Inputs(values, how, sizes, plan, steers)
+            values[name], how[name] = filler.fill(self._facts[name])
+        return Inputs(values, how, sizes, plan)
 
     def others(self, first: Inputs, plans: Iterable[Plan]) -> Iterator[Inputs]:
         """The inputs of each plan, but for those that would change nothing."""
@@ -103,6 +102,18 @@ class Chooser:
                 free = [dim for dim in tensor.shape[1:] if not isinstance(dim, int)]
                 return evaluate((free or tensor.shape[1:])[0], sizes.values)
         return 1
+
+
+def _fact(analysis: Analysis, name: str, declared: pb.TypeProto) -> Fact:
+    """Inference reads no labels on a sequence's items, as they need not hold. Here they should."""
+    if declared.HasField("sequence_type"):
+
+        def size(axis: int, label: int | str | None) -> Dim:
+            return analysis.best.symbols.named.get(str(label), numbers_only(axis, label))
+
+        return Seq(from_type(declared.sequence_type.elem_type, size))
+    value = analysis.value(analysis.model.main, name)
+    return value.fact if value else UNKNOWN
 
 
 def _fingerprint(inputs: Inputs) -> tuple[object, ...]:

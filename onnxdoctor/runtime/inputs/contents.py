@@ -52,7 +52,6 @@ class CannotGenerateError(Exception):
 class Filled(NamedTuple):
     value: Value
     how: str
-    steers_shapes: bool = False  # its elements are a guess that decides the shapes of others
 
 
 @dataclass
@@ -82,7 +81,7 @@ class Filler:
         ):
             known = self._vocabulary(fact.key) or (_WORDS if fact.key == "string" else range(ITEMS))
             keys = np.array(list(dict.fromkeys(known))[:ITEMS], numpy_dtype(fact.key))
-            values, how, _ = self._tensor(fact.value.dtype, keys.shape)
+            values, how = self._tensor(fact.value.dtype, keys.shape)
             assert isinstance(values, np.ndarray)
             return Filled(MapValue(keys, values), how)
         raise CannotGenerateError(self.name, "its type is missing, sparse or opaque")
@@ -103,8 +102,8 @@ class Filler:
         return tuple(shape)
 
     def _tensor(self, dtype: str, shape: tuple[int, ...]) -> Filled:
-        def done(elements: Array, how: str, *, steers: bool = False) -> Filled:
-            return Filled(np.asarray(elements).astype(numpy_dtype(dtype)), how, steers)
+        def done(elements: Array, how: str) -> Filled:
+            return Filled(np.asarray(elements).astype(numpy_dtype(dtype)), how)
 
         if dtype == "string":
             return done(*self._strings(shape))
@@ -115,11 +114,11 @@ class Filler:
                 return done(np.zeros(shape), "a mask of zeros")
             return done(np.ones(shape), "a mask of ones")
         if found := next(filter(None, (operands.exact(u, prod(shape)) for u in self.uses)), None):
-            return done(np.resize(found.elements, shape), found.role, steers=True)
+            return done(np.resize(found.elements, shape), found.role)
         if dtype == "bool":
             if prod(shape) == 1:
-                return done(np.full(shape, not self.plan.lowest), "a flag", steers=True)
-            return done(self.random.random(shape) < 0.5, "random", steers=True)
+                return done(np.full(shape, not self.plan.lowest), "a flag")
+            return done(self.random.random(shape) < 0.5, "random")
         if dtype in dtypes.INTEGER_RANGE:
             return done(*self._integers(dtype, shape))
         return done(*self._floats(dtype, shape))

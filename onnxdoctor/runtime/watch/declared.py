@@ -14,41 +14,50 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.choose import Inputs
 from onnxdoctor.runtime.inputs.given import misfit
 from onnxdoctor.runtime.protos import declared_type
-from onnxdoctor.runtime.values import OptionalValue, Value, type_of
+from onnxdoctor.runtime.values import OptionalValue, Value, is_float, tensors_in, type_of
 from onnxdoctor.symbolic import Dim, evaluate, parse
 from onnxdoctor.valuetypes import OptionalType, TensorType, ValueType
+
+_SHAPED_BY_FLOATS = {
+    *("NonZero", "Unique", "Compress", "NonMaxSuppression", "Range", "Resize", "Upsample"),
+    *("OneHot", "Cast", "If", "Loop"),
+}
 
 
 def find(analysis: Analysis, inputs: Inputs, outputs: Mapping[str, Value]) -> Iterator[Finding]:
     main = analysis.model.main
-    judged = {
-        f.value: f.rule
-        for f in analysis.findings
-        if f.rule in ("declared-type", "loose-annotation")
-    }
-    is_our_choice = inputs.steers_shapes or bool(inputs.generated and inputs.sizes.values)
     for entry in analysis.model.proto.graph.output:
         name, value, declared = entry.name, outputs[entry.name], declared_type(entry.type)
-        at, said = main.producers.get(name, main), f"the output `{name}` is {type_of(value)}"
+        inferred = _inferred(analysis, name, inputs) if inputs.sizes.are_consistent else None
+        rule, cure = "output-shape", "correct the declaration, or the node that makes it"
         if aspect := _misfit(value, declared):
-            is_tensor = isinstance(value, np.ndarray) and isinstance(declared, TensorType)
-            # A size may be declared for the inputs that the model is meant for, and no others.
-            is_proven = aspect != "shape" or (
-                is_tensor
-                and (judged.get(name) == "declared-type" or not (name in judged or is_our_choice))
-            )
-            rule = "output-type" if is_proven else "output-shape"
-            cure = "correct the declaration, or the node that makes it"
-            yield Finding(f"{said}, but is declared {declared}", cure, at, name, rule=rule)
-        elif not inputs.sizes.are_consistent:
+            claim = f"is declared {declared}"
+            if aspect != "shape" or _is_binding(analysis, name, declared, inputs):
+                rule = "output-type"
+        elif inputs.sizes.are_consistent and (wrong := _wrong_label(value, declared, inputs)):
+            claim, cure = f"is declared {declared}, and {wrong}", "give the axis a name of its own"
+        elif _misfit(value, inferred):
+            claim = f"by inference it is {inferred}"
+        else:
             continue
-        elif wrong := _wrong_label(value, declared, inputs):
-            message = f"{said}, but is declared {declared}, and {wrong}"
-            yield Finding(message, "give the axis a name of its own", at, name, rule="output-shape")
-        elif (inferred := _inferred(analysis, name, inputs)) and _misfit(value, inferred):
-            message = f"{said}, but by inference it is {inferred}"
+        if _misfit(value, inferred):
             cure = "the backend and onnxdoctor disagree; see what the other `--backend` gives"
-            yield Finding(message, cure, at, name, rule="output-shape")
+        message = f"the output `{name}` is {type_of(value)}, but {claim}"
+        yield Finding(message, cure, main.producers.get(name, main), name, rule=rule)
+
+
+def _is_binding(analysis: Analysis, name: str, declared: ValueType | None, inputs: Inputs) -> bool:
+    """A shape may be declared for the inputs that the model is meant for, and ours may not be."""
+    verdicts = {finding.rule for finding in analysis.findings if finding.value == name}
+    is_tested = not _is_shaped_by_us(analysis, inputs) and "loose-annotation" not in verdicts
+    return isinstance(declared, TensorType) and (is_tested or "declared-type" in verdicts)
+
+
+def _is_shaped_by_us(analysis: Analysis, inputs: Inputs) -> bool:
+    """Generated floats of a fixed size decide no shape, but through a few operators."""
+    tensors = [tensor for name in inputs.generated for tensor in tensors_in(inputs.values[name])]
+    counts = any(node.op_type in _SHAPED_BY_FLOATS for node in analysis.model.nodes)
+    return bool(tensors) and bool(inputs.sizes.values or counts or not all(map(is_float, tensors)))
 
 
 def _misfit(value: Value, wanted: ValueType | None) -> str | None:

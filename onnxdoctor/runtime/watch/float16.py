@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,6 +27,7 @@ from onnxdoctor.wording import quoted, series
 
 LARGEST = 65504
 OVERFLOWS_FROM = 65520  # what is below still rounds to LARGEST
+MAX_LISTED = 30  # nodes
 HARMLESS = 0.02  # of an output's norm: what rounding alone may change
 
 
@@ -45,7 +46,16 @@ def find(
     widening = _Widening(runner)
     for _ in widening.steps(feeds):
         pass
-    return [_finding(region, spoiled) for region in widening.regions.values()]
+    findings = [_finding(region, spoiled) for region in widening.regions.values()]
+    if len(findings) > 1:  # a terminal shows only the first of many
+        nodes = {node: None for region in widening.regions.values() for node in region.nodes}
+        note = Related(f"for all {len(findings):,} overflows, keep {_listed(nodes)} in float32")
+        findings[0] = replace(findings[0], notes=(*findings[0].notes, note))
+    return findings
+
+
+def _listed(nodes: Iterable[Node]) -> str:
+    return series((node.label for node in nodes), limit=MAX_LISTED)
 
 
 def _computes_in_half(analysis: Analysis) -> bool:
@@ -145,7 +155,7 @@ def _finding(region: _Region, spoiled: list[str]) -> Finding:
     )
     return Finding(
         f"{first.at.op_type} overflows float16: it reaches {show(region.peak)}, past {LARGEST}",
-        f"keep {series((node.label for node in region.nodes), limit=20)} in float32",
+        f"keep {_listed(region.nodes)} in float32",
         first.at,
         first.value,
         (*first.notes, Related(hidden)),

@@ -1,8 +1,8 @@
 """An output's shape is not the one that a label, a loose declaration or inference gives.
 
 Runtimes tolerate a wrong label, a size that is true for only some inputs, and a wrong shape for
-the items of a sequence. Where it is inference that differs, the backend or onnxdoctor departs
-from the specification.
+the items of a sequence. A size may also differ only because the inputs were generated. Where it
+is inference that differs, the backend or onnxdoctor departs from the specification.
 
 ## Example
 

@@ -33,7 +33,7 @@ def default_folder() -> Path:
 
 class Cache:
     def __init__(self, folder: Path, program: bytes) -> None:
-        self._folder = os.path.join(folder, "check")
+        self._folder = os.path.join(folder, "onnxdoctor-check")  # ours, whatever `folder` holds
         self._program = program
         self._here = os.getcwd()
         self._missed: dict[str, str] = {}  # how each model stood before it was examined

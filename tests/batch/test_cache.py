@@ -50,7 +50,7 @@ def checked(doctor, monkeypatch):
 
 
 def entries():
-    return [path for path in Path("cache/check").iterdir() if path.name != ".gitignore"]
+    return [path for path in Path("cache/onnxdoctor-check").iterdir() if path.name != ".gitignore"]
 
 
 def test_a_result_comes_back_whole(save, folder):
@@ -159,8 +159,8 @@ def test_a_cache_that_cannot_be_written_is_skipped(save, checked):
 def test_old_entries_are_cleared_and_nothing_else(save, checked):
     save(GOOD)
     checked()
-    stranger = save(b"mine", "cache/check/notes.txt")
-    old = [*Path("cache/check").iterdir()]
+    stranger = save(b"mine", "cache/onnxdoctor-check/notes.txt")
+    old = [*Path("cache/onnxdoctor-check").iterdir()]
     for path in old:
         os.utime(path, (0, 0))
     checked("--weights")

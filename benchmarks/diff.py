@@ -24,6 +24,12 @@ def save(path, nodes, weights, width, output):
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
 
 
+def apart(function, *arguments, **keywords):
+    """In a process of its own, since a child's peak memory starts from that of its parent."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(function, *arguments, **keywords).result()
+
+
 def write_heavy(path, layers, width):
     chance = np.random.default_rng(0)
     names = ["x", *(f"h{layer}" for layer in range(layers))]
@@ -37,9 +43,7 @@ def write_heavy(path, layers, width):
 
 def weights(folder):
     a, b, changed, tiny = (folder / f"{name}.onnx" for name in ("a", "b", "changed", "tiny"))
-    # In a process of its own, since a child's peak memory starts from that of its parent.
-    with ProcessPoolExecutor(1) as pool:
-        pool.submit(write_heavy, a, LAYERS, WIDTH).result()
+    apart(write_heavy, a, LAYERS, WIDTH)
     write_heavy(tiny, 1, 2)
     shutil.copy(a, b)
     shutil.copy(a, changed)
@@ -79,8 +83,8 @@ def alignment(folder):
     commands = {}
     for count in (4, 10_000, 100_000):
         a, b = folder / f"{count}a.onnx", folder / f"{count}b.onnx"
-        write_long(a, count, edited=False)
-        write_long(b, count, edited=True)
+        apart(write_long, a, count, edited=False)
+        apart(write_long, b, count, edited=True)
         commands[f"{count:,} nodes"] = [DOCTOR, "diff", a, b, "--fail-on", "none"]
     costs = race(commands, rounds=3)
     show("Alignment, with every name replaced and 1 node in 100 edited", costs)

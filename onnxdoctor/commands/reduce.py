@@ -33,6 +33,7 @@ from onnxdoctor.settings import Settings
 from onnxdoctor.wording import series
 
 MAX_PRINTED = 12  # nodes of a model that is shown as text
+MAX_TEXT = 6000  # characters: one node can hold a whole forest
 NO_FAULT = "there is no fault to keep"
 
 
@@ -71,13 +72,14 @@ def _reduce(settings: Settings, request: Request, model: Model, path: str) -> Re
         case, notes = _with_some_feeds(search.run(), settings)
         saved = saving.save(case, fault, request.output, request.save_inputs, Path(scratch))
     size = len(case.model.nodes)
+    text = outline(case.model) if size <= MAX_PRINTED else ""
     reduction = Reduction(
         saved.symptom,
         (len(model.nodes), size),
         search.trials,
         str(request.output),
         str(saved.inputs) if saved.inputs else None,
-        outline(case.model) if size <= MAX_PRINTED else None,
+        text if 0 < len(text) <= MAX_TEXT else None,
         tuple(fault.command(case, request.output, saved.inputs)),
         notes,
     )
@@ -181,7 +183,7 @@ class _Disagreement:
         judge = Judge(sides[0].model, sides[0].model, self._run.tolerance)
         for name, value in a.values.items():
             if judge.output((name, name), value, b.values[name]).match is False:
-                detail = judge.verdict((name, name), value, b.values[name]).comparison.detail
+                detail = judge.comparison((name, name), value, b.values[name])[0].detail
                 return endings, f"in `{name}` on the second, {detail}"
         return endings, None
 

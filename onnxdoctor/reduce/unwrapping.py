@@ -110,6 +110,8 @@ class _Lift:
 def _rename(body: Graph, names: Mapping[str, str]) -> None:
     for graph in body.walk():
         for node in graph.nodes:
+            if not node.name and (first := next(filter(None, node.outputs), "")) in names:
+                node.proto.name = first  # which is how it was known
             node.proto.input[:] = [names.get(name, name) for name in node.inputs]
             node.proto.output[:] = [names.get(name, name) for name in node.outputs]
         stored = [t if isinstance(t, pb.TensorProto) else t.values for _, t in graph.initializers]

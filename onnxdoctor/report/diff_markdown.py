@@ -25,7 +25,7 @@ def _blocks(
 ) -> Iterator[Iterable[str]]:
     yield [f"### {_code(words.title(result))}"]
     yield [f"**{words.verdict(result, fail_on)}**"]
-    for model in result.models:
+    for model in dict.fromkeys(result.models):
         if faults := model.diagnostics[:limit]:
             yield _fenced(f"- {model.path}: {d.severity}[{d.rule}]: {d.message}" for d in faults)
     if outputs := result.outputs:

@@ -40,7 +40,7 @@ def render(
         _labelled(screen, "note", note)
     if any(model.diagnostics for model in result.models):
         screen.line()
-        for model in result.models:
+        for model in dict.fromkeys(result.models):
             show_diagnostics(screen, model)
     screen.paragraph(styled(words.verdict(result, fail_on), "bold"))
     yield screen.take()

@@ -160,7 +160,7 @@ def concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Ite
 
 
 def _concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iterator[str]:
-    for model in result.models:
+    for model in dict.fromkeys(result.models):
         for d in model.diagnostics:
             yield f"{place(model.path, d.location)}: {d.severity}[{d.rule}]: {d.message}"
     for level in Level:

@@ -10,6 +10,7 @@ from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op, Ref
 from onnxdoctor.diff.rewrites import is_unpaired, namesakes, operand_pairs
 from onnxdoctor.diff.stored import Weights
+from onnxdoctor.model.schemas import standard
 
 
 def candidates(alignment: Alignment) -> dict[Ref, list[Ref]]:
@@ -61,6 +62,19 @@ class Edits:
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
+
+    def may_differ(self, op: Op) -> bool:
+        """False only where equal operands must give equal results."""
+        twin, (a, b) = op.partner, self._weights.alignment.models
+        if a is b or twin is None or op.node is None or op.bodies or op.node.key in b.functions:
+            return True
+        versions = (model.opsets.get(op.node.domain, 0) for model in (a, b))
+        schemas = {standard(op.node.domain, op.op_type, v) or v for v in versions}
+        same_operands = all(
+            (x.partner == y or bool(x.op.weight and y.op.weight)) if x and y else x is y
+            for x, y in operand_pairs(twin, op)
+        )
+        return len(schemas) > 1 or not same_operands or self.is_edited(op)
 
     def is_edited(self, op: Op) -> bool:
         """Whether its own attributes or the values of its weights differ."""

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Generator
 from contextlib import closing, suppress
 from itertools import islice
-from math import inf
 
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op
@@ -49,10 +48,9 @@ def descend(alignment: Alignment, op: Op, a: Side, b: Side, judge: Judge) -> Pro
                 if before is None or after is None:
                     continue
                 verdict = judge.verdict(names, before, after)
-                if verdict.comparison.aspect not in (None, "dtype"):  # a rewrite may quantise it
+                if not verdict.match and verdict.aspect != "dtype":  # a rewrite may quantise it
                     places = old.location(old.outputs[slot]), node.location(node.outputs[slot])
-                    reason = verdict.comparison.detail if verdict.error == inf else None
-                    return Probe(*places, verdict.error, reason=reason)
+                    return Probe(*places, verdict.error, reason=verdict.reason)
     return None
 
 

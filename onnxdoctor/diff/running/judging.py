@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import inf
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -19,26 +19,18 @@ SAMPLED = 4096  # elements from which a tensor's typical size is taken
 HALF_RTOL = 5e-3  # a tolerance above this is that of a 16-bit type
 
 
-class Verdict(NamedTuple):
-    comparison: Comparison
+class Limits(NamedTuple):
     rtol: float
     atol: float
     noise: float  # an error below this is what rounding alone would leave
 
-    @property
-    def is_measured(self) -> bool:
-        """Whether the two have the same form, so that their elements could be compared."""
-        return self.comparison.aspect in (None, "values")
 
-    @property
-    def error(self) -> float:
-        """The length of the difference, as a share of the length of the first value."""
-        found = self.comparison
-        if not self.is_measured or (found.worst and found.worst.excess == inf):
-            return inf
-        if found.relative_norm is None:  # all zeros on the first side
-            return 0.0 if found.match else 1.0
-        return found.relative_norm
+class Verdict(NamedTuple):
+    match: bool
+    error: float  # the length of the difference, as a share of the length of the first value
+    noise: float
+    aspect: str | None = None  # in which the two differ so that their elements cannot be compared
+    reason: str | None = None  # for an error without bounds
 
 
 class Judge:
@@ -52,52 +44,85 @@ class Judge:
         node = self._lineages[0].random.get(a) or self._lineages[1].random.get(b)
         return f"it depends on the random {node.label}" if node else None
 
-    def verdict(self, names: tuple[str, str], a: Value, b: Value) -> Verdict:
-        first = next(tensors_in(a), None)
+    def _limits(self, names: tuple[str, str], a: Value, b: Value) -> Limits:
+        first, given = next(tensors_in(a), None), self._tolerance
         if first is None or not is_float(first):
-            return Verdict(compare(b, a, self._tolerance), *tolerance_for("", self._tolerance), 0.0)
+            return Limits(*tolerance_for("", given), 0.0)
         used = [dtype_of(first), *map(Lineage.precision, self._lineages, names)]
-        if not self._one_model and _are_floats(a, b):
-            assert isinstance(b, np.ndarray)
-            used.append(dtype_of(b))
-            if first.dtype != b.dtype:  # the static comparison has told of that
-                a, b = first.astype(np.float64), b.astype(np.float64)
+        used += [dtype_of(b)] if isinstance(b, np.ndarray) else []
         rtol, atol = max(tolerance_for(dtype) for dtype in used if dtype)
-        is_half = rtol > HALF_RTOL
+        is_half, typical = rtol > HALF_RTOL, _typical(first)
         noise = rtol / (10 if is_half else 1000)
         # A sum that cancels to nearly 0 keeps the rounding error of its terms.
-        atol = max(atol, rtol * _typical(first) / (1 if is_half else 10))
-        given = self._tolerance
+        atol = max(atol, rtol * typical / (1 if is_half else 10))
         if given.rtol is not None:
-            rtol, atol = given.rtol, min(atol, given.rtol * _typical(first))
-        atol = atol if given.atol is None else given.atol
-        return Verdict(compare(b, a, Tolerance(rtol, atol)), rtol, atol, min(noise, rtol))
+            rtol, atol = given.rtol, min(atol, given.rtol * typical)
+        return Limits(rtol, atol if given.atol is None else given.atol, min(noise, rtol))
+
+    def comparison(self, names: tuple[str, str], a: Value, b: Value) -> tuple[Comparison, Limits]:
+        limits = self._limits(names, a, b)
+        if (pair := self._floats(a, b)) and pair[0].dtype != pair[1].dtype:
+            a, b = (tensor.astype(np.float64) for tensor in pair)
+        return compare(b, a, Tolerance(limits.rtol, limits.atol)), limits
+
+    def _floats(self, a: Value, b: Value) -> tuple[Array, Array] | None:
+        """Two models may differ in a float's width, which the static comparison has told of."""
+        if not (isinstance(a, np.ndarray) and isinstance(b, np.ndarray)):
+            return None
+        kinds = {dtype_of(a), dtype_of(b)}
+        return (
+            (a, b) if kinds <= dtypes.FLOATS and not (self._one_model and len(kinds) > 1) else None
+        )
+
+    def verdict(self, names: tuple[str, str], a: Value, b: Value) -> Verdict:
+        pair = self._floats(a, b)
+        plain = _by_lengths(*pair, self._limits(names, a, b)) if pair else None
+        return plain or _verdict(*self.comparison(names, a, b))
 
     def output(self, names: tuple[str, str], a: Value, b: Value) -> OutputMatch:
-        verdict = self.verdict(names, a, b)
-        found = verdict.comparison
+        found, limits = self.comparison(names, a, b)
+        verdict = _verdict(found, limits)
         if found.aspect not in ("kind", "dtype") and (why := self.randomness(*names)):
             return OutputMatch(None, why)
-        if not verdict.is_measured:
-            return OutputMatch(False, f"on the second side {found.detail}")
+        if verdict.aspect:
+            return OutputMatch(False, verdict.reason)
         if found.match and isinstance(a, np.ndarray) and (why := _vacuity(a)):
             return OutputMatch(None, why)
         return OutputMatch(
             found.match,
-            f"on the second side {found.detail}" if verdict.error == inf else None,
+            verdict.reason,
             found.compared,
             found.differing,
             found.max_abs_error,
             found.max_rel_error,
             verdict.error,
             found.cosine,
-            verdict.rtol,
-            verdict.atol,
+            limits.rtol,
+            limits.atol,
         )
 
 
-def _are_floats(*values: Value) -> bool:
-    return all(isinstance(v, np.ndarray) and dtype_of(v) in dtypes.FLOATS for v in values)
+def _verdict(found: Comparison, limits: Limits) -> Verdict:
+    aspect = None if found.aspect == "values" else found.aspect
+    if aspect or (found.worst and found.worst.excess == inf):
+        return Verdict(False, inf, limits.noise, aspect, f"on the second side, {found.detail}")
+    of_zeros = 0.0 if found.match else 1.0
+    error = of_zeros if found.relative_norm is None else found.relative_norm
+    return Verdict(found.match, error, limits.noise)
+
+
+def _by_lengths(a: Array, b: Array, limits: Limits) -> Verdict | None:
+    """Most inner values are equal, or so far apart that no element needs to be looked at."""
+    if a.shape != b.shape:
+        return None
+    ours = widened(a).reshape(-1)
+    with np.errstate(all="ignore"):
+        gap = widened(b).reshape(-1) - ours
+        length, distance = (sqrt(np.einsum("i,i", part, part)) for part in (ours, gap))
+    if not gap.any():
+        return Verdict(True, 0.0, limits.noise)
+    is_far = inf > distance > limits.atol * sqrt(a.size) + limits.rtol * length
+    return Verdict(False, distance / length, limits.noise) if is_far and length else None
 
 
 def _typical(tensor: Array) -> float:

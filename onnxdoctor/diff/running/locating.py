@@ -22,8 +22,9 @@ UNDONE = 0.02  # the share of an error that is left, below which a later step ha
 def locate(weights: Weights, a: Side, b: Side, judge: Judge, wrong: Collection[str]) -> Divergence:
     """`wrong` names the outputs that differ, as the first model has them."""
     alignment = weights.alignment
-    points = Measurer(alignment, a, b, judge).measure()
-    blame = _Blame(alignment, Edits(weights), points, wrong)
+    edits = Edits(weights)
+    points = Measurer(alignment, edits, a, b, judge).measure()
+    blame = _Blame(alignment, edits, points, wrong)
     sources = blame.sources()
     first = blame.first(sources)
     if first is None:
@@ -80,17 +81,11 @@ class _Blame:
     def first(self, sources: list[Checkpoint]) -> Checkpoint | None:
         """If no node is past the tolerance by itself, the first where the errors add up to it."""
         lasting = [point for point in sources if not self.is_undone(point)] or sources
-        grave = (
-            p
-            for p in lasting
-            if (p.local and not p.local.comparison.match) or self._is_plain_edit(p)
-        )
+        grave = (p for p in lasting if (p.local and not p.local.match) or self._is_plain_edit(p))
         summed = (
             point
             for point in self._points.values()
-            if self._reach[point.b]
-            and not point.free.comparison.match
-            and not self.is_undone(point)
+            if self._reach[point.b] and not point.free.match and not self.is_undone(point)
         )
         return next(grave, None) or next(summed, None)
 
@@ -98,23 +93,27 @@ class _Blame:
         """The earliest node of the span that was changed, or else those that make the value."""
         edits = self._edits
         ours = span(point.a, self._ours).ops
-        for op in sorted(point.span.ops, key=lambda op: op.node.index if op.node else 0):
+        for op in sorted(point.span.ops, key=_position):
             if op.partner and op.partner in ours and (edits.is_edited(op) or edits.is_rewired(op)):
                 return op.partner, op
-        gone = [op for op in ours if op.partner is None]
-        if gone and all(op.partner for op in point.span.ops):
-            return gone[0], point.b.op
-        return point.a.op, point.b.op
+        a, b = (
+            min((op for op in ops if op.partner is None), key=_position, default=end)
+            if end.partner
+            else end
+            for ops, end in ((ours, point.a.op), (point.span.ops, point.b.op))
+        )
+        return a, b
 
     def probe(self, point: Checkpoint) -> Probe:
         a, b = self.culprits(point)
         before = (self._points[start] for start in point.span.starts)
         inherited = max((p.free.error for p in before if not self.is_undone(p)), default=0.0)
-        reason = point.free.comparison.detail if point.free.error == inf else None
-        places = (
+        ours, theirs = (
             op.location(end.name if op is end.op else op.results()[0].name)
             for op, end in ((a, point.a), (b, point.b))
         )
-        return Probe(
-            next(places), next(places), point.free.error, inherited, point.introduced, reason
-        )
+        return Probe(ours, theirs, point.free.error, inherited, point.introduced, point.free.reason)
+
+
+def _position(op: Op) -> int:
+    return op.node.index if op.node else -1

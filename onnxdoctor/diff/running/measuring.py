@@ -6,7 +6,7 @@ the first side's values of the checkpoints before it. Values are fetched in batc
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import TypeVar
@@ -15,7 +15,7 @@ import numpy as np
 
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Ref
-from onnxdoctor.diff.running.checkpoints import Span, candidates, span
+from onnxdoctor.diff.running.checkpoints import Edits, Span, candidates, span
 from onnxdoctor.diff.running.judging import Judge, Verdict
 from onnxdoctor.diff.running.sides import Side, run_all
 from onnxdoctor.inference.analysis import analyse
@@ -23,7 +23,8 @@ from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.runtime.values import Value, dtype_of, numpy_dtype
 
-BATCH = 1 << 26  # bytes of one side's values that are held at a time
+BATCH = 1 << 27  # bytes of one side's values that are held at a time
+SAMPLED = 32  # values that are compared though no change is next to them
 
 
 Item = TypeVar("Item")
@@ -40,7 +41,7 @@ class Checkpoint:
     free: Verdict  # with each side on its own
     dtype: str | None  # on the second side, if it is a tensor
     span: Span
-    local: Verdict | None = None  # from the same operands; None where they agree as it is
+    local: Verdict | None = None  # from the same operands; None where nothing can arise
 
     @property
     def introduced(self) -> float:
@@ -48,8 +49,9 @@ class Checkpoint:
 
 
 class Measurer:
-    def __init__(self, alignment: Alignment, a: Side, b: Side, judge: Judge) -> None:
+    def __init__(self, alignment: Alignment, edits: Edits, a: Side, b: Side, judge: Judge) -> None:
         self._alignment, self._a, self._b, self._judge = alignment, a, b, judge
+        self._suspects = {op for op in alignment.b.ops if edits.may_differ(op)}
         self._size = _sizer(a)
         self._held: dict[str, Value] = {}  # the first side's latest batch
 
@@ -58,7 +60,11 @@ class Measurer:
         points = {point.b: point for point in self._free()}
         for point in points.values():
             point.span = span(point.b, points)
-        erring = [point for point in points.values() if point.free.error]
+        erring = [
+            point
+            for point in points.values()
+            if point.free.error and self._is_suspect(point, points)
+        ]
 
         def operands(point: Checkpoint) -> list[Ref]:
             return [point.a, *(points[start].a for start in point.span.starts)]
@@ -67,13 +73,31 @@ class Measurer:
             self._forced(batch, points)
         return points
 
-    def _free(self) -> Iterator[Checkpoint]:
-        returned = {op.operands[0] for op in self._alignment.b.outputs}
-        wanted = {
+    def _is_suspect(self, point: Checkpoint, points: Mapping[Ref, Checkpoint]) -> bool:
+        if any(points[start].free.aspect for start in point.span.starts):
+            return False  # operands of another form cannot be handed over
+        return point.a.partner != point.b or not self._suspects.isdisjoint(point.span.ops)
+
+    def _chosen(self, returned: Collection[Ref | None]) -> dict[Ref, list[Ref]]:
+        """Error can arise only at a change. Of the other values, a few are enough for the chart."""
+        found = {
             ref: twins
             for ref, twins in candidates(self._alignment).items()
             if not any(self._judge.randomness(twin.name, ref.name) for twin in twins)
         }
+        near = {ref for op in self._suspects for ref in (*op.results(), *op.operands, *op.captures)}
+        sizes = sorted(self._size(twins[0].name) for twins in found.values())
+        large = [
+            ref
+            for ref, twins in found.items()
+            if self._size(twins[0].name) >= sizes[len(sizes) // 2]
+        ]
+        kept = {*near, *returned, *large[:: len(large) // SAMPLED + 1]}
+        return {ref: twins for ref, twins in found.items() if ref in kept}
+
+    def _free(self) -> Iterator[Checkpoint]:
+        returned = {op.operands[0] for op in self._alignment.b.outputs}
+        wanted = self._chosen(returned)
         for batch in self._batches([*wanted], wanted.__getitem__):
             ours = [twin.name for ref in batch for twin in wanted[ref]]
             self._held = {}
@@ -81,9 +105,9 @@ class Measurer:
             for ref in batch:
                 value = theirs.pop(ref.name)
                 verdicts = {twin: self._verdict(twin, ref, value) for twin in wanted[ref]}
-                twin = min(verdicts, key=lambda t: (not verdicts[t].is_measured, verdicts[t].error))
+                twin = min(verdicts, key=lambda t: (bool(verdicts[t].aspect), verdicts[t].error))
                 # Inside a rewrite, a value may have another layout or be quantised.
-                if verdicts[twin].is_measured or ref in returned:
+                if not verdicts[twin].aspect or ref in returned or self._a.model is self._b.model:
                     dtype = dtype_of(value) if isinstance(value, np.ndarray) else None
                     yield Checkpoint(twin, ref, verdicts[twin], dtype, Span([], []))
 
@@ -94,9 +118,7 @@ class Measurer:
             self._held = {}
             [self._held] = _fetch((self._a, names, {}))
         given = {
-            ref.name: _as(self._held[start.a.name], start.dtype)
-            for ref, start in starts.items()
-            if start.free.is_measured
+            ref.name: _as(self._held[start.a.name], start.dtype) for ref, start in starts.items()
         }
         [theirs] = _fetch((self._b, [point.b.name for point in batch], given))
         for point in batch:

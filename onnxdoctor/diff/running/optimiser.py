@@ -66,7 +66,7 @@ def bisect_nodes(a: Side, b: Side, judge: Judge, wrong: list[str]) -> Probe | No
     """A node up to which the two agree, and with which they do not."""
     nodes = needed(a.model.main, wrong)
     last_read = {name: at for at, node in enumerate(nodes) for name in node.reads}
-    found: dict[int, tuple[str, Verdict | str]] = {}
+    found: dict[int, tuple[str, Verdict]] = {}
 
     def differs(end: int) -> bool:
         names = [
@@ -84,20 +84,18 @@ def bisect_nodes(a: Side, b: Side, judge: Judge, wrong: list[str]) -> Probe | No
         return None
     name, verdict = found[at]
     place = nodes[at].location(name if name in nodes[at].outputs else None)
-    if isinstance(verdict, str):
-        return Probe(place, place, inf, reason=verdict)
-    reason = verdict.comparison.detail if verdict.error == inf else None
-    return Probe(place, place, verdict.error, reason=reason)
+    return Probe(place, place, verdict.error, reason=verdict.reason)
 
 
 def _difference(
     names: list[str], judge: Judge, a: Outcome, b: Outcome
-) -> tuple[str, Verdict | str] | None:
+) -> tuple[str, Verdict] | None:
     if a.failure or b.failure:
-        return None if a.failure and b.failure else ("", "only one side gets past it")
+        one_sided = Verdict(False, inf, 0.0, reason="only one side gets past it")
+        return None if a.failure and b.failure else ("", one_sided)
     for name in reversed(names):
         if not judge.randomness(name, name):
             verdict = judge.verdict((name, name), a.values[name], b.values[name])
-            if not verdict.comparison.match:
+            if not verdict.match:
                 return name, verdict
     return None

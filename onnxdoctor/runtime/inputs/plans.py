@@ -20,6 +20,7 @@ USUAL = Plan()
 FALLBACKS = (
     Plan("a batch of 1", batch=1),
     Plan("equal sizes", batch=8, side=224, size=8),
+    Plan("sizes of 32", side=32, size=32),
     Plan("larger sizes", batch=1, side=256, samples=48000, size=128),
     Plan("an empty cache", past=0),
     Plan("small sizes and values", size=3, positive=True, lowest=True),

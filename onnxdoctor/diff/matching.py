@@ -115,9 +115,11 @@ class _Matcher:
         while True:
             if seen == len(self.pairs):
                 yield None
-            else:
-                seen += 1
-                yield rule(*self.pairs[seen - 1])
+                continue
+            a, b = self.pairs[seen]
+            seen += 1
+            if self.readers_left[a] or self.sources_left[a]:  # else it has no neighbour to pair
+                yield rule(a, b)
 
     def _once(self, rule: Callable[[], Iterable[Pair]]) -> Turns:
         yield rule()

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-oldest lint docs benchmark
 
 # The examples are faulty on purpose, hence --exit-zero.
 demo: .venv/.product
@@ -9,6 +9,19 @@ demo: .venv/.product
 
 test: .venv/.tools
 	$(BIN)/python -m pytest -q
+
+# The lower bounds of pyproject.toml.
+OLDEST := click==8.2.0 numpy==2.0.0 onnx==1.18.0 onnxruntime==1.22.0 rich==14.0.0
+
+test-oldest: | $(BIN)/python
+	$(PYTHON) -m venv .venv/oldest
+	.venv/oldest/bin/python -m pip install --quiet --editable '.[dev]' $(OLDEST)
+	.venv/oldest/bin/python -m pytest -q
+
+benchmark: .venv/.product
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet '.[peers]'
+	PEERS=.venv/peers $(BIN)/python benchmarks/static.py
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
@@ -20,6 +33,7 @@ docs: .venv/.product
 	$(BIN)/python scripts/generate_rule_pages.py
 	$(BIN)/python scripts/generate_completions.py
 	$(BIN)/python scripts/generate_man_pages.py
+	$(BIN)/python scripts/generate_picture.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

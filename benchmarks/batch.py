@@ -1,8 +1,10 @@
 """`check` on a large zoo: beside the peers, from the cache, and the parent's memory.
 
-    python benchmarks/batch.py FOLDER [--models 2000] [--rounds 1] [--only speed|memory]
+    python benchmarks/batch.py FOLDER [--models 2000] [--rounds 1] [--only speed|memory] [--distinct]
 
-The zoo is made of copies of the models in FOLDER. Set PEERS to an environment with onnx-doctor.
+The zoo is made of copies of the models in FOLDER. Copies share their inference within a worker;
+--distinct prevents that, by naming each one's batch size differently. Set PEERS to an environment
+with onnx-doctor.
 """
 
 import argparse
@@ -29,13 +31,15 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.onnx"):
         pass
 """
 FINISHED = (0, 1)
+BATCH_LABEL = b"\x12\x05batch"  # a dim_param, as protobuf stores it
 
 
-def make_zoo(seeds: list[Path], folder: Path, count: int) -> Path:
+def make_zoo(seeds: list[Path], folder: Path, count: int, *, distinct: bool = False) -> Path:
     for number, seed in zip(range(count), cycle(seeds)):
         target = folder / f"{number // 100:03}" / f"{number:05}_{seed.name}"
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(seed, target)
+        label = b"\x12\x05b%04x" % (number & 0xFFFF) if distinct else BATCH_LABEL
+        target.write_bytes(seed.read_bytes().replace(BATCH_LABEL, label))
     return folder
 
 
@@ -85,6 +89,7 @@ def main() -> None:
     parser.add_argument("--models", type=int, default=2000)
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--only", choices=("speed", "memory"))
+    parser.add_argument("--distinct", action="store_true")
     options = parser.parse_args()
     seeds = sorted(options.folder.glob("*.onnx"), key=os.path.getsize)
     if not seeds:
@@ -93,7 +98,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         if options.only != "memory":
-            speed(make_zoo(seeds, scratch / "zoo", options.models), scratch, options.rounds)
+            zoo = make_zoo(seeds, scratch / "zoo", options.models, distinct=options.distinct)
+            speed(zoo, scratch, options.rounds)
         for count in (options.models, 10 * options.models) if options.only != "speed" else ():
             zoo = make_zoo(seeds[:3], scratch / str(count), count)  # the parent never reads them
             print(f"parent, {count:,} models, jsonl: {parent_megabytes(zoo):.1f} MB")

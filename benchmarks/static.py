@@ -1,8 +1,10 @@
-"""`check` and `infer` beside their peers. Usage: static.py DIR, where DIR has the real models.
+"""`check` and `infer` beside their peers, which come from the environment in $PEERS.
 
-DIR holds minilm.onnx and piper_ljspeech.onnx. The peers come from the environment in $PEERS.
+`make benchmark` sets that up and runs this. Two models are fetched from Hugging Face.
 """
 
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -26,7 +28,15 @@ SHAPE_INFERENCE = """
 import sys, onnx_ir, onnx_shape_inference
 onnx_shape_inference.infer_symbolic_shapes(onnx_ir.load(sys.argv[1]))
 """
+FETCH = "import sys, huggingface_hub as hub; print(hub.hf_hub_download(*sys.argv[1:]))"
+MINILM = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+PIPER = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
 PYTHON = PEERS / "python"
+
+
+def fetch(repository: str, file: str, target: Path) -> Path:
+    cached = subprocess.check_output([PYTHON, "-c", FETCH, repository, file], text=True)
+    return Path(shutil.copyfile(cached.strip(), target))
 
 
 def check(model: Path) -> Command:
@@ -41,12 +51,17 @@ def checker(model: Path) -> Command:
     return [PYTHON, "-c", CHECKER, model]
 
 
-def rows(real: Path, scratch: Path) -> list[tuple[str, Command, str, Command]]:
+def rows(scratch: Path) -> list[tuple[str, Command, str, Command]]:
     made = {}
-    for name, sizes in {"tiny": (1, 0), "10k": (10**4, 0), "100k": (10**5, 0), "1g": (64, 2048)}.items():
+    for name, sizes in {
+        "tiny": (1, 0),
+        "10k": (10**4, 0),
+        "100k": (10**5, 0),
+        "1g": (64, 2048),
+    }.items():
         made[name] = scratch / f"{name}.onnx"
         once([sys.executable, "-c", MAKE, made[name], *map(str, sizes)])
-    minilm, piper = real / "minilm.onnx", real / "piper_ljspeech.onnx"
+    minilm, piper = fetch(*MINILM, scratch / "minilm.onnx"), fetch(*PIPER, scratch / "piper.onnx")
     bare = [PYTHON, "-c", "import onnx"]
     symbolic = [PYTHON, "-m", "onnxruntime.tools.symbolic_shape_infer", "--input", minilm]
     return [
@@ -55,19 +70,29 @@ def rows(real: Path, scratch: Path) -> list[tuple[str, Command, str, Command]]:
         ("`check` one node", check(made["tiny"]), "onnx.checker", checker(made["tiny"])),
         ("`check` MiniLM", check(minilm), "onnx.checker", checker(minilm)),
         ("`check` MiniLM", check(minilm), "onnx-doctor", [PEERS / "onnx-doctor", "check", minilm]),
-        ("`check` MiniLM", check(minilm), "Polygraphy", [PEERS / "polygraphy", "check", "lint", minilm]),
+        (
+            "`check` MiniLM",
+            check(minilm),
+            "Polygraphy",
+            [PEERS / "polygraphy", "check", "lint", minilm],
+        ),
         ("`check` 1 GiB inline", check(made["1g"]), "onnx.checker", checker(made["1g"])),
         ("`check` 10,000 nodes", check(made["10k"]), "onnx.checker", checker(made["10k"])),
         ("`check` 100,000 nodes", check(made["100k"]), "onnx.checker", checker(made["100k"])),
         ("`infer` MiniLM", infer(minilm), "symbolic_shape_infer", symbolic),
-        ("`infer` Piper", infer(piper), "onnx-shape-inference", [PYTHON, "-c", SHAPE_INFERENCE, piper]),
+        (
+            "`infer` Piper",
+            infer(piper),
+            "onnx-shape-inference",
+            [PYTHON, "-c", SHAPE_INFERENCE, piper],
+        ),
     ]
 
 
 def main() -> None:
     print("| Work | onnxdoctor | Peer | Its cost | Time | Memory |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for work, ours, peer, theirs in rows(Path(sys.argv[1]), Path(scratch)):
+        for work, ours, peer, theirs in rows(Path(scratch)):
             costs = race({"ours": ours, "theirs": theirs})
             ratios = [f"{a / b:.2f}×" for a, b in zip(*costs.values(), strict=True)]
             cells = [work, str(costs["ours"]), peer, str(costs["theirs"]), *ratios]

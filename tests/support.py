@@ -18,6 +18,12 @@ needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the shared data is not beside this clone"
 )
 
+# Older releases crash or misjudge on random input, so they cannot serve as the oracle for it.
+needs_recent_oracle = pytest.mark.skipif(
+    onnx.defs.onnx_opset_version() < 29,
+    reason="the oracle is onnx 1.24 with onnxruntime 1.32, or later",
+)
+
 _DOMAINS = {"local": 1, "com.microsoft": 1, "ai.onnx.ml": 3, "acme": 1}
 
 
@@ -30,6 +36,8 @@ def text(graph, opset=21):
 
 
 def parse(graph, opset=21):
+    if opset > onnx.defs.onnx_opset_version():
+        pytest.skip(f"the installed onnx does not know opset {opset}")
     return onnx.parser.parse_model(text(graph, opset))
 
 

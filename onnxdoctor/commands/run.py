@@ -87,4 +87,9 @@ def _not_ignored(findings: list[Finding], settings: Settings) -> list[Finding]:
     """`ignore` counts. A `select` is written for `check`, and must not make every run a pass."""
     layers = tuple(layer._replace(select=None) for layer in settings.selection)
     ignoring = replace(settings, selection=layers)
-    return [finding for finding in findings if engine.is_selected(finding.rule, ignoring)]
+    return [
+        finding
+        for finding in findings
+        if engine.is_selected(finding.rule, ignoring)
+        and not engine.is_ignored_at_node(finding, settings)
+    ]

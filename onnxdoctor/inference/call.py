@@ -33,10 +33,13 @@ from onnxdoctor.symbolic import (
 )
 from onnxdoctor.symbolic.algebra import complexity
 from onnxdoctor.symbolic.conditions import ALWAYS
+from onnxdoctor.symbolic.expr import Apply, Expr
 from onnxdoctor.wording import plural, series
 
 if TYPE_CHECKING:
     from onnxdoctor.inference.engine import Walk
+
+MAX_BROADCAST = 6
 
 # An input and its axes at fault; with no axes, its element type.
 Mark = tuple["Fact | None", Collection[int]]
@@ -122,7 +125,11 @@ class Call:
         if not self.require(equal(a, b), equal(a, 1), equal(b, 1)):
             return None
         simplify = self.walk.knowledge.simplify
-        return simplify(broadcast(simplify(a), simplify(b)))
+        size = simplify(broadcast(simplify(a), simplify(b)))
+        atom = size.atom if isinstance(size, Expr) else None
+        if isinstance(atom, Apply) and len(atom.args) > MAX_BROADCAST:
+            return self.lost("it is the broadcast of too many unrelated sizes")
+        return size
 
     def divide(self, total: Dim, parts: Dim) -> Dim | None:
         """Require `total` to be a multiple of `parts`, and give the quotient."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from onnxdoctor.inference.describe import describe
 from onnxdoctor.inference.facts import (
+    ANY_SIZE,
     Fact,
     Maybe,
     Seq,
@@ -75,9 +76,9 @@ class Claims:
         """False if the declaration is proven wrong."""
         numbers, declared = self._read(declaration.type, graph)
         inferred = value.given(self._walk.knowledge)
-        if isinstance(numbers, Unknown) or _enters_optional(graph, numbers, inferred):
+        if isinstance(inferred, Tensor) and declared == Tensor(inferred.dtype, inferred.shape):
             return True
-        if isinstance(inferred, Tensor) and declared == inferred.with_shape(inferred.shape):
+        if isinstance(numbers, Unknown) or _enters_optional(graph, numbers, inferred):
             return True
         axes = contradiction(numbers, inferred)
         if axes is not None:
@@ -150,4 +151,4 @@ def contradiction(declared: Fact, inferred: Fact) -> list[int] | None:
     if len(declared.shape) != len(inferred.shape):
         return list(range(max(len(declared.shape), len(inferred.shape))))
     pairs = enumerate(zip(declared.shape, inferred.shape, strict=True))
-    return [axis for axis, (a, b) in pairs if is_equal(a, b) is False] or None
+    return [axis for axis, (a, b) in pairs if a is not ANY_SIZE and is_equal(a, b) is False] or None

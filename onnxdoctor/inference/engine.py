@@ -28,7 +28,8 @@ from onnxdoctor.symbolic.summary import Need
 from onnxdoctor.symbolic.text import render_condition
 
 MAX_NOTES = 2
-BASE_BUDGET = 200_000  # node visits, on top of a few per node
+BASE_BUDGET = 50_000  # node visits, on top of a few per node
+COST_OF_LEARNING = 10  # in visits
 MAX_MEMOISED = 1 << 14
 MAX_MEMOISED_BYTES = 1 << 10  # of a node's attributes
 
@@ -119,6 +120,7 @@ class Walk:
         if learned is None:
             return False
         if learned is not progress.knowledge:
+            self.budget -= COST_OF_LEARNING
             progress.needs.append(Need(progress.knowledge.residue(condition), node))
             # Going on as if an input were empty would only blame the nodes that follow.
             if not any(

@@ -12,6 +12,7 @@ from onnxdoctor.symbolic import Dim, Expr, Kind, substitute, symbol, symbols_of
 
 MAX_EXPRESSION = 120  # atoms in one size
 MAX_NAMED_ELEMENTS = 8
+MAX_SIZE = 2**63 - 1
 
 # Labels that exporters put on unrelated sizes.
 PLACEHOLDERS = frozenset({"?", "*", "_", "-1", "none", "null", "unk", "unknown", "dynamic"})
@@ -95,7 +96,7 @@ class Symbols:
             value.retype(fact._replace(length=length))
         elif isinstance(fact, Tensor):
             shape = fact.dims
-            if any(_is_unusable(dim) for dim in shape):
+            if any(map(_is_unusable, shape)):
                 shape = tuple(
                     self.fresh(Kind.LOST, loss(_why_lost(dim))) if _is_unusable(dim) else dim
                     for dim in shape
@@ -124,11 +125,15 @@ class Symbols:
 
 
 def _is_unusable(dim: object) -> bool:
-    return isinstance(dim, Expr) and (dim.size > MAX_EXPRESSION or dim == ANY_SIZE)
+    if isinstance(dim, int):
+        return dim > MAX_SIZE
+    if not isinstance(dim, Expr):
+        return False
+    return dim.size > MAX_EXPRESSION or dim.key == ANY_SIZE.key
 
 
 def _why_lost(dim: Dim) -> str:
-    return "" if dim == ANY_SIZE else "the formula for the size grew too long"
+    return "" if dim == ANY_SIZE else "the formula for the size grew too large"
 
 
 def is_newer(dim: Dim, mark: int) -> bool:

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from onnxdoctor.inference.facts import UNKNOWN, Fact, map_dims
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.symbolic import Knowledge
+
+
+@lru_cache(maxsize=1 << 13)
+def _simplified(fact: Fact, knowledge: Knowledge) -> Fact:
+    return map_dims(fact, knowledge.simplify)
 
 
 class Loss(NamedTuple):
@@ -44,7 +50,7 @@ class Value:
         if knowledge.is_empty:
             return self.fact
         if self._version != knowledge.version:
-            self._refined = map_dims(self.fact, knowledge.simplify)
+            self._refined = _simplified(self.fact, knowledge)
             self._version = knowledge.version
         return self._refined
 

@@ -40,10 +40,10 @@ def find(subject: Subject, *, inference_only: bool = False) -> list[Finding]:
                 raise
             except Exception:  # noqa: BLE001 - one bug must not cost the other findings
                 found.append(internal_error(f"checking `{name}`", traceback.format_exc()))
-    return [finding for finding in found if not _is_ignored_at_node(finding, settings)]
+    return [finding for finding in found if not is_ignored_at_node(finding, settings)]
 
 
-def _is_ignored_at_node(finding: Finding, settings: Settings) -> bool:
+def is_ignored_at_node(finding: Finding, settings: Settings) -> bool:
     if not settings.per_node_ignores or finding.rule in ALWAYS_ON:
         return False
     names = {

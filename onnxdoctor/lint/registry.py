@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.errors import DoctorError
-from onnxdoctor.lint.rule import Rule
 from onnxdoctor.wording import did_you_mean
+
+if TYPE_CHECKING:  # naming a rule must not load onnx
+    from onnxdoctor.lint.rule import Rule
 
 ALL = "ALL"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from contextlib import suppress
@@ -36,10 +37,10 @@ def is_text(head: bytes) -> bool:
 
 def parse(content: bytes, path: Path | None) -> tuple[pb.ModelProto, str]:
     try:
-        text = content.decode(json.detect_encoding(content))
+        text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
     except UnicodeDecodeError as error:
         raise UnreadableError(
-            f"the text is not valid {error.encoding.upper()} at byte {error.start:,}",
+            f"the text is not valid {error.encoding.upper()}",
             "save it as UTF-8",
         ) from None
     form = _by_content(text) or (by_suffix(path) if path else BINARY)

@@ -55,6 +55,9 @@ class Screen:
         """Wrapped after `lead`. Later lines start below the text, or at `indent`."""
         head = lead if isinstance(lead, Text) else Text(lead)
         body = text if isinstance(text, Text) else styled(text)
+        if head.cell_len + body.cell_len <= self.width:
+            self.line(Text.assemble(head, body))
+            return
         if indent is not None:
             whole = Text.assemble(head, body)
             first = whole.wrap(self.console, self.width)[0]

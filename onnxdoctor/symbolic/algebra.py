@@ -16,10 +16,13 @@ from onnxdoctor.symbolic.expr import (
     Expr,
     Operation,
     Symbol,
+    TooComplexError,
     from_terms,
     key_of,
     terms_of,
 )
+
+MAX_DIVISOR = 1 << 64
 
 
 def is_nonnegative(dim: Dim) -> bool | None:
@@ -89,6 +92,8 @@ def floordiv(a: Dim, b: Dim) -> Dim:
 
 
 def _divide_by_constant(a: Expr, divisor: int) -> Dim:
+    if divisor > MAX_DIVISOR:
+        raise TooComplexError
     terms = terms_of(a)
     carried, remainder = divmod(terms.pop((), 0), divisor)
     whole = from_terms({m: c // divisor for m, c in terms.items() if c % divisor == 0}) + carried

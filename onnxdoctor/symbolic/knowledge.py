@@ -15,6 +15,7 @@ HORIZON = 1 << 32  # how far the search for a symbol's bound goes
 MAX_NARROWED = 4  # symbols in one condition
 MAX_NARROWED_SIZE = 60
 MAX_MARGINS = 6
+MAX_HELD = 1500  # each step costs more than the last, and to stop learning is always sound
 
 _versions = count()
 
@@ -75,6 +76,8 @@ class Knowledge:
         left = self.residue(condition)
         if left == ALWAYS:
             return self
+        if len(self._held) > MAX_HELD:
+            return None if left == NEVER else self
         values = self.values
         symbols = sorted(left.symbols)
         small = all(complexity(o.gap)[1] <= MAX_NARROWED_SIZE for o in left.options)

@@ -71,6 +71,15 @@ def test_an_exclude_applies_to_a_search_but_not_to_a_named_file(found, doctor):
     assert "no model found" in doctor("check", "zoo").stderr
 
 
+def test_a_node_can_be_ignored_in_a_run_too(doctor, save):
+    model = save(
+        "g (float[3] x) => (float[3] y) { zero = Sub (x, x) [guarded] y = Div (zero, zero) }"
+    )
+    assert doctor("run", model).exit_code == 1
+    save(b'per-node-ignores = { guarded = ["non-finite-output"] }', "onnxdoctor.toml")
+    assert doctor("run", model).exit_code == 0
+
+
 def test_pinned_dimensions_reach_infer(doctor, save):
     save(b"[dims]\nN = 7", "onnxdoctor.toml")
     assert "float32[7, 3]" in doctor("infer", save(MODEL)).stdout

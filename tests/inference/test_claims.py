@@ -3,7 +3,7 @@
 # Cases and ONNX text read best unwrapped.
 # ruff: noqa: E501
 
-from tests.support import check, errors, infer
+from tests.support import check, errors, infer, parse
 
 UNKNOWN = """g (float[N,3] x, float[4,2] w) => (y) <float[N,5] t> {
     [mystery] t = acme.Sharpen (x)
@@ -49,9 +49,10 @@ def test_a_node_that_needed_the_declared_type_is_not_blamed():
 
 
 def test_a_true_expression_as_a_label_passes_and_a_false_one_warns():
-    model = 'g (float[N] x) => (float["{}"] y) {{ y = Concat <axis = 0> (x, x) }}'
-    assert check(model.format("N + N")).diagnostics == ()
-    assert [d.rule for d in check(model.format("N + 1")).diagnostics] == ["loose-annotation"]
+    model = parse("g (float[N] x) => (float[?] y) { y = Concat <axis = 0> (x, x) }")
+    for label, rules in {"N + N": [], "N + 1": ["loose-annotation"]}.items():
+        model.graph.output[0].type.tensor_type.shape.dim[0].dim_param = label
+        assert [d.rule for d in check(model).diagnostics] == rules
 
 
 def test_value_info_names_a_size_that_depends_on_data():

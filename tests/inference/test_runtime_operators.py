@@ -37,7 +37,7 @@ CASES = [
     ("FusedMatMul <transA = 1, transBatchA = 1, transBatchB = 1>", ["float[8,B,S]", "float[8,B,P]"], 1),
     ('FusedGemm <transB = 1, activation = "Relu">', ["float[B,8]", "float[4,8]", "float[4]"], 1),
     ('FusedConv <activation = "Relu">', ["float[B,2,S,P]", "float[4,2,2,2]"], 1),
-    ("MatMulNBits <K = 32, N = 4, block_size = 16>", ["float[B,S,32]", "uint8[4,2,8]", "float[8]"], 1),
+    ("MatMulNBits <K = 32, N = 4, bits = 4, block_size = 16>", ["float[B,S,32]", "uint8[4,2,8]", "float[8]"], 1),
     ("GatherBlockQuantized <block_size = 16>", ["uint8[9,16]", "int64[B,S]", "float[9,2]"], 1),
     ("DynamicQuantizeMatMul", [X, "uint8[8,4]", "float[4]"], 1),
     ("MatMulIntegerToFloat", ["uint8[B,S,8]", "uint8[8,4]", SCALE, "float[4]", "", "", "float[4]"], 1),

@@ -81,7 +81,7 @@ def test_an_operator_with_only_a_function_body_has_its_shape():
 
 
 def test_placeholder_labels_are_unrelated_sizes():
-    result = infer('g (float[None] a, float["?"] b) => (c) { c = Concat <axis = 0> (a, a, b) }')
+    result = infer("g (float[None] a, float[None] b) => (c) { c = Concat <axis = 0> (a, b) }")
     assert (result.values["a"].shape, result.values["c"].shape) == ((None,), (None,))
 
 

@@ -16,7 +16,9 @@ from onnx.reference import ReferenceEvaluator
 
 from onnxdoctor import TensorType
 from tests.inference.chains import SYMBOLS, Chain
-from tests.support import infer, session
+from tests.support import infer, needs_recent_oracle, session
+
+pytestmark = needs_recent_oracle
 
 SIZES = (
     (2, 3, 5),
@@ -76,7 +78,7 @@ def successful_runs(model):
 
 
 def is_a_stated_exception(model, sizes, outputs):
-    """Reshaping a tensor with no elements, or pooling down to none: see docs/inference.md."""
+    """Reshaping a tensor with no elements, or pooling down to none: see docs/infer.md."""
     empty = 0 in sizes.values() or any(np.size(value) == 0 for value in outputs.values())
     return empty and any(n.op_type == "Reshape" or "Pool" in n.op_type for n in model.graph.node)
 

@@ -10,6 +10,9 @@ import pytest
 
 import onnxdoctor
 from onnxdoctor.lint import registry
+from tests.support import needs_recent_oracle
+
+pytestmark = needs_recent_oracle
 
 NUMBERS = (-(2**31), -2, -1, 0, 1, 2, 3, 7, 11, 99, 2**31 - 1)
 WORDS = ("", "x", "y", "axis", "Add", "If", "Reshape", "ai.onnx", "ai.onnx.ml", "?", "a + 1")

@@ -9,7 +9,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from tests.lint.mutations import MUTATIONS, Site
-from tests.support import SHARED, check, needs_shared, session
+from tests.support import SHARED, check, needs_recent_oracle, needs_shared, session
+
+pytestmark = needs_recent_oracle
 
 TARGET = 0.97
 

@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 
+import onnx
 import pytest
 
 from onnxdoctor.inference.faults import MALFORMED
@@ -25,6 +26,9 @@ def diagnose(doctor, save, name, *extra):
     words = options.split()
     command = words if words[:1] == ["run"] else ["check", *words]
     path = save(content.encode(), {"onnx": "m.onnxtxt", "textproto": "m.textproto"}.get(language))
+    opset = re.search(r'"" : (\d+)', content)
+    if opset and name != "unknown-opset" and int(opset[1]) > onnx.defs.onnx_opset_version():
+        pytest.skip("the installed onnx does not know the example's opset")
     report = json.loads(doctor(*command, path, *extra, "--output-format", "json").stdout)
     return report["models"][0]["diagnostics"]
 
@@ -40,9 +44,9 @@ def test_the_example_shows_the_rule_and_no_other_error(doctor, save, name):
 @pytest.mark.parametrize("name", FIXABLE)
 def test_the_fix_mends_the_example(doctor, save, name):
     safe = registry.entry(name).rule.safe
-    after_safe = [d["rule"] for d in diagnose(doctor, save, name, "--fix")]
+    after_safe = [d["rule"] for d in diagnose(doctor, save, name, "--fix", "-o", "fixed.onnx")]
     assert (name not in after_safe) == safe
-    assert diagnose(doctor, save, name, "--fix", "--unsafe-fixes") == []
+    assert diagnose(doctor, save, name, "--fix", "--unsafe-fixes", "-o", "fixed.onnx") == []
 
 
 def test_every_rule_that_inference_names_exists():

@@ -81,6 +81,14 @@ def test_paths_of_the_exporting_machine(text, found):
     assert rules(model, select="leaked-path") == ["leaked-path"] * found
 
 
+@pytest.mark.parametrize(("stash", "found"), [(10, True), (1, False)])
+def test_an_epsilon_vanishes_only_where_it_is_added_in_float16(stash, found):
+    model = single(
+        f"LayerNormalization <epsilon = 1e-12, stash_type = {stash}>", "float16[2,4]", "float16[4]"
+    )
+    assert rules(model, select="float16-range") == ["float16-range"] * found
+
+
 def test_a_dead_chain_is_reported_once_at_its_end():
     found = check(
         "g (float[2] x) => (float[2] y) { a = Abs (x) b = Exp (a) [end] c = Neg (b) y = Neg (x) }"
@@ -102,7 +110,13 @@ def test_an_input_that_only_a_subgraph_reads_is_in_use():
     [
         (single("Add", "bfloat16[2]", "bfloat16[2]"), "no Add kernel for bfloat16"),
         (single("Gelu", "double[2]"), "Erf kernel for float64, which Gelu expands into"),
-        (single("Swish", "float[2]", opset=25), "no kernel for Swish"),
+        (
+            single(
+                "LSTM <layout = 1, hidden_size = 1>", "float[1,2,3]", "float[1,4,3]", "float[1,4,1]"
+            ),
+            "`layout`",
+        ),
+        (single("MaxPool <kernel_shape = [2], pads = [2, 0]>", "float[1,1,4]"), "`pads`"),
         (single("acme.Sharpen", "float[2]"), "does not know Sharpen"),
         (single("Add", "float16[2]", "float16[2]"), None),
         (single("HardSwish", "float[2]"), None),

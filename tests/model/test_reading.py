@@ -42,12 +42,14 @@ def nested(depth):
 
 
 @pytest.mark.parametrize("form", ["onnxtxt", "textproto", "json"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\r"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
 @pytest.mark.parametrize("name", ["m.{}", "m.onnx", None], ids=["named", "misnamed", "bytes"])
 @pytest.mark.filterwarnings("ignore")
-def test_text_is_read_whatever_its_encoding_line_ends_and_name(save, form, encoding, name):
+def test_text_is_read_whatever_its_encoding_line_ends_and_name(save, form, encoding, end, name):
     written = onnx.serialization.registry.get(form).serialize_proto(parse(GRAPH)).decode()
-    content = written.replace("\n", "\r\n").encode(encoding)
+    content = f"\n{written}".replace("\n", end).encode(encoding)
     result = onnxdoctor.infer(save(content, name.format(form)) if name else content)
     assert (result.diagnostics, str(result.values["y"])) == ((), "float32[N, 3]")
 

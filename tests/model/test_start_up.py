@@ -54,8 +54,8 @@ def test_a_host_program_can_use_onnx(program):
 
 
 def test_the_plain_import_can_be_asked_for():
-    assert "ml_dtypes" in run(CHECK + HEAVY + USE_ONNX, ONNXDOCTOR_PLAIN_IMPORT="1")
+    assert "numpy" in run(CHECK + HEAVY + USE_ONNX, ONNXDOCTOR_PLAIN_IMPORT="1")
 
 
 def test_the_plain_import_takes_over_when_the_layout_changes():
-    assert "ml_dtypes" in run(MOVED + CHECK + HEAVY + USE_ONNX)
+    assert "numpy" in run(MOVED + CHECK + HEAVY + USE_ONNX)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from onnxdoctor.inference.call import Call
-from onnxdoctor.inference.engine import Progress
+from onnxdoctor.inference.engine import COST_OF_LEARNING, Progress
 from onnxdoctor.inference.facts import ANY_SIZE, UNKNOWN, Fact, UndecidedError, map_dims
 from onnxdoctor.inference.symbols import is_newer
 from onnxdoctor.inference.values import Value
@@ -56,6 +56,7 @@ def run(
             value.from_data = True
         walk.symbols.name_unknowns(value, node.node)
         inputs.append(value)
+    walk.budget -= COST_OF_LEARNING
     with walk.aside(knowledge) as progress:
         values = walk.graph(body, inputs, node.scope)
     inner = [value.given(progress.knowledge) if value else UNKNOWN for value in values]

@@ -99,7 +99,8 @@ def _reading(what: str) -> Iterator[None]:
         raise literals.MisfitError(f"cannot read {what}: {error}") from None
     except OSError as error:
         raise DoctorError(f"cannot read {what}: {error.strerror or error}") from None
-    except (ValueError, EOFError, BadZipFile, zlib_error, RecursionError, MemoryError) as error:
+    # zipfile raises RuntimeError for a password or an unknown method, and so does deep nesting.
+    except (ValueError, EOFError, BadZipFile, zlib_error, RuntimeError, MemoryError) as error:
         raise DoctorError(f"cannot read {what}: {error}") from None
 
 

@@ -29,7 +29,7 @@ from onnxdoctor.wording import plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    files = subject.model.data_files
+    files = subject.model.data_files if subject.external_tensors else None
     faults: dict[object, list[tuple[Stored, external.ExternalDataError]]] = {}
     for stored in subject.external_tensors:
         tensor, needed = stored.proto, tensors.needed_entries(stored.proto)

@@ -1,8 +1,9 @@
 """A constant overflows or vanishes in float16.
 
 float16 ends at 65504, and anything below about 3e-8 becomes 0. An epsilon of 1e-12 then guards
-nothing, and a mask of -1e9 becomes -inf, which gives NaN when multiplied by 0. Only small
-constants that a Cast takes to float16 are examined, unless `--weights` is given.
+nothing, and a mask of -1e9 becomes -inf, which gives NaN when multiplied by 0. Examined are the
+constants that a Cast takes to float16, large ones only with `--weights`, and the epsilon of a
+normalisation that computes in float16.
 
 ## Example
 
@@ -26,6 +27,7 @@ from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.lint.rule import WARNING, Rule, Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
 
 OVERFLOWS_FROM = 65520.0
 VANISHES_UP_TO = 2.0**-25
@@ -35,6 +37,14 @@ MAX_EPSILON = 4  # elements; in a longer tensor, a tiny weight is only a tiny we
 def check(subject: Subject) -> Iterator[Finding]:
     analysis = subject.analysis
     for node in subject.model.nodes:
+        stash = node.attribute("stash_type") if node.op_type.endswith("Normalization") else None
+        epsilon = node.attribute("epsilon") if stash and stash.i == pb.TensorProto.FLOAT16 else None
+        if epsilon and 0 < epsilon.f <= VANISHES_UP_TO:
+            message = (
+                f"`epsilon` is {epsilon.f:g}, "
+                "which becomes 0 in the float16 that `stash_type` asks for"
+            )
+            yield Finding(message, "use 6e-8 or more, or leave `stash_type` at float32", node)
         if (
             node.op_type not in ("Cast", "CastLike")
             or node.domain

@@ -22,7 +22,7 @@ ALIGNMENT = 1 << 16  # the most padding that a writer puts before a large tensor
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    files = subject.model.data_files
+    files = subject.model.data_files if subject.external_tensors else None
     by_file: dict[Path | bytes, list[Extent]] = {}
     names = {}
     for stored in subject.external_tensors if files else ():

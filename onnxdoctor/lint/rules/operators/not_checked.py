@@ -35,7 +35,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         hint = did_you_mean(nodes[0].op_type, local)
         remedy = f"describe it with --custom-ops{hint}" if "operator" in reason else None
         yield Finding(f"{plural(len(nodes), 'node')} not checked: {reason}", remedy, nodes[0])
-    if subject.model.data_files is None and subject.external_tensors:
+    if subject.external_tensors and subject.model.data_files is None:
         yield Finding(
             "external data not checked: the model has no folder", "give the model by its path"
         )

@@ -1,0 +1,99 @@
+"""The manual is true: its commands run, its output is real, and its links lead somewhere."""
+
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from onnxdoctor import config
+from tests.support import ROOT, parse
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEED_MORE_THAN_FILES = ("--scheduler", "--test")  # tests/batch and tests/reduce run those
+
+
+def blocks(language, pages=PAGES):
+    pattern = rf"^```{language}\n(.*?)^```"
+    return [
+        block
+        for page in pages
+        for block in re.findall(pattern, page.read_text("utf-8"), re.S | re.M)
+    ]
+
+
+SESSIONS = [block for block in blocks("console") if " examples/" in block.partition("\n")[0]]
+COMMANDS = [
+    line for block in blocks("sh") for line in block.splitlines() if line.startswith("onnxdoctor ")
+]
+
+
+@pytest.fixture
+def examples(folder):
+    shutil.copytree(ROOT / "examples", "examples")
+
+
+@pytest.mark.parametrize("session", SESSIONS, ids=lambda block: block.partition("\n")[0])
+def test_the_output_that_is_shown_is_real(doctor, examples, session):
+    command, _, shown = session.partition("\n")
+    printed = doctor(*shlex.split(command)[2:]).stdout
+    for excerpt in shown.split("...\n"):
+        assert excerpt in printed
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_command_runs(doctor, examples, save, command):
+    words = shlex.split(re.split(r" [>|]", command)[0], comments=True)[1:]
+    if set(words) & set(NEED_MORE_THAN_FILES):
+        words.append("--help")
+    healthy = parse(
+        "g (int64[2] x) => (int64[2] y) <int64 one = {1}> { q = Div (one, x) y = Mul (q, x) }"
+    )
+    faulty = parse("g (float[2] x) => (float[2] y) { y = Softmax <axis = 4> (x) }")
+    for name in ("model.onnx", "old.onnx", "new.onnx", "zoo/a.onnx"):
+        save(faulty if words[0] == "reduce" and "--optimization" not in words else healthy, name)
+    np.savez("in.npz", x=np.array([1, 1]))
+    np.savez("out.npz", y=np.array([1, 1]))
+    save(b'{"baseline_version": 1, "models": {}}', "baseline.json")
+    done = doctor(*words)
+    assert done.exit_code in (0, 1), done.stderr
+
+
+def test_the_python_examples_hold(examples):
+    programs = blocks("python", [ROOT / "docs/api.md"])
+    assert programs
+    for program in programs:
+        exec(program, {})
+
+
+def test_the_custom_operator_is_the_one_in_the_examples():
+    (shown,) = blocks("python", [ROOT / "docs/extending.md"])
+    assert shown in (ROOT / "examples/custom_ops.py").read_text("utf-8")
+
+
+def test_the_configuration_loads(save):
+    (shown,) = blocks("toml", [ROOT / "docs/configuration.md"])
+    assert config.load(save(shown.encode(), "pyproject.toml")).settings.dims == {"batch": 8}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else []
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+        ]
+
+
+def test_the_picture_shows_todays_output():
+    def words(svg):
+        return "".join(re.findall(r">([^<]*)</text>", svg))
+
+    drawn = runpy.run_path(str(ROOT / "scripts/generate_picture.py"))["picture"]()
+    assert "MaxPool" in drawn
+    assert words(drawn) == words(Path(ROOT, "docs/infer.svg").read_text("utf-8")), "run `make docs`"

@@ -1,6 +1,6 @@
 """`check` on a large zoo: beside the peers, from the cache, and the parent's memory.
 
-    python benchmarks/batch.py FOLDER [--models 2000] [--rounds 1] [--only speed|memory] [--distinct]
+    python benchmarks/batch.py FOLDER [--models N] [--rounds N] [--only speed|memory] [--distinct]
 
 The zoo is made of copies of the models in FOLDER. Copies share their inference within a worker;
 --distinct prevents that, by naming each one's batch size differently. Set PEERS to an environment

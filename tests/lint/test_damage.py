@@ -29,6 +29,8 @@ def places(message):
 
 
 def damage(model, random):
+    if not model.ListFields():
+        return
     message, field = random.choice(list(places(model)))
     content, action = getattr(message, field.name), random.randrange(5)
     repeated = hasattr(content, "append")

@@ -64,6 +64,7 @@ def rows(scratch: Path) -> list[tuple[str, Command, str, Command]]:
     minilm, piper = fetch(*MINILM, scratch / "minilm.onnx"), fetch(*PIPER, scratch / "piper.onnx")
     bare = [PYTHON, "-c", "import onnx"]
     symbolic = [PYTHON, "-m", "onnxruntime.tools.symbolic_shape_infer", "--input", minilm]
+    symbolic.append("--auto_merge")  # without it, the tool gives up on this model
     return [
         ("`--help`", [DOCTOR, "--help"], "`import onnx`", bare),
         ("`check` MiniLM, cached", [DOCTOR, "check", minilm, "--isolated"], "`import onnx`", bare),

@@ -12,6 +12,8 @@ from onnxdoctor.diagnostics import Severity
 from onnxdoctor.errors import DoctorError
 from onnxdoctor.wording import did_you_mean
 
+DEFAULT_TIMEOUT = 120.0  # seconds
+
 _PROVIDERS = (
     "CPU CUDA Tensorrt NvTensorRTRTX Dml CoreML OpenVINO ROCM MIGraphX QNN Nnapi Xnnpack WebGpu Js "
     "WebNN Dnnl ACL ArmNN CANN VitisAI VSINPU Rknpu SNPE Azure"

@@ -14,7 +14,7 @@ import click
 
 from onnxdoctor.cli import options, runtime_options
 from onnxdoctor.errors import DoctorError
-from onnxdoctor.runtime.options import DEFAULT_TIMEOUT, Backend, InputSource, Tolerance
+from onnxdoctor.runtime.options import Backend, InputSource, Tolerance
 from onnxdoctor.wording import did_you_mean, series
 
 if TYPE_CHECKING:
@@ -60,12 +60,7 @@ def _levels(
 @runtime_options.inputs
 @runtime_options.backends
 @runtime_options.tolerances
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, options.MAX_TIMEOUT, min_open=True),
-    metavar="SECONDS",
-    help=f"The time limit for each run.  [default: {DEFAULT_TIMEOUT:g}]",
-)
+@options.time_limit("run")
 @options.configuration
 @options.output("markdown")
 @click.pass_context

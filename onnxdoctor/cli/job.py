@@ -17,13 +17,12 @@ from onnxdoctor.batch.discover import STDIN
 from onnxdoctor.batch.runner import Runner, cores, is_light
 from onnxdoctor.batch.task import Plan, Task, Work
 from onnxdoctor.cli import interrupts, output
-from onnxdoctor.cli.options import DEFAULT_TIMEOUT
 from onnxdoctor.config import Config, Configs, matches
 from onnxdoctor.diagnostics import Severity
 from onnxdoctor.errors import DoctorError
 from onnxdoctor.report.progress import ProgressBar
 from onnxdoctor.results import INTERNAL_RULE, ModelResult, Pinnable
-from onnxdoctor.settings import Selection, Settings, Target
+from onnxdoctor.settings import DEFAULT_TIMEOUT, Selection, Settings, Target
 
 if TYPE_CHECKING:
     from onnxdoctor.batch.cache import Cache

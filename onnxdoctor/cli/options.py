@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from onnxdoctor.errors import DoctorError
-from onnxdoctor.settings import parse_shape
+from onnxdoctor.settings import DEFAULT_TIMEOUT, parse_shape
 from onnxdoctor.wording import series
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,7 +20,6 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 BATCH_FORMATS = ("jsonl", "markdown", "sarif", "junit", "github", "gitlab")
-DEFAULT_TIMEOUT = 120.0  # seconds
 MAX_TIMEOUT = 1e6  # about what a system's timers can count
 
 
@@ -199,3 +198,13 @@ paths = click.argument(  # `Job` asks for one, unless there is --files-from
 ignore_declared = click.option(
     "--ignore-declared", is_flag=True, help="Never take a type from value_info or from an output."
 )
+
+
+def time_limit(of_each: str) -> Decorator[Function]:
+    """`--timeout` for a command that is no batch."""
+    return click.option(
+        "--timeout",
+        type=click.FloatRange(0, MAX_TIMEOUT, min_open=True),
+        metavar="SECONDS",
+        help=f"The time limit for each {of_each}.  [default: {DEFAULT_TIMEOUT:g}]",
+    )

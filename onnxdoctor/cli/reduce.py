@@ -11,7 +11,7 @@ import click
 
 from onnxdoctor.cli import options, runtime_options
 from onnxdoctor.errors import DoctorError
-from onnxdoctor.runtime.options import DEFAULT_TIMEOUT, Backend, InputSource, Tolerance
+from onnxdoctor.runtime.options import Backend, InputSource, Tolerance
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Job
@@ -59,12 +59,7 @@ def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> st
 @runtime_options.inputs
 @runtime_options.backends
 @runtime_options.tolerances
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, options.MAX_TIMEOUT, min_open=True),
-    metavar="SECONDS",
-    help=f"The time limit for each trial.  [default: {DEFAULT_TIMEOUT:g}]",
-)
+@options.time_limit("trial")
 @options.configuration
 @options.output()
 @click.pass_context

@@ -27,9 +27,9 @@ from onnxdoctor.reduce.user_test import UserTest
 from onnxdoctor.results import Pinnable
 from onnxdoctor.runtime import trials
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, choose
-from onnxdoctor.runtime.options import DEFAULT_TIMEOUT, ONNXRUNTIME
+from onnxdoctor.runtime.options import ONNXRUNTIME
 from onnxdoctor.runtime.runner import Ending, Runner
-from onnxdoctor.settings import Settings
+from onnxdoctor.settings import DEFAULT_TIMEOUT, Settings
 from onnxdoctor.wording import series
 
 MAX_PRINTED = 12  # nodes of a model that is shown as text

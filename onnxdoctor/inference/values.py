@@ -64,10 +64,7 @@ class Value:
 
     @property
     def made_by(self) -> str:
-        maker = self.maker
-        if isinstance(maker, str):
-            return maker
-        return maker.label if maker.name else f"{maker.op_type} #{maker.index}"
+        return self.maker if isinstance(self.maker, str) else self.maker.short_label
 
     def ancestry(self) -> Iterator[Value]:
         """Itself and all that it was computed from, nearest first."""

@@ -82,6 +82,11 @@ class Node:
         return f"{self.op_type} #{self.index}" + (f" (→ `{output}`)" if output else "")
 
     @property
+    def short_label(self) -> str:
+        """For where its output is named anyway."""
+        return self.label if self.name else f"{self.op_type} #{self.index}"
+
+    @property
     def reads(self) -> list[str]:
         """Its inputs, and the outer names that its subgraphs use."""
         if not self.subgraphs:

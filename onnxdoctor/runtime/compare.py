@@ -190,7 +190,11 @@ def _elements(
         differing=int(np.count_nonzero(excess)),
         max_abs_error=float(error.max()),
         max_rel_error=float((error / size).max(initial=0, where=size > 0)),
-        sums=tuple(float(np.vdot(x, y).real) for x, y in ((a, a), (e, e), (a, e), (error, error))),
+        # Not `vdot`, whose BLAS threads crawl on a busy machine.
+        sums=tuple(
+            float(np.einsum("i,i", x.conj().ravel(), y.ravel()).real)
+            for x, y in ((a, a), (e, e), (a, e), (error, error))
+        ),
     )
     return found, at, float(excess[at])
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 ONNXRUNTIME, REFERENCE = BACKENDS = ("onnxruntime", "reference")
 OPTIMIZATIONS = ("none", "basic", "extended", "all")
 CPU = "CPUExecutionProvider"
-DEFAULT_TIMEOUT = 120.0  # seconds
 
 
 class Backend(NamedTuple):

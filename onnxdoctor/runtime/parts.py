@@ -50,10 +50,7 @@ class Held:
 
     @property
     def made_by(self) -> str:
-        maker = self.maker
-        if isinstance(maker, str):
-            return maker
-        return maker.label if maker.name else f"{maker.op_type} #{maker.index}"
+        return self.maker if isinstance(self.maker, str) else self.maker.short_label
 
 
 class Part(NamedTuple):

@@ -13,8 +13,9 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.backends import process
 from onnxdoctor.runtime.backends.messages import Ending, Failure, NodeTime
-from onnxdoctor.runtime.options import DEFAULT_TIMEOUT, REFERENCE, Backend
+from onnxdoctor.runtime.options import REFERENCE, Backend
 from onnxdoctor.runtime.portable import portable
+from onnxdoctor.settings import DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:  # the session starts to load before numpy is imported
     from onnxdoctor.runtime.values import Value

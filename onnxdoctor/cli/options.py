@@ -200,7 +200,7 @@ ignore_declared = click.option(
 )
 
 
-def time_limit(of_each: str) -> Decorator[Function]:
+def time_limit(of_each: str) -> Callable[[Function], Function]:
     """`--timeout` for a command that is no batch."""
     return click.option(
         "--timeout",

@@ -33,6 +33,8 @@ class Definition(NamedTuple):
 
 
 def look_up(domain: str, name: str, opset: int) -> Definition:
+    if not name:
+        return Definition(remark=Fault("unknown-operator", "the node has no op_type", "set it"))
     operator = registry.find(domain, name, opset)
     if schema := schemas.standard(domain, name, opset):
         if schema.since > REVIEWED.get(domain, schema.since) and operator and operator.is_builtin:
@@ -92,7 +94,4 @@ def _unknown(domain: str, name: str, opset: int) -> Fault:
         remedy = f"it belongs to the domain `{home or 'ai.onnx'}`: set the node's `domain`"
     else:
         remedy = f"a custom operator needs a domain of its own{did_you_mean(name, known)}"
-    message = (
-        f"`{domain or 'ai.onnx'}` has no operator `{name}`" if name else "the node has no op_type"
-    )
-    return Fault("unknown-operator", message, remedy)
+    return Fault("unknown-operator", f"`{domain or 'ai.onnx'}` has no operator `{name}`", remedy)

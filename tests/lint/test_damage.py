@@ -10,7 +10,7 @@ import pytest
 
 import onnxdoctor
 from onnxdoctor.lint import registry
-from tests.support import needs_recent_oracle
+from tests.support import errors, needs_recent_oracle, parse
 
 pytestmark = needs_recent_oracle
 
@@ -96,3 +96,20 @@ def test_a_damaged_model_gets_a_report_with_all_that_the_checker_rejects(operato
     models = small_models(operator_cases)
     outcomes = {seed: examine(models, seed) for seed in range(2500)}
     assert {seed: problem for seed, problem in outcomes.items() if problem} == {}
+
+
+@pytest.mark.parametrize(
+    ("edit", "rule"),
+    [
+        (lambda model: model.functions[0].ClearField("domain"), "function-definition"),
+        (lambda model: model.graph.node[0].ClearField("op_type"), "unknown-operator"),
+        (lambda model: model.opset_import.add(domain="ai.onnx.ml", version=-1), "unknown-opset"),
+        (lambda model: model.functions[0].node[0].attribute[0].ClearField("ints"), "conv"),
+    ],
+)
+def test_rarer_damage_that_the_checker_rejects(edit, rule):
+    model = parse("""g (float[1,1,2] x) => (float[1,1,1] y) { y = local.F (x) }
+        <domain: "local", opset_import: ["" : 21]>
+        F (a) => (b) { b = Conv <kernel_shape = [2]> (a, a) }""")
+    edit(model)
+    assert [found for found, _ in errors(model)] == [rule]

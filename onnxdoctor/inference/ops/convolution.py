@@ -22,7 +22,7 @@ def _operands(node: Call, x: Tensor, w: Tensor) -> tuple[Shape, Shape, int]:
         raise UndecidedError
     rank = len(stated) + 2 if shape is None else max(3, len(shape))
     x_dims, w_dims = node.unpack(x, rank), node.unpack(w, rank)
-    if stated:
+    if node.has("kernel_shape"):
         kernel = [node.same(a, b) for a, b in zip(w_dims[2:], stated, strict=False)]
         if len(stated) != rank - 2 or None in kernel:
             raise node.fault(

@@ -1,7 +1,7 @@
 """A function is defined twice, or its definition is inconsistent.
 
-It needs a name, distinct outputs and attributes, and a declaration for each attribute that its
-body refers to. Its operators must mean the same at its own opset as at the model's.
+It needs a name, a domain, distinct outputs and attributes, and a declaration for each attribute
+that its body refers to. Its operators must mean the same at its own opset as at the model's.
 
 ## Example
 
@@ -36,8 +36,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         function = body.proto
         assert isinstance(function, pb.FunctionProto)
         declared = [*function.attribute, *(default.name for default in function.attribute_proto)]
-        if not function.name:
-            yield Finding("a function has no name", "name it", body)
+        if not function.name or not function.HasField("domain"):
+            yield Finding("a function lacks a name or a domain", "set both", body)
         elif body not in current:
             remedy = "remove one, or tell them apart with `overload`"
             yield Finding(

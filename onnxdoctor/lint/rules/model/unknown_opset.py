@@ -31,7 +31,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     for domain, version in dict.fromkeys(imports):
         latest = schemas.latest_opsets().get(canonical_domain(domain))
         used = any(node.domain == canonical_domain(domain) for node in model.nodes)
-        if latest is not None and used and not 1 <= version <= latest:
+        if latest is not None and (version < 1 or (used and version > latest)):
             yield Finding(
                 f"opset {version} of `{domain or 'ai.onnx'}` is unknown: the newest is {latest}",
                 "correct the import, or upgrade onnx if the model is newer",

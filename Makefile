@@ -11,7 +11,7 @@ test: .venv/.tools
 	$(BIN)/python -m pytest -q
 
 # The lower bounds of pyproject.toml.
-OLDEST := click==8.2.0 numpy==2.0.0 onnx==1.18.0 onnxruntime==1.22.0 rich==14.0.0
+OLDEST := click==8.2.0 numpy==2.0.0 onnx==1.19.0 onnxruntime==1.22.0 rich==14.0.0
 
 test-oldest: | $(BIN)/python
 	$(PYTHON) -m venv .venv/oldest

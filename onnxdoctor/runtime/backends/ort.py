@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import json
+import math
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
@@ -178,6 +179,7 @@ def _unpack(result: Any, dtype: str) -> Array:
 
     if 0 in result.shape():
         return np.zeros(result.shape(), numpy_dtype(dtype))
-    raw = ctypes.string_at(result.data_ptr(), result.tensor_size_in_bytes())
-    code = dtypes.BY_NAME[dtype].code
-    return to_array(pb.TensorProto(dims=result.shape(), data_type=code, raw_data=raw))
+    kind = dtypes.BY_NAME[dtype]
+    size = -(-math.prod(result.shape()) * kind.bits // 8)  # onnxruntime 1.22 does not tell it
+    raw = ctypes.string_at(result.data_ptr(), size)
+    return to_array(pb.TensorProto(dims=result.shape(), data_type=kind.code, raw_data=raw))

@@ -121,8 +121,17 @@ def _unknown(schema: Schema, name: str, opset: int) -> Fault:
     else:
         remedy = "remove it; the operator has no attributes"
     return Fault(
-        "unknown-attribute", f"{schema.name} has no attribute `{name}` at opset {opset}", remedy
+        "unknown-attribute",
+        f"{schema.name} has no attribute `{name}` at opset {opset}",
+        remedy + _release_hint(schema),
     )
+
+
+def _release_hint(schema: Schema) -> str:
+    """onnxruntime adds to its own operators without raising their opset."""
+    if schema.domain != schemas.MICROSOFT:
+        return ""
+    return "; that is how the installed onnxruntime defines it, and a later one may take more"
 
 
 def check_arity(schema: Schema, node: Node, opset: int) -> None:
@@ -134,7 +143,9 @@ def check_arity(schema: Schema, node: Node, opset: int) -> None:
         remedy = f"at opset {opset}, its {noun}s are ({listing})"
         if len(names) not in counts:
             raise Fault(
-                "arity", f"{schema.name} has {_range(counts, noun)}, not {len(names)}", remedy
+                "arity",
+                f"{schema.name} has {_range(counts, noun)}, not {len(names)}",
+                remedy + (_release_hint(schema) if len(names) > counts[-1] else ""),
             )
         for name, parameter in zip(names, parameters, strict=False):
             if not name and not parameter.optional and not parameter.variadic:

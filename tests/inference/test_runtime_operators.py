@@ -88,3 +88,17 @@ def test_its_operators_in_the_default_domain_are_a_warning():
         single("SimplifiedLayerNormalization", X, "float[8]"), select="runtime-only-operator"
     )
     assert [d.severity for d in result.diagnostics] == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("call", "count", "hinted"),
+    [
+        ("com.microsoft.Gelu", 2, True),
+        ("com.microsoft.Gelu <fast = 1>", 1, True),
+        ("com.microsoft.BiasGelu", 1, False),
+        ("Relu", 2, False),
+    ],
+)
+def test_a_surplus_may_come_from_a_later_runtime(call, count, hinted):
+    (error,) = check(single(call, *["float[4]"] * count)).errors
+    assert ("the installed onnxruntime" in error.help) == hinted

@@ -60,4 +60,7 @@ def operator_cases():
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return collect_testcases(None)
+        cases = collect_testcases(None)
+    # In onnx 1.19.0 these cases have caches wider than the specification allows.
+    flawed = onnx.__version__ == "1.19.0"
+    return [case for case in cases if not (flawed and case.name.endswith("rotary_dim"))]

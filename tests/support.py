@@ -18,7 +18,7 @@ needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the shared data is not beside this clone"
 )
 
-# Older releases crash or misjudge on random input, so they cannot serve as the oracle for it.
+# Older releases crash or misjudge on random input, and do not know what recent exporters write.
 needs_recent_oracle = pytest.mark.skipif(
     onnx.defs.onnx_opset_version() < 29,
     reason="the oracle is onnx 1.24 with onnxruntime 1.32, or later",

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SHARED, check, needs_shared, session
+from tests.support import SHARED, check, needs_recent_oracle, needs_shared, session
 
-pytestmark = needs_shared
+pytestmark = [needs_shared, needs_recent_oracle]
 
 # The cases where upstream's expectation is not true of real runs: see docs/measurements.md.
 DISPUTED = {

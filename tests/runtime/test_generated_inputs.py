@@ -5,7 +5,7 @@ from onnxdoctor.inference.analysis import analyse
 from onnxdoctor.model.reader import read
 from onnxdoctor.runtime.inputs.choose import choose
 from onnxdoctor.runtime.options import InputSource
-from tests.support import SHARED, needs_shared, parse
+from tests.support import SHARED, needs_recent_oracle, needs_shared, parse
 
 CACHE = """g (float[batch,seq,4] x, int64[batch,%s] attention_mask, int64[batch,seq] position_ids,
     float[batch,past,4] past_key) => (float[batch,?,4] present) {
@@ -52,7 +52,9 @@ def test_unnamed_sizes_that_must_agree_do_so_above_1():
     assert found["a"].shape[1] == found["b"].shape[0] > 1
 
 
-@pytest.mark.parametrize("label", ["total", '"past + seq"'])
+@pytest.mark.parametrize(
+    "label", ["total", pytest.param('"past + seq"', marks=needs_recent_oracle)]
+)
 def test_a_mask_covers_the_cache_and_the_tokens(label):
     found = generated(CACHE % label)
     past, seq = found["past_key"].shape[1], found["x"].shape[1]
@@ -139,6 +141,7 @@ def test_an_input_too_large_to_make_is_a_finding(run):
 
 
 @needs_shared
+@needs_recent_oracle
 def test_every_model_of_the_zoo_runs_with_no_option(run):
     entries = {path.name: run(path) for path in (SHARED / "zoo").glob("*.onnx")}
     assert entries

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import json
-import math
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
@@ -175,11 +174,12 @@ def _with_wide_copies(model: Portable, names: list[str]) -> tuple[Portable, list
 
 def _unpack(result: Any, dtype: str) -> Array:
     from onnxdoctor.model.onnx_api import pb
+    from onnxdoctor.model.tensors import needed_entries
     from onnxdoctor.runtime.protos import to_array
 
     if 0 in result.shape():
         return np.zeros(result.shape(), numpy_dtype(dtype))
-    kind = dtypes.BY_NAME[dtype]
-    size = -(-math.prod(result.shape()) * kind.bits // 8)  # onnxruntime 1.22 does not tell it
-    raw = ctypes.string_at(result.data_ptr(), size)
-    return to_array(pb.TensorProto(dims=result.shape(), data_type=kind.code, raw_data=raw))
+    tensor = pb.TensorProto(dims=result.shape(), data_type=dtypes.BY_NAME[dtype].code)
+    size = needed_entries(tensor)  # onnxruntime 1.22 does not tell it
+    tensor.raw_data = ctypes.string_at(result.data_ptr(), size)
+    return to_array(tensor)

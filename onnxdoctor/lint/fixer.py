@@ -10,7 +10,6 @@ from onnxdoctor.lint import engine, registry
 from onnxdoctor.lint.rule import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.settings import Settings
 
 MAX_ROUNDS = 100
@@ -23,7 +22,7 @@ def fix(model: Model, settings: Settings, *, unsafe: bool) -> tuple[Model, list[
     fixed: list[Diagnostic] = []
     refused: set[str] = set()
     for _ in range(MAX_ROUNDS):
-        draft = Subject(analyse(_copy(model)), settings)
+        draft = Subject(analyse(model.copy()), settings)
         chosen = _next_batch(engine.find(draft), refused, unsafe=unsafe)
         if not chosen:
             break
@@ -41,12 +40,6 @@ def fix(model: Model, settings: Settings, *, unsafe: bool) -> tuple[Model, list[
         else:
             refused.add(name)
     return model, fixed
-
-
-def _copy(model: Model) -> Model:
-    proto = pb.ModelProto()
-    proto.CopyFrom(model.proto)
-    return Model(proto, model.origin)
 
 
 def _next_batch(findings: list[Finding], refused: set[str], *, unsafe: bool) -> list[Finding]:

@@ -342,3 +342,9 @@ class Model:
     def reindexed(self) -> Model:
         """A fresh index, for after the protobuf has been edited."""
         return Model(self.proto, self.origin)
+
+    def copy(self) -> Model:
+        """One that can be edited. Weights that are still on disk stay there."""
+        proto = pb.ModelProto()
+        proto.CopyFrom(self.proto)
+        return Model(proto, self.origin)

@@ -11,7 +11,6 @@ from onnxdoctor.errors import DoctorError
 from onnxdoctor.model import reader, writer
 from onnxdoctor.reduce.cases import Case, Fault
 from onnxdoctor.reduce.results import Symptom
-from onnxdoctor.reduce.unwrapping import copy_of
 from onnxdoctor.runtime.storage import files
 
 
@@ -23,7 +22,7 @@ class Saved(NamedTuple):
 def save(case: Case, fault: Fault, output: Path, inputs: Path | None, scratch: Path) -> Saved:
     """Without a path for the `inputs`, they go beside the model, under a name that is free."""
     draft, draft_inputs = scratch / f"reduced{output.suffix}", scratch / "reduced-inputs.npz"
-    writer.write(copy_of(case.model), draft)
+    writer.write(case.model.copy(), draft)
     feeds = case.feeds
     if feeds:
         files.save(draft_inputs, feeds, "input")
@@ -37,7 +36,7 @@ def save(case: Case, fault: Fault, output: Path, inputs: Path | None, scratch: P
     if feeds:
         inputs = inputs or _free_name(output, draft_inputs.read_bytes())
         files.save(inputs, feeds, "input")
-    writer.write(copy_of(case.model), output)
+    writer.write(case.model.copy(), output)
     return Saved(symptom, inputs if feeds else None)
 
 

@@ -12,7 +12,7 @@ from onnxdoctor.reduce.boundary import Boundary
 from onnxdoctor.reduce.cases import Case, Fault, Mark
 from onnxdoctor.reduce.cutting import Cut, Part, ancestors, parts_of
 from onnxdoctor.reduce.minimising import minimise
-from onnxdoctor.reduce.unwrapping import copy_of, unwrapped
+from onnxdoctor.reduce.unwrapping import unwrapped
 from onnxdoctor.runtime.runner import Runner
 
 MAX_UNWRAPPED = 100  # a function that calls itself could be unwrapped for ever
@@ -46,7 +46,7 @@ class Search:
         while self._bypass():
             self._cut_all()
         for edit in tidying.TIDYINGS:
-            copy = copy_of(self.best.model)
+            copy = self.best.model.copy()
             edit(copy)
             if copy.proto != self.best.model.proto:
                 self._try(self._with(copy.reindexed()))

@@ -11,7 +11,6 @@ from onnxdoctor.model import editing, external, tensors
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.reduce.cutting import is_constant
-from onnxdoctor.reduce.unwrapping import copy_of
 
 MAX_INLINED = 1 << 28  # bytes of external data that are moved into the model
 
@@ -40,7 +39,7 @@ def bypassable(analysis: Analysis) -> list[Place]:
 
 def bypassed(model: Model, places: Collection[Place]) -> Model:
     """No input can be cut into a subgraph, so a node's readers get its first operand instead."""
-    copy = copy_of(model)
+    copy = model.copy()
     for number, graph in enumerate(copy.graphs):
         doomed = [node for node in graph.order if Place(number, node.index) in places]
         detours: dict[str, str] = {}

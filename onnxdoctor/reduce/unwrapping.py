@@ -10,18 +10,12 @@ from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.tensors import make_tensor
 
 
-def copy_of(model: Model) -> Model:
-    proto = pb.ModelProto()
-    proto.CopyFrom(model.proto)
-    return Model(proto, model.origin)
-
-
 def unwrapped(model: Model) -> Iterator[Model]:
     """Each model in which one node has given way to one of its bodies. A loop runs once."""
     for node in model.main.nodes:
         roles = [*node.subgraphs] if node.op_type in ("If", "Loop", "Scan") else []
         for role in [None] if node.key in model.functions else roles:
-            copy = copy_of(model)
+            copy = model.copy()
             _Lift(copy.main.nodes[node.index], role).apply()
             yield copy.reindexed()
 

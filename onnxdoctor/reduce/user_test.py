@@ -17,7 +17,6 @@ from onnxdoctor.model import writer
 from onnxdoctor.reduce.cases import Case, Mark
 from onnxdoctor.reduce.faults import Checker, as_argument
 from onnxdoctor.reduce.results import Kind, Symptom
-from onnxdoctor.reduce.unwrapping import copy_of
 from onnxdoctor.runtime.storage import files
 
 MODEL, INPUTS = "{model}", "{inputs}"
@@ -88,7 +87,7 @@ class UserTest:
 
     def _run(self, case: Case) -> Ran:
         model, inputs = self._folder / "model.onnx", self._folder / "inputs.npz"
-        writer.write(copy_of(case.model), model)
+        writer.write(case.model.copy(), model)
         if self.needs_feeds:
             files.save(inputs, case.feeds or {}, "input")
         with tempfile.TemporaryFile() as log:

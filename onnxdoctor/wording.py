@@ -1,6 +1,7 @@
-"""Small helpers for messages."""
+"""Small helpers for messages and reports."""
 
 from collections.abc import Iterable
+from math import isfinite
 
 MAX_LISTED = 8
 
@@ -42,3 +43,8 @@ def byte_size(count: float) -> str:
             break
         count /= 1024
     return plural(int(count), "byte") if unit == "bytes" else f"{count:,.1f} {unit}"
+
+
+def json_number(value: float | None) -> float | None:
+    """As strict JSON can hold it."""
+    return value if value is not None and isfinite(value) else None

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
-from math import isfinite
 from typing import Any, NamedTuple
 
 from onnxdoctor.diagnostics import Location
 from onnxdoctor.results import ModelResult
 from onnxdoctor.valuetypes import ValueType, type_json
+from onnxdoctor.wording import json_number
 
 OUTPUTS = "outputs"  # what `--fail-on` calls a difference in results
 
@@ -27,10 +27,6 @@ def _place(location: Location | None) -> dict[str, Any] | None:
     return None if location is None else location.to_json()
 
 
-def _number(value: float | None) -> float | None:
-    return value if value is not None and isfinite(value) else None
-
-
 class Drift(NamedTuple):
     """How far the elements of a weight moved."""
 
@@ -40,7 +36,10 @@ class Drift(NamedTuple):
     position: tuple[int, ...]  # of the largest change
 
     def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {"largest": _number(self.largest), "position": list(self.position)}
+        return self._asdict() | {
+            "largest": json_number(self.largest),
+            "position": list(self.position),
+        }
 
 
 class Change(NamedTuple):
@@ -88,7 +87,7 @@ class OutputMatch(NamedTuple):
     atol: float | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return {k: _number(v) if isinstance(v, float) else v for k, v in self._asdict().items()}
+        return {k: json_number(v) if isinstance(v, float) else v for k, v in self._asdict().items()}
 
 
 class Probe(NamedTuple):
@@ -102,7 +101,9 @@ class Probe(NamedTuple):
     reason: str | None = None  # where the two differ in more than their numbers
 
     def to_json(self) -> dict[str, Any]:
-        errors = {key: _number(getattr(self, key)) for key in ("error", "inherited", "introduced")}
+        errors = {
+            key: json_number(getattr(self, key)) for key in ("error", "inherited", "introduced")
+        }
         return {"a": _place(self.a), "b": _place(self.b), **errors, "reason": self.reason}
 
 
@@ -148,7 +149,7 @@ class DiffResult:
             "outputs": None if outputs is None else {k: v.to_json() for k, v in outputs.items()},
             "first_divergence": first and first.to_json(),
             "error_sources": [probe.to_json() for probe in self.divergence.sources],
-            "error_profile": [*map(_number, self.divergence.profile)],
+            "error_profile": [*map(json_number, self.divergence.profile)],
             "ways": self.ways and dict(zip("ab", self.ways, strict=True)),
             "optimizer_passes": list(self.passes),
             "notes": list(self.notes),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.summary import CHUNK, number, show
+from onnxdoctor.runtime.summary import CHUNK, show
 from onnxdoctor.runtime.values import (
     Array,
     MapValue,
@@ -22,7 +22,7 @@ from onnxdoctor.runtime.values import (
     type_of,
     unshaped,
 )
-from onnxdoctor.wording import plural
+from onnxdoctor.wording import json_number, plural
 
 # (rtol, atol). Types of 8 bits or fewer are coarser than any error worth passing, so are exact.
 # float64 is not held to its own precision, as attributes and some kernels are only float32.
@@ -86,8 +86,8 @@ class Comparison:
             "differs_in": self.aspect,
             "compared": self.compared,
             "differing": self.differing,
-            "max_abs_error": number(self.max_abs_error) if measured else None,
-            "max_rel_error": number(self.max_rel_error) if measured else None,
+            "max_abs_error": json_number(self.max_abs_error) if measured else None,
+            "max_rel_error": json_number(self.max_rel_error) if measured else None,
         }
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import inf, isfinite
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from onnxdoctor.runtime.values import Array, Value, dtype_of, tensors_in, type_of, widened
 from onnxdoctor.valuetypes import ValueType
+from onnxdoctor.wording import json_number
 
 CHUNK = 1 << 20  # elements that are worked on at once
 MAX_LISTED = 6  # elements that are shown one by one
@@ -48,12 +49,7 @@ class Summary(NamedTuple):
         """For JSON."""
         extremes = {"min": self.least, "max": self.greatest, "mean": self.mean}
         counts = {"nan": self.nans, "inf": self.infs}
-        return {"count": self.size} | {k: number(v) for k, v in extremes.items()} | counts
-
-
-def number(value: float | None) -> float | None:
-    """As strict JSON can hold it."""
-    return value if value is not None and isfinite(value) else None
+        return {"count": self.size} | {k: json_number(v) for k, v in extremes.items()} | counts
 
 
 def show(element: Any, digits: int = 4) -> str:

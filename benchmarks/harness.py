@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 Command = Sequence[str | Path]
 
-PEERS = Path(os.environ.get("PEERS", sys.prefix)) / "bin"  # an environment that has the peers
+PEERS = Path(os.environ.get("PEERS", sys.prefix)).absolute() / "bin"  # where the peers are
 DOCTOR = Path(sys.prefix) / "bin" / "onnxdoctor"
 
 
@@ -24,14 +25,15 @@ class Cost(NamedTuple):
 
 
 def once(command: Command, statuses: Sequence[int] = (0,)) -> Cost:
+    """Paths in the command must be absolute."""
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     environment["ORT_DISABLE_TELEMETRY"] = "1"
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
+    quiet = subprocess.DEVNULL
+    with tempfile.TemporaryDirectory() as scratch:  # some peers write where they stand
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=quiet, stderr=quiet, env=environment, cwd=scratch)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in statuses:  # a failure may be quick, and must not count as speed
         sys.exit(f"exit {process.returncode}: {' '.join(map(str, command))}")

@@ -5,6 +5,7 @@ Usage: [PEERS=VENV] python benchmarks/run.py MINILM.onnx
 
 import subprocess
 import sys
+from pathlib import Path
 
 from harness import DOCTOR, PEERS, race
 
@@ -45,4 +46,4 @@ def main(model: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    main(sys.argv[1])
+    main(str(Path(sys.argv[1]).absolute()))

@@ -33,7 +33,7 @@ def accept(script):
     )
 
 
-@pytest.mark.parametrize("script", ["faults.py", "zoo.py", "bad_files.py"])
+@pytest.mark.parametrize("script", ["faults.py", "zoo.py", "bad_files.py", "released.py"])
 def test_the_script_holds(folder, script):
     done = accept(script)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -31,7 +31,9 @@ def once(command: Command, statuses: Sequence[int] = (0,)) -> Cost:
     quiet = subprocess.DEVNULL
     with tempfile.TemporaryDirectory() as scratch:  # some peers write where they stand
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=quiet, stderr=quiet, env=environment, cwd=scratch)
+        process = subprocess.Popen(
+            command, stdout=quiet, stderr=quiet, env=environment, cwd=scratch
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(status)

@@ -10,10 +10,10 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from onnxdoctor.api import check, infer, infer_function
-    from onnxdoctor.diagnostics import Diagnostic, Location, Severity, Status
-    from onnxdoctor.errors import DoctorError
-    from onnxdoctor.results import CheckResult, InferResult
-    from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, TensorType
+    from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
+    from onnxdoctor.core.results import CheckResult, InferResult
+    from onnxdoctor.core.valuetypes import MapType, OptionalType, SequenceType, TensorType
+    from onnxdoctor.support.errors import DoctorError
 
 __all__ = [
     "CheckResult",
@@ -31,12 +31,11 @@ __all__ = [
     "infer",
     "infer_function",
 ]
+_HOMES = ("support.errors", "core.diagnostics", "core.valuetypes", "core.results", "api")
 
 
 def __getattr__(name: str) -> Any:
-    for home in (
-        ("errors", "diagnostics", "valuetypes", "results", "api") if name in __all__ else ()
-    ):
+    for home in _HOMES if name in __all__ else ():
         module = import_module(f"{__name__}.{home}")
         if hasattr(module, name):
             return getattr(module, name)

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from onnxdoctor.commands import check as checking
 from onnxdoctor.commands import infer as inferring
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.lint import registry
+from onnxdoctor.core import catalogue
+from onnxdoctor.core.results import CheckResult, InferResult, ModelResult
+from onnxdoctor.core.settings import Selection, Settings
+from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.results import CheckResult, InferResult, ModelResult
-from onnxdoctor.settings import Selection, Settings, Target
-from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
+from onnxdoctor.model.types import to_proto
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.targets.names import parse_target
 
 if TYPE_CHECKING:
     from onnxdoctor.model.reader import Source
@@ -31,14 +33,16 @@ def check(
     target: str | None = None,
     weights: bool = False,
     ignore_declared: bool = False,
+    custom_ops: Iterable[str | Path] = (),
 ) -> CheckResult:
     """Find every fault in a path, bytes or a ModelProto. Raises DoctorError for wrong usage."""
     selection = Selection(None if select is None else _names(select), (), _names(ignore))
     settings = _settings(
         dims,
         input_shapes,
+        custom_ops,
         selection=(selection,),
-        target=Target.parse(target) if target else None,
+        target=parse_target(target) if target else None,
         weights=weights,
         ignore_declared=ignore_declared,
     )
@@ -53,9 +57,10 @@ def infer(
     ignore_declared: bool = False,
     why: Sequence[str] = (),
     output: str | Path | None = None,
+    custom_ops: Iterable[str | Path] = (),
 ) -> InferResult:
     """Work out every type and shape. With `output`, also save the annotated model there."""
-    settings = _settings(dims, input_shapes, ignore_declared=ignore_declared)
+    settings = _settings(dims, input_shapes, custom_ops, ignore_declared=ignore_declared)
     explain = [why] if isinstance(why, str) else why
     result = inferring.infer(model, settings, explain, Path(output) if output else None)
     return _with_valid_pins(result, settings)
@@ -94,49 +99,30 @@ def infer_function(
         call.input.append("" if given is None else name)
         if given is not None:
             graph.input.add(
-                name=name, type=given if isinstance(given, pb.TypeProto) else _proto(given)
+                name=name, type=given if isinstance(given, pb.TypeProto) else to_proto(given)
             )
     graph.output.extend(pb.ValueInfoProto(name=name) for name in function.output)
     return infer(model)
 
 
-def _proto(described: ValueType | None) -> pb.TypeProto:
-    from onnx import helper
-
-    from onnxdoctor.model.dtypes import BY_NAME
-
-    def code(dtype: str | None) -> int:
-        if dtype is not None and dtype not in BY_NAME:
-            raise DoctorError(f"`{dtype}` is not an element type; they are named as in numpy")
-        return BY_NAME[dtype].code if dtype else 0
-
-    match described:
-        case TensorType(dtype, shape, sparse):
-            make = helper.make_sparse_tensor_type_proto if sparse else helper.make_tensor_type_proto
-            return make(code(dtype), shape)
-        case SequenceType(elem):
-            return helper.make_sequence_type_proto(_proto(elem))
-        case OptionalType(elem):
-            return helper.make_optional_type_proto(_proto(elem))
-        case MapType(key, value):
-            return helper.make_map_type_proto(code(key), _proto(value))
-    return pb.TypeProto()
-
-
 def _names(given: Iterable[str]) -> tuple[str, ...]:
     names = (given,) if isinstance(given, str) else tuple(given)
-    registry.validate(names, "in the selection")
+    catalogue.validate(names, "in the selection")
     return names
 
 
 def _settings(
-    dims: Mapping[str, int] | None, shapes: Mapping[str, Sequence[int]] | None, **others: Any
+    dims: Mapping[str, int] | None,
+    shapes: Mapping[str, Sequence[int]] | None,
+    custom_ops: Iterable[str | Path],
+    **others: Any,
 ) -> Settings:
     sizes = {name: int(size) for name, size in (dims or {}).items()}
     whole = {name: tuple(map(int, shape)) for name, shape in (shapes or {}).items()}
     if any(size < 0 for size in (*sizes.values(), *(s for shape in whole.values() for s in shape))):
         raise DoctorError("a pinned size must be 0 or more")
-    return Settings(dims=sizes, input_shapes=whole, **others)
+    files = [custom_ops] if isinstance(custom_ops, str | Path) else custom_ops
+    return Settings(dims=sizes, input_shapes=whole, custom_ops=tuple(map(Path, files)), **others)
 
 
 def _with_valid_pins(result: Result, settings: Settings) -> Result:

@@ -1,6 +1,6 @@
 """What a file for `--custom-ops` imports: the decorator and facts that our own operators use."""
 
-from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.call import CustomCall as Call
 from onnxdoctor.inference.facts import Fact, Map, Maybe, Seq, Tensor, shaped
 from onnxdoctor.inference.registry import op
 from onnxdoctor.symbolic import Dim, at_least, ceildiv, equal, floordiv, maximum, minimum

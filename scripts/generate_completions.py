@@ -13,13 +13,13 @@ import click
 
 from onnxdoctor.batch.discover import SUFFIXES
 from onnxdoctor.cli.main import program
-from onnxdoctor.lint import registry
+from onnxdoctor.core import catalogue
 
 FOLDER = Path(__file__).resolve().parent.parent / "completions"
 TEMPLATES = Path(__file__).with_name("templates")
 NOTICE = "# Generated from the command line by `make docs`; do not edit."
 EXTENSIONS = [suffix.removeprefix(".") for suffix in SUFFIXES]
-RULES = tuple(registry.selectors())
+RULES = tuple(catalogue.selectors())
 
 
 class Values(NamedTuple):

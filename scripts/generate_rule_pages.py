@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from onnxdoctor.lint import registry
+from onnxdoctor.core import catalogue
 from onnxdoctor.report import rule_pages
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs" / "rules"
 
 
 def pages() -> dict[str, str]:
-    entries = registry.entries()
+    entries = catalogue.rules()
     index = {"README.md": "".join(rule_pages.index(entries))}
     return index | {f"{entry.name}.md": rule_pages.page(entry) for entry in entries}
 

@@ -1,3 +1,9 @@
+from onnxdoctor.support import onnx_shortcut
+
+# The tests load onnx as the command line does, so this comes before all that imports it.
+onnx_shortcut.allow()
+from onnxdoctor.model import onnx_api  # noqa: F401, I001
+
 import warnings
 from pathlib import Path
 

@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from onnxdoctor import config
+from onnxdoctor.cli import config
 from tests.support import ROOT, parse
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEED_MORE_THAN_FILES = ("--scheduler", "--test")  # tests/batch and tests/reduce run those
+# onnxruntime's optimiser changes the result of the model below, which is what these show.
+FAILING = ("diff model.onnx --optimization",)
 
 
 def blocks(language, pages=PAGES):
@@ -59,7 +61,7 @@ def test_the_command_runs(doctor, examples, save, command):
     np.savez("out.npz", y=np.array([1, 1]))
     save(b'{"baseline_version": 1, "models": {}}', "baseline.json")
     done = doctor(*words)
-    assert done.exit_code in (0, 1), done.stderr
+    assert done.exit_code == any(mark in command for mark in FAILING), done.output
 
 
 def test_the_python_examples_hold(examples):

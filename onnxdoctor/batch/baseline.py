@@ -14,19 +14,22 @@ from pathlib import Path
 from typing import Any
 
 from onnxdoctor.batch.paths import relative_path
-from onnxdoctor.diagnostics import Diagnostic, Identity, Related, Severity
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.files import write_atomically
-from onnxdoctor.results import ALWAYS_ON, UNREADABLE_RULE, CheckResult, ModelResult
+from onnxdoctor.core.diagnostics import Diagnostic, FindingKey, Related, Severity
+from onnxdoctor.core.results import ALWAYS_ON, CheckResult, ModelResult
+from onnxdoctor.core.rules.model.unreadable_model import UNREADABLE_MODEL
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.files import write_atomically
 
 VERSION = 1
-_NEVER_KNOWN = set(ALWAYS_ON) - {UNREADABLE_RULE}  # they are facts about one run, not a file
+_NEVER_KNOWN = {
+    rule.name for rule in ALWAYS_ON if rule is not UNREADABLE_MODEL
+}  # they are facts about one run, not a file
 
 
 class Baseline:
     def __init__(self, file: Path) -> None:
         self.file = file
-        self._models: dict[str, Counter[Identity]] = {}
+        self._models: dict[str, Counter[FindingKey]] = {}
 
     @staticmethod
     def read(file: Path) -> Baseline:
@@ -66,7 +69,9 @@ class Baseline:
             known[diagnostic.identity] -= 1
             if known[diagnostic.identity] < 0 or diagnostic.rule in _NEVER_KNOWN:
                 left.append(diagnostic)
-            elif diagnostic.rule == UNREADABLE_RULE:  # what was not checked must not read as ok
+            elif (
+                diagnostic.rule == UNREADABLE_MODEL.name
+            ):  # what was not checked must not read as ok
                 notes = (*diagnostic.related, Related("the baseline has this, so it does not fail"))
                 left.append(replace(diagnostic, severity=Severity.INFO, related=notes))
             else:
@@ -85,12 +90,12 @@ class Baseline:
         write_atomically(self.file, [text.encode()])
 
 
-def _entry(identity: Identity, count: int) -> dict[str, Any]:
+def _entry(identity: FindingKey, count: int) -> dict[str, Any]:
     given = {key: value for key, value in identity._asdict().items() if value is not None}
     return given | ({"count": count} if count > 1 else {})
 
 
-def _parse(document: Any, file: Path) -> dict[str, Counter[Identity]]:
+def _parse(document: Any, file: Path) -> dict[str, Counter[FindingKey]]:
     version = document.get("baseline_version") if isinstance(document, dict) else None
     if type(version) is not int or version < 1:
         raise ValueError("it has no `baseline_version`")
@@ -105,12 +110,15 @@ def _parse(document: Any, file: Path) -> dict[str, Counter[Identity]]:
     return {path: _findings(path, entries) for path, entries in models.items()}
 
 
-def _findings(path: str, entries: Any) -> Counter[Identity]:
+def _findings(path: str, entries: Any) -> Counter[FindingKey]:
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise ValueError(f"`{path}` has no list of findings")
-    known: Counter[Identity] = Counter()
+    known: Counter[FindingKey] = Counter()
     for entry in entries:
-        identity, count = Identity._make(map(entry.get, Identity._fields)), entry.get("count", 1)
+        identity, count = (
+            FindingKey._make(map(entry.get, FindingKey._fields)),
+            entry.get("count", 1),
+        )
         well_formed = all(isinstance(part, str | None) for part in identity) and identity.rule
         if not well_formed or type(count) is not int or count < 1:
             raise ValueError(f"a finding of `{path}` is malformed: {json.dumps(entry)[:200]}")

@@ -17,8 +17,8 @@ from typing import Any
 
 from onnxdoctor.batch.stamps import program_stamp, stamp
 from onnxdoctor.batch.task import Task
-from onnxdoctor.diagnostics import Diagnostic, Location, Operand, Related, Severity
-from onnxdoctor.results import ALWAYS_ON, CheckResult, ModelResult, Pinnable
+from onnxdoctor.core.diagnostics import Diagnostic, Location, Operand, Related, Severity
+from onnxdoctor.core.results import ALWAYS_ON, CheckResult, ModelResult, Pinnable
 
 DAY = 24 * 3600
 LIFETIME = 30 * DAY
@@ -71,7 +71,7 @@ class Cache:
         earlier = self._missed.pop(task.path, None)
         if not isinstance(result, CheckResult) or result.data_files is None:
             return
-        if any(diagnostic.rule in ALWAYS_ON for diagnostic in result.diagnostics):
+        if result.has(*ALWAYS_ON):
             return  # it may go better next time
         with suppress(OSError, ValueError):
             if stamp(task.path, before=started) == earlier:
@@ -143,4 +143,5 @@ def _diagnostic(
 
 
 def _location(fields: list[Any]) -> Location:
-    return Location._make([*fields[:-1], tuple(fields[-1])])
+    at = Location._make(fields)
+    return at._replace(trail=tuple(at.trail))

@@ -7,7 +7,6 @@ they do here, and a model that crashes never takes a Dask worker with it.
 from __future__ import annotations
 
 import logging
-import multiprocessing
 import os
 import threading
 from concurrent.futures import CancelledError, Future
@@ -16,11 +15,12 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from onnxdoctor.batch.task import Plan, Task
+from onnxdoctor.batch.examiner import Examiner
+from onnxdoctor.batch.task import Batch, Task
 from onnxdoctor.batch.versions import versions
-from onnxdoctor.batch.worker import Worker
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.results import ModelResult
+from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.rules.model.crashed import CRASHED
+from onnxdoctor.support.errors import DoctorError
 
 try:
     import distributed
@@ -35,9 +35,9 @@ IDLE_TIMEOUT = 5  # after which a process on the cluster ends
 
 
 class Cluster:
-    def __init__(self, plan: Plan, address: str) -> None:
-        self._plan, self._address = plan, address
-        self._batch = uuid4().hex
+    def __init__(self, batch: Batch, address: str) -> None:
+        self._batch, self._address = batch, address
+        self._token = uuid4().hex
         self._versions = versions()
         self._running: set[Any] = set()  # Dask drops a task when nothing refers to its future
         for name in ("distributed", "distributed.client"):  # they log tracebacks
@@ -65,7 +65,7 @@ class Cluster:
 
     def submit(self, task: Task) -> Future[ModelResult]:
         # In a partial, since Dask would search plain arguments for tasks of its own.
-        job = partial(_examine, self._batch, self._plan, self._versions, task)
+        job = partial(_examine, self._token, self._batch, self._versions, task)
         remote = self._client.submit(job, key=f"onnxdoctor-{uuid4().hex}")
         local: Future[ModelResult] = Future()
         self._running.add(remote)
@@ -78,7 +78,7 @@ class Cluster:
             local.set_result(remote.result())
         except distributed.KilledWorker:
             message = "each Dask worker that took up the model died"
-            local.set_result(self._plan.lost(path, "crashed", message, "see the workers' logs"))
+            local.set_result(self._batch.lost(path, CRASHED, message, "see the workers' logs"))
         except (CancelledError, OSError):
             local.set_exception(DoctorError(f"the cluster at `{self._address}` was lost"))
         except Exception as error:  # noqa: BLE001 - raised again where the result is awaited
@@ -89,60 +89,59 @@ class Cluster:
         with suppress(Exception):  # a cluster that is gone has nothing left to stop
             if self._client.status == "running":
                 self._client.cancel(list(self._running))
-                self._client.run(_end_batch, self._batch, on_error="ignore")
+                self._client.run(_end_batch, self._token, on_error="ignore")
         self._client.close()
 
 
 # The rest runs on the cluster.
 
 _lock = threading.Lock()
-_busy: dict[Worker, str] = {}  # with the batch that each belongs to
-_idle: dict[Worker, tuple[str, threading.Timer]] = {}
+_busy: dict[Examiner, str] = {}  # with the token of the batch that each belongs to
+_idle: dict[Examiner, tuple[str, threading.Timer]] = {}
 
 
-def _examine(batch: str, plan: Plan, expected: dict[str, str], task: Task) -> ModelResult:
+def _examine(token: str, batch: Batch, expected: dict[str, str], task: Task) -> ModelResult:
     for name, version in versions().items():
         if version != expected[name]:
             raise DoctorError(f"a Dask worker has {name} {version}, and we have {expected[name]}")
-    if not os.path.isdir(plan.folder):
-        raise DoctorError(f"a Dask worker cannot see `{plan.folder}`; share the file system")
-    multiprocessing.current_process().daemon = False  # or it may have no children
-    worker = _hire(batch, plan)
+    if not os.path.isdir(batch.folder):
+        raise DoctorError(f"a Dask worker cannot see `{batch.folder}`; share the file system")
+    worker = _take_worker(token, batch)
     try:
         return worker.examine(task)
     finally:
-        _release(worker)
+        _return_worker(worker)
 
 
-def _hire(batch: str, plan: Plan) -> Worker:
+def _take_worker(token: str, batch: Batch) -> Examiner:
     with _lock:
-        worker = next((w for w, (owner, _) in _idle.items() if owner == batch), None)
+        worker = next((w for w, (owner, _) in _idle.items() if owner == token), None)
         if worker is None:
-            worker = Worker(plan)
+            worker = Examiner(batch)
         else:
             _idle.pop(worker)[1].cancel()
-        _busy[worker] = batch
+        _busy[worker] = token
         return worker
 
 
-def _release(worker: Worker) -> None:
+def _return_worker(worker: Examiner) -> None:
     """A timer ends the process, since a client that is killed says no goodbye."""
-    timer = threading.Timer(IDLE_TIMEOUT, _dismiss, [worker])
+    timer = threading.Timer(IDLE_TIMEOUT, _end_idle_worker, [worker])
     timer.daemon = True
     with _lock:
         _idle[worker] = _busy.pop(worker), timer
     timer.start()
 
 
-def _dismiss(worker: Worker) -> None:
+def _end_idle_worker(worker: Examiner) -> None:
     with _lock:
         if _idle.pop(worker, None) is None:
             return
     worker.close()
 
 
-def _end_batch(batch: str) -> None:
+def _end_batch(token: str) -> None:
     with _lock:
         for worker, owner in _busy.items():
-            if owner == batch:
+            if owner == token:
                 worker.cancel()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from onnxdoctor.errors import DoctorError
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.text import decode
 
 STDIN = "-"
 SUFFIXES = (".onnx", ".onnxtxt")
@@ -85,10 +86,10 @@ def listed_in(file: str) -> list[str]:
     """The paths in a list: one a line, or separated by NUL as `git ls-files -z` gives them."""
     try:
         content = sys.stdin.buffer.read() if file == STDIN else Path(file).read_bytes()
-        if content.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")):  # from PowerShell
-            content = content.decode(json.detect_encoding(content)).encode()
-        names = content.split(b"\0") if b"\0" in content else content.splitlines()
-        return [os.fsdecode(name) for name in names if name.strip()]
+        # A first name of one letter, and the NUL after it, would pass for UTF-16.
+        text = decode(re.sub(rb"\A(?=[^\0]\0)", b"./", content), "surrogateescape")
+        names = text.split("\0") if "\0" in text else re.split("[\r\n]", text)
+        return [os.fsdecode(n.encode(errors="surrogateescape")) for n in names if n.strip()]
     except OSError as error:
         raise DoctorError(f"cannot read `{file}`: {error.strerror}") from None
     except UnicodeError:

@@ -1,26 +1,24 @@
-"""Worker processes on this machine."""
+"""Examiner processes on this machine."""
 
 from __future__ import annotations
 
-import signal
-import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import LifoQueue
 
-from onnxdoctor.batch.task import Plan, Task
-from onnxdoctor.batch.worker import Worker
-from onnxdoctor.results import ModelResult
+from onnxdoctor.batch.examiner import Examiner
+from onnxdoctor.batch.task import Batch, Task
+from onnxdoctor.core.results import ModelResult
 
 
 class Pool:
     """A thread attends each busy worker. A worker's process starts when it is first needed."""
 
-    def __init__(self, plan: Plan, size: int) -> None:
-        self._workers = [Worker(plan) for _ in range(size)]
-        self._idle: LifoQueue[Worker] = LifoQueue()
+    def __init__(self, batch: Batch, size: int) -> None:
+        self._workers = [Examiner(batch) for _ in range(size)]
+        self._idle: LifoQueue[Examiner] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
-        self._threads = ThreadPoolExecutor(len(self._workers), initializer=_leave_interrupts)
+        self._threads = ThreadPoolExecutor(len(self._workers))
 
     def submit(self, task: Task) -> Future[ModelResult]:
         return self._threads.submit(self._examine, task)
@@ -36,14 +34,5 @@ class Pool:
         for worker in self._workers:
             worker.cancel()
         self._threads.shutdown(cancel_futures=True)
-        with ThreadPoolExecutor(len(self._workers)) as closers:
-            list(closers.map(Worker.close, self._workers))
-
-
-def _leave_interrupts() -> None:
-    """Processes inherit the mask, so Ctrl-C draws no traceback from one that is still starting."""
-    if sys.platform != "win32":
-        from multiprocessing import resource_tracker
-
-        resource_tracker.ensure_running()  # which would lift the mask if it started later
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        for worker in self._workers:
+            worker.close()

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from onnxdoctor.diagnostics import Diagnostic, Location, Severity
-from onnxdoctor.results import ModelResult
-from onnxdoctor.settings import Settings
+from onnxdoctor.core.diagnostics import Diagnostic, Location
+from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.rule import Rule
+from onnxdoctor.core.settings import Settings
 
 Work = Callable[[str | bytes, Settings], ModelResult]  # must be fit to pickle
 
@@ -26,7 +27,7 @@ class Task(NamedTuple):
         return replace(work(self.content, self.settings), path=self.path)
 
 
-class Plan(NamedTuple):
+class Batch(NamedTuple):
     """What all the models of a batch have in common."""
 
     command: str
@@ -41,7 +42,7 @@ class Plan(NamedTuple):
         """When the worker is killed. `run` keeps the time itself, and can say more if it may."""
         return self.timeout + (GRACE if self.command == "run" else 0)
 
-    def lost(self, path: str, rule: str, message: str, cure: str) -> ModelResult:
+    def lost(self, path: str, rule: Rule, message: str, cure: str) -> ModelResult:
         """The result for a model that gave none."""
-        diagnostic = Diagnostic(rule, Severity.ERROR, message, Location(), cure)
+        diagnostic = Diagnostic(rule.name, rule.severity, message, Location(), cure)
         return self.kind(path=path, diagnostics=(diagnostic,))

@@ -10,19 +10,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnxdoctor.cli import options
+from onnxdoctor.report.view import View
+from onnxdoctor.targets.names import parse_target
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Work
-    from onnxdoctor.results import CheckResult
-    from onnxdoctor.settings import Settings
+    from onnxdoctor.core.results import CheckResult
+    from onnxdoctor.core.settings import Settings
 
 
 def _rules(_ctx: click.Context, option: click.Parameter, given: Sequence[str]) -> tuple[str, ...]:
     names = tuple(name for text in given for name in text.replace(",", " ").split())
     if names:
-        from onnxdoctor.lint import registry
+        from onnxdoctor.core import catalogue
 
-        registry.validate(names, option.opts[0])
+        catalogue.validate(names, option.opts[0])
     return names
 
 
@@ -66,7 +68,7 @@ _rule_option = partial(
     envvar="ONNXDOCTOR_CACHE_DIR",
     help="Keep the cache here.",
 )
-@options.output(*options.BATCH_FORMATS)
+@options.output("check")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -90,11 +92,11 @@ def command(
     from onnxdoctor.batch.cache import Cache
     from onnxdoctor.batch.discover import is_stream
     from onnxdoctor.cli.job import Job
-    from onnxdoctor.results import CheckResult
-    from onnxdoctor.settings import Selection, Target
+    from onnxdoctor.core.results import CheckResult
+    from onnxdoctor.core.settings import Selection
 
     selection = Selection(select or None, extend_select, ignore)
-    job = Job(selection=selection, target=Target.parse(target) if target else None, **shared)
+    job = Job(selection=selection, target=parse_target(target) if target else None, **shared)
     if (output and (diff or not fix)) or (unsafe_fixes and not (fix or diff)):
         raise click.UsageError("-o goes with --fix; --unsafe-fixes with --fix or --diff")
     if output:
@@ -115,7 +117,7 @@ def command(
     # Nothing can vouch for what custom operators import, or for the code on a cluster.
     uncached = no_cache or fix or diff or job.custom_ops or job.scheduler
     cache = None if uncached else Cache.at(cache_dir)
-    run = partial(job.run, "check", work, kind=CheckResult, cache=cache)
+    run = partial(job.run, View("check"), work, kind=CheckResult, cache=cache)
     if recorded is None:
         ctx.exit(run())
 

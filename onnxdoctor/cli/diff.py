@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnxdoctor.cli import options, runtime_options
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.runtime.options import Backend, InputSource, Tolerance
-from onnxdoctor.wording import did_you_mean, series
+from onnxdoctor.report.view import View
+from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import did_you_mean, series
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Job
@@ -62,7 +64,7 @@ def _levels(
 @runtime_options.tolerances
 @options.time_limit("run")
 @options.configuration
-@options.output("markdown")
+@options.output("diff")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -85,7 +87,7 @@ def command(
     """
     from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, Job
     from onnxdoctor.commands.diff import Run, diff
-    from onnxdoctor.results import INTERNAL_RULE
+    from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 
     if textconv:
         _textconv(Job(paths, **shared))
@@ -104,7 +106,7 @@ def command(
     result = diff(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
     gate = fail_on or (FAIL_ON_WITH_RUN if run else FAIL_ON)
     _report(result, job, gate, every=every)
-    if any(d.rule == INTERNAL_RULE for model in result.models for d in model.diagnostics):
+    if any(model.has(INTERNAL_ERROR) for model in result.models):
         ctx.exit(CANNOT_DO)
     sound = all(model.ok for model in result.models)
     ctx.exit(CLEAN if sound and not result.failures(gate) else FINDINGS)
@@ -125,7 +127,7 @@ def _require_sense(models: int, how: Run, fail_on: Sequence[str], *, run: bool) 
 def _open_all(job: Job) -> list[Opened]:
     from onnxdoctor.cli.job import STDIN
     from onnxdoctor.commands.diff import open_model
-    from onnxdoctor.results import Pinnable
+    from onnxdoctor.core.results import Pinnable
 
     if [*job.paths].count(STDIN) > 1:
         raise click.UsageError("standard input can be only one of the models")
@@ -144,27 +146,7 @@ def _open_all(job: Job) -> list[Opened]:
 
 
 def _report(result: DiffResult, job: Job, gate: Sequence[str], *, every: bool) -> None:
-    from onnxdoctor.cli import output
-
-    pieces: Iterable[str]
-    if job.output_format == "json":
-        from onnxdoctor.report import json_report
-
-        fields = result.to_json() | {"failed_on": result.failures(gate)}
-        pieces = json_report.render(result.models, "diff", fields)
-    elif job.output_format == "concise":
-        from onnxdoctor.report import diff_text
-
-        pieces = diff_text.concise(result, gate, every=every)
-    elif job.output_format == "markdown":
-        from onnxdoctor.report import diff_markdown
-
-        pieces = diff_markdown.render(result, gate, every=every)
-    else:
-        from onnxdoctor.report import diff_terminal
-
-        pieces = diff_terminal.render(result, gate, every=every, plain=job.output_file is not None)
-    output.write(pieces, job.output_file)
+    job.report(result, View("diff", everything=every, fail_on=gate))
 
 
 # git gives up on a diff at any exit status but 0, so neither of its two ways in has a gate.

@@ -8,25 +8,24 @@ from typing import Any
 import click
 
 from onnxdoctor.cli import options
+from onnxdoctor.report.view import View
 
 
 @click.command("explain")
 @click.argument("rule", required=False, shell_complete=options.complete_rules)
 @options.configuration
-@options.output("markdown")
+@options.output("explain")
 def command(rule: str | None, output_format: str, output_file: Path | None, **_unused: Any) -> None:
     """Print one rule's page, or list the rules, or those of a family."""
     from onnxdoctor.cli import output
-    from onnxdoctor.lint import registry
-    from onnxdoctor.report import explained
+    from onnxdoctor.core import catalogue
 
-    registry.validate([rule] if rule else [], "explain")
+    catalogue.validate([rule] if rule else [], "explain")
     entries = [
-        registry.entry(n)
-        for n in registry.families()
-        if registry.closeness(n, [rule or registry.ALL])
+        catalogue.named(n)
+        for n in catalogue.families()
+        if catalogue.closeness(n, [rule or catalogue.ALL])
     ]
-    text = explained.render(
-        entries, output_format, single=rule in registry.families(), plain=output_file is not None
+    output.report(
+        entries, output_format, View("explain", brief=rule not in catalogue.families()), output_file
     )
-    output.write([text], output_file)

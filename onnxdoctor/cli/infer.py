@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from onnxdoctor.cli import options
+from onnxdoctor.report.view import View
 
 
 @click.command("infer")
@@ -28,7 +29,7 @@ from onnxdoctor.cli import options
 @options.configuration
 @options.gate
 @options.batch
-@options.output(*options.BATCH_FORMATS)
+@options.output("infer")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -44,15 +45,11 @@ def command(
     """Work out the type and shape of every value."""
     from onnxdoctor.cli.job import Job
     from onnxdoctor.commands.infer import infer
-    from onnxdoctor.results import InferResult
+    from onnxdoctor.core.results import InferResult
 
     job = Job(**shared)
     if output:
         job.require_one_model("-o")
-    body = None
-    if job.output_format == "rich":
-        from onnxdoctor.report.inferred import View
-
-        body = View(everything, patterns, unknown).show
+    view = View("infer", everything=everything, patterns=patterns, unknown_only=unknown)
     work = partial(infer, explain=why, output=output)
-    ctx.exit(job.run("infer", work, body, kind=InferResult))
+    ctx.exit(job.run(view, work, kind=InferResult))

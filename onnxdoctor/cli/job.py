@@ -14,19 +14,20 @@ import click
 
 from onnxdoctor.batch import discover
 from onnxdoctor.batch.discover import STDIN
-from onnxdoctor.batch.runner import Runner, cores, is_light
-from onnxdoctor.batch.task import Plan, Task, Work
+from onnxdoctor.batch.dispatcher import Dispatcher, cores, is_light
+from onnxdoctor.batch.task import Batch, Task, Work
 from onnxdoctor.cli import interrupts, output
-from onnxdoctor.config import Config, Configs, matches
-from onnxdoctor.diagnostics import Severity
-from onnxdoctor.errors import DoctorError
+from onnxdoctor.cli.config import Config, Configs, matches
+from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.results import ModelResult, Pinnable
+from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Selection, Settings, TargetName
 from onnxdoctor.report.progress import ProgressBar
-from onnxdoctor.results import INTERNAL_RULE, ModelResult, Pinnable
-from onnxdoctor.settings import DEFAULT_TIMEOUT, Selection, Settings, Target
+from onnxdoctor.report.view import View
+from onnxdoctor.support.errors import DoctorError
 
 if TYPE_CHECKING:
     from onnxdoctor.batch.cache import Cache
-    from onnxdoctor.report.terminal import Body
 
 __all__ = ["CANNOT_DO", "CLEAN", "FINDINGS", "STDIN", "Job", "Work"]
 
@@ -51,7 +52,7 @@ class Job:
     exit_zero: bool = False
     ignore_declared: bool = False
     weights: bool = False
-    target: Target | None = None
+    target: TargetName | None = None
     selection: Selection = field(default_factory=Selection)
     files_from: str | None = None
     exclude: tuple[str, ...] = ()
@@ -129,11 +130,13 @@ class Job:
         if len(self.models) != 1:
             raise click.UsageError(f"{option} takes one model, and {len(self.models)} were found")
 
+    def report(self, subject: object, view: View) -> None:
+        output.report(subject, self.output_format, view, self.output_file)
+
     def run(
         self,
-        command: str,
+        view: View,
         work: Work,
-        body: Body | None = None,
         *,
         kind: type[ModelResult] = ModelResult,
         cache: Cache | None = None,
@@ -142,19 +145,16 @@ class Job:
         """`kind` is the class of the results, for a model that is lost with its worker."""
         for path in self.models:
             self._config(path)  # a bad one stops the job before it starts
-        plan = Plan(command, work, kind, os.getcwd(), self.timeout, self.memory_limit)
+        batch = Batch(view.command, work, kind, os.getcwd(), self.timeout, self.memory_limit)
         bar = ProgressBar(len(self.models))
         jobs = max(1, min(self.jobs or cores(), len(self.models)))
-        runner = Runner(plan, self._needs_no_workers(), jobs, self.scheduler, cache, bar.update)
-        with nullcontext() if runner.in_process else interrupts.orderly(), closing(runner):
-            results = self._judged(map(review, runner.results(map(self._task, self.models))))
-            file, form = self.output_file, self.output_format
-            pieces = output.formatted(results, command, form, body, plain=file is not None)
+        dispatcher = Dispatcher(
+            batch, self._needs_no_workers(), jobs, self.scheduler, cache, bar.update
+        )
+        with nullcontext() if dispatcher.in_process else interrupts.orderly(), closing(dispatcher):
+            results = self._judged(map(review, dispatcher.results(map(self._task, self.models))))
             try:
-                if file is not None and form == "jsonl":
-                    output.stream(pieces, file)
-                else:
-                    output.write(pieces if file else bar.around(pieces), file)
+                output.report(results, self.output_format, view, self.output_file, bar.around)
             finally:
                 bar.hide()
         return self._status
@@ -181,7 +181,7 @@ class Job:
             yield result
 
     def _status_of(self, result: ModelResult) -> int:
-        if any(diagnostic.rule == INTERNAL_RULE for diagnostic in result.diagnostics):
+        if result.has(INTERNAL_ERROR):
             return CANNOT_DO
         gate = self.settings(result.path).fail_on
         failing = any(diagnostic.severity.reaches(gate) for diagnostic in result.diagnostics)

@@ -10,7 +10,8 @@ from typing import Any
 import click
 
 from onnxdoctor.cli.help import Documented, write_examples
-from onnxdoctor.errors import DoctorError
+from onnxdoctor.support import onnx_shortcut
+from onnxdoctor.support.errors import DoctorError
 
 COMMANDS = ("check", "infer", "run", "diff", "reduce", "explain")
 CANNOT_DO = 2
@@ -72,5 +73,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a legacy encoding must not stop a report
             stream.reconfigure(errors="replace")
+    onnx_shortcut.allow()
     gc.set_threshold(100_000)  # a large graph is many small objects, and none is garbage
     program(prog_name="onnxdoctor")

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 import click
 
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.settings import DEFAULT_TIMEOUT, parse_shape
-from onnxdoctor.wording import series
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT, parse_shape
+from onnxdoctor.report.formats import FORMATS
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import series
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
@@ -19,7 +20,6 @@ Decorator = Callable[[Function], Function]
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-BATCH_FORMATS = ("jsonl", "markdown", "sarif", "junit", "github", "gitlab")
 MAX_TIMEOUT = 1e6  # about what a system's timers can count
 
 
@@ -51,14 +51,14 @@ def _pins(
 
 
 def complete_rules(_ctx: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from onnxdoctor.lint import registry
+    from onnxdoctor.core import catalogue
 
     done, comma, last = typed.rpartition(",")
-    return [done + comma + name for name in registry.selectors() if name.startswith(last)]
+    return [done + comma + name for name in catalogue.selectors() if name.startswith(last)]
 
 
-def output(*formats: str) -> Callable[[Function], Function]:
-    others = ("concise", "json", *formats)
+def output(command: str) -> Callable[[Function], Function]:
+    _, *others = FORMATS[command]
     return stacked(
         click.option(
             "--output-format",
@@ -114,10 +114,10 @@ def gate(function: Function) -> Function:
     return decorate(function)
 
 
-def _seconds(_ctx: click.Context, _option: click.Parameter, seconds: float) -> float:
-    if not seconds > 0:  # NaN too
+def _seconds(_ctx: click.Context, _option: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and not seconds > 0:  # NaN too
         raise click.BadParameter(f"{seconds:g} is not a number of seconds above 0")
-    return min(seconds, MAX_TIMEOUT)
+    return seconds and min(seconds, MAX_TIMEOUT)
 
 
 def _bytes(_ctx: click.Context, _option: click.Parameter, text: str | None) -> int | None:
@@ -168,14 +168,7 @@ def batch(function: Function) -> Function:
             metavar="N",
             help="Use N worker processes.  [default: one a core]",
         ),
-        click.option(
-            "--timeout",
-            type=float,
-            metavar="SECONDS",
-            default=DEFAULT_TIMEOUT,
-            callback=_seconds,
-            help=f"The time limit for each model.  [default: {DEFAULT_TIMEOUT:g}]",
-        ),
+        time_limit("model", DEFAULT_TIMEOUT),
         click.option(
             "--memory-limit",
             metavar="SIZE",
@@ -200,11 +193,12 @@ ignore_declared = click.option(
 )
 
 
-def time_limit(of_each: str) -> Callable[[Function], Function]:
-    """`--timeout` for a command that is no batch."""
+def time_limit(of_each: str, default: float | None = None) -> Callable[[Function], Function]:
     return click.option(
         "--timeout",
-        type=click.FloatRange(0, MAX_TIMEOUT, min_open=True),
+        type=float,
         metavar="SECONDS",
+        default=default,
+        callback=_seconds,
         help=f"The time limit for each {of_each}.  [default: {DEFAULT_TIMEOUT:g}]",
     )

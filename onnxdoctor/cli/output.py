@@ -4,34 +4,29 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from importlib import import_module
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.files import write_atomically
-
-if TYPE_CHECKING:
-    from onnxdoctor.report.terminal import Body
-    from onnxdoctor.results import ModelResult
+from onnxdoctor.report import formats
+from onnxdoctor.report.view import View
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.files import write_atomically
 
 
-def formatted(
-    results: Iterable[ModelResult], command: str, form: str, body: Body | None, *, plain: bool
-) -> Iterator[str]:
-    """A format's module is imported only when chosen: rich alone takes 50 ms."""
-    if form == "rich":
-        from onnxdoctor.report import overview
-
-        return overview.render(results, body, plain=plain)
-    if form == "concise":
-        from onnxdoctor.report import concise
-
-        return concise.render(results)
-    module = import_module(f"onnxdoctor.report.{'json_report' if form == 'json' else form}")
-    pieces: Iterator[str] = module.render(results, command)
-    return pieces
+def report(
+    subject: Any,
+    form: str,
+    view: View,
+    file: Path | None,
+    around: Callable[[Iterator[str]], Iterator[str]] = iter,
+) -> None:
+    """`around` wraps the pieces that go to standard output."""
+    pieces = formats.render(subject, form, view._replace(plain=file is not None))
+    if file is not None and form in formats.STREAMED:
+        _stream(pieces, file)
+    else:
+        write(pieces if file else around(pieces), file)
 
 
 def write(pieces: Iterable[str], file: Path | None) -> None:
@@ -49,7 +44,7 @@ def write(pieces: Iterable[str], file: Path | None) -> None:
                 raise DoctorError(f"cannot write the report: {error.strerror}") from None
 
 
-def stream(pieces: Iterable[str], file: Path) -> None:
+def _stream(pieces: Iterable[str], file: Path) -> None:
     """Straight into the file, so that an interrupted batch keeps what it finished."""
     try:
         with file.open("wb") as lines:

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from onnxdoctor.cli import options, runtime_options
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.runtime.options import Backend, InputSource, Tolerance
+from onnxdoctor.report.view import View
+from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.targets.names import parse_target
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Job
     from onnxdoctor.commands.reduce import Request
-    from onnxdoctor.reduce.results import ReduceResult
 
 
 def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> str | None:
     if name is not None:
-        from onnxdoctor.lint import registry
-        from onnxdoctor.wording import did_you_mean
+        from onnxdoctor.core import catalogue
+        from onnxdoctor.support.wording import did_you_mean
 
-        if name not in (known := [entry[0] for entry in registry.entries()]):
+        if name not in (known := catalogue.families()):
             raise click.BadParameter(f"there is no rule {name!r}{did_you_mean(name, known)}")
     return name
 
@@ -61,7 +62,7 @@ def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> st
 @runtime_options.tolerances
 @options.time_limit("trial")
 @options.configuration
-@options.output()
+@options.output("reduce")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -89,15 +90,15 @@ def command(
     from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, STDIN, Job
     from onnxdoctor.commands.diff import Run
     from onnxdoctor.commands.reduce import Request, reduce
-    from onnxdoctor.reduce.results import Kind
-    from onnxdoctor.results import INTERNAL_RULE, Pinnable
-    from onnxdoctor.settings import Target
+    from onnxdoctor.core.results import Pinnable
+    from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+    from onnxdoctor.reduce.results import FaultKind
 
-    job = Job([path], target=Target.parse(target) if target else None, **shared)
+    job = Job([path], target=parse_target(target) if target else None, **shared)
     request = Request(
         output,
         Run(backends, source, tolerance, timeout),
-        Kind(fault) if fault else None,
+        FaultKind(fault) if fault else None,
         rule,
         test,
         match,
@@ -112,8 +113,8 @@ def command(
         result = reduce(content, job.settings(path), request)
     finally:
         _status_line("")
-    _report(result, job)
-    if any(diagnostic.rule == INTERNAL_RULE for diagnostic in result.diagnostics):
+    job.report(result, View("reduce"))
+    if result.has(INTERNAL_ERROR):
         ctx.exit(CANNOT_DO)
     ctx.exit(CLEAN if result.reduction else FINDINGS)
 
@@ -156,20 +157,3 @@ def _show_progress(trials: int, nodes: int) -> None:
 def _status_line(text: str) -> None:
     if sys.stderr.isatty():
         click.echo(f"\r{text:<40}\r", err=True, nl=False)
-
-
-def _report(result: ReduceResult, job: Job) -> None:
-    from onnxdoctor.cli import output
-    from onnxdoctor.report import json_report, reduced
-
-    form, plain, found = job.output_format, job.output_file is not None, result.reduction
-    pieces: Iterable[str]
-    if form == "json":
-        pieces = json_report.render([result], "reduce", {"reduction": found and found.to_json()})
-    elif found is None:
-        pieces = output.formatted([result], "reduce", form, None, plain=plain)
-    elif form == "concise":
-        pieces = reduced.concise(result.path, found)
-    else:
-        pieces = reduced.render(result.path, found, plain=plain)
-    output.write(pieces, job.output_file)

@@ -10,7 +10,9 @@ import click
 from click.core import ParameterSource
 
 from onnxdoctor.cli import options, runtime_options
-from onnxdoctor.runtime.options import Backend, InputSource, Tolerance, Watch
+from onnxdoctor.report.view import View
+from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.options import InputSource, Tolerance, Watch
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Job
@@ -68,7 +70,7 @@ _GOES_WITH = {
 @options.configuration
 @options.gate
 @options.batch
-@options.output(*options.BATCH_FORMATS)
+@options.output("run")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -87,7 +89,7 @@ def command(
     **shared: Any,
 ) -> None:
     """Execute a model, and say which node went wrong."""
-    from onnxdoctor.runtime.backends.process import warm_up
+    from onnxdoctor.runtime.workers import warm_up
 
     for option, needed in _GOES_WITH.items():
         if (
@@ -108,18 +110,10 @@ def command(
         expect, tolerance, patterns if trace else None, (warmup, runs) if profile else None
     )
     if len(job.models) > 1 and job.jobs != 1:  # the cores are shared out among the models
-        backend = backend._replace(threads=backend.threads or 1)
+        backend = backend.tuned(threads=backend.options.get("threads") or 1)
     chosen = RunOptions(source, backend, watch, job.timeout, save_inputs, save_outputs)
-    body = None
-    if job.output_format == "rich":
-        body = partial(_show, is_brief=len(job.models) > 1 and not (trace or profile))
-    ctx.exit(job.run("run", partial(run, options=chosen), body, kind=RunResult))
-
-
-def _show(screen: Any, result: Any, *, is_brief: bool) -> None:
-    from onnxdoctor.report import run as report  # it needs numpy, which comes later
-
-    (report.show_briefly if is_brief else report.show)(screen, result)
+    view = View("run", brief=len(job.models) > 1 and not (trace or profile))
+    ctx.exit(job.run(view, partial(run, options=chosen), kind=RunResult))
 
 
 def _check_targets(

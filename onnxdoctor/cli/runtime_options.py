@@ -15,17 +15,10 @@ from typing import Any
 import click
 
 from onnxdoctor.cli.options import Decorator, stacked
-from onnxdoctor.runtime.options import (
-    BACKENDS,
-    CPU,
-    ONNXRUNTIME,
-    OPTIMIZATIONS,
-    REFERENCE,
-    Backend,
-    InputSource,
-    Tolerance,
-)
-from onnxdoctor.settings import provider_name
+from onnxdoctor.core.settings import provider_name
+from onnxdoctor.runtime.backend import DEFAULT, NAMES, OPTIMIZATIONS, Backend, backend_named
+from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.support.wording import series
 
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 
@@ -63,15 +56,24 @@ def _backends(
     names: Sequence[str], providers: Sequence[str], levels: Sequence[str], threads: int | None
 ) -> tuple[Backend, ...]:
     """One for each way that is asked for. `custom_ops` is for the caller to fill in."""
-    if names and ONNXRUNTIME not in names and (providers or levels or threads):
-        raise click.UsageError("--provider, --optimization and --threads go with onnxruntime")
-    ways = product(
-        names or (ONNXRUNTIME,), [provider_name(p) for p in providers] or (CPU,), levels or ("all",)
-    )
-    return tuple(
-        Backend(name) if name == REFERENCE else Backend(name, provider, level, threads or 0)
-        for name, provider, level in ways
-    )
+    chosen = [backend_named(name) for name in names or (DEFAULT,)]
+    given: dict[str, Sequence[object]] = {
+        "provider": [*map(provider_name, providers)],
+        "optimization": levels,
+    }
+    given = {
+        key: values
+        for key, values in (given | {"threads": [threads] * bool(threads)}).items()
+        if values
+    }
+    for option in given:
+        if not any(option in backend.options for backend in chosen):
+            takers = (name for name in NAMES if option in backend_named(name).options)
+            raise click.UsageError(
+                f"--provider, --optimization and --threads go with {series(takers, 'or')}"
+            )
+    ways = [dict(zip(given, way, strict=True)) for way in product(*given.values())]
+    return tuple(backend.tuned(**way) for backend in chosen for way in ways)
 
 
 def one_backend(chosen: Sequence[Backend]) -> Backend:
@@ -114,7 +116,7 @@ backends = _gathered(
     ("backend", "provider", "optimization", "threads"),
     click.option(
         "--backend",
-        type=click.Choice(BACKENDS),
+        type=click.Choice(NAMES),
         multiple=True,
         help="What runs the model.  [default: onnxruntime]",
     ),

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
-from onnxdoctor.diagnostics import Diagnostic
+from onnxdoctor.core.diagnostics import Diagnostic
+from onnxdoctor.core.results import CheckResult
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.lint import engine
-from onnxdoctor.lint.rule import Subject
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import external
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
-from onnxdoctor.results import CheckResult
-from onnxdoctor.settings import Settings
 
 
 class Repair(NamedTuple):

@@ -7,17 +7,18 @@ import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
-from onnxdoctor.errors import DoctorError, UnreadableError
+from onnxdoctor.core.results import ModelResult, Pinnable
+from onnxdoctor.core.rules.model.unreadable_model import UNREADABLE_MODEL
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference import custom
-from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
-from onnxdoctor.lint.rule import Subject
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source, read
-from onnxdoctor.results import UNREADABLE_RULE, ModelResult, Pinnable
-from onnxdoctor.settings import Settings
+from onnxdoctor.support.errors import DoctorError, UnreadableError
 
 Result = TypeVar("Result", bound=ModelResult)
 
@@ -27,17 +28,16 @@ def examine(
 ) -> Result:
     """Read a model and work on it. Whatever is wrong with it or with us becomes a diagnostic."""
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else "-"
-    for file in settings.custom_ops:
-        custom.load(file)
     try:
-        return work(read(source), path)
+        with custom.loaded(settings.custom_ops):
+            return work(read(source), path)
     except DoctorError:
         raise
     except UnreadableError as error:
-        finding = Finding(error.cause, error.cure, rule=UNREADABLE_RULE)
+        finding = Finding(UNREADABLE_MODEL, error.cause, error.cure)
     except OSError as error:
         cause = f"the file cannot be read: {error.strerror or error}"
-        finding = Finding(cause, "check the file and its permissions", rule=UNREADABLE_RULE)
+        finding = Finding(UNREADABLE_MODEL, cause, "check the file and its permissions")
     except Exception:  # noqa: BLE001 - the other models still get their turn
         finding = internal_error("examining the model", traceback.format_exc())
     return kind(path=path, diagnostics=engine.diagnose([finding], settings))
@@ -49,4 +49,4 @@ def subject_of(model: Model, settings: Settings) -> Subject:
 
 
 def pinnable(subject: Subject) -> Pinnable:
-    return Pinnable(tuple(subject.analysis.best.symbols.named), tuple(subject.model.main.inputs))
+    return Pinnable(tuple(subject.analysis.sizes), tuple(subject.model.main.inputs))

@@ -7,22 +7,26 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.commands.common import examine, subject_of
+from onnxdoctor.core.results import ModelResult, Pinnable
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.diff import static
 from onnxdoctor.diff.results import DiffResult
 from onnxdoctor.diff.weights import Weight
-from onnxdoctor.errors import DoctorError
+from onnxdoctor.inference import custom
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
+from onnxdoctor.lint.rules.data.external_data import EXTERNAL_DATA
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
-from onnxdoctor.results import ModelResult, Pinnable
-from onnxdoctor.runtime.options import Backend, InputSource, Tolerance
-from onnxdoctor.settings import Settings
-from onnxdoctor.wording import plural, quoted
+from onnxdoctor.runtime.backend import Backend, backend_named
+from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import plural, quoted
 
 if TYPE_CHECKING:  # without --run, numpy is not imported
-    from onnxdoctor.diff.running.contest import Contest
+    from onnxdoctor.diff.running.paired import PairedRun
     from onnxdoctor.diff.running.sides import Side
     from onnxdoctor.runtime.runner import Outcome
 
@@ -47,7 +51,7 @@ def open_model(source: Source, settings: Settings) -> Opened:
 class Run(NamedTuple):
     """How the results are compared. Two models share one backend; one model takes two."""
 
-    backends: tuple[Backend, ...] = (Backend(),)
+    backends: tuple[Backend, ...] = (backend_named(),)
     source: InputSource = InputSource()
     tolerance: Tolerance = Tolerance()
     timeout: float | None = None
@@ -61,36 +65,40 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
         return replace(result, compared=False)
     if run is None:
         return _changes(result, static.compare(a.model, b.model), settings)
-    comparison, contest = contested(a.model, b.model, settings, run)
-    return _results(result if ways else _changes(result, comparison, settings), contest, settings)
+    with custom.loaded(settings.custom_ops):
+        comparison, paired = run_both(a.model, b.model, settings, run)
+        return _results(
+            result if ways else _changes(result, comparison, settings), paired, settings
+        )
 
 
-def contested(
+def run_both(
     a: Model, b: Model, settings: Settings, run: Run
-) -> tuple[static.Comparison, Contest]:
+) -> tuple[static.StaticDiff, PairedRun]:
     from onnxdoctor.runtime.runner import Runner
 
-    first, last = (run.backends[end]._replace(custom_ops=settings.custom_ops) for end in (0, -1))
+    first, last = (run.backends[end].tuned(custom_ops=settings.custom_ops) for end in (0, -1))
     with Runner(a, first, run.timeout) as ours, Runner(b, last, run.timeout) as theirs:
         ours.preload()  # the workers start while the graphs are aligned and numpy is imported
         theirs.preload()
-        from onnxdoctor.diff.running.contest import hold
         from onnxdoctor.diff.running.feeding import Feeder
         from onnxdoctor.diff.running.judging import Judge
+        from onnxdoctor.diff.running.paired import run_pair
         from onnxdoctor.runtime.inputs.choose import CannotGenerateError
 
         comparison = static.compare(a, b)
         pins = Pins(settings.dims, settings.input_shapes)
         try:
             feeder = Feeder(comparison.alignment, pins, run.source)
-            contest = hold(comparison.weights, feeder, (ours, theirs), Judge(a, b, run.tolerance))
+            judge = Judge(feeder.analysis, feeder.analysis if a is b else analyse(b), run.tolerance)
+            paired = run_pair(comparison.weights, feeder, (ours, theirs), judge)
         except CannotGenerateError as error:
             cause = "the input `{}` cannot be generated: {}".format(*error.args)
             raise DoctorError(f"{cause}; give it with --input") from None
-    return comparison, contest
+    return comparison, paired
 
 
-def _changes(result: DiffResult, comparison: static.Comparison, settings: Settings) -> DiffResult:
+def _changes(result: DiffResult, comparison: static.StaticDiff, settings: Settings) -> DiffResult:
     ours, theirs = (
         _with(model, [*_not_compared(comparison.weights.unreadable(side))], settings)
         for side, model in enumerate(result.models)
@@ -98,25 +106,25 @@ def _changes(result: DiffResult, comparison: static.Comparison, settings: Settin
     return replace(result, models=(ours, theirs), changes=comparison.changes)
 
 
-def _results(result: DiffResult, contest: Contest, settings: Settings) -> DiffResult:
+def _results(result: DiffResult, paired: PairedRun, settings: Settings) -> DiffResult:
     from onnxdoctor.runtime.values import type_of
 
-    outputs = contest.outputs
-    divergence, passes = contest.explain(outputs)
+    outputs = paired.outputs
+    divergence, passes = paired.explain(outputs)
     ours, theirs = (
         _with(model, _failure(side, outcome, settings), settings)
         for model, side, outcome in zip(
-            result.models, (contest.a, contest.b), contest.outcomes, strict=True
+            result.models, (paired.a, paired.b), paired.outcomes, strict=True
         )
     )
     return replace(
         result,
         models=(ours, theirs),
-        inputs={name: type_of(value) for name, value in contest.feeds.a.items()},
+        inputs={name: type_of(value) for name, value in paired.feeds.a.items()},
         outputs=outputs,
         divergence=divergence,
         passes=passes,
-        notes=(*contest.caveats(), *contest.notes),
+        notes=(*paired.caveats(), *paired.notes),
     )
 
 
@@ -140,7 +148,7 @@ def _not_compared(weights: list[Weight]) -> Iterator[Finding]:
         names = quoted(dict.fromkeys(weight.tensor.name for weight in weights[:2]))
         count = plural(len(weights), "weight")
         yield Finding(
+            EXTERNAL_DATA,
             f"{count}, such as {names}, could not be compared: {weights[0].trouble}",
             "put the data files beside the model; `onnxdoctor check` names each fault",
-            rule="external-data",
         )

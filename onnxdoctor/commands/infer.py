@@ -7,19 +7,20 @@ from functools import partial
 from pathlib import Path
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
-from onnxdoctor.errors import DoctorError
+from onnxdoctor.core.results import Constraint, InferResult
+from onnxdoctor.core.settings import Settings
+from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.inference import why
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import public_type
-from onnxdoctor.inference.facts import bare
+from onnxdoctor.inference.facts import bare, dims_in
 from onnxdoctor.inference.values import Value
 from onnxdoctor.lint import engine
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.reader import Source
-from onnxdoctor.results import Constraint, InferResult
-from onnxdoctor.settings import Settings
-from onnxdoctor.valuetypes import ValueType
-from onnxdoctor.wording import did_you_mean
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import did_you_mean
+from onnxdoctor.symbolic import Dim, SizeKind, render, symbols_of
 
 
 def infer(
@@ -35,10 +36,12 @@ def _infer(
     analysis = subject.analysis
     main, *inner = model.main.walk()
     values = analysis.values(main)
-    initialized = {name for name, _ in main.initializers}
+    dims: set[Dim] = set()
 
     def types(graph: Graph) -> dict[str, ValueType | None]:
-        return {n: public_type(bare(analysis.fact(v))) for n, v in analysis.values(graph).items()}
+        facts = {name: bare(analysis.fact(value)) for name, value in analysis.values(graph).items()}
+        dims.update(dim for fact in set(facts.values()) for dim in dims_in(fact))
+        return {name: public_type(fact) for name, fact in facts.items()}
 
     result = InferResult(
         path=path,
@@ -47,12 +50,17 @@ def _infer(
         values=types(main),
         subgraphs={graph.path: types(graph) for graph in inner},
         constraints=tuple(Constraint(text, node.location()) for text, node in analysis.constraints),
-        inputs=tuple(name for name in main.inputs if name not in initialized),
+        inputs=tuple(main.required_inputs),
         outputs=tuple(main.outputs),
-        makers={name: v.made_by for name, v in values.items() if isinstance(v.maker, Node)},
+        makers={
+            name: v.maker.location() for name, v in values.items() if isinstance(v.maker, Node)
+        },
+        sized_by_data=frozenset(
+            render(d) for d in dims if any(s.kind is SizeKind.DATA for s in symbols_of([d]))
+        ),
         origins=why.origins(analysis, values.values()),
         defaults=tuple(analysis.defaults),
-        declared=tuple(name for name, v in values.items() if v in analysis.best.claims.used),
+        declared=tuple(name for name, v in values.items() if v in analysis.declared),
         explanations=tuple(why.explain(analysis, _find(analysis, name)) for name in explain),
     )
     if output is not None:

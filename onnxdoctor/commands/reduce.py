@@ -9,28 +9,29 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
-from onnxdoctor.commands.diff import Run, contested
+from onnxdoctor.commands.diff import Run, run_both
+from onnxdoctor.core.results import Pinnable
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Settings
 from onnxdoctor.diff.running.judging import Judge
 from onnxdoctor.diff.running.optimiser import without
 from onnxdoctor.diff.running.sides import Side, run_all
-from onnxdoctor.errors import DoctorError
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
-from onnxdoctor.lint.rule import Subject
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.outline import outline
 from onnxdoctor.model.reader import Source
 from onnxdoctor.reduce import faults, saving
-from onnxdoctor.reduce.cases import Case, Fault, Mark
-from onnxdoctor.reduce.results import Kind, ReduceResult, Reduction, Symptom
+from onnxdoctor.reduce.cases import Case, KeptFault, NodeKey
+from onnxdoctor.reduce.results import FaultKind, ReduceResult, Reduction, Symptom
 from onnxdoctor.reduce.search import Search
 from onnxdoctor.reduce.user_test import UserTest
-from onnxdoctor.results import Pinnable
 from onnxdoctor.runtime import trials
+from onnxdoctor.runtime.backend import DEFAULT
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, choose
-from onnxdoctor.runtime.options import ONNXRUNTIME
 from onnxdoctor.runtime.runner import Ending, Runner
-from onnxdoctor.settings import DEFAULT_TIMEOUT, Settings
-from onnxdoctor.wording import series
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import series
 
 MAX_PRINTED = 12  # nodes of a model that is shown as text
 MAX_TEXT = 6000  # characters: one node can hold a whole forest
@@ -40,7 +41,9 @@ NO_FAULT = "there is no fault to keep"
 class Request(NamedTuple):
     output: Path
     run: Run = Run()  # with two backends, the fault is their disagreement
-    fault: Kind | None = None  # `check` or `run`; by default the first of them to find anything
+    fault: FaultKind | None = (
+        None  # `check` or `run`; by default the first of them to find anything
+    )
     rule: str | None = None
     test: str | None = None
     match: str | None = None
@@ -55,15 +58,13 @@ def reduce(source: Source, settings: Settings, request: Request) -> ReduceResult
 
 
 def _reduce(settings: Settings, request: Request, model: Model, path: str) -> ReduceResult:
-    backends = [
-        backend._replace(custom_ops=settings.custom_ops) for backend in request.run.backends
-    ]
+    backends = [backend.tuned(custom_ops=settings.custom_ops) for backend in request.run.backends]
     request = request._replace(run=request.run._replace(backends=tuple(backends)))
     subject = subject_of(model, settings)
     pinnable(subject).require(*request.pinned)
-    plain = next((b for b in backends if b.name == ONNXRUNTIME), backends[0])
+    plain = min(backends, key=lambda backend: backend.name != DEFAULT)
     runner_for = partial(
-        Runner, backend=plain._replace(optimization="none"), timeout=request.run.timeout
+        Runner, backend=plain.tuned(optimization="none"), timeout=request.run.timeout
     )
     with tempfile.TemporaryDirectory(prefix="onnxdoctor-") as scratch:
         start, fault = _confirmed(subject, request, Path(scratch))
@@ -86,7 +87,7 @@ def _reduce(settings: Settings, request: Request, model: Model, path: str) -> Re
     return ReduceResult(path=path, reduction=reduction)
 
 
-def _confirmed(subject: Subject, request: Request, scratch: Path) -> tuple[Case, Fault]:
+def _confirmed(subject: Subject, request: Request, scratch: Path) -> tuple[Case, KeptFault]:
     model, settings, run = subject.model, subject.settings, request.run
     if len(run.backends) == 2:
         disagreement = _Disagreement(model, settings, run)
@@ -102,12 +103,12 @@ def _confirmed(subject: Subject, request: Request, scratch: Path) -> tuple[Case,
         test.confirm(case)
         return case, test
     rule, tried = request.rule, []
-    if request.fault is not Kind.RUN:
+    if request.fault is not FaultKind.RUN:
         for finding in checker.findings:
-            if finding.rule == rule if rule else checker.is_error(finding):
+            if finding.rule.name == rule if rule else checker.is_error(finding):
                 return case, faults.CheckFault(checker, finding)
         tried.append(f"`check` finds no {f'`{rule}`' if rule else 'error'}")
-    if request.fault is not Kind.CHECK:
+    if request.fault is not FaultKind.CHECK:
         if case.feeds is None:
             raise DoctorError("the model's inputs cannot be generated; give them with --inputs")
         with Runner(model, run.backends[0], run.timeout) as runner:  # it finds inputs that fit
@@ -115,7 +116,7 @@ def _confirmed(subject: Subject, request: Request, scratch: Path) -> tuple[Case,
         case = Case(model, trial.inputs.values)
         watcher = faults.Watcher(run.backends[0], settings, run.timeout)
         for trouble in list(watcher.troubles(case)):
-            if rule in (None, trouble[1].rule):
+            if rule in (None, trouble[1].rule.name):
                 return case, faults.RunFault(watcher, trouble)
         tried.append(f"a run shows no `{rule}`" if rule else "the model runs, with finite outputs")
     raise DoctorError(f"{NO_FAULT}: {', and '.join(tried)}")
@@ -139,9 +140,9 @@ class _Disagreement:
 
     def __init__(self, model: Model, settings: Settings, run: Run) -> None:
         self._settings, self._run = settings, run
-        _, contest = contested(model, model, settings, run)
-        outputs = contest.outputs
-        self._endings = [o.failure and o.failure.ending for o in contest.outcomes]
+        _, paired = run_both(model, model, settings, run)
+        outputs = paired.outputs
+        self._endings = [o.failure and o.failure.ending for o in paired.outcomes]
         if all(self._endings):
             raise DoctorError("the model runs in neither way; reduce it with one of them")
         if not any(self._endings) and False not in (o.match for o in outputs.values()):
@@ -149,18 +150,18 @@ class _Disagreement:
             raise DoctorError(
                 f"{NO_FAULT}: {'the two agree' if agree else 'no output is comparable'}"
             )
-        divergence, self._passes = contest.explain(outputs)
+        divergence, self._passes = paired.explain(outputs)
         at = divergence.first and divergence.first.a
         parting = (
             n for n in model.nodes if at and (n.graph.path, n.index) == (at.graph, at.node_index)
         )
         # An optimiser's fault may show only at a later node, so its passes are the better witness.
-        self.culprit = None if self._passes else next(map(Mark.of, parting), None)
-        self.start = Case(model, contest.a.feeds)
+        self.culprit = None if self._passes else next(map(NodeKey.of, parting), None)
+        self.start = Case(model, paired.a.feeds)
 
     def shown_by(self, case: Case) -> Symptom | None:
         model, run = case.model, self._run
-        culprit = next((node for node in model.nodes if Mark.of(node) == self.culprit), None)
+        culprit = next((node for node in model.nodes if NodeKey.of(node) == self.culprit), None)
         if self.culprit and culprit is None:
             return None
         sides = [Side(model, backend, case.feeds or {}, run.timeout) for backend in run.backends]
@@ -172,7 +173,9 @@ class _Disagreement:
                 return None
             difference += f"; they agree with {series(self._passes)} switched off"
         message = f"{run.backends[0]} and {run.backends[1]} disagree: {difference}"
-        return Symptom(Kind.DISAGREEMENT, message, None, culprit.location() if culprit else None)
+        return Symptom(
+            FaultKind.DISAGREEMENT, message, None, culprit.location() if culprit else None
+        )
 
     def _compared(self, sides: list[Side]) -> tuple[list[Ending | None], str | None]:
         """How each side ended, and how the two differ."""
@@ -180,11 +183,11 @@ class _Disagreement:
         endings = [o.failure.ending if o.failure else None for o in outcomes]
         if failure := a.failure or b.failure:
             return endings, f"the {'first' if a.failure else 'second'} fails: {failure.message}"
-        judge = Judge(sides[0].model, sides[0].model, self._run.tolerance)
+        analysis = analyse(sides[0].model)
+        judge = Judge(analysis, analysis, self._run.tolerance)
         for name, value in a.values.items():
-            if judge.output((name, name), value, b.values[name]).match is False:
-                detail = judge.comparison((name, name), value, b.values[name])[0].detail
-                return endings, f"in `{name}` on the second, {detail}"
+            if (found := judge.output((name, name), value, b.values[name])).match is False:
+                return endings, f"in `{name}` {found.detail}"
         return endings, None
 
     def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:

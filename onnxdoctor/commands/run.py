@@ -9,22 +9,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
+from onnxdoctor.core.settings import Settings
+from onnxdoctor.inference.rules.shapes.pinned_shape import PINNED_SHAPE
 from onnxdoctor.lint import engine
-from onnxdoctor.lint.rule import Subject
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
-from onnxdoctor.runtime.options import Backend, InputSource, Watch
+from onnxdoctor.runtime.backend import Backend, backend_named
+from onnxdoctor.runtime.options import InputSource, Watch
 from onnxdoctor.runtime.result import RunResult
+from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.settings import Settings
 
 HISTOGRAM_BINS = 10
 
 
 class RunOptions(NamedTuple):
     source: InputSource = InputSource()
-    backend: Backend = Backend()  # its `custom_ops` are taken from the settings
+    backend: Backend = backend_named()  # its `custom_ops` are taken from the settings
     watch: Watch = Watch()
     timeout: float | None = None  # for all that is run of one model
     save_inputs: Path | None = None
@@ -36,7 +39,7 @@ def run(source: Source, settings: Settings, options: RunOptions | None = None) -
 
 
 def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> RunResult:
-    backend = options.backend._replace(custom_ops=settings.custom_ops)
+    backend = options.backend.tuned(custom_ops=settings.custom_ops)
     with Runner(model, backend, options.timeout) as runner:
         runner.deadline = time.monotonic() + runner.timeout
         runner.preload()
@@ -47,7 +50,7 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
 
         subject = subject_of(model, settings)
         result = partial(RunResult, path=path, backend=backend, pinnable=pinnable(subject))
-        if unfit := [f for f in subject.analysis.findings if f.rule == "pinned-shape"]:
+        if unfit := [f for f in subject.analysis.findings if f.rule is PINNED_SHAPE]:
             return result(diagnostics=engine.diagnose(unfit, settings))
         try:
             found = examination.examine(runner, subject, options.source, options.watch)
@@ -62,7 +65,7 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         if options.save_outputs and outcome.failure is None:
             save(options.save_outputs, outcome.values, "output")
     findings = found.findings if outcome.failure else _not_ignored(found.findings, settings)
-    labels = subject.analysis.best.symbols.named
+    labels = subject.analysis.sizes
     return result(
         diagnostics=engine.diagnose(findings, settings),
         inputs={name: summarise(value) for name, value in inputs.values.items()},
@@ -80,7 +83,7 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
 def _not_run(subject: Subject, name: str, reason: str) -> Finding:
     message = f"the input `{name}` cannot be generated: {reason}"
     cure = "declare its type, or give it with --input"
-    return Finding(message, cure, subject.model.main, name, rule="run-failed")
+    return Finding(RUN_FAILED, message, cure, subject.model.main, name)
 
 
 def _not_ignored(findings: list[Finding], settings: Settings) -> list[Finding]:

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from onnxdoctor.core.valuetypes import TensorType, unshaped
 from onnxdoctor.diff.flow import Flow, Op
 from onnxdoctor.diff.matching import match
 from onnxdoctor.diff.pairing import link, pair_up
-from onnxdoctor.inference.describe import describe, type_name
-from onnxdoctor.inference.protos import from_type
 from onnxdoctor.model.graph import FunctionKey, Graph, Model
-from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.types import declared_types
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -44,7 +43,7 @@ class Alignment:
 
 
 def align(a: Model, b: Model) -> Alignment:
-    fed = required_inputs(a) | required_inputs(b)
+    fed = {*a.main.required_inputs, *b.main.required_inputs}
     same = dict(_pair_functions(a, b))
     aliases = {theirs: ours for ours, theirs in same.items()}
     ours, theirs = Flow(a.main, {}, fed=fed), Flow(b.main, aliases, fed=fed)
@@ -60,14 +59,6 @@ def align(a: Model, b: Model) -> Alignment:
         (None, Flow(g, aliases)) for k, g in b.functions.items() if k not in aliases
     ]
     return found
-
-
-def required_inputs(model: Model) -> set[str]:
-    return {*model.main.inputs} - {name for name, _ in model.main.initializers}
-
-
-def declared_types(graph: Graph, role: str) -> dict[str, pb.TypeProto]:
-    return {info.name: info.type for where, info in graph.declared() if where == role}
 
 
 def pair_by(
@@ -88,15 +79,17 @@ def _link_interface(ours: list[Op], theirs: list[Op], role: str) -> None:
         return
     types = {op.flow: declared_types(op.flow.graph, role) for op in (ours[0], theirs[0])}
 
-    def typed(spell: Callable[..., str]) -> Callable[[Op], str]:
-        return lambda op: spell(from_type(types[op.flow][op.name]))
+    def typed(op: Op) -> Hashable:
+        kind = types[op.flow][op.name]
+        sizes = kind.shape if isinstance(kind, TensorType) else None
+        return unshaped(kind), sizes and tuple(s if isinstance(s, int) else None for s in sizes)
 
     def surroundings(op: Op) -> Hashable:
         after = {(use.reader.label, use.slot) for use in op.flow.readers.get(op, ())}
         before = {(ref.op.label, ref.slot) for _, ref in op.sources()}
-        return typed(type_name)(op), frozenset(after | before)
+        return unshaped(types[op.flow][op.name]), frozenset(after | before)
 
-    for pair in pair_by(ours, theirs, lambda op: op.name, surroundings, typed(describe)):
+    for pair in pair_by(ours, theirs, lambda op: op.name, surroundings, typed):
         link(*pair)
 
 

@@ -13,7 +13,7 @@ from onnxdoctor.model import dtypes, schemas
 from onnxdoctor.model.attributes import value_of
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 MAX_ENTRIES = 8  # of a list that is shown whole
 MAX_TEXT = 60

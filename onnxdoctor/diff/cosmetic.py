@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
-from onnxdoctor.diagnostics import Location
+from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.attributes import spelled
 from onnxdoctor.diff.flow import Flow, Op
-from onnxdoctor.diff.interface import as_declared
 from onnxdoctor.diff.results import Change, Level
 from onnxdoctor.diff.stored import Weights, name_of
+from onnxdoctor.model.types import from_proto
 
 _MODEL_FIELDS = (
     "ir_version",
@@ -114,7 +114,7 @@ def _declarations(a: Flow, b: Flow, weights: dict[str, str], *, is_main: bool) -
             entry = found.setdefault(info.name, {})
             entry |= _notes(info)
             if role == "value_info" or not is_main:
-                entry["value_info"] = str(as_declared(info.type) or "?")
+                entry["value_info"] = str(from_proto(info.type) or "?")
         return found
 
     ours, theirs = declared(a), declared(b)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from onnxdoctor.diagnostics import Location
+from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.diff import attributes
 from onnxdoctor.diff.weights import Weight
 from onnxdoctor.model.graph import FunctionKey, Graph, Node
@@ -38,7 +38,7 @@ class Ref(NamedTuple):
         return self.op.location(self.name)
 
 
-class Use(NamedTuple):
+class Edge(NamedTuple):
     reader: Op
     slot: int  # of the reader's inputs
     result: int  # which of the producer's outputs
@@ -114,7 +114,7 @@ class Flow:
         self.graph, self.outer = graph, outer
         self.values: dict[str, Ref] = {}
         self.undefined: dict[str, Op] = outer.undefined if outer else {}
-        self.readers: defaultdict[Op, list[Use]] = defaultdict(list)
+        self.readers: defaultdict[Op, list[Edge]] = defaultdict(list)
 
         stored = {name for name, _ in graph.initializers if name not in fed}
         self.inputs = [Op(self, name) for name in graph.inputs if name not in stored]
@@ -137,7 +137,7 @@ class Flow:
             op.operands = [self.lookup(op.name)]
         for op in (*self.ops, *self.outputs):
             for slot, ref in op.sources():
-                self.readers[ref.op].append(Use(op, slot, ref.slot))
+                self.readers[ref.op].append(Edge(op, slot, ref.slot))
 
     def lookup(self, name: str) -> Ref | None:
         if ref := self.values.get(name):

@@ -5,16 +5,22 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 
-from onnxdoctor.diff.alignment import Alignment, declared_types, required_inputs
+from onnxdoctor.core.valuetypes import (
+    MapType,
+    OptionalType,
+    SequenceType,
+    Size,
+    TensorType,
+    ValueType,
+)
+from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Change, Level
 from onnxdoctor.inference.inputs import OVERRIDABLE_SINCE_IR
 from onnxdoctor.inference.symbols import is_placeholder
-from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, Size, TensorType, ValueType
-from onnxdoctor.wording import quoted
+from onnxdoctor.model.types import declared_types
+from onnxdoctor.support.wording import quoted
 
 
 class Effect(IntEnum):
@@ -33,46 +39,24 @@ _HARMLESS = {
 }
 
 
-def as_declared(proto: pb.TypeProto) -> ValueType | None:
-    match proto.WhichOneof("value"):
-        case "tensor_type" | "sparse_tensor_type" as kind:
-            inner = getattr(proto, kind)
-            sizes = tuple(map(_size, inner.shape.dim))
-            shape = sizes if inner.HasField("shape") else None
-            return TensorType(dtypes.name_of(inner.elem_type), shape, kind != "tensor_type")
-        case "sequence_type":
-            return SequenceType(as_declared(proto.sequence_type.elem_type))
-        case "optional_type":
-            return OptionalType(as_declared(proto.optional_type.elem_type))
-        case "map_type":
-            key, value = proto.map_type.key_type, proto.map_type.value_type
-            return MapType(dtypes.name_of(key), as_declared(value))
-    return None
-
-
-def _size(dim: pb.TensorShapeProto.Dimension) -> Size:
-    fixed = dim.HasField("dim_value") and dim.dim_value >= 0
-    return dim.dim_value if fixed else dim.dim_param or None
-
-
 def changes(alignment: Alignment, renamed_weights: Collection[tuple[str, str]]) -> Iterator[Change]:
     a, b = alignment.a, alignment.b
     sizes = _Sizes(alignment)
     for role, ours, theirs in (("input", a.inputs, b.inputs), ("output", a.outputs, b.outputs)):
         old, new = declared_types(a.graph, role), declared_types(b.graph, role)
         for op in ours:
-            before = as_declared(old[op.name])
+            before = old[op.name]
             if op.partner is None:
                 yield _change(op, None, role, "was removed", f": {before or '?'}")
                 continue
             if op.name != op.partner.name:
                 yield _change(op, op.partner, role, "was renamed", f" to `{op.partner.name}`")
-            after = as_declared(new[op.partner.name])
+            after = new[op.partner.name]
             if effect := sizes.effect(before, after, role):
                 yield _retyped(op, role, f": {before or '?'} -> {after or '?'}", effect)
         for op in theirs:
             if op.partner is None:
-                kind = as_declared(new[op.name])
+                kind = new[op.name]
                 needed = role == "input" and not isinstance(kind, OptionalType)
                 yield _change(None, op, role, "was added", f": {kind or '?'}", breaking=needed)
         yield from _reordering(ours, theirs, role)
@@ -108,9 +92,8 @@ def _reordering(ours: list[Op], theirs: list[Op], role: str) -> Iterator[Change]
 
 
 def _overridable(model: Model) -> list[str]:
-    required = required_inputs(model)
     allowed = model.proto.ir_version >= OVERRIDABLE_SINCE_IR
-    return [name for name in model.main.inputs if allowed and name not in required]
+    return [name for name in model.main.inputs if allowed and name in model.main.stored]
 
 
 def _defaults(alignment: Alignment, renamed: Collection[tuple[str, str]]) -> Iterator[Change]:

@@ -7,13 +7,12 @@ from hashlib import sha256
 from typing import Any
 
 from onnxdoctor.diff import attributes
-from onnxdoctor.diff.alignment import declared_types
 from onnxdoctor.diff.flow import Flow, Op
-from onnxdoctor.diff.interface import as_declared
 from onnxdoctor.diff.stored import name_of
 from onnxdoctor.diff.weights import Weight
 from onnxdoctor.model import external
 from onnxdoctor.model.graph import Model
+from onnxdoctor.model.types import declared_types
 
 INDENT = "  "
 
@@ -50,7 +49,7 @@ def _graph(flow: Flow) -> Iterator[str]:
     for role, ops in (("input", flow.inputs), ("output", flow.outputs)):
         types = declared_types(flow.graph, role)
         for op in ops:
-            kind = as_declared(types[op.name]) if op.name in types else None
+            kind = types.get(op.name)
             yield f"{role} {op.name}" + (f": {kind}" if kind else "")
     yield from sorted(f"weight {name_of(op)}: {_value(op.weight)}" for op in flow.constants)
     for op in flow.ops:

@@ -28,7 +28,7 @@ MAX_SEARCHED = 48
 Pair: TypeAlias = tuple[Op, Op]
 Likeness: TypeAlias = Callable[[Op], Hashable]
 Keyed: TypeAlias = Iterable[tuple[Hashable, Op]]
-Rule: TypeAlias = Callable[[Op, Op], Iterable[Pair]]
+Heuristic: TypeAlias = Callable[[Op, Op], Iterable[Pair]]
 Turns: TypeAlias = Iterator[Iterable[Pair] | None]  # what a rule proposes, a turn at a time
 
 LABEL, OUTLINE, OPERATOR = map(attrgetter, ("label", "outline", "operator"))
@@ -109,7 +109,7 @@ class _Matcher:
                     self._accept(a, b)
                     rank = 0
 
-    def _at_each_pair(self, rule: Rule) -> Turns:
+    def _at_each_pair(self, rule: Heuristic) -> Turns:
         """None while the rule has seen every pair that there is."""
         seen = 0
         while True:

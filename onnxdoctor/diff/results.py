@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from onnxdoctor.diagnostics import Location
-from onnxdoctor.results import ModelResult
-from onnxdoctor.valuetypes import ValueType, type_json
-from onnxdoctor.wording import json_number
+from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.diagnostics import Location
+from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.valuetypes import ValueType, type_json
+from onnxdoctor.support.wording import json_number
 
 OUTPUTS = "outputs"  # what `--fail-on` calls a difference in results
 
@@ -74,23 +75,7 @@ class Change(NamedTuple):
         return found
 
 
-class OutputMatch(NamedTuple):
-    match: bool | None  # None where it cannot be compared
-    reason: str | None = None
-    elements: int = 0  # that were compared
-    mismatched: int = 0
-    max_abs_error: float | None = None
-    max_rel_error: float | None = None
-    relative_error: float | None = None  # the length of the difference over that of the value
-    cosine_similarity: float | None = None
-    rtol: float | None = None
-    atol: float | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return {k: json_number(v) if isinstance(v, float) else v for k, v in self._asdict().items()}
-
-
-class Probe(NamedTuple):
+class Discrepancy(NamedTuple):
     """A value that both sides compute. Errors are `|a - b| / |a|` over the whole value."""
 
     a: Location
@@ -108,8 +93,8 @@ class Probe(NamedTuple):
 
 
 class Divergence(NamedTuple):
-    first: Probe | None = None
-    sources: tuple[Probe, ...] = ()  # where error is introduced, the most first
+    first: Discrepancy | None = None
+    sources: tuple[Discrepancy, ...] = ()  # where error is introduced, the most first
     profile: tuple[float, ...] = ()  # the error of each value compared, by depth
 
 
@@ -120,7 +105,7 @@ class DiffResult:
     changes: tuple[Change, ...] = ()
     compared: bool = True  # false if a model could not be read
     inputs: dict[str, ValueType] | None = None  # what was fed to the first side
-    outputs: dict[str, OutputMatch] | None = None  # None unless something was run
+    outputs: dict[str, Comparison] | None = None  # None unless something was run
     divergence: Divergence = Divergence()  # noqa: RUF009 - it is immutable
     passes: tuple[str, ...] = ()  # the optimiser passes without which the results agree
     notes: tuple[str, ...] = ()
@@ -148,7 +133,7 @@ class DiffResult:
             "inputs": self.inputs and {k: type_json(v) for k, v in self.inputs.items()},
             "outputs": None if outputs is None else {k: v.to_json() for k, v in outputs.items()},
             "first_divergence": first and first.to_json(),
-            "error_sources": [probe.to_json() for probe in self.divergence.sources],
+            "error_sources": [discrepancy.to_json() for discrepancy in self.divergence.sources],
             "error_profile": [*map(json_number, self.divergence.profile)],
             "ways": self.ways and dict(zip("ab", self.ways, strict=True)),
             "optimizer_passes": list(self.passes),

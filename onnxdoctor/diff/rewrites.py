@@ -10,7 +10,7 @@ from itertools import zip_longest
 from onnxdoctor.diff.flow import Flow, Op, Ref
 from onnxdoctor.diff.pairing import names_are_kept
 from onnxdoctor.diff.results import Change, Level
-from onnxdoctor.wording import series
+from onnxdoctor.support.wording import series
 
 MAX_OPERATORS = 6  # that are named for one side of a rewrite
 

@@ -11,13 +11,13 @@ from onnxdoctor.diff.stored import Weights, name_of
 from onnxdoctor.model.graph import Model
 
 
-class Comparison(NamedTuple):
+class StaticDiff(NamedTuple):
     alignment: Alignment
     weights: Weights
     changes: tuple[Change, ...]  # by level, and within it in the order of the model
 
 
-def compare(a: Model, b: Model) -> Comparison:
+def compare(a: Model, b: Model) -> StaticDiff:
     alignment = align(a, b)
     weights = Weights(alignment)
     found = [
@@ -35,4 +35,4 @@ def compare(a: Model, b: Model) -> Comparison:
         inner = at.graph not in (None, a.main.path)
         return ranks[change.level], inner, -1 if inner or at.node_index is None else at.node_index
 
-    return Comparison(alignment, weights, tuple(sorted(found, key=position)))
+    return StaticDiff(alignment, weights, tuple(sorted(found, key=position)))

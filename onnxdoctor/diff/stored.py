@@ -12,7 +12,7 @@ from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Change, Level
 from onnxdoctor.diff.rewrites import operand_pairs
 from onnxdoctor.diff.weights import Weight, difference
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 Pair = tuple[Op, Op]
 

@@ -8,24 +8,15 @@ from math import isfinite, prod
 from typing import NamedTuple
 
 from onnxdoctor.diff.results import Drift
-from onnxdoctor.model import dtypes, external, tensors
+from onnxdoctor.model import constants, dtypes, external, tensors
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 SAMPLE = 256  # bytes read at the start, the middle and the end, to tell weights apart
 BLOCK = 1 << 18  # bytes compared at a time: two of these stay in the processor's cache
 MAX_SPELLED = 6  # elements of a tensor that is shown by its values
-
-_LITERALS = {
-    "value_float": ("f", pb.TensorProto.FLOAT, "float_data"),
-    "value_floats": ("floats", pb.TensorProto.FLOAT, "float_data"),
-    "value_int": ("i", pb.TensorProto.INT64, "int64_data"),
-    "value_ints": ("ints", pb.TensorProto.INT64, "int64_data"),
-    "value_string": ("s", pb.TensorProto.STRING, "string_data"),
-    "value_strings": ("strings", pb.TensorProto.STRING, "string_data"),
-}
 
 
 class Weight:
@@ -40,21 +31,8 @@ class Weight:
 
     @staticmethod
     def of_constant(node: Node) -> Weight | None:
-        """None unless the node is a Constant that holds its value itself."""
-        if node.op_type != "Constant" or node.domain or len(node.attributes) != 1:
-            return None
-        attribute, model = node.attributes[0], node.graph.model
-        if attribute.ref_attr_name or len(node.outputs) != 1:
-            return None
-        if attribute.name in _LITERALS:
-            source, code, target = _LITERALS[attribute.name]
-            tensor, value = pb.TensorProto(data_type=code), getattr(attribute, source)
-            getattr(tensor, target).extend(value if len(source) > 1 else [value])
-            tensor.dims.extend([len(value)] if len(source) > 1 else [])
-            return Weight(tensor, model)
-        if attribute.HasField("sparse_tensor"):
-            return Weight(attribute.sparse_tensor, model)
-        return Weight(attribute.t, model) if attribute.HasField("t") else None
+        tensor = constants.held_by(node)
+        return None if tensor is None else Weight(tensor, node.graph.model)
 
     @property
     def size(self) -> int:
@@ -178,12 +156,14 @@ def difference(a: Weight, b: Weight) -> Difference:
     found = None
     if a.shape == b.shape and numeric and not (a.indices or b.indices):
         from onnxdoctor.diff.drift import measure  # only a changed weight pays for numpy
+        from onnxdoctor.model.arrays import stored_chunks
 
-        found = measure(a, b)
+        found = measure(stored_chunks(a.tensor, a.model), stored_chunks(b.tensor, b.model), a.shape)
     if not retyped and (old := a.spelled()) != (new := b.spelled()) and old and new:
         return Difference(f"{old} -> {new}", pattern, found and found.drift)
     if found is not None:
-        return Difference("; ".join(filter(None, (retyped, _told(*found)))), pattern, found.drift)
+        told = _told(found.drift, _element(found.old, a), _element(found.new, b))
+        return Difference("; ".join(filter(None, (retyped, told))), pattern, found.drift)
     if a.type != b.type:
         return Difference(f"{a.type} -> {b.type}", retyped or "shape changed")
     return Difference(f"the data of this {a.type} differs", pattern)
@@ -196,3 +176,7 @@ def _told(drift: Drift, old: str, new: str) -> str:
     size = f"by {'up to ' if drift.changed > 1 else ''}{drift.largest:.3g} "
     where = f"at {list(drift.position)} ({old} -> {new})"
     return f"{amount}, {size if isfinite(drift.largest) else ''}{where}"
+
+
+def _element(value: object, weight: Weight) -> str:
+    return number(value, weight.dtype) if isinstance(value, float) else repr(value)[:40]

@@ -1,62 +1,185 @@
-"""Runs inference over a model, and tells what is proven from what rests on an assumption."""
+"""What inference has found out about a model. It is complete, and nothing changes it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import NamedTuple
 
-from onnxdoctor.diagnostics import Related
-from onnxdoctor.inference.engine import Walk
-from onnxdoctor.inference.facts import UNKNOWN, Fact, map_dims
-from onnxdoctor.inference.inputs import Pins, input_values
-from onnxdoctor.inference.stale import concluded
-from onnxdoctor.inference.values import Value
+from onnxdoctor.inference.describe import is_stated
+from onnxdoctor.inference.engine import Engine
+from onnxdoctor.inference.facts import Fact, join, map_dims
+from onnxdoctor.inference.functions import expand
+from onnxdoctor.inference.protos import from_type, to_type
+from onnxdoctor.inference.registry import traits_of
+from onnxdoctor.inference.values import Loss, Scope, Value
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model, Node
-from onnxdoctor.symbolic import Dim, Kind
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.schemas import Schema
+from onnxdoctor.rewrite.binding import resolved
+from onnxdoctor.symbolic import Dim, Expr, Knowledge, SizeKind, Symbol, render
 from onnxdoctor.symbolic.algebra import complexity
 from onnxdoctor.symbolic.summary import Need, Statement, summarise
-from onnxdoctor.wording import series
 
 
-@dataclass
+class Visit(NamedTuple):
+    """One node in one call of its function. In a loop, what is known holds for every iteration."""
+
+    node: Node
+    scope: Scope
+
+    @property
+    def operands(self) -> list[Value | None]:
+        return [self.scope.lookup(name) for name in self.node.inputs]
+
+    @property
+    def results(self) -> list[Value | None]:
+        return [self.scope.lookup(name) for name in self.node.outputs]
+
+    @property
+    def attributes(self) -> list[pb.AttributeProto]:
+        return resolved(self.node.attributes, self.scope.arguments or {})
+
+    @property
+    def bodies(self) -> Sequence[Scope]:
+        return self.scope.bodies.get(self.node, ())
+
+    @property
+    def trips(self) -> Dim | None:
+        """How often a Loop, a Scan or a SequenceMap runs its body."""
+        return self.scope.trips.get(self.node)
+
+    @property
+    def is_random(self) -> bool:
+        traits = traits_of(self.node)
+        return bool(traits.random) and traits.is_random(
+            [v.fact if v else None for v in self.operands]
+        )
+
+
+def scopes_within(*roots: Scope) -> list[Scope]:
+    """With those of their calls and subgraphs. Calls on equal facts share one."""
+    found = dict.fromkeys(queue := list(roots))
+    for scope in queue:
+        for inner in (inner for bodies in scope.bodies.values() for inner in bodies):
+            if inner not in found:
+                found[inner] = None
+                queue.append(inner)
+    return queue
+
+
+@dataclass(frozen=True)
+class Walked:
+    """A finished walk."""
+
+    engine: Engine
+    main: Scope
+    uncalled: Sequence[Scope]  # functions
+    defaults: Sequence[Value]  # the inputs whose default was used
+
+    @cached_property
+    def scopes(self) -> dict[Graph, list[Scope]]:
+        found: dict[Graph, list[Scope]] = {}
+        for scope in scopes_within(self.main, *self.uncalled):
+            found.setdefault(scope.graph, []).append(scope)
+        return found
+
+
+@dataclass(frozen=True)
 class Analysis:
     model: Model
-    best: Walk  # with every assumption: the source of types
-    firm: Walk  # with none: the source of constraints
-    findings: list[Finding]
-    defaults: list[str]  # the inputs whose default was used
+    findings: tuple[Finding, ...]
+    _assumed: Walked  # with the inputs' defaults and the declared types: the source of types
+    _proven: Walked  # with neither: the source of constraints
 
-    def values(self, graph: Graph) -> dict[str, Value]:
-        scope = self.best.progress.scopes.get(graph)
-        return {name: value for name, value in scope.values.items() if value} if scope else {}
+    @cached_property
+    def proven(self) -> Analysis:
+        """The same without assumptions: what may be written into the model."""
+        return replace(self, _assumed=self._proven)
+
+    @property
+    def main(self) -> Scope:
+        return self._assumed.main
+
+    @property
+    def defaults(self) -> list[str]:
+        """The inputs whose default was used."""
+        return [value.name for value in self._assumed.defaults]
+
+    @property
+    def declared(self) -> Container[Value]:
+        """The values whose declared type was used."""
+        return self._assumed.engine.claims.used
+
+    @property
+    def sizes(self) -> Mapping[str, Dim]:
+        """The named sizes of the inputs."""
+        return self._assumed.engine.symbols.named
+
+    @property
+    def unchecked(self) -> Mapping[Node, str]:
+        """With the reason."""
+        return self._assumed.engine.unchecked
+
+    @property
+    def knowledge(self) -> Knowledge:
+        return self._assumed.engine.knowledge
+
+    def origin(self, size: Symbol) -> Loss | None:
+        """Where a size was lost, or came to depend on data."""
+        return self._assumed.engine.symbols.origins.get(size.serial)
+
+    def visits(self) -> Iterator[Visit]:
+        """Every node that the main graph leads to, once for each call of its function."""
+        return (Visit(n, scope) for scope in scopes_within(self.main) for n in scope.graph.nodes)
 
     def value(self, graph: Graph, name: str) -> Value | None:
-        scope = self.best.progress.scopes.get(graph)
-        return scope.lookup(name) if scope else None
+        """In a function, with what holds in all of its calls."""
+        found = [v for scope in self._assumed.scopes.get(graph, ()) if (v := scope.lookup(name))]
+        if len(found) <= 1:
+            return next(iter(found), None)
+        return found[0].renamed(name, reduce(join, (value.fact for value in found)))
+
+    def values(self, graph: Graph) -> dict[str, Value]:
+        scopes = self._assumed.scopes.get(graph, ())
+        if len(scopes) == 1:
+            return {name: value for name, value in scopes[0].values.items() if value}
+        return {n: v for scope in scopes[:1] for n in scope.values if (v := self.value(graph, n))}
 
     def fact(self, value: Value) -> Fact:
         """Inputs stay as they are declared. Other sizes are said as simply as the needs allow."""
 
         def simplest(dim: Dim) -> Dim:
-            return min(dim, self.best.knowledge.simplify(dim), key=complexity)
+            return min(dim, self.knowledge.simplify(dim), key=complexity)
 
         fact = value.fact if value.maker == "input" else map_dims(value.fact, simplest)
-        return self.best.claims.labels.aliased(fact)
+        return self._assumed.engine.claims.labels.aliased(fact)
 
-    @property
-    def proven(self) -> Analysis:
-        """The same without assumptions: what may be written into the model."""
-        return replace(self, best=self.firm)
+    def declaration(self, graph: Graph, name: str) -> pb.TypeProto:
+        """A value's type as a model would declare it. Empty if it is not known."""
+        value = self.value(graph, name)
+        return to_type(self.fact(value), _label) if value else pb.TypeProto()
+
+    def expansion(self, visit: Visit, schema: Schema, opset: int) -> list[Scope] | None:
+        """The body that the standard defines an operator by, typed in a walk of its own."""
+        engine = Engine(self.model, {}, trust_claims=False)
+        operands = [
+            v and Value(v.name, from_type(to_type(v.fact)), v.maker) for v in visit.operands
+        ]
+        for value in filter(None, operands):
+            engine.symbols.name_unknowns(value, visit.node)
+        found = expand(engine, visit.node, schema, visit.attributes, operands, opset)
+        return found and scopes_within(found[0])
 
     @cached_property
     def needs(self) -> list[Need[Node]]:
         """The conditions that are on input sizes alone."""
         return [
             need
-            for need in self.firm.progress.needs
-            if all(size.kind <= Kind.ANONYMOUS for size in need.condition.symbols)
+            for need in self._proven.engine.progress.needs
+            if all(size.kind <= SizeKind.ANONYMOUS for size in need.condition.symbols)
         ]
 
     @cached_property
@@ -64,73 +187,8 @@ class Analysis:
         return summarise(self.needs)
 
 
-def analyse(model: Model, pins: Pins | None = None, *, trust_declared: bool = True) -> Analysis:
-    """Walks again without an assumption only if the walk before it leaned on one."""
-    pins = pins or Pins()
-    best, defaults = _walk(model, pins, claims=trust_declared, defaults=True)
-    general = _walk(model, pins, claims=trust_declared, defaults=False)[0] if defaults else best
-    firm = _walk(model, pins, claims=False, defaults=False)[0] if general.claims.used else general
-
-    findings = [
-        finding if key in firm.progress.findings else _resting_on_claim(finding, general)
-        for key, finding in general.progress.findings.items()
-    ]
-    findings += [
-        _resting_on_default(finding, best, defaults)
-        for key, finding in best.progress.findings.items()
-        if key not in general.progress.findings and finding.is_failure
-    ]
-    findings += firm.claims.labels.wrong(
-        firm.knowledge, [need.condition for need in firm.progress.needs]
-    )
-    findings = list(filter(None, map(concluded, findings)))
-    if pinned := [
-        f"{name} = {size}"
-        for name, size in pins.labels(model).items()
-        if name in best.symbols.named
-    ]:
-        findings = list(_with_pins(findings, series(pinned)))
-    return Analysis(model, best, firm, findings, [value.name for value in defaults])
-
-
-def _walk(model: Model, pins: Pins, *, claims: bool, defaults: bool) -> tuple[Walk, list[Value]]:
-    walk = Walk(model, pins.labels(model), trust_claims=claims)
-    inputs, assumed = input_values(walk, pins, use_defaults=defaults)
-    walk.graph(model.main, inputs)
-    walk.functions.check_uncalled()
-    return walk, assumed
-
-
-def _nearest(finding: Finding, walk: Walk, among: set[Value]) -> Value | None:
-    node = finding.at
-    scope = walk.progress.scopes.get(node.graph) if isinstance(node, Node) else None
-    if scope is None or not isinstance(node, Node):
+def _label(dim: Dim) -> str | None:
+    if not is_stated(dim):
         return None
-    start = Value("", UNKNOWN, "", [scope.lookup(name) for name in node.reads])
-    names = {(value.name, value.maker) for value in among}
-    return next((v for v in start.ancestry() if (v.name, v.maker) in names), None)
-
-
-def _resting_on_claim(finding: Finding, walk: Walk) -> Finding:
-    claim = _nearest(finding, walk, walk.claims.used)
-    what = f"the declared type of `{claim.name}`" if claim else "a declared type"
-    note = Related(f"this rests on {what}, which may be what is wrong (see --ignore-declared)")
-    return replace(finding, notes=(*finding.notes, note))
-
-
-def _resting_on_default(finding: Finding, walk: Walk, defaults: list[Value]) -> Finding:
-    default = _nearest(finding, walk, set(defaults))
-    what = f"`{default.name}`" if default else "an input"
-    return replace(
-        finding,
-        rule="unusable-default",
-        message=f"with the default of {what}, {finding.message}",
-        help=f"correct the initializer, or always feed {what}",
-        detail=None,
-    )
-
-
-def _with_pins(findings: list[Finding], pinned: str) -> Iterator[Finding]:
-    for finding in findings:
-        note = (Related(f"pinned: {pinned}"),) if finding.is_failure else ()
-        yield replace(finding, notes=finding.notes + note)
+    atom = dim.atom if isinstance(dim, Expr) else None
+    return atom.name if isinstance(atom, Symbol) else render(dim)

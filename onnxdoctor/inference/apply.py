@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from onnxdoctor.inference import baseline, signature
-from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.call import Call, CustomCall
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.facts import UNKNOWN, Fact, Tensor, UndecidedError, complete, vector
 from onnxdoctor.inference.faults import Fault
+from onnxdoctor.inference.functions import expand
 from onnxdoctor.inference.registry import Operator
-from onnxdoctor.inference.values import Scope, Value
+from onnxdoctor.inference.rules.functions.missing_argument import MISSING_ARGUMENT
+from onnxdoctor.inference.rules.operators.arity import ARITY
+from onnxdoctor.inference.rules.types.sequence_elem_type import SEQUENCE_ELEM_TYPE
+from onnxdoctor.inference.rules.types.type_constraint import TYPE_CONSTRAINT
+from onnxdoctor.inference.traits import NONE
+from onnxdoctor.inference.values import FAULTY, Applied, Scope, Value
+from onnxdoctor.inference.walk import Walk
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
 from onnxdoctor.symbolic import TooComplexError
-
-if TYPE_CHECKING:
-    from onnxdoctor.inference.engine import Walk
-
-
-class Applied(NamedTuple):
-    facts: Sequence[Fact]
-    reason: str = ""  # for whatever is left unknown
-    inner: Sequence[Value | None] = ()
-
-
-FAULTY = "the node has a fault"
 
 
 def apply(
@@ -46,10 +41,11 @@ def apply(
     given = [value.given(knowledge) if value else None for value in operands]
     try:
         values = signature.read_attributes(attributes)
-        signature.check_attributes(schema, attributes, opset)
+        signature.check_attributes(schema, attributes, opset, given)
         signature.check_arity(schema, node, opset)
         facts = [f and signature.as_operand(schema.input(i), f) for i, f in enumerate(given)]
-        call = Call(walk, node, scope, schema, operands, facts, values)
+        kind = CustomCall if operator and not operator.is_builtin else Call
+        call = kind(walk, node, scope, schema, operands, facts, attributes, values)
         _check_absent(call)
         bound = signature.check_types(schema, facts, opset)
         results = list(signature.output_types(schema, bound, len(results)))
@@ -64,19 +60,28 @@ def apply(
         if operator is None and not (
             schema.native and schema.native.has_type_and_shape_inference_function
         ):
-            expanded = walk.functions.expand(node, schema, attributes, operands, opset) or ()
-            results[: len(expanded)] = map(complete, results, expanded)
+            body, is_sound = expand(walk, node, schema, attributes, operands, opset) or (
+                None,
+                False,
+            )
+            expanded = body.outputs[: len(results)] if body and is_sound else []
+            results[: len(expanded)] = map(
+                complete, results, (v.fact if v else UNKNOWN for v in expanded)
+            )
             call.reason = f"there is no shape rule for {node.op_type}"
         _check_results(call, results)
     except Fault as fault:
         walk.fail(fault, node, operands, knowledge, schema)
-        if fault.rule == "sequence-elem-type":  # either of the two types may be the one meant
+        if fault.rule is SEQUENCE_ELEM_TYPE:  # either of the two types may be the one meant
             return Applied((), FAULTY)
         certain = [
             r if signature.accepts(schema.output(i), r) else UNKNOWN for i, r in enumerate(results)
         ]
         return Applied(certain if schema.outputs else results, FAULTY)
-    return Applied(results, call.reason, call.inner)
+    traits = operator.traits if operator else NONE
+    return Applied(
+        results, call.reason, call.inner, traits.is_random(facts), not traits.reads_shape_only
+    )
 
 
 def _check_absent(call: Call) -> None:
@@ -90,7 +95,7 @@ def _check_absent(call: Call) -> None:
         ):
             name = call.node.inputs[index]
             raise Fault(
-                "missing-argument" if name else "arity",
+                MISSING_ARGUMENT if name else ARITY,
                 f"the call leaves out `{name}`, which {call.node.label} cannot do without"
                 if name
                 else f"input {index + 1} of {call.op_type} has an empty name",
@@ -114,7 +119,7 @@ def _run(call: Call, operator: Operator) -> Sequence[Fact] | None:
             *inputs,
             **{name: attributes[name] for name in operator.keywords if name in attributes},
         )
-    except (UndecidedError, TooComplexError, ZeroDivisionError):
+    except (UndecidedError, TooComplexError):
         return None
     if result is None:
         return None
@@ -139,7 +144,7 @@ def _check_results(call: Call, results: Sequence[Fact]) -> None:
         parameter = call.schema.output(index)
         if not signature.accepts(parameter, fact):
             raise Fault(
-                "type-constraint",
+                TYPE_CONSTRAINT,
                 f"{call.op_type} cannot produce {type_name(fact)} in version {call.version}",
                 f"`{parameter.name}` can be {signature.type_list(parameter.types)}",
             )

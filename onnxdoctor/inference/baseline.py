@@ -10,8 +10,9 @@ from functools import lru_cache
 from onnxdoctor.inference import protos
 from onnxdoctor.inference.facts import ANY_SIZE, UNKNOWN, Fact, Tensor, bare, dims_in
 from onnxdoctor.inference.faults import Fault
+from onnxdoctor.inference.rules.operators.operator_requirement import OPERATOR_REQUIREMENT
 from onnxdoctor.model import dtypes, onnx_api, tensors
-from onnxdoctor.model.onnx_api import native, pb
+from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
 from onnxdoctor.symbolic import Dim
 
@@ -38,7 +39,7 @@ def infer(
                 data[name] = constant
     try:
         found = onnx_api.infer_node(schema.native, node, types, data)
-    except (native.shape_inference.InferenceError, native.checker.ValidationError) as error:
+    except onnx_api.objections() as error:
         if all(fact is None or _type(bare(fact)).ByteSize() for fact in facts):
             raise _objection(schema, error) from None
         found = {}  # it may object to no more than the missing type
@@ -77,7 +78,7 @@ def _constant(fact: Tensor) -> pb.TensorProto | None:
 def _objection(schema: Schema, error: Exception) -> Fault:
     text = " ".join(re.sub(r"\[\w+Error\]", "", str(error)).split()).rstrip(".")
     return Fault(
-        "operator-requirement",
+        OPERATOR_REQUIREMENT,
         f"onnx rejects this {schema.name}: {text}",
         f"compare the node with the specification of {schema.name}, version {schema.since}",
     )

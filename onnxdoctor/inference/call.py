@@ -4,19 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from math import inf
+from typing import Any
 
+from onnxdoctor.core import catalogue
+from onnxdoctor.core.rule import Rule
 from onnxdoctor.inference.context import Context
 from onnxdoctor.inference.describe import show, show_all
 from onnxdoctor.inference.facts import Shape, Tensor
+from onnxdoctor.inference.faults import Fault
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.axis import AXIS
+from onnxdoctor.inference.rules.shapes.broadcast import BROADCAST
+from onnxdoctor.inference.rules.shapes.index_range import INDEX_RANGE
+from onnxdoctor.inference.rules.shapes.operand_rank import OPERAND_RANK
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.model import dtypes
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import did_you_mean, plural, series
 from onnxdoctor.symbolic import (
     Dim,
     at_least,
     equal,
     lower,
 )
-from onnxdoctor.wording import plural, series
 
 
 class Call(Context):
@@ -32,7 +44,7 @@ class Call(Context):
             return
         wanted = series(ranks, "or") if ranks else f"{least} or more"
         raise self.fault(
-            "operand-rank",
+            OPERAND_RANK,
             f"{self.name(tensor)} of {self.op_type} must have rank {wanted}, not {tensor.rank}",
             "reshape it first, with Squeeze, Unsqueeze or Reshape",
             (tensor, range(tensor.rank)),
@@ -43,7 +55,7 @@ class Call(Context):
         self.rank(tensor, rank)
         return tuple(self.lost() for _ in range(rank)) if tensor.shape is None else tensor.shape
 
-    def expect(self, rule: str, tensor: Tensor | None, why: str, *wanted: Dim | None) -> Shape:
+    def expect(self, rule: Rule, tensor: Tensor | None, why: str, *wanted: Dim | None) -> Shape:
         """Require a shape, None being any size, and give it. An absent input passes."""
         if tensor is None:
             return ()
@@ -66,7 +78,7 @@ class Call(Context):
         for tensor in tensors:
             if tensor is not None and tensor.shape and self.same(tensor.size, 1) is None:
                 raise self.fault(
-                    "operand-shape",
+                    OPERAND_SHAPE,
                     f"{self.name(tensor)} must hold one element, not {show(tensor.size)}",
                     "pass a scalar",
                     (tensor, range(tensor.rank)),
@@ -86,7 +98,7 @@ class Call(Context):
                 if size is None:
                     axis = -1 - back - skip
                     raise self.fault(
-                        "broadcast",
+                        BROADCAST,
                         f"cannot broadcast {show(result[back])} with {show(dim)} on axis {axis}",
                         "shapes line up from their last axes, where sizes must be equal or 1; "
                         "Unsqueeze or Transpose can line up other axes",
@@ -100,7 +112,7 @@ class Call(Context):
         return tuple(reversed(result))
 
     def broadcast_onto(
-        self, tensor: Tensor | None, target: Sequence[Dim], what: str, rule: str = "broadcast"
+        self, tensor: Tensor | None, target: Sequence[Dim], what: str, rule: Rule = BROADCAST
     ) -> None:
         """Require one-way broadcasting."""
         if tensor is None or tensor.shape is None:
@@ -125,7 +137,7 @@ class Call(Context):
         """Check an axis and count it from the front. With `edge`, the rank itself is allowed."""
         if not -rank <= axis < rank + edge:
             raise self.fault(
-                "axis",
+                AXIS,
                 f"axis {axis} is out of range for rank {rank}",
                 f"use an axis from {-rank} to {rank + edge - 1}"
                 if rank
@@ -139,7 +151,7 @@ class Call(Context):
         found = list(axes) if rank is None else [self.axis(axis, rank, of) for axis in axes]
         if (twice := first_repeat(found)) is not None:
             raise self.fault(
-                "axis",
+                AXIS,
                 f"the axes {list(axes)} name axis {twice} twice",
                 "list each axis once",
                 (of, [twice]),
@@ -152,14 +164,14 @@ class Call(Context):
             if any(number < 1 for number in values):
                 shown = value if isinstance(value, int) else values
                 raise self.fault(
-                    "attribute-value", f"`{name}` must be positive, not {shown}", "use 1 or more"
+                    ATTRIBUTE_VALUE, f"`{name}` must be positive, not {shown}", "use 1 or more"
                 )
 
     def size(self, dim: Dim, source: Tensor, hint: str = "sizes must be 0 or more") -> Dim:
         """Require an element of `source` to be a valid size."""
         if lower(dim) < 0 and not self.require(at_least(dim, 0)):
             raise self.fault(
-                "shape-operand", f"{self.name(source)} holds the negative size {show(dim)}", hint
+                SHAPE_OPERAND, f"{self.name(source)} holds the negative size {show(dim)}", hint
             )
         return self.walk.knowledge.simplify(dim)
 
@@ -181,14 +193,14 @@ class Call(Context):
         ):
             if tensor.shape is not None and not self.require(holds, *empty):
                 raise self.fault(
-                    "index-range",
+                    INDEX_RANGE,
                     f"the {noun} {show(value)} in {self.name(source or tensor)} is out of range",
                     f"it must be from {show(low)} to {show(high)}"
                     if high != low - 1
                     else "the axis is empty, so there is no valid index",
                 )
 
-    def length(self, rule: str, what: str, have: int, want: int, why: str) -> None:
+    def length(self, rule: Rule, what: str, have: int, want: int, why: str) -> None:
         """Require a list, given as an attribute or as an input, to be this long."""
         if have != want:
             raise self.fault(
@@ -205,11 +217,33 @@ class Call(Context):
             return default
         if code not in dtypes.BY_CODE:
             raise self.fault(
-                "attribute-value",
+                ATTRIBUTE_VALUE,
                 f"`{attribute}` is {code}, which is not an element type",
                 "use a TensorProto.DataType, such as 1 for float32 or 7 for int64",
             )
         return dtypes.name_of(code)
+
+
+class CustomCall(Call):
+    """What a user's shape function receives. It may give a rule by its name."""
+
+    def fault(self, rule: Rule | str, *words: Any, **evidence: Any) -> Fault:
+        return super().fault(_rule(rule), *words, **evidence)
+
+    def expect(
+        self, rule: Rule | str, tensor: Tensor | None, why: str, *wanted: Dim | None
+    ) -> Shape:
+        return super().expect(_rule(rule), tensor, why, *wanted)
+
+
+def _rule(given: Rule | str) -> Rule:
+    if isinstance(given, Rule):
+        return given
+    if given not in (names := catalogue.families()):
+        raise DoctorError(
+            f"a custom operator names no rule with `{given}`{did_you_mean(given, names)}"
+        )
+    return catalogue.named(given)
 
 
 def first_repeat(items: Iterable[int]) -> int | None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from onnxdoctor.inference.describe import describe
 from onnxdoctor.inference.facts import (
     ANY_SIZE,
@@ -19,14 +17,14 @@ from onnxdoctor.inference.facts import (
 )
 from onnxdoctor.inference.labels import Labels
 from onnxdoctor.inference.protos import from_type
-from onnxdoctor.inference.stale import Stale, StaleValues
+from onnxdoctor.inference.rules.portability.loose_annotation import LOOSE_ANNOTATION
+from onnxdoctor.inference.rules.types.declared_type import DECLARED_TYPE
+from onnxdoctor.inference.stale import Stale
 from onnxdoctor.inference.values import Scope, Value
+from onnxdoctor.inference.walk import Walk
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.symbolic import Dim, Kind, is_equal, symbols_of
-
-if TYPE_CHECKING:
-    from onnxdoctor.inference.engine import Walk
+from onnxdoctor.symbolic import Dim, SizeKind, is_equal, symbols_of
 
 
 class Claims:
@@ -34,7 +32,6 @@ class Claims:
         self._walk, self._trusted = walk, trusted
         self._types: dict[bytes, tuple[Fact, Fact]] = {}
         self.labels = Labels(walk.symbols)
-        self.stale = StaleValues()
         self.used: set[Value] = set()
 
     def check_given(self, scope: Scope) -> None:
@@ -114,22 +111,22 @@ class Claims:
         tolerated = is_constant or (
             isinstance(inferred, Seq) and not types_clash(declared, inferred)
         )
-        stale = next(iter(self.stale.among(value.sources)), None)
+        stale = next(iter(self._walk.stale.among(value.sources)), None)
         if stale is None:
             stale = Stale()
-            rule = "loose-annotation" if tolerated else "declared-type"
+            rule = LOOSE_ANNOTATION if tolerated else DECLARED_TYPE
             message = (
                 f"`{value.name}` is declared {describe(declared)}, but it is {describe(inferred)}"
             )
             self._walk.report(stale.finding(rule, message, value, graph, declared, axes, knowledge))
         stale.declarations.append((graph, value.name))
         if not tolerated:
-            self.stale.add(value, stale, declared)
+            self._walk.stale.add(value, stale, declared)
 
 
 def _is_gap(dim: Dim) -> bool:
     """Lost, or read from a tensor at run time. A count such as NonZero's stays as it is."""
-    return any(s.kind is Kind.LOST or s.name.startswith("_v") for s in symbols_of([dim]))
+    return any(s.kind is SizeKind.LOST or s.is_element for s in symbols_of([dim]))
 
 
 def _enters_optional(graph: Graph, declared: Fact, inferred: Fact) -> bool:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from onnxdoctor.diagnostics import Related
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import Rule
 from onnxdoctor.inference.facts import Fact, Tensor
 from onnxdoctor.inference.faults import Fault, role_of
 from onnxdoctor.inference.protos import from_tensor
+from onnxdoctor.inference.rules.portability.nonstandard_usage import NONSTANDARD_USAGE
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.inference.values import Loss, Scope, Value
+from onnxdoctor.inference.walk import Walk
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
@@ -19,7 +22,7 @@ from onnxdoctor.model.tensors import is_inline
 from onnxdoctor.symbolic import (
     Condition,
     Dim,
-    Kind,
+    SizeKind,
     broadcast,
     either,
     equal,
@@ -30,9 +33,6 @@ from onnxdoctor.symbolic import (
 from onnxdoctor.symbolic.algebra import complexity
 from onnxdoctor.symbolic.conditions import ALWAYS
 from onnxdoctor.symbolic.expr import Apply, Expr
-
-if TYPE_CHECKING:
-    from onnxdoctor.inference.engine import Walk
 
 MAX_BROADCAST = 6
 
@@ -49,10 +49,12 @@ class Context:
         schema: Schema,
         operands: Sequence[Value | None],
         facts: Sequence[Fact | None],
+        bound: Sequence[pb.AttributeProto],
         attributes: dict[str, Any],
     ) -> None:
         self.walk, self.node, self.scope, self.schema = walk, node, scope, schema
         self.operands, self.facts, self.attributes = operands, facts, attributes
+        self.bound = bound  # the attributes as they are stored, with a call's put in
         self.op_type = node.op_type
         self.version = schema.since
         self.outputs = len(node.outputs)
@@ -76,7 +78,7 @@ class Context:
 
     def fault(
         self,
-        rule: str,
+        rule: Rule,
         message: str,
         help: str,  # noqa: A002
         *marks: Mark,
@@ -89,7 +91,7 @@ class Context:
     def tolerate(self, message: str, help: str, *marks: Mark) -> None:  # noqa: A002
         """Report a departure from the specification that exporters ship and onnxruntime accepts."""
         self.settled = True
-        fault = self.fault("nonstandard-usage", message, help, *marks)
+        fault = self.fault(NONSTANDARD_USAGE, message, help, *marks)
         self.walk.report(fault.at(self.node, self.operands, self.walk.knowledge, self.schema))
 
     def require(self, *options: Condition) -> bool:
@@ -102,7 +104,7 @@ class Context:
 
     def may_be_empty(self, shape: Sequence[Dim]) -> bool:
         """For a node that fails on any element: only a size that data decides can save it."""
-        return any(s.kind >= Kind.DATA for s in symbols_of(shape)) or 0 in shape
+        return any(s.kind >= SizeKind.DATA for s in symbols_of(shape)) or 0 in shape
 
     def proves(self, condition: Condition) -> bool:
         return self.walk.knowledge.residue(condition) == ALWAYS
@@ -141,7 +143,7 @@ class Context:
 
     def lost(self, reason: str = "") -> Dim:
         """A size that cannot be worked out."""
-        return self.walk.symbols.fresh(Kind.LOST, self.loss(reason))
+        return self.walk.symbols.fresh(SizeKind.LOST, self.loss(reason))
 
     def loss(self, reason: str = "") -> Loss:
         inherited = next((value.loss for value in self.operands if value and value.loss), None)
@@ -154,7 +156,7 @@ class Context:
     def data_size(self, reason: str, low: int = 0, high: Dim | None = None) -> Dim:
         """A size that depends on the values in a tensor."""
         top = inf if high is None else max(low, upper(high))
-        return self.walk.symbols.fresh(Kind.DATA, Loss(self.node, reason), low, top)
+        return self.walk.symbols.fresh(SizeKind.DATA, Loss(self.node, reason), low, top)
 
     def size_from(self, operand: Fact | None, high: Dim | None = None) -> Dim:
         """A size that follows from elements of `operand` that are not known."""

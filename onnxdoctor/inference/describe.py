@@ -5,16 +5,25 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from onnxdoctor.core.valuetypes import (
+    MapType,
+    OptionalType,
+    SequenceType,
+    Size,
+    TensorType,
+    ValueType,
+)
 from onnxdoctor.inference.facts import Element, Fact, Map, Maybe, Ratio, Seq, Sparse, Tensor
-from onnxdoctor.symbolic import Dim, Kind, render, symbols_of
-from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, Size, TensorType, ValueType
+from onnxdoctor.symbolic import Dim, Expr, SizeKind, render, symbols_of
 
 MAX_SHOWN_ELEMENTS = 8
 
 
 def is_stated(dim: Dim) -> bool:
     """Whether a size can be said in names that the user can see."""
-    return isinstance(dim, int) or all(s.kind in (Kind.NAMED, Kind.DATA) for s in symbols_of([dim]))
+    return isinstance(dim, int) or all(
+        s.kind in (SizeKind.NAMED, SizeKind.DATA) for s in symbols_of([dim])
+    )
 
 
 def show(dim: Dim) -> str:
@@ -52,14 +61,21 @@ def describe(fact: Fact) -> str:
 def describe_content(fact: Fact) -> str:
     """As `describe`, with the elements or the length where they are known and few."""
     text = describe(fact)
-    if isinstance(fact, Seq) and all(s.kind is Kind.NAMED for s in symbols_of([fact.length])):
+    if isinstance(fact, Seq) and all(s.kind is SizeKind.NAMED for s in symbols_of([fact.length])):
         return f"{text} of {show(fact.length)}"
     is_list = isinstance(fact, Tensor) and len(fact.shape or ()) <= 1
     if is_list and isinstance(fact, Tensor) and 0 < len(fact.elements or ()) <= MAX_SHOWN_ELEMENTS:
         shown = [_element(element) for element in fact.elements or ()]
-        if any(word != "?" and not word.startswith("_v") for word in shown):
+        if any(
+            word != "?" and not _is_mere_name(e)
+            for word, e in zip(shown, fact.elements or (), strict=True)
+        ):
             return f"{text} = {shown[0] if fact.shape == () else '[' + ', '.join(shown) + ']'}"
     return text
+
+
+def _is_mere_name(element: Element) -> bool:
+    return isinstance(element, Expr) and all(s.is_element for s in symbols_of([element]))
 
 
 def _element(element: Element) -> str:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from math import prod
 from typing import NamedTuple, TypeAlias
 
-from onnxdoctor.symbolic import Dim, Expr, Kind, maximum, minimum, symbol
+from onnxdoctor.symbolic import Dim, Expr, SizeKind, maximum, minimum, symbol
 
 MAX_ELEMENTS = 256  # of a tensor whose elements are followed
 MAX_ITEMS = 256  # of a sequence whose items are followed
 
 # Stands for a size of which nothing is known; two of them need not be equal. An operator may
 # return it, but never receives it in a tensor's shape, where the engine gives each its own symbol.
-ANY_SIZE = symbol("?", Kind.LOST)
+ANY_SIZE = symbol("?", SizeKind.LOST)
 
 Shape: TypeAlias = tuple[Dim, ...]
 Element: TypeAlias = "int | float | Expr | Ratio | None"

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from onnxdoctor.diagnostics import Operand, Related
+from onnxdoctor.core.diagnostics import Operand, Related
+from onnxdoctor.core.rule import Rule
 from onnxdoctor.inference.describe import describe_content, spans
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.findings import Finding
@@ -16,30 +17,10 @@ from onnxdoctor.symbolic import Knowledge
 
 MAX_ROWS = 10
 
-# Faults that keep a model from loading, whether or not the node would ever run.
-MALFORMED = frozenset(
-    {
-        "arity",
-        "attribute-became-input",
-        "attribute-type",
-        "attribute-value",
-        "branch-mismatch",
-        "function-call",
-        "loop-carried-type",
-        "malformed-attribute",
-        "missing-argument",
-        "missing-attribute",
-        "sequence-elem-type",
-        "subgraph-signature",
-        "type-constraint",
-        "unknown-attribute",
-    }
-)
-
 
 @dataclass(eq=False)
 class Fault(Exception):
-    rule: str
+    rule: Rule
     message: str
     help: str
     marks: Mapping[int, Collection[int]] = field(default_factory=dict)  # input to axes at fault
@@ -56,7 +37,7 @@ class Fault(Exception):
     ) -> Finding:
         rows = self.rows or evidence(schema, operands, knowledge, self.marks)
         return Finding(
-            self.message, self.help, node, None, self.notes, rows, self.detail, self.rule
+            self.rule, self.message, self.help, node, None, self.notes, rows, self.detail
         )
 
 

@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from onnxdoctor.diagnostics import Operand
+from onnxdoctor.core.diagnostics import Operand
 from onnxdoctor.inference.claims import contradiction
 from onnxdoctor.inference.describe import describe, show_all, spans
-from onnxdoctor.inference.engine import Walk
 from onnxdoctor.inference.facts import Fact, Tensor, complete
 from onnxdoctor.inference.protos import from_tensor, from_type
+from onnxdoctor.inference.rules.shapes.pinned_shape import PINNED_SHAPE
+from onnxdoctor.inference.rules.types.initializer_mismatch import INITIALIZER_MISMATCH
 from onnxdoctor.inference.symbols import is_placeholder
 from onnxdoctor.inference.values import Value
+from onnxdoctor.inference.walk import Walk
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
@@ -42,7 +44,7 @@ class Pins:
 def input_values(walk: Walk, pins: Pins, *, use_defaults: bool) -> tuple[list[Value], list[Value]]:
     """One value per input, and those among them that rest on a default."""
     model = walk.model
-    defaults = dict(model.main.initializers)
+    defaults = model.main.stored
     values, assumed = [], []
     for declared in model.proto.graph.input:
         name = declared.name
@@ -69,11 +71,11 @@ def _pinned(walk: Walk, name: str, fact: Fact, pins: Pins) -> Fact:
         return complete(pinned, fact)
     walk.report(
         Finding(
+            PINNED_SHAPE,
             f"`{name}` is pinned to {show_all(pinned.dims)}, which does not fit {describe(fact)}",
             "pin a shape that fits, or export the model with those axes dynamic",
             walk.model.main,
             name,
-            rule="pinned-shape",
         )
     )
     return fact
@@ -89,6 +91,7 @@ def _default(
         return held
     walk.report(
         Finding(
+            INITIALIZER_MISMATCH,
             f"the input `{name}` is {describe(wanted)}, but its initializer is {describe(held)}",
             "make the two agree, or remove the input to make the initializer a constant",
             walk.model.main,
@@ -97,7 +100,6 @@ def _default(
                 Operand("declared", name, describe(wanted), "input", spans(wanted, axes)),
                 Operand("stored", name, describe(held), "initializer", spans(held, axes)),
             ),
-            rule="initializer-mismatch",
         )
     )
     return None

@@ -7,6 +7,7 @@ from itertools import islice, product
 
 from onnxdoctor.inference.describe import is_stated, show
 from onnxdoctor.inference.facts import ANY_SIZE, Fact, Tensor, map_dims
+from onnxdoctor.inference.rules.portability.loose_annotation import LOOSE_ANNOTATION
 from onnxdoctor.inference.stale import Stale
 from onnxdoctor.inference.symbols import Symbols, is_placeholder
 from onnxdoctor.inference.values import Value
@@ -17,8 +18,8 @@ from onnxdoctor.symbolic import (
     Condition,
     Dim,
     Expr,
-    Kind,
     Knowledge,
+    SizeKind,
     Symbol,
     evaluate,
     parse,
@@ -60,7 +61,7 @@ class Labels:
 
     def _alias(self, size: Dim, label: str) -> None:
         atom = size.atom if isinstance(size, Expr) else None
-        if isinstance(atom, Symbol) and atom.kind is Kind.DATA and label.isidentifier():
+        if isinstance(atom, Symbol) and atom.kind is SizeKind.DATA and label.isidentifier():
             taken = label in self._symbols.named or label in self._aliases.values()
             if not (taken or is_placeholder(label) or label.startswith("unk__")):
                 self._aliases.setdefault(atom.serial, label)
@@ -99,7 +100,7 @@ class Labels:
                     f"but it is {show(real)}"
                 )
                 yield stale.finding(
-                    "loose-annotation", message, value, graph, declared, [axis], knowledge
+                    LOOSE_ANNOTATION, message, value, graph, declared, [axis], knowledge
                 )
 
     def _trials(self, knowledge: Knowledge, needs: Sequence[Condition]) -> Iterator[dict[str, int]]:

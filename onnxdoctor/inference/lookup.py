@@ -7,9 +7,14 @@ from typing import NamedTuple
 from onnxdoctor.inference import registry
 from onnxdoctor.inference.faults import Fault
 from onnxdoctor.inference.registry import Operator
+from onnxdoctor.inference.rules.operators.operator_too_new import OPERATOR_TOO_NEW
+from onnxdoctor.inference.rules.operators.removed_operator import REMOVED_OPERATOR
+from onnxdoctor.inference.rules.operators.unknown_operator import UNKNOWN_OPERATOR
+from onnxdoctor.inference.rules.portability.deprecated_operator import DEPRECATED_OPERATOR
+from onnxdoctor.inference.rules.portability.runtime_only_operator import RUNTIME_ONLY_OPERATOR
 from onnxdoctor.model import schemas
 from onnxdoctor.model.schemas import Schema
-from onnxdoctor.wording import did_you_mean
+from onnxdoctor.support.wording import did_you_mean
 
 # The shape functions were written against these opsets. A later version of an operator may allow
 # what they would call a fault, so it is left to onnx's own inference.
@@ -34,7 +39,7 @@ class Definition(NamedTuple):
 
 def look_up(domain: str, name: str, opset: int) -> Definition:
     if not name:
-        return Definition(remark=Fault("unknown-operator", "the node has no op_type", "set it"))
+        return Definition(remark=Fault(UNKNOWN_OPERATOR, "the node has no op_type", "set it"))
     operator = registry.find(domain, name, opset)
     if schema := schemas.standard(domain, name, opset):
         if schema.since > REVIEWED.get(domain, schema.since) and operator and operator.is_builtin:
@@ -55,12 +60,12 @@ def look_up(domain: str, name: str, opset: int) -> Definition:
 def _deprecation(schema: Schema) -> Fault:
     if schema.name in _SUCCESSORS:
         return Fault(
-            "deprecated-operator",
+            DEPRECATED_OPERATOR,
             f"{schema.name} is deprecated at version {schema.since}, and onnx's checker refuses it",
             f"use {_SUCCESSORS[schema.name]}",
         )
     return Fault(
-        "removed-operator",
+        REMOVED_OPERATOR,
         f"{schema.name} was removed in opset {schema.since}",
         f"use {_REMOVED.get(schema.name, 'standard operators')} instead",
         detail=_REMOVED.get(schema.name),
@@ -70,7 +75,7 @@ def _deprecation(schema: Schema) -> Fault:
 def _runtime_only(name: str, opset: int) -> Fault:
     later = schemas.history("", name)
     return Fault(
-        "runtime-only-operator",
+        RUNTIME_ONLY_OPERATOR,
         f"{name} is onnxruntime's own, not part of ONNX" + (f" at opset {opset}" if later else ""),
         f"it is standard from opset {later[0].since} on"
         if later
@@ -81,7 +86,7 @@ def _runtime_only(name: str, opset: int) -> Fault:
 def _unknown(domain: str, name: str, opset: int) -> Fault:
     if versions := schemas.history(domain, name):
         return Fault(
-            "operator-too-new",
+            OPERATOR_TOO_NEW,
             f"{name} exists from opset {versions[0].since} on, but the model imports {opset}",
             f"export at opset {versions[0].since} or later, "
             "or convert with `onnx.version_converter`",
@@ -94,4 +99,4 @@ def _unknown(domain: str, name: str, opset: int) -> Fault:
         remedy = f"it belongs to the domain `{home or 'ai.onnx'}`: set the node's `domain`"
     else:
         remedy = f"a custom operator needs a domain of its own{did_you_mean(name, known)}"
-    return Fault("unknown-operator", f"`{domain or 'ai.onnx'}` has no operator `{name}`", remedy)
+    return Fault(UNKNOWN_OPERATOR, f"`{domain or 'ai.onnx'}` has no operator `{name}`", remedy)

@@ -20,6 +20,7 @@ from onnxdoctor.inference.facts import (
 from onnxdoctor.model import dtypes, tensors
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.types import size_of
 from onnxdoctor.symbolic import Dim
 
 MAX_FLOATS = 32  # scales and the like; anything longer is a weight
@@ -39,9 +40,7 @@ def from_type(proto: pb.TypeProto, resolve: Resolver = numbers_only) -> Fact:
             inner = getattr(proto, kind)
             shape = None
             if inner.HasField("shape"):
-                shape = tuple(
-                    resolve(i, _declared(dim)) for i, dim in enumerate(inner.shape.dim[:])
-                )
+                shape = tuple(resolve(i, size_of(dim)) for i, dim in enumerate(inner.shape.dim[:]))
             make = Tensor if kind == "tensor_type" else Sparse
             return make(dtypes.name_of(inner.elem_type), shape)
         case "sequence_type":
@@ -55,24 +54,6 @@ def from_type(proto: pb.TypeProto, resolve: Resolver = numbers_only) -> Fact:
         case "opaque_type":
             return Unknown(opaque=True)
     return UNKNOWN
-
-
-def _declared(dim: pb.TensorShapeProto.Dimension) -> int | str | None:
-    if dim.HasField("dim_value"):
-        return dim.dim_value if dim.dim_value >= 0 else None
-    return dim.dim_param or None
-
-
-def element_codes(proto: pb.TypeProto) -> list[int]:
-    """The element types that a type mentions, as they are stored."""
-    match proto.WhichOneof("value"):
-        case "tensor_type" | "sparse_tensor_type" as kind:
-            return [getattr(proto, kind).elem_type]
-        case "sequence_type" | "optional_type" as kind:
-            return element_codes(getattr(proto, kind).elem_type)
-        case "map_type":
-            return [proto.map_type.key_type, *element_codes(proto.map_type.value_type)]
-    return []
 
 
 def to_type(fact: Fact, label: Callable[[Dim], str | None] = lambda _: None) -> pb.TypeProto:

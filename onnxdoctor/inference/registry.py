@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import import_module
 from typing import Any, TypeVar
 
-from onnxdoctor.errors import DoctorError
+from onnxdoctor.inference.traits import NONE, Traits
 from onnxdoctor.model import dtypes
+from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import UNLIMITED, Attribute, Parameter, Schema
+from onnxdoctor.support.errors import DoctorError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +36,7 @@ class Operator:
     thorough: bool  # it checks all that onnx's inference does, so that need not be asked
     outputs: int = 1
     types: Mapping[str, Iterable[str]] = field(default_factory=dict)
+    traits: Traits = NONE
 
     @property
     def is_builtin(self) -> bool:
@@ -95,7 +100,21 @@ def _attribute_type(parameter: inspect.Parameter) -> int:
     return next((_ANNOTATIONS[word][many] for word in words if word in _ANNOTATIONS), 0)
 
 
-_operators: dict[tuple[str, str], list[Operator]] = {}
+Table = dict[tuple[str, str], list[Operator]]
+
+_everywhere: Table = {}  # the built-in operators, and those that a program registers itself
+_tables: ContextVar[tuple[Table, ...]] = ContextVar("tables", default=(_everywhere,))
+
+
+@contextmanager
+def using(table: Table) -> Iterator[None]:
+    """Meanwhile its operators come first, and new ones are registered in it."""
+    load_builtins()
+    token = _tables.set((table, *_tables.get()))
+    try:
+        yield
+    finally:
+        _tables.reset(token)
 
 
 def op(
@@ -105,6 +124,7 @@ def op(
     outputs: int = 1,
     types: Mapping[str, Iterable[str]] | None = None,
     thorough: bool = False,
+    traits: Traits = NONE,
 ) -> Callable[[Function], Function]:
     """Register a shape function for `names`, from opset `since` until a later one takes over.
 
@@ -116,11 +136,11 @@ def op(
         raise DoctorError('`op` takes the names of operators, as in `@op("Scale", domain="my")`')
 
     def register(function: Function) -> Function:
-        operator = Operator(function, since, thorough, outputs, types or {})
+        operator = Operator(function, since, thorough, outputs, types or {}, traits)
         if not operator.is_builtin:
             load_builtins()  # first, so that this one takes their place
         for name in names:
-            _operators.setdefault((domain, name), []).insert(0, operator)
+            _tables.get()[0].setdefault((domain, name), []).insert(0, operator)
         return function
 
     return register
@@ -134,5 +154,11 @@ def load_builtins() -> None:
 def find(domain: str, name: str, opset: int) -> Operator | None:
     """Of two for the same opset, the one that was registered last."""
     load_builtins()
-    usable = [o for o in _operators.get((domain, name), ()) if o.since <= opset]
+    known = (operator for table in _tables.get() for operator in table.get((domain, name), ()))
+    usable = [operator for operator in known if operator.since <= opset]
     return max(usable, key=lambda operator: operator.since, default=None)
+
+
+def traits_of(node: Node) -> Traits:
+    found = find(node.domain, node.op_type, node.graph.opsets.get(node.domain, UNLIMITED))
+    return found.traits if found and not node.callee else NONE

@@ -10,11 +10,19 @@ from onnxdoctor.inference.choices import choices
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.facts import UNKNOWN, Fact, Map, Maybe, Seq, Sparse, Tensor, unshaped
 from onnxdoctor.inference.faults import Fault, role_of
+from onnxdoctor.inference.rules.operators.arity import ARITY
+from onnxdoctor.inference.rules.operators.attribute_became_input import ATTRIBUTE_BECAME_INPUT
+from onnxdoctor.inference.rules.operators.attribute_type import ATTRIBUTE_TYPE
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.operators.malformed_attribute import MALFORMED_ATTRIBUTE
+from onnxdoctor.inference.rules.operators.missing_attribute import MISSING_ATTRIBUTE
+from onnxdoctor.inference.rules.operators.unknown_attribute import UNKNOWN_ATTRIBUTE
+from onnxdoctor.inference.rules.types.type_constraint import TYPE_CONSTRAINT
 from onnxdoctor.model import attributes, dtypes, schemas
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import UNLIMITED, Parameter, Schema
-from onnxdoctor.wording import did_you_mean, plural, quoted, series
+from onnxdoctor.support.wording import did_you_mean, plural, quoted, series
 
 # Their schemas allow any attribute.
 _OPEN_SCHEMAS = {"LayerNormalization", "SimplifiedLayerNormalization"}
@@ -41,22 +49,22 @@ def read_attributes(given: Iterable[pb.AttributeProto]) -> dict[str, Any]:
                 f"`{name}` is marked as {attributes.type_name(attribute.type)} but holds {held}"
             )
         if problem:
-            raise Fault(
-                "malformed-attribute", problem, "build it with `onnx.helper.make_attribute`"
-            )
+            raise Fault(MALFORMED_ATTRIBUTE, problem, "build it with `onnx.helper.make_attribute`")
         values[name] = attributes.value_of(attribute)
     return values
 
 
-def check_attributes(schema: Schema, given: Sequence[pb.AttributeProto], opset: int) -> None:
+def check_attributes(
+    schema: Schema, given: Sequence[pb.AttributeProto], opset: int, facts: Sequence[Fact | None]
+) -> None:
     names = [attribute.name for attribute in given]
     unknown = [n for n in names if n not in schema.attributes and not n.startswith("__")]
     if unknown and schema.name not in _OPEN_SCHEMAS:
-        raise _moved(schema, unknown) or _unknown(schema, unknown[0], opset)
+        raise _moved(schema, unknown, facts) or _unknown(schema, unknown[0], opset)
     for name, wanted in schema.attributes.items():
         if wanted.required and name not in names:
             raise Fault(
-                "missing-attribute",
+                MISSING_ATTRIBUTE,
                 f"{schema.name} needs the attribute `{name}`",
                 f"set `{name}`; it has no default",
             )
@@ -68,7 +76,7 @@ def check_attributes(schema: Schema, given: Sequence[pb.AttributeProto], opset: 
                 want, ""
             )
             raise Fault(
-                "attribute-type",
+                ATTRIBUTE_TYPE,
                 f"`{attribute.name}` must be of type {want}, not {have}",
                 f"store it as {want}{example}",
                 detail=attributes.converted(attribute, wanted_type),
@@ -84,13 +92,13 @@ def _check_choice(schema: Schema, name: str, value: str, opset: int) -> None:
     valid = [option for option, allowed in options.items() if allowed]
     when = f" at opset {opset}" if value in options else ""
     raise Fault(
-        "attribute-value",
+        ATTRIBUTE_VALUE,
         f"`{name}` of {schema.name} cannot be `{value}`{when}",
         f"use {quoted(valid, 'or')}{did_you_mean(value, valid)}",
     )
 
 
-def _moved(schema: Schema, unknown: list[str]) -> Fault | None:
+def _moved(schema: Schema, unknown: list[str], facts: Sequence[Fact | None]) -> Fault | None:
     inputs = [parameter.name for parameter in schema.inputs]
     versions = schemas.history(schema.domain, schema.name)
     had = [v.since for v in versions if v.since < schema.since and unknown[0] in v.attributes]
@@ -101,11 +109,11 @@ def _moved(schema: Schema, unknown: list[str]) -> Fault | None:
     since = next(v.since for v in versions if v.since > had[-1])
     places = series(f"`{name}` as input {index + 1}" for name, index in positions.items())
     return Fault(
-        "attribute-became-input",
+        ATTRIBUTE_BECAME_INPUT,
         f"{schema.name} takes {quoted(positions)} as "
         f"{'an input' if len(positions) == 1 else 'inputs'} from opset {since} on",
         f"remove the attribute, and pass {places}",
-        detail=positions,
+        detail=(positions, getattr(next(iter(facts), None), "dtype", None)),
     )
 
 
@@ -121,7 +129,7 @@ def _unknown(schema: Schema, name: str, opset: int) -> Fault:
     else:
         remedy = "remove it; the operator has no attributes"
     return Fault(
-        "unknown-attribute",
+        UNKNOWN_ATTRIBUTE,
         f"{schema.name} has no attribute `{name}` at opset {opset}",
         remedy + _release_hint(schema),
     )
@@ -143,14 +151,14 @@ def check_arity(schema: Schema, node: Node, opset: int) -> None:
         remedy = f"at opset {opset}, its {noun}s are ({listing})"
         if len(names) not in counts:
             raise Fault(
-                "arity",
+                ARITY,
                 f"{schema.name} has {_range(counts, noun)}, not {len(names)}",
                 remedy + (_release_hint(schema) if len(names) > counts[-1] else ""),
             )
         for name, parameter in zip(names, parameters, strict=False):
             if not name and not parameter.optional and not parameter.variadic:
                 raise Fault(
-                    "arity",
+                    ARITY,
                     f"the {noun} `{parameter.name}` of {schema.name} is required, "
                     "but its name is empty",
                     remedy,
@@ -174,7 +182,7 @@ def check_types(schema: Schema, facts: Sequence[Fact | None], opset: int) -> dic
         if not accepts(parameter, fact):
             shown = "a tensor" if name == "?" else name
             raise Fault(
-                "type-constraint",
+                TYPE_CONSTRAINT,
                 f"`{role_of(schema, index)}` of {schema.name} cannot be {shown}",
                 _accepted(schema, index, name, opset),
                 {index: ()},
@@ -185,7 +193,7 @@ def check_types(schema: Schema, facts: Sequence[Fact | None], opset: int) -> dic
         known = bound.setdefault(parameter.variable, unshaped(fact))
         if type_name(known) != name:
             raise Fault(
-                "type-constraint",
+                TYPE_CONSTRAINT,
                 f"{schema.name} cannot mix {type_name(known)} and {name}",
                 f"`{role_of(schema, other)}` and `{role_of(schema, index)}` must have one type: "
                 "Cast one of them, since ONNX never converts by itself",

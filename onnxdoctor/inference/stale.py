@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from onnxdoctor.diagnostics import Operand, Related
+from onnxdoctor.core.diagnostics import Operand, Related
+from onnxdoctor.core.rule import Rule
 from onnxdoctor.inference.describe import describe, spans
 from onnxdoctor.inference.facts import Fact, Seq, Tensor
 from onnxdoctor.inference.faults import row
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.support.wording import plural
 from onnxdoctor.symbolic import Knowledge
-from onnxdoctor.wording import plural
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Stale:
 
     def finding(
         self,
-        rule: str,
+        rule: Rule,
         message: str,
         value: Value,
         graph: Graph,
@@ -44,7 +46,7 @@ class Stale:
         own = maker if isinstance(maker, Node) and maker.graph is graph else graph
         remedy = "correct the declaration or, if it says what was meant, what makes the value"
         at = graph.owner if passed_in else own
-        return Finding(message, remedy, at, value.name, (), rows, self, rule)
+        return Finding(rule, message, remedy, at, value.name, (), rows, self)
 
 
 class StaleValues:
@@ -73,7 +75,7 @@ class StaleValues:
                 stale.excused = True
 
 
-def concluded(finding: Finding) -> Finding | None:
+def concluded(finding: Finding, proven: Callable[[Graph, str], pb.TypeProto]) -> Finding | None:
     """The finding with what the rest of the walk has added to it; None if it is not needed."""
     stale = finding.detail
     if not isinstance(stale, Stale):
@@ -88,4 +90,4 @@ def concluded(finding: Finding) -> Finding | None:
     finding = replace(finding, notes=(*finding.notes, *notes))
     if stale.victims:  # so the declaration is right, and dropping it would mend nothing
         return replace(finding, help="correct the node that makes the value", detail=None)
-    return finding
+    return replace(finding, detail={place: proven(*place) for place in stale.declarations})

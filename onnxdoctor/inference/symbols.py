@@ -8,7 +8,7 @@ from math import inf
 from onnxdoctor.inference.facts import ANY_SIZE, Fact, Seq, Tensor, Unknown
 from onnxdoctor.inference.values import Loss, Value
 from onnxdoctor.model.graph import Graph, Node
-from onnxdoctor.symbolic import Dim, Expr, Kind, substitute, symbol, symbols_of
+from onnxdoctor.symbolic import Dim, Expr, SizeKind, Symbol, substitute, symbols_of
 
 MAX_EXPRESSION = 120  # atoms in one size
 MAX_NAMED_ELEMENTS = 8
@@ -35,26 +35,25 @@ class Symbols:
     def count(self) -> int:
         return len(self._issued)
 
-    def _issue(self, name: str, kind: Kind, low: float = 0, high: float = inf) -> Dim:
-        self._issued.append(symbol(name, kind, self.count + 1, low, high))
+    def _issue(self, name: str, kind: SizeKind, low: float = 0, high: float = inf) -> Dim:
+        self._issued.append(Symbol(name, kind, self.count + 1, low, high, low == -inf).dim)
         return self._issued[-1]
 
     def of_input(self, name: str, axis: int, declared: int | str | None) -> Dim:
         if isinstance(declared, int):
             return declared
         if declared is None or is_placeholder(declared):
-            return self._issue(f"{name}[{axis}]", Kind.ANONYMOUS)
+            return self._issue(f"{name}[{axis}]", SizeKind.ANONYMOUS)
         if declared not in self.named:
-            self.named[declared] = self._pins.get(declared, self._issue(declared, Kind.NAMED))
+            self.named[declared] = self._pins.get(declared, self._issue(declared, SizeKind.NAMED))
         return self.named[declared]
 
-    def fresh(
-        self, kind: Kind, origin: Loss, low: float = 0, high: float = inf, prefix: str = "_n"
-    ) -> Dim:
+    def fresh(self, kind: SizeKind, origin: Loss, low: float = 0, high: float = inf) -> Dim:
         if low == high:
             return int(low)
+        prefix = "_v" if low == -inf else "_n"  # only an element can be negative
         size = self._issue(
-            self._name(prefix) if kind is Kind.DATA else f"?{self.count}", kind, low, high
+            self._name(prefix) if kind is SizeKind.DATA else f"?{self.count}", kind, low, high
         )
         self.origins[self.count] = origin
         return size
@@ -91,14 +90,14 @@ class Symbols:
         if isinstance(fact, Unknown) or (isinstance(fact, Tensor) and fact.shape is None):
             value.loss = loss()
         elif isinstance(fact, Seq) and fact.length == ANY_SIZE:
-            kind = Kind.DATA if value.from_data else Kind.LOST
+            kind = SizeKind.DATA if value.from_data else SizeKind.LOST
             length = self.fresh(kind, loss("the sequence can have any length"))
             value.retype(fact._replace(length=length))
         elif isinstance(fact, Tensor):
             shape = fact.dims
             if any(map(_is_unusable, shape)):
                 shape = tuple(
-                    self.fresh(Kind.LOST, loss(_why_lost(dim))) if _is_unusable(dim) else dim
+                    self.fresh(SizeKind.LOST, loss(_why_lost(dim))) if _is_unusable(dim) else dim
                     for dim in shape
                 )
                 value.retype(fact.with_shape(shape))
@@ -112,14 +111,13 @@ class Symbols:
         elements = (None,) * count if fact.elements is None else fact.elements
         if not any(e is None or _is_unusable(e) for e in elements) and fact.elements is not None:
             return fact
-        kind = Kind.DATA if value.from_data else Kind.LOST
+        kind = SizeKind.DATA if value.from_data else SizeKind.LOST
         what = (
             "it is an element of" if value.from_data else "no formula is known for the elements of"
         )
         origin = Loss(at, f"{what} `{value.name}`", value.name)
         named = tuple(
-            self.fresh(kind, origin, -inf, prefix="_v") if e is None or _is_unusable(e) else e
-            for e in elements
+            self.fresh(kind, origin, -inf) if e is None or _is_unusable(e) else e for e in elements
         )
         return fact._replace(elements=named)
 

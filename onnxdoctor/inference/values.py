@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from onnxdoctor.inference.facts import UNKNOWN, Fact, map_dims
 from onnxdoctor.model.graph import Graph, Node
-from onnxdoctor.symbolic import Knowledge
+from onnxdoctor.rewrite.binding import Arguments
+from onnxdoctor.symbolic import Dim, Knowledge
 
 
 @lru_cache(maxsize=1 << 13)
@@ -80,9 +81,17 @@ class Value:
 class Scope:
     """The values of one graph, in one call or one pass over it."""
 
-    def __init__(self, graph: Graph, parent: Scope | None = None) -> None:
+    def __init__(self, graph: Graph, parent: Scope | None, arguments: Arguments | None) -> None:
         self.graph, self.parent = graph, parent
+        self.arguments = arguments  # the attributes of the call that it is part of
+        self.bodies: dict[Node, list[Scope]] = {}  # of each call, and each node with subgraphs
+        self.trips: dict[Node, Dim] = {}  # how often a node runs its body
+        self.runs = True  # false for a subgraph that is proven never to run
         self.values: dict[str, Value | None] = {}  # None is an optional input that a call left out
+
+    @property
+    def outputs(self) -> list[Value | None]:
+        return [self.lookup(name) for name in self.graph.outputs]
 
     def lookup(self, name: str) -> Value | None:
         scope: Scope | None = self
@@ -92,3 +101,14 @@ class Scope:
             scope = scope.parent
         loss = Loss(self.graph, "nothing defines it before it is read", name)
         return Value(name, UNKNOWN, "nothing", loss=loss) if name else None
+
+
+class Applied(NamedTuple):
+    facts: Sequence[Fact]
+    reason: str = ""  # for whatever is left unknown
+    inner: Sequence[Value | None] = ()
+    random: bool = False
+    reads_elements: bool = True
+
+
+FAULTY = "the node has a fault"

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 from math import inf
 
+from onnxdoctor.core.results import Explanation, SizeOrigin, TypeStep
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import describe, describe_content
 from onnxdoctor.inference.facts import Fact, dims_in, every_dim
 from onnxdoctor.inference.values import Loss, Value
 from onnxdoctor.model.graph import Node
-from onnxdoctor.results import Explanation, Origin, Step
-from onnxdoctor.symbolic import Kind, Symbol, symbols_of
+from onnxdoctor.symbolic import SizeKind, Symbol, symbols_of
 
 MAX_STEPS = 8
 
@@ -20,11 +20,10 @@ Cause = tuple[Loss, Symbol | None]  # with the symbol, for a size that depends o
 
 
 def _causes(analysis: Analysis, value: Value) -> dict[Cause, None]:
-    known = analysis.best.symbols.origins
     found: list[Cause] = [(value.loss, None)] if value.loss else []
     for symbol in sorted(symbols_of(dims_in(analysis.fact(value)))):
-        if loss := known.get(symbol.serial):
-            found.append((loss, symbol if symbol.kind is Kind.DATA else None))
+        if loss := analysis.origin(symbol):
+            found.append((loss, symbol if symbol.kind is SizeKind.DATA else None))
     # The outputs of one node are one origin.
     return dict.fromkeys(
         (loss._replace(value=None) if isinstance(loss.at, Node) else loss, size)
@@ -32,11 +31,11 @@ def _causes(analysis: Analysis, value: Value) -> dict[Cause, None]:
     )
 
 
-def origins(analysis: Analysis, values: Iterable[Value]) -> tuple[Origin, ...]:
+def origins(analysis: Analysis, values: Iterable[Value]) -> tuple[SizeOrigin, ...]:
     """The most widely felt first."""
     counts = Counter(cause for value in values for cause in _causes(analysis, value))
     return tuple(
-        Origin(
+        SizeOrigin(
             loss.at.location(loss.value),
             loss.reason,
             symbol.name if symbol else None,
@@ -52,7 +51,7 @@ def _finite(bound: float) -> int | None:
 
 
 def explain(analysis: Analysis, target: Value) -> Explanation:
-    steps: list[Step] = []
+    steps: list[TypeStep] = []
     value: Value | None = target
     repeats = 0
     while value is not None:
@@ -60,12 +59,12 @@ def explain(analysis: Analysis, target: Value) -> Explanation:
         if steps and source and describe_content(analysis.fact(source)) == describe_content(fact):
             repeats += 1
         else:
-            steps.append(Step(value.name, describe_content(fact), value.made_by, repeats))
+            steps.append(TypeStep(value.name, describe_content(fact), value.made_by, repeats))
             repeats = 0
         value = source
     if len(steps) > MAX_STEPS:
         hidden = sum(1 + step.repeats for step in steps[MAX_STEPS - 3 : -2])
-        steps[MAX_STEPS - 3 : -2] = [Step(f"… {hidden} more nodes", "", "")]
+        steps[MAX_STEPS - 3 : -2] = [TypeStep(f"… {hidden} more nodes", "", "")]
     return Explanation(target.name, tuple(reversed(steps)), origins(analysis, [target]))
 
 
@@ -76,8 +75,8 @@ def _main_source(analysis: Analysis, value: Value) -> Value | None:
     if value.loss:
         return next((source for source in sources if source.loss == value.loss), None)
     wanted = symbols_of(dims_in(fact)) or symbols_of(every_dim(fact))
-    if unknown := {symbol for symbol in wanted if symbol.kind >= Kind.DATA}:
-        causes = {analysis.best.symbols.origins.get(symbol.serial) for symbol in unknown}
+    if unknown := {symbol for symbol in wanted if symbol.kind >= SizeKind.DATA}:
+        causes = {analysis.origin(symbol) for symbol in unknown}
         sources = [s for s in sources if s.loss in causes or _shared(analysis.fact(s), unknown)]
 
     def merit(source: Value) -> tuple[bool, int, int]:

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from onnxdoctor.diagnostics import Diagnostic, Related, Severity
-from onnxdoctor.lint import registry
-from onnxdoctor.lint.rule import Subject
+from onnxdoctor.core import catalogue
+from onnxdoctor.core.diagnostics import Diagnostic, Related, Severity
+from onnxdoctor.core.results import ALWAYS_ON
+from onnxdoctor.core.rule import Rule
+from onnxdoctor.core.settings import Settings
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.provenance import exported_from
-from onnxdoctor.results import ALWAYS_ON
-from onnxdoctor.settings import Settings
 
 
-def is_selected(rule: str, settings: Settings) -> bool:
+def is_selected(rule: Rule, settings: Settings) -> bool:
     """The closest selector wins, and a later layer overrules an earlier one."""
     selected = True
     for layer in settings.selection:
         if layer.select is not None:
             selected = False
-        on = registry.closeness(rule, (*(layer.select or ()), *layer.extend_select))
-        off = registry.closeness(rule, layer.ignore)
+        on = catalogue.closeness(rule.name, (*(layer.select or ()), *layer.extend_select))
+        off = catalogue.closeness(rule.name, layer.ignore)
         selected = on > off if on or off else selected
     return selected or rule in ALWAYS_ON
 
@@ -32,14 +32,14 @@ def is_selected(rule: str, settings: Settings) -> bool:
 def find(subject: Subject, *, inference_only: bool = False) -> list[Finding]:
     settings = subject.settings
     found = [f for f in subject.analysis.findings if is_selected(f.rule, settings)]
-    for name, _, rule, _ in registry.entries():
-        if rule.check and is_selected(name, settings) and (rule.with_infer or not inference_only):
+    for rule in catalogue.rules("inference", "lint"):
+        if rule.check and is_selected(rule, settings) and (rule.with_infer or not inference_only):
             try:
-                found += (replace(finding, rule=name) for finding in rule.check(subject))
+                found += rule.check(subject)
             except OSError:
                 raise
             except Exception:  # noqa: BLE001 - one bug must not cost the other findings
-                found.append(internal_error(f"checking `{name}`", traceback.format_exc()))
+                found.append(internal_error(f"checking `{rule.name}`", traceback.format_exc()))
     return [finding for finding in found if not is_ignored_at_node(finding, settings)]
 
 
@@ -51,16 +51,16 @@ def is_ignored_at_node(finding: Finding, settings: Settings) -> bool:
         *((finding.at.name, *finding.at.outputs) if isinstance(finding.at, Node) else ()),
     }
     return any(
-        registry.closeness(finding.rule, rules) and (name == pattern or fnmatchcase(name, pattern))
+        catalogue.closeness(finding.rule.name, rules)
+        and (name == pattern or fnmatchcase(name, pattern))
         for pattern, rules in settings.per_node_ignores.items()
         for name in filter(None, names)
     )
 
 
-def severity_of(rule: str, settings: Settings) -> Severity:
-    entry = registry.entry(rule)
-    chosen = settings.severity.get(rule) or settings.severity.get(entry.family)
-    return chosen if chosen and rule not in ALWAYS_ON else entry.rule.severity
+def severity_of(rule: Rule, settings: Settings) -> Severity:
+    chosen = settings.severity.get(rule.name) or settings.severity.get(rule.family)
+    return chosen if chosen and rule not in ALWAYS_ON else rule.severity
 
 
 def diagnose(findings: Iterable[Finding], settings: Settings) -> tuple[Diagnostic, ...]:
@@ -84,16 +84,15 @@ def _position(finding: Finding) -> Iterator[int]:
 
 
 def _diagnostic(finding: Finding, settings: Settings) -> Diagnostic:
-    rule = registry.entry(finding.rule).rule
+    rule = finding.rule
     source = exported_from(finding.at) if isinstance(finding.at, Node) else None
-    fixable = rule.fix is not None and finding.detail is not None
     return Diagnostic(
-        finding.rule,
-        severity_of(finding.rule, settings),
+        rule.name,
+        severity_of(rule, settings),
         finding.message,
         finding.location,
         finding.help,
         (*finding.notes, *([Related(source)] if source else [])),
         finding.operands,
-        ("safe" if rule.safe else "unsafe") if fixable else None,
+        None if finding.detail is None else rule.fix_kind,
     )

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.sniff import LFS_POINTER
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 MAX_POINTER = 1024  # bytes in a Git LFS pointer
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from onnxdoctor.diagnostics import Location, Operand, Related
-from onnxdoctor.model.graph import Graph, Node
+from onnxdoctor.core.diagnostics import Location, Operand, Related
+from onnxdoctor.core.rule import Rule
+from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+from onnxdoctor.model.graph import Graph, Model, Node
+from onnxdoctor.model.tensors import Stored
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    rule: Rule
     message: str
     help: str | None = None
     at: Node | Graph | None = None  # None for the model as a whole
@@ -18,7 +22,6 @@ class Finding:
     notes: tuple[Related, ...] = ()
     operands: tuple[Operand, ...] = ()
     detail: Any = None  # what the rule's fix needs; a finding without it cannot be fixed
-    rule: str = ""  # a rule's own check leaves it out
     is_failure: bool = False  # the node cannot run on these shapes or values
 
     @property
@@ -31,15 +34,25 @@ class Finding:
         return (self.rule, self.at, self.value)
 
 
+class Examined(Protocol):
+    """As much of a Subject as a check below `lint` can see."""
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def tensors(self) -> list[Stored]: ...
+
+
 def internal_error(doing: str, trace: str, at: Node | None = None) -> Finding:
     """A bug of ours, or of a custom operator. `trace` is the formatted traceback."""
     lines = trace.strip().splitlines()
     place = next((line.strip() for line in reversed(lines) if line.startswith("  File ")), "")
     return Finding(
+        INTERNAL_ERROR,
         f"onnxdoctor itself failed while {doing}: {lines[-1]}",
         "this says nothing about the model; please report it, with this message, "
         "the output of `onnxdoctor --version` and, if you can, the model",
         at,
         notes=(Related(place),),
-        rule="internal-error",
     )

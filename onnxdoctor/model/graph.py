@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from onnxdoctor.diagnostics import Location
+from onnxdoctor.core.diagnostics import Location, node_label
+from onnxdoctor.model.attributes import value_of
 from onnxdoctor.model.blob import Extent
-from onnxdoctor.model.cycles import find_cycles
 from onnxdoctor.model.external import DataFiles
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.support.ordering import find_cycles, stable_order
 
 FunctionKey: TypeAlias = tuple[str, str, str]  # domain, name, overload
 
 
-class Origin(NamedTuple):
+class ModelFile(NamedTuple):
     """Where a model was read from."""
 
     blob: Extent
@@ -76,15 +76,13 @@ class Node:
 
     @property
     def label(self) -> str:
-        if self.name:
-            return f"{self.op_type} `{self.name}`"
-        output = next(filter(None, self.outputs), None)
-        return f"{self.op_type} #{self.index}" + (f" (→ `{output}`)" if output else "")
+        output = None if self.name else self.first_output
+        return self.short_label + (f" (→ `{output}`)" if output else "")
 
     @property
     def short_label(self) -> str:
         """For where its output is named anyway."""
-        return self.label if self.name else f"{self.op_type} #{self.index}"
+        return node_label(self.op_type, self.name, self.index)
 
     @property
     def reads(self) -> list[str]:
@@ -96,9 +94,24 @@ class Node:
     def attribute(self, name: str) -> pb.AttributeProto | None:
         return next((a for a in self.attributes if a.name == name), None)
 
+    def setting(self, name: str, default: Any = None) -> Any:
+        """An attribute's value. `default` also where a function's call supplies it."""
+        found = self.attribute(name)
+        return default if found is None or found.ref_attr_name else value_of(found)
+
+    @property
+    def callee(self) -> Graph | None:
+        """The body of the local function that it calls."""
+        functions = self.graph.model.functions
+        return functions.get(self.key) if functions else None
+
+    @property
+    def first_output(self) -> str | None:
+        return next(filter(None, self.outputs), None)
+
     def location(self, value: str | None = None) -> Location:
-        trail = (*self.graph.trail, self.label)
-        return Location(self.graph.path, self.name or None, self.index, self.op_type, value, trail)
+        place = (self.graph.path, self.name or None, self.index, self.op_type)
+        return Location(*place, value, (*self.graph.trail, self.label), self.first_output)
 
 
 class Graph:
@@ -230,6 +243,41 @@ class Graph:
         producers, given = self.producers, self.given
         return [producers[name] for name in node.reads if name in producers and name not in given]
 
+    def makers(self, names: Iterable[str]) -> list[Node]:
+        return [self.producers[name] for name in names if name in self.producers]
+
+    def upstream(self, ends: Iterable[Node], known: Container[str] = ()) -> set[Node]:
+        """`ends`, and the nodes that they and their subgraphs need, short of `known` values."""
+        found = set(waiting := list(ends))
+        while waiting:
+            for node in self.makers(name for name in waiting.pop().reads if name not in known):
+                if node not in found:
+                    found.add(node)
+                    waiting.append(node)
+        return found
+
+    def in_order(self, nodes: Container[Node]) -> list[Node]:
+        return [node for node in self.order if node in nodes]
+
+    @cached_property
+    def readers(self) -> dict[str, list[tuple[Node, int]]]:
+        """For each name defined here: who reads it, in subgraphs too, and as which input."""
+        found: dict[str, list[tuple[Node, int]]] = {}
+        for node in self.nested_nodes():
+            for position, name in enumerate(node.inputs):
+                if name and node.graph.resolve(name) is self:
+                    found.setdefault(name, []).append((node, position))
+        return found
+
+    @cached_property
+    def stored(self) -> dict[str, pb.TensorProto | pb.SparseTensorProto]:
+        return dict(self.initializers)
+
+    @cached_property
+    def required_inputs(self) -> list[str]:
+        """Those that have no default."""
+        return [name for name in dict.fromkeys(self.inputs) if name not in self.stored]
+
     @cached_property
     def is_sorted(self) -> bool:
         made = set(self.given)
@@ -243,25 +291,7 @@ class Graph:
     @cached_property
     def order(self) -> list[Node]:
         """The stored order, changed only as far as needed. A cycle is cut at its first node."""
-        if self.is_sorted:
-            return self.nodes
-        cut = {(cycle[0].index, node.index) for cycle in self.cycles for node in cycle}
-        waiting = [0] * len(self.nodes)
-        readers: list[list[int]] = [[] for _ in self.nodes]
-        for node in self.nodes:
-            for need in self.needs(node):
-                if (node.index, need.index) not in cut:
-                    waiting[node.index] += 1
-                    readers[need.index].append(node.index)
-        ready = [index for index, count in enumerate(waiting) if not count]
-        ordered = []
-        while ready:
-            ordered.append(self.nodes[index := heapq.heappop(ready)])
-            for reader in readers[index]:
-                waiting[reader] -= 1
-                if not waiting[reader]:
-                    heapq.heappush(ready, reader)
-        return ordered + [node for node in self.nodes if waiting[node.index]]
+        return self.nodes if self.is_sorted else stable_order(self.nodes, self.needs, self.cycles)
 
     @cached_property
     def cycles(self) -> list[list[Node]]:
@@ -274,9 +304,13 @@ class Graph:
             for body in node.subgraphs.values():
                 yield from body.walk()
 
+    def nested_nodes(self) -> Iterator[Node]:
+        """Its own, and those of its subgraphs."""
+        return (node for graph in self.walk() for node in graph.nodes)
+
 
 class Model:
-    def __init__(self, proto: pb.ModelProto, origin: Origin) -> None:
+    def __init__(self, proto: pb.ModelProto, origin: ModelFile) -> None:
         self.proto, self.origin = proto, origin
         self.opsets = opsets_of(proto.opset_import)
         if not self.opsets and 0 < proto.ir_version < 3:  # before opsets were imported
@@ -300,6 +334,18 @@ class Model:
     @cached_property
     def nodes(self) -> list[Node]:
         return [node for graph in self.graphs for node in graph.nodes]
+
+    def called_by(self, nodes: Iterable[Node]) -> set[Graph]:
+        """The functions that these nodes need, however indirectly."""
+        found: set[Graph] = set()
+        waiting = list(nodes) if self.functions else []
+        while waiting:
+            node = waiting.pop()
+            waiting += (inner for body in node.subgraphs.values() for inner in body.nodes)
+            if (body := node.callee) and body not in found:
+                found.add(body)
+                waiting += body.nodes
+        return found
 
     @cached_property
     def data_files(self) -> DataFiles | None:

@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from google.protobuf.message import DecodeError
 
-from onnxdoctor.errors import DoctorError, UnreadableError
 from onnxdoctor.model import sniff, strings, text_formats, wire
 from onnxdoctor.model.blob import Extent
-from onnxdoctor.model.graph import Model, Origin
+from onnxdoctor.model.graph import Model, ModelFile
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.support.errors import DoctorError, UnreadableError
 
 Source: TypeAlias = "str | os.PathLike[str] | bytes | pb.ModelProto"
 
@@ -48,7 +48,7 @@ def _from_proto(proto: pb.ModelProto) -> Model:
         raise UnreadableError("the model has no graph", "build it with `onnx.helper.make_model`")
     own = pb.ModelProto()  # the caller's stays as it is
     own.CopyFrom(proto)
-    return Model(own, Origin(Extent.of(b""), invalid_strings=tuple(strings.escape_invalid(own))))
+    return Model(own, ModelFile(Extent.of(b""), invalid_strings=tuple(strings.escape_invalid(own))))
 
 
 def _from_blob(blob: Extent, path: Path | None) -> Model:
@@ -57,7 +57,7 @@ def _from_blob(blob: Extent, path: Path | None) -> Model:
         if impostor := sniff.by_signature(head):
             raise impostor
         proto, form = text_formats.parse(blob.read(), path)
-        return Model(proto, Origin(blob, path, form, tuple(strings.escape_invalid(proto))))
+        return Model(proto, ModelFile(blob, path, form, tuple(strings.escape_invalid(proto))))
     try:
         skeleton = _skeleton(blob)
         proto = pb.ModelProto.FromString(skeleton)
@@ -66,7 +66,7 @@ def _from_blob(blob: Extent, path: Path | None) -> Model:
     if not proto.HasField("graph"):
         raise sniff.explain(blob)
     invalid = () if strings.are_valid(skeleton) else tuple(strings.escape_invalid(proto))
-    return Model(proto, Origin(blob, path, text_formats.BINARY, invalid))
+    return Model(proto, ModelFile(blob, path, text_formats.BINARY, invalid))
 
 
 def _skeleton(blob: Extent) -> bytes:

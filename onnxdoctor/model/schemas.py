@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
-from onnxdoctor.model import attributes, dtypes, ort_api
-from onnxdoctor.model.onnx_api import native, pb
+from onnxdoctor.model import attributes, dtypes, onnx_api, ort_api
+from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
 
 ML = "ai.onnx.ml"
 MICROSOFT = "com.microsoft"
 UNLIMITED = 2**31 - 1
+
+_withdrawn: set[str] = set()  # domains that only a user's file had; onnx cannot forget a domain
 
 
 class Parameter(NamedTuple):
@@ -70,7 +75,7 @@ class Schema:
             return None
         function = pb.FunctionProto.FromString(content)
         for name in self.defaults:
-            function.attribute_proto.add().ParseFromString(source.attributes[name]._default_value)
+            function.attribute_proto.append(onnx_api.default_of(source.attributes[name]))
         return function if function.node else None
 
 
@@ -85,14 +90,14 @@ def type_string(spelled: str) -> str:
 @cache
 def latest_opsets() -> dict[str, int]:
     """The domains of the standard, each with the newest version that the installed onnx knows."""
-    return {domain: span[1] for domain, span in native.defs.schema_version_map().items()}
+    return {d: opset for d, opset in onnx_api.newest_opsets().items() if d not in _withdrawn}
 
 
 @cache
 def standard(domain: str, name: str, opset: int) -> Schema | None:
     try:
-        found = native.defs.get_schema(name, max(0, min(opset, UNLIMITED)), domain)
-    except native.defs.SchemaError:
+        found = onnx_api.definitions().get_schema(name, max(0, min(opset, UNLIMITED)), domain)
+    except onnx_api.definitions().SchemaError:
         return None
     if found.since_version != opset:
         return standard(domain, name, found.since_version)
@@ -108,7 +113,7 @@ def history(domain: str, name: str) -> list[Schema]:
 @cache
 def standard_names() -> dict[str, str]:
     """The domain of each standard operator."""
-    return {schema.name: schema.domain for schema in native.defs.get_all_schemas()}
+    return {schema.name: schema.domain for schema in onnx_api.definitions().get_all_schemas()}
 
 
 @cache
@@ -128,6 +133,51 @@ def runtime(domain: str, name: str, opset: int) -> Schema | None:
     return _convert(max(known, key=lambda s: s.since_version), is_onnx=False) if known else None
 
 
+def of(node: Node) -> Schema | None:
+    key = (node.domain, node.op_type, node.graph.opsets.get(node.domain, 0))
+    return standard(*key) or runtime(*key)
+
+
+@contextmanager
+def collected(found: list[Any]) -> Iterator[None]:
+    """Takes the schemas that are registered with onnx in here out of it again, and into `found`."""
+    every = onnx_api.definitions().get_all_schemas_with_history
+    before = {(s.domain, s.name, s.since_version) for s in every()}
+    try:
+        yield
+    finally:
+        found += (s for s in every() if (s.domain, s.name, s.since_version) not in before)
+        _set_registered(found, is_on=False)
+
+
+@contextmanager
+def registered(own: list[Any]) -> Iterator[None]:
+    fresh = [
+        s
+        for s in own
+        if getattr(standard(s.domain, s.name, s.since_version), "since", 0) != s.since_version
+    ]
+    _set_registered(fresh, is_on=True)
+    try:
+        yield
+    finally:
+        _set_registered(fresh, is_on=False)
+
+
+def _set_registered(own: list[Any], *, is_on: bool) -> None:
+    definitions = onnx_api.definitions()
+    for schema in own:
+        if is_on:
+            definitions.register_schema(schema)
+        else:
+            definitions.deregister_schema(schema.name, schema.since_version, schema.domain)
+    if own:
+        _withdrawn.update(schema.domain for schema in own)
+        _withdrawn.difference_update(schema.domain for schema in definitions.get_all_schemas())
+        for table in (standard, latest_opsets, standard_names):
+            table.cache_clear()
+
+
 def _convert(source: Any, *, is_onnx: bool) -> Schema:
     def parameter(formal: Any) -> Parameter:
         return Parameter(
@@ -141,7 +191,7 @@ def _convert(source: Any, *, is_onnx: bool) -> Schema:
 
     declared = source.attributes
     defaults = {
-        name: attributes.value_of(pb.AttributeProto.FromString(attribute._default_value))
+        name: attributes.value_of(onnx_api.default_of(attribute))
         for name, attribute in declared.items()
     }
     return Schema(

@@ -6,11 +6,11 @@ import re
 
 from google.protobuf.message import DecodeError
 
-from onnxdoctor.errors import UnreadableError
 from onnxdoctor.model import dtypes, wire
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.wording import plural
+from onnxdoctor.support.errors import UnreadableError
+from onnxdoctor.support.wording import plural
 
 HEAD = 1 << 16
 MAX_PROBED = 1 << 26  # the largest file that is parsed again as something else

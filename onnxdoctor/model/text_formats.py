@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +10,10 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from onnxdoctor.errors import DoctorError, UnreadableError
-from onnxdoctor.model import sniff, wire
-from onnxdoctor.model.onnx_api import native, pb
+from onnxdoctor.model import onnx_api, sniff, wire
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.support.errors import DoctorError, UnreadableError
+from onnxdoctor.support.text import decode
 
 BINARY, ONNXTXT, TEXTPROTO, JSON = "binary", "ONNX text", "textproto", "JSON"
 
@@ -31,13 +31,13 @@ def by_suffix(path: Path) -> str:
 
 def is_text(head: bytes) -> bool:
     """A binary model always has control characters, its field tags."""
-    text = head.decode(json.detect_encoding(head), "replace")
+    text = decode(head, "replace")
     return bool(head) and not re.search(r"[\x00-\x08\x0e-\x19]", text)
 
 
 def parse(content: bytes, path: Path | None) -> tuple[pb.ModelProto, str]:
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+        text = io.StringIO(decode(content), newline=None).read()
     except UnicodeDecodeError as error:
         raise UnreadableError(
             f"the text is not valid {error.encoding.upper()}",
@@ -77,10 +77,10 @@ def _by_content(text: str) -> str | None:
 
 def _parse(text: str, form: str) -> pb.ModelProto:
     if form == ONNXTXT:
-        parsed, complaint, content = native.parser.parse_model(text)
-        if not parsed:
-            raise ValueError(_tidy(complaint.decode(errors="replace")))
-        return pb.ModelProto.FromString(content)
+        try:
+            return onnx_api.parse_text(text)
+        except ValueError as complaint:
+            raise ValueError(_tidy(str(complaint))) from None
     from google.protobuf import json_format, text_format
 
     try:
@@ -102,7 +102,7 @@ def _tidy(complaint: str) -> str:
 
 def render(model: pb.ModelProto, form: str) -> str:
     if form == ONNXTXT:
-        return str(native.printer.model_to_text(model.SerializeToString())) + "\n"
+        return onnx_api.print_text(model) + "\n"
     from google.protobuf import json_format, text_format
 
     if form == JSON:

@@ -7,13 +7,13 @@ import os
 from itertools import count
 from pathlib import Path
 
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.files import write_atomically
 from onnxdoctor.model import external, text_formats, wire
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.tensors import stored_tensors
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.files import write_atomically
 
 
 def write(model: Model, target: Path) -> None:

@@ -7,20 +7,23 @@ from functools import cached_property
 
 import numpy as np
 
-from onnxdoctor.inference.analysis import Analysis, analyse
+from onnxdoctor.core.valuetypes import TensorType
+from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.protos import to_type
+from onnxdoctor.model.arrays import dtype_of, from_array
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.types import to_proto
 from onnxdoctor.reduce.cases import Case
-from onnxdoctor.reduce.cutting import Cut, ancestors
+from onnxdoctor.reduce.cutting import Cut
+from onnxdoctor.rewrite.extract import computing
 from onnxdoctor.runtime.inputs.given import misfit
-from onnxdoctor.runtime.protos import from_array, type_proto
 from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.values import Value, dtype_of, type_of
+from onnxdoctor.runtime.values import Value, type_of
 from onnxdoctor.symbolic import Dim, render
-from onnxdoctor.valuetypes import TensorType
 
 MAX_FROZEN = 1 << 20  # elements of a computed constant that may become an initializer
 
@@ -55,7 +58,7 @@ class Boundary:
                 inferred.shape,
             )
             if concrete or not is_full or misfit(values[name], inferred):
-                return type_proto(described)
+                return to_proto(described)
             return self._inferred(name)
 
         model = cut.build(typed, frozen)
@@ -69,10 +72,8 @@ class Boundary:
         if self._base.feeds is None:
             return None
         if missing := [name for name in names if name not in self._values]:
-            model = self._base.model
-            before = Cut(model, ancestors(model.main, missing, self._values), missing)
-            part = before.build(self._of_known, {})
-            del part.proto.graph.value_info[:]  # a wrong claim must not stop the run
+            types = {name: to_proto(type_of(value)) for name, value in self._values.items()}
+            part = computing(self._base.model, missing, types)
             known = {**self._base.feeds, **self._values}
             with self._runner_for(part) as runner:
                 outcome = runner.run({n: known[n] for n in part.main.inputs if n in known})
@@ -80,9 +81,6 @@ class Boundary:
                 return None
             self._values |= outcome.values
         return {name: self._values[name] for name in names}
-
-    def _of_known(self, name: str) -> pb.TypeProto:
-        return type_proto(type_of(self._values[name])) if name in self._values else pb.TypeProto()
 
     def _frozen(self, name: str, value: Value) -> pb.TensorProto | None:
         inferred = self._analysis.value(self._base.model.main, name)
@@ -97,7 +95,7 @@ class Boundary:
 
         def label(dim: Dim) -> str | None:
             text = render(dim).strip("`")
-            return text if text in analysis.best.symbols.named else None
+            return text if text in analysis.sizes else None
 
         value = analysis.value(self._base.model.main, name)
         found = to_type(analysis.fact(value), label) if value else pb.TypeProto()

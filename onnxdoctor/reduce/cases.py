@@ -16,20 +16,22 @@ class Case(NamedTuple):
     feeds: Mapping[str, Value] | None  # None where they could not be had
 
 
-class Mark(NamedTuple):
+class NodeKey(NamedTuple):
     """Tells a node from the others, in whatever graph and at whatever index it ends up."""
 
     op_type: str
     name: str
 
     @staticmethod
-    def of(node: Node) -> Mark:
-        return Mark(node.op_type, node.name or next(filter(None, node.outputs), ""))
+    def of(node: Node) -> NodeKey:
+        return NodeKey(node.op_type, node.name or next(filter(None, node.outputs), ""))
 
 
-class Fault(Protocol):
+class KeptFault(Protocol):
+    """What must stay wrong while the model shrinks."""
+
     needs_feeds: bool
-    culprit: Mark | None  # the node that it lies in, if that is known
+    culprit: NodeKey | None  # the node that it lies in, if that is known
 
     def shown_by(self, case: Case) -> Symptom | None:
         """None unless the case has this very fault: another one does not count."""

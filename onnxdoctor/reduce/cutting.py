@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple, TypeAlias
 
+from onnxdoctor.model.constants import is_constant
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.rewrite.extract import extract
+
+_CUT = ("graph", "functions", "opset_import", "training_info")  # fields of the model
 
 
 class Loose(NamedTuple):
@@ -16,14 +20,10 @@ class Loose(NamedTuple):
     name: str
 
 
-Part: TypeAlias = Node | Graph | Loose  # a Graph is the body of a function
+Piece: TypeAlias = Node | Graph | Loose  # a Graph is the body of a function
 
 
-def is_constant(node: Node) -> bool:
-    return node.op_type == "Constant" and not node.domain and not node.inputs
-
-
-def parts_of(model: Model) -> list[Part]:
+def parts_of(model: Model) -> list[Piece]:
     """All that can be taken away, the nodes last and in the order of execution."""
     main = model.main
     values = dict.fromkeys([*main.inputs, *(name for name, _ in main.initializers)])
@@ -38,8 +38,8 @@ def parts_of(model: Model) -> list[Part]:
 class Cut:
     """Constants, weights, inputs and functions stay while a node that is kept uses them."""
 
-    def __init__(self, model: Model, parts: Collection[Part], wanted: Collection[str] = ()) -> None:
-        """`wanted` names the outputs. By default they are the model's own, and each loose end."""
+    def __init__(self, model: Model, parts: Collection[Piece]) -> None:
+        """The outputs are the model's own, and each loose end."""
         self.model, main = model, model.main
         loose = {part for part in parts if isinstance(part, Loose)}
         nodes = {part for part in parts if isinstance(part, Node)}
@@ -57,66 +57,29 @@ class Cut:
         own = [name for name in main.outputs if name in made or name in returned]
         served = {*read, *own}
         ends = [node for node in self.nodes if served.isdisjoint(node.outputs)]
-        self.outputs = [*wanted] or [*own, *(n for node in ends for n in node.outputs if n)]
-        self.bodies = _called(model, self.nodes, [p for p in parts if isinstance(p, Graph)])
+        self.outputs = [*own, *(n for node in ends for n in node.outputs if n)]
+        bodies = {part for part in parts if isinstance(part, Graph)}
+        self.bodies = bodies | model.called_by([*nodes, *(n for b in bodies for n in b.nodes)])
 
     def build(
         self, type_of: Callable[[str], pb.TypeProto], frozen: Mapping[str, pb.TensorProto]
     ) -> Model:
         """Each severed value becomes an input, or an initializer if it is among the `frozen`."""
-        source, proto = self.model.proto, pb.ModelProto()
-        _copy_fields(source, proto, but=("graph", "functions", "training_info"))
-        proto.functions.extend(b.proto for b in self.model.bodies if b in self.bodies)  # type: ignore[misc]
-        old, graph, names = source.graph, proto.graph, self.names
-        graph.name = old.name
-        graph.node.extend(node.proto for node in self.nodes)
-        graph.input.extend(info for info in old.input if info.name in names)
-        graph.initializer.extend(tensor for tensor in old.initializer if tensor.name in names)
-        graph.sparse_initializer.extend(s for s in old.sparse_initializer if s.values.name in names)
-        for name in self.severed:
-            if name in frozen:
-                graph.initializer.append(frozen[name])
-            else:
-                graph.input.add(name=name, type=type_of(name))
-        outputs = dict.fromkeys(self.outputs)
-        graph.output.extend(info for info in old.output if info.name in outputs)
-        ends = [name for name in outputs if name not in self.model.main.outputs]
-        for name in ends:
-            graph.output.add(name=name, type=type_of(name))
-        inner = names - {*self.severed}
-        graph.value_info.extend(info for info in old.value_info if info.name in inner)
+        old, outputs = self.model.proto, dict.fromkeys(self.outputs)
+        declared = [info for info in old.graph.output if info.name in outputs]
+        ends = (name for name in outputs if name not in self.model.main.outputs)
+        proto = extract(
+            self.model,
+            (node.proto for node in self.nodes),
+            [*declared, *(pb.ValueInfoProto(name=name, type=type_of(name)) for name in ends)],
+            {name: frozen.get(name) or type_of(name) for name in self.severed},
+            kept=self.names,
+            functions=self.bodies,
+        )
+        inner = self.names - {*self.severed}
+        proto.graph.value_info.extend(info for info in old.graph.value_info if info.name in inner)
+        rest = {
+            field.name: content for field, content in old.ListFields() if field.name not in _CUT
+        }
+        proto.MergeFrom(pb.ModelProto(**rest))
         return Model(proto, self.model.origin)
-
-
-def _copy_fields(source: Any, target: Any, *, but: Collection[str]) -> None:
-    for field, content in source.ListFields():
-        if field.name in but:
-            continue
-        if isinstance(content, int | str | bytes):
-            setattr(target, field.name, content)
-        else:
-            getattr(target, field.name).MergeFrom(content)
-
-
-def _called(model: Model, nodes: Iterable[Node], bodies: Iterable[Graph]) -> set[Graph]:
-    found = set(bodies)
-    waiting = [*nodes, *(node for body in found for node in body.nodes)]
-    while waiting:
-        node = waiting.pop()
-        waiting += [inner for body in node.subgraphs.values() for inner in body.nodes]
-        if (body := model.functions.get(node.key)) and body not in found:
-            found.add(body)
-            waiting += body.nodes
-    return found
-
-
-def ancestors(graph: Graph, names: Iterable[str], known: Collection[str] = ()) -> set[Node]:
-    """The nodes that it takes to compute `names`, given the `known` values."""
-    found: set[Node] = set()
-    waiting = list(names)
-    while waiting:
-        name = waiting.pop()
-        if name not in known and (node := graph.producers.get(name)) and node not in found:
-            found.add(node)
-            waiting += node.reads
-    return found

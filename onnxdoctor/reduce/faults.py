@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from onnxdoctor.diagnostics import Severity
-from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+from onnxdoctor.core.settings import Settings
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
-from onnxdoctor.lint.rule import Subject
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
-from onnxdoctor.reduce.cases import Case, Mark
-from onnxdoctor.reduce.results import Kind, Symptom
-from onnxdoctor.results import INTERNAL_RULE
-from onnxdoctor.runtime.options import REFERENCE, Backend
+from onnxdoctor.reduce.cases import Case, NodeKey
+from onnxdoctor.reduce.results import FaultKind, Symptom
+from onnxdoctor.runtime.backend import DEFAULT, Backend, backend_named
+from onnxdoctor.runtime.complaints import gist
 from onnxdoctor.runtime.runner import Ending, Runner
 from onnxdoctor.runtime.stepping import StepError
 from onnxdoctor.runtime.watch import failures, float16, non_finite
-from onnxdoctor.settings import Settings
 
 PROGRAM = "onnxdoctor"
 
@@ -30,18 +30,15 @@ def _subject(model: Model, settings: Settings) -> Subject:
 
 
 def _place(finding: Finding) -> object:
-    """Where it lies. For a fault of the whole model, its words without names and numbers."""
-    if isinstance(finding.at, Node):
-        return Mark.of(finding.at)
-    return finding.value or re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"|\([^)]*\)|\d+", "", finding.message)
+    return _culprit(finding) or finding.value
 
 
-def _culprit(finding: Finding) -> Mark | None:
-    return Mark.of(finding.at) if isinstance(finding.at, Node) else None
+def _culprit(finding: Finding) -> NodeKey | None:
+    return NodeKey.of(finding.at) if isinstance(finding.at, Node) else None
 
 
-def _symptom(kind: Kind, finding: Finding) -> Symptom:
-    return Symptom(kind, finding.message, finding.rule, finding.location)
+def _symptom(kind: FaultKind, finding: Finding) -> Symptom:
+    return Symptom(kind, finding.message, finding.rule.name, finding.location)
 
 
 def _in_order(findings: Iterable[Finding]) -> list[Finding]:
@@ -59,7 +56,7 @@ class Checker:
 
     def is_error(self, finding: Finding) -> bool:
         severity = engine.severity_of(finding.rule, self.settings)
-        return severity is Severity.ERROR and finding.rule != INTERNAL_RULE
+        return severity is Severity.ERROR and finding.rule is not INTERNAL_ERROR
 
     def check(self, model: Model) -> list[Finding] | None:
         """None if the model has an error that the original does not."""
@@ -78,18 +75,17 @@ class CheckFault:
     def shown_by(self, case: Case) -> Symptom | None:
         found = self._checker.check(case.model) or ()
         same = (f for f in found if (f.rule, _place(f)) == self._identity)
-        return next((_symptom(Kind.CHECK, finding) for finding in same), None)
+        return next((_symptom(FaultKind.CHECK, finding) for finding in same), None)
 
     def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:
         settings, main = self._checker.settings, case.model.main
-        labels = _subject(case.model, settings).analysis.best.symbols.named
+        labels = _subject(case.model, settings).analysis.sizes
         shapes = {n: shape for n, shape in settings.input_shapes.items() if n in main.inputs}
         words = [PROGRAM, "check", as_argument(model), *custom_ops(settings)]
         words += [f"--dim={name}={size}" for name, size in settings.dims.items() if name in labels]
         words += [f"--input-shape={n}={'x'.join(map(str, shape))}" for n, shape in shapes.items()]
         if target := settings.target:
-            version = f"=={target.version[0]}.{target.version[1]}" if target.version else ""
-            words.append(f"--target=onnxruntime{version}:{target.provider}")
+            words.append(f"--target={target}")
         return words + ["--weights"] * settings.weights
 
 
@@ -99,7 +95,7 @@ class Watcher:
     def __init__(self, backend: Backend, settings: Settings, timeout: float | None) -> None:
         self.backend, self.settings, self.timeout = backend, settings, timeout
 
-    def troubles(self, case: Case) -> Iterator[tuple[str, Finding]]:
+    def troubles(self, case: Case) -> Iterator[tuple[object, Finding]]:
         """Each with its class. A node may fail in a run, and be refused once it stands alone."""
         feeds = case.feeds or {}
         with Runner(case.model, self.backend, self.timeout) as runner:
@@ -107,7 +103,9 @@ class Watcher:
             subject = _subject(case.model, self.settings)
             if failure := outcome.failure:
                 ending = Ending.FAILED if failure.ending is Ending.REFUSED else failure.ending
-                yield from ((ending, f) for f in failures.explain(failure, runner, feeds, subject))
+                for finding in failures.explain(failure, runner, feeds, subject):
+                    # With no place to tell it from another fault, the backend's own words do.
+                    yield (ending, _place(finding) or gist(failure.message)), finding
                 return
             found = non_finite.find(runner, feeds, outcome.values)
             try:
@@ -120,14 +118,14 @@ class Watcher:
 class RunFault:
     needs_feeds = True
 
-    def __init__(self, watcher: Watcher, trouble: tuple[str, Finding]) -> None:
+    def __init__(self, watcher: Watcher, trouble: tuple[object, Finding]) -> None:
         self._watcher, self._identity = watcher, (trouble[0], _place(trouble[1]))
         self.culprit = _culprit(trouble[1])
 
     def shown_by(self, case: Case) -> Symptom | None:
         troubles = list(self._watcher.troubles(case))
         same = (found for kind, found in troubles if (kind, _place(found)) == self._identity)
-        return next((_symptom(Kind.RUN, finding) for finding in same), None)
+        return next((_symptom(FaultKind.RUN, finding) for finding in same), None)
 
     def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:
         watcher = self._watcher
@@ -150,15 +148,11 @@ def custom_ops(settings: Settings) -> list[str]:
 
 def ways(backends: list[Backend]) -> list[str]:
     """The options that ask for these backends."""
-    words, usual = [], Backend()
-    for field, flag in (
-        ("name", "--backend"),
-        ("provider", "--provider"),
-        ("optimization", "--optimization"),
-        ("threads", "--threads"),
-    ):
-        chosen = (b for b in backends if field == "name" or b.name != REFERENCE)
-        values = list(dict.fromkeys(getattr(backend, field) for backend in chosen))
-        if values != [getattr(usual, field)]:
-            words += [word for value in values for word in (flag, str(value))]
+    usual = {"backend": DEFAULT, **backend_named().options}
+    chosen = [{"backend": backend.name, **backend.options} for backend in backends]
+    words = []
+    for option in ("backend", "provider", "optimization", "threads"):
+        values = list(dict.fromkeys(way[option] for way in chosen if option in way))
+        if values != [usual[option]]:
+            words += [word for value in values for word in (f"--{option}", str(value))]
     return words

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from onnxdoctor.diagnostics import Location
-from onnxdoctor.results import ModelResult
+from onnxdoctor.core.diagnostics import Location
+from onnxdoctor.core.results import ModelResult
 
 
-class Kind(StrEnum):
+class FaultKind(StrEnum):
     CHECK = "check"
     RUN = "run"
     DISAGREEMENT = "disagreement"
@@ -19,7 +19,7 @@ class Kind(StrEnum):
 
 
 class Symptom(NamedTuple):
-    kind: Kind
+    kind: FaultKind
     message: str
     rule: str | None = None
     location: Location | None = None

@@ -7,11 +7,11 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from onnxdoctor.errors import DoctorError
 from onnxdoctor.model import reader, writer
-from onnxdoctor.reduce.cases import Case, Fault
+from onnxdoctor.reduce.cases import Case, KeptFault
 from onnxdoctor.reduce.results import Symptom
 from onnxdoctor.runtime.storage import files
+from onnxdoctor.support.errors import DoctorError
 
 
 class Saved(NamedTuple):
@@ -19,7 +19,7 @@ class Saved(NamedTuple):
     inputs: Path | None
 
 
-def save(case: Case, fault: Fault, output: Path, inputs: Path | None, scratch: Path) -> Saved:
+def save(case: Case, fault: KeptFault, output: Path, inputs: Path | None, scratch: Path) -> Saved:
     """Without a path for the `inputs`, they go beside the model, under a name that is free."""
     draft, draft_inputs = scratch / f"reduced{output.suffix}", scratch / "reduced-inputs.npz"
     writer.write(case.model.copy(), draft)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.reduce import tidying
 from onnxdoctor.reduce.boundary import Boundary
-from onnxdoctor.reduce.cases import Case, Fault, Mark
-from onnxdoctor.reduce.cutting import Cut, Part, ancestors, parts_of
+from onnxdoctor.reduce.cases import Case, KeptFault, NodeKey
+from onnxdoctor.reduce.cutting import Cut, Piece, parts_of
 from onnxdoctor.reduce.minimising import minimise
-from onnxdoctor.reduce.unwrapping import unwrapped
+from onnxdoctor.rewrite.inline import inline
 from onnxdoctor.runtime.runner import Runner
 
 MAX_UNWRAPPED = 100  # a function that calls itself could be unwrapped for ever
@@ -22,13 +22,13 @@ class Search:
     def __init__(
         self,
         case: Case,
-        fault: Fault,
+        fault: KeptFault,
         pins: Pins,
         runner_for: Callable[[Model], Runner],
         progress: Callable[[int, int], None],
     ) -> None:
         """`runner_for` computes the values at a cut. `progress` hears the trials and the nodes."""
-        self.best = case
+        self.smallest = case
         self.trials = 0
         self._fault, self._pins = fault, pins
         self._runner_for, self._progress = runner_for, progress
@@ -36,24 +36,24 @@ class Search:
     def run(self) -> Case:
         self._cut_all()
         for _ in range(MAX_UNWRAPPED):
-            wrapped = self.best
-            if not any(self._try(self._with(model)) for model in unwrapped(wrapped.model)):
+            wrapped = self.smallest
+            if not any(self._try(self._with(model)) for model in _unwrapped(wrapped.model)):
                 break
             self._cut_all()
-            if _size(self.best) >= _size(wrapped):
-                self.best = wrapped
+            if _size(self.smallest) >= _size(wrapped):
+                self.smallest = wrapped
                 break
         while self._bypass():
             self._cut_all()
         for edit in tidying.TIDYINGS:
-            copy = self.best.model.copy()
+            copy = self.smallest.model.copy()
             edit(copy)
-            if copy.proto != self.best.model.proto:
+            if copy.proto != self.smallest.model.proto:
                 self._try(self._with(copy.reindexed()))
-        return self.best
+        return self.smallest
 
     def _with(self, model: Model) -> Case:
-        return self.best._replace(model=model)
+        return self.smallest._replace(model=model)
 
     def _try(self, case: Case) -> bool:
         if case.feeds is None and self._fault.needs_feeds:
@@ -61,30 +61,30 @@ class Search:
         self.trials += 1
         shown = self._fault.shown_by(case) is not None
         if shown:
-            self.best = case
-        self._progress(self.trials, len(self.best.model.nodes))
+            self.smallest = case
+        self._progress(self.trials, len(self.smallest.model.nodes))
         return shown
 
     def _cut_all(self) -> None:
         """Taking one node away can free another that was needed before."""
         for concrete in (False, True):
             while True:
-                before = self.best
+                before = self.smallest
                 self._cut(concrete=concrete)
-                if _size(self.best) >= _size(before):
+                if _size(self.smallest) >= _size(before):
                     break
-            if len(self.best.model.main.nodes) <= 1 or self.best.feeds is None:
+            if len(self.smallest.model.main.nodes) <= 1 or self.smallest.feeds is None:
                 break
 
     def _cut(self, *, concrete: bool) -> None:
-        base = self.best
+        base = self.smallest
         boundary = Boundary(base, self._pins, self._runner_for)
         fed = self._fault.needs_feeds or concrete
         holder = self._holder(base.model)
         last: list[Cut] = []
         tried: set[object] = {_shape_of(Cut(base.model, parts_of(base.model)))}
 
-        def suffices(parts: Sequence[Part]) -> bool:
+        def suffices(parts: Sequence[Piece]) -> bool:
             cut = Cut(base.model, parts)
             if last and _shape_of(cut) == _shape_of(last[0]):
                 return True  # what was taken away stays all the same, since a node uses it
@@ -106,26 +106,25 @@ class Search:
 
     def _holder(self, model: Model) -> Node | None:
         """The node of the main graph that is the culprit, or has it in a subgraph."""
-        marked = [node for node in model.nodes if Mark.of(node) == self._fault.culprit]
+        marked = [node for node in model.nodes if NodeKey.of(node) == self._fault.culprit]
         node = marked[0] if len(marked) == 1 else None
         while node and node.graph.owner:
             node = node.graph.owner
         return node if node and node.graph is model.main else None
 
-    def _guesses(self, model: Model, holder: Node) -> list[list[Part]]:
-        before = ancestors(model.main, holder.reads) | {holder}
-        return [[holder], [node for node in model.main.order if node in before]]
+    def _guesses(self, model: Model, holder: Node) -> list[list[Piece]]:
+        return [[holder], [*model.main.in_order(model.main.upstream([holder]))]]
 
     def _bypass(self) -> bool:
         """Thin out the bodies that could not be unwrapped, such as a loop that fails late."""
-        base = self.best
+        base = self.smallest
         places = tidying.bypassable(analyse(base.model, self._pins))
 
         def suffices(kept: list[tidying.Place]) -> bool:
             return self._try(self._with(tidying.bypassed(base.model, {*places} - {*kept})))
 
         minimise(places, suffices)
-        return self.best is not base
+        return self.smallest is not base
 
 
 def _size(case: Case) -> tuple[int, int, int]:
@@ -135,3 +134,14 @@ def _size(case: Case) -> tuple[int, int, int]:
 
 def _shape_of(cut: Cut) -> object:
     return frozenset((*cut.nodes, *cut.bodies)), frozenset(cut.names), tuple(cut.outputs)
+
+
+def _unwrapped(model: Model) -> Iterator[Model]:
+    """Each model in which one node has given way to one of its bodies, which can then be cut."""
+    for node in model.main.nodes:
+        roles = [*node.subgraphs] if node.op_type in ("If", "Loop", "Scan") else []
+        for role in [""] if node.callee else roles:
+            copy = model.copy()
+            twin = copy.main.nodes[node.index]
+            inline(twin, twin.callee or twin.subgraphs[role])
+            yield copy.reindexed()

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import public_type
-from onnxdoctor.model import editing, external, tensors
+from onnxdoctor.model import constants, external, tensors
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.reduce.cutting import is_constant
+from onnxdoctor.rewrite.remove import remove_nodes, remove_where
+from onnxdoctor.rewrite.replace import bypass
 
 MAX_INLINED = 1 << 28  # bytes of external data that are moved into the model
 
@@ -41,37 +42,17 @@ def bypassed(model: Model, places: Collection[Place]) -> Model:
     """No input can be cut into a subgraph, so a node's readers get its first operand instead."""
     copy = model.copy()
     for number, graph in enumerate(copy.graphs):
-        doomed = [node for node in graph.order if Place(number, node.index) in places]
-        detours: dict[str, str] = {}
-        for node in doomed:
-            if first := next(iter(node.proto.input), None):
-                detours |= dict.fromkeys(filter(None, node.outputs), detours.get(first, first))
-        for reader in (node for inner in graph.walk() for node in inner.nodes) if detours else ():
-            reader.proto.input[:] = [detours.get(name, name) for name in reader.proto.input]
-        editing.remove_nodes(graph, doomed)
+        bypass(graph, [node for node in graph.order if Place(number, node.index) in places])
     return copy.reindexed()
 
 
 def _constants_to_initializers(model: Model) -> None:
-    def held(node: Node) -> pb.TensorProto | None:
-        if not is_constant(node) or len(node.attributes) != 1 or len(node.outputs) != 1:
-            return None
-        match attribute := node.attributes[0]:
-            case pb.AttributeProto(name="value_int"):
-                return tensors.make_tensor("int64", (), [attribute.i])
-            case pb.AttributeProto(name="value_ints"):
-                return tensors.make_tensor("int64", [len(attribute.ints)], attribute.ints)
-            case pb.AttributeProto(name="value_float"):
-                return tensors.make_tensor("float32", (), [attribute.f])
-            case pb.AttributeProto(name="value_floats"):
-                return tensors.make_tensor("float32", [len(attribute.floats)], attribute.floats)
-        return attribute.t if attribute.name == "value" else None
-
-    moved = {node: tensor for node in model.main.nodes if (tensor := held(node)) is not None}
+    held = {node: constants.held_by(node) for node in model.main.nodes}
+    moved = {node: tensor for node, tensor in held.items() if isinstance(tensor, pb.TensorProto)}
     for node, tensor in moved.items():
         model.proto.graph.initializer.append(tensor)
         model.proto.graph.initializer[-1].name = node.outputs[0]
-    editing.remove_nodes(model.main, moved)
+    remove_nodes(model.main, moved)
 
 
 def _inline_external_data(model: Model) -> None:
@@ -101,7 +82,7 @@ def _drop_metadata(model: Model) -> None:
 
 def _drop_unused_opsets(model: Model) -> None:
     used = {"", "ai.onnx", *(node.domain for node in model.nodes)}
-    editing.remove_where(model.proto.opset_import, lambda entry: entry.domain not in used)
+    remove_where(model.proto.opset_import, lambda entry: entry.domain not in used)
 
 
 TIDYINGS: tuple[Callable[[Model], None], ...] = (

@@ -5,19 +5,18 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import signal
 import subprocess
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from onnxdoctor.errors import DoctorError
 from onnxdoctor.model import writer
-from onnxdoctor.reduce.cases import Case, Mark
+from onnxdoctor.reduce.cases import Case, NodeKey
 from onnxdoctor.reduce.faults import Checker, as_argument
-from onnxdoctor.reduce.results import Kind, Symptom
+from onnxdoctor.reduce.results import FaultKind, Symptom
 from onnxdoctor.runtime.storage import files
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.serving import kill_family
 
 MODEL, INPUTS = "{model}", "{inputs}"
 MAX_OUTPUT = 1 << 20  # bytes, from the end
@@ -32,7 +31,7 @@ class Ran(NamedTuple):
 class UserTest:
     """The fault is the way that the command ends on the original: its status, and its words."""
 
-    culprit: Mark | None = None
+    culprit: NodeKey | None = None
 
     def __init__(
         self, command: str, pattern: str | None, checker: Checker, folder: Path, timeout: float
@@ -78,7 +77,7 @@ class UserTest:
         ending = "passes the time limit" if status is None else f"exits {status}"
         ending = f"is killed by signal {-status}" if status and status < 0 else ending
         words = _last_line(match[0] if match else output)
-        return Symptom(Kind.TEST, f"the test {ending}" + (f": {words}" if words else ""))
+        return Symptom(FaultKind.TEST, f"the test {ending}" + (f": {words}" if words else ""))
 
     def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:
         paths = {MODEL: as_argument(model), INPUTS: as_argument(inputs) if inputs else ""}
@@ -114,10 +113,7 @@ def _wait(process: subprocess.Popen[bytes], seconds: float) -> int | None:
         return None
     finally:
         if process.returncode is None:
-            if hasattr(os, "killpg"):  # with whatever it started
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
+            kill_family(process.pid)
             process.wait()
 
 

@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from onnxdoctor.batch.paths import relative_path
-from onnxdoctor.diagnostics import Diagnostic, Identity
+from onnxdoctor.core.diagnostics import Diagnostic, FindingKey
+from onnxdoctor.core.results import ModelResult
 from onnxdoctor.report.text import place, printable
-from onnxdoctor.results import ModelResult
 
 
 def repository_path(path: str) -> str:
@@ -26,7 +26,7 @@ def repository_path(path: str) -> str:
 def fingerprinted(result: ModelResult) -> Iterator[tuple[Diagnostic, str]]:
     """Each finding with a name that is its alone, and that lasts while other nodes change."""
     path = repository_path(result.path) if result.diagnostics else ""
-    seen: Counter[Identity] = Counter()
+    seen: Counter[FindingKey] = Counter()
     for diagnostic in result.diagnostics:
         identity = diagnostic.identity
         seen[identity] += 1

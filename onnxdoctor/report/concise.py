@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from onnxdoctor.core.results import CheckResult, InferResult, ModelResult
 from onnxdoctor.report.text import Tally, grouped, interface, place, printable
-from onnxdoctor.results import CheckResult, InferResult, ModelResult
+from onnxdoctor.report.view import View
 
 
-def render(results: Iterable[ModelResult]) -> Iterator[str]:
+def render(results: Iterable[ModelResult], _view: View) -> Iterator[str]:
     tally = Tally()
     for result in results:
         tally.add(result)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil, isfinite
 
 from rich.text import Text
 
-from onnxdoctor.diff.results import DiffResult, Level, OutputMatch
+from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.diff.results import DiffResult, Level
 from onnxdoctor.report import diff_text as words
 from onnxdoctor.report.screen import Screen, styled
 from onnxdoctor.report.terminal import show_diagnostics
-from onnxdoctor.wording import plural
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import plural
 
 MARGIN = 11  # the column of labels
 MAX_LINES = 8  # of one level
@@ -25,10 +27,8 @@ _COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
 _VERDICT_COLOURS = {True: "green", False: "red", None: "yellow"}
 
 
-def render(
-    result: DiffResult, fail_on: Collection[str], *, every: bool, plain: bool
-) -> Iterator[str]:
-    screen = Screen(plain=plain)
+def render(result: DiffResult, view: View) -> Iterator[str]:
+    screen, every = Screen(plain=view.plain), view.everything
     screen.paragraph(styled(words.title(result), "bold"))
     _show_changes(screen, result, every=every)
     if result.outputs:
@@ -42,7 +42,7 @@ def render(
         screen.line()
         for model in dict.fromkeys(result.models):
             show_diagnostics(screen, model)
-    screen.paragraph(styled(words.verdict(result, fail_on), "bold"))
+    screen.paragraph(styled(words.verdict(result, view.fail_on), "bold"))
     yield screen.take()
 
 
@@ -67,7 +67,7 @@ def _show_changes(screen: Screen, result: DiffResult, *, every: bool) -> None:
             screen.paragraph(line.text, Text.assemble((label, "bold"), sign, " "))
 
 
-def _show_outputs(screen: Screen, outputs: dict[str, OutputMatch], *, every: bool) -> None:
+def _show_outputs(screen: Screen, outputs: dict[str, Comparison], *, every: bool) -> None:
     ranked = sorted(outputs, key=lambda name: (False, None, True).index(outputs[name].match))
     shown = ranked if every else ranked[:MAX_OUTPUTS]
     rows: list[Sequence[str | Text]] = []

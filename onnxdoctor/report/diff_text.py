@@ -7,11 +7,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from math import isfinite
 from typing import NamedTuple
 
-from onnxdoctor.diagnostics import Location
-from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Level, OutputMatch, Probe
+from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.diagnostics import Location
+from onnxdoctor.core.valuetypes import ValueType
+from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Discrepancy, Level
 from onnxdoctor.report.text import MAX_ALIKE, place, printable
-from onnxdoctor.valuetypes import ValueType
-from onnxdoctor.wording import plural, series
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import plural, series
 
 COSMETIC = (Level.NAMES, Level.METADATA)
 SIGNS = {"added": "+", "removed": "-", "changed": "~"}
@@ -89,10 +91,6 @@ def fed(inputs: Mapping[str, ValueType]) -> str:
     return "; ".join([*groups][:3]) + ("; …" if len(names) > 3 else "")
 
 
-def figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.3g}"
-
-
 def percent(error: float | None) -> str:
     if error is None:
         return ""
@@ -101,9 +99,11 @@ def percent(error: float | None) -> str:
     return f"{100 * error:.{3 if error >= 1 else 2}g}%" if 1e-5 <= error < 10 else f"{error:.2g}"
 
 
-def output_row(name: str, output: OutputMatch) -> tuple[str, ...]:
-    cosine = "" if output.cosine_similarity is None else f"{output.cosine_similarity:.6f}"
-    errors = figure(output.max_abs_error), percent(output.relative_error)
+def output_row(name: str, output: Comparison) -> tuple[str, ...]:
+    cosine = "" if output.cosine is None else f"{output.cosine:.6f}"
+    errors = (
+        (f"{output.max_abs_error:.3g}", percent(output.error)) if output.is_measured else ("", "")
+    )
     return name, VERDICTS[output.match], *errors, cosine
 
 
@@ -111,10 +111,10 @@ def node(at: Location) -> str:
     return " › ".join(at.trail)
 
 
-def first_divergence(probe: Probe) -> str:
-    ours, theirs = node(probe.a), node(probe.b)
+def first_divergence(discrepancy: Discrepancy) -> str:
+    ours, theirs = node(discrepancy.a), node(discrepancy.b)
     where = ours if ours == theirs else f"{ours}, against {theirs}"
-    return f"{where}: {probe.reason or percent(probe.error) + ' error'}"
+    return f"{where}: {discrepancy.reason or percent(discrepancy.error) + ' error'}"
 
 
 def blame(result: DiffResult) -> str:
@@ -145,7 +145,7 @@ def verdict(result: DiffResult, fail_on: Collection[str]) -> str:
     return " ".join(said)
 
 
-def _outputs_verdict(outputs: Collection[OutputMatch]) -> str:
+def _outputs_verdict(outputs: Collection[Comparison]) -> str:
     tally = Counter(output.match for output in outputs)
     if not tally[True] and not tally[False]:
         return "No output could be compared."
@@ -155,8 +155,10 @@ def _outputs_verdict(outputs: Collection[OutputMatch]) -> str:
     return f"{count:,} of {plural(len(outputs), 'output')} {verb}{skipped}."
 
 
-def concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iterator[str]:
-    return (printable(line) + "\n" for line in _concise(result, fail_on, every=every))
+def concise(result: DiffResult, view: View) -> Iterator[str]:
+    return (
+        printable(line) + "\n" for line in _concise(result, view.fail_on, every=view.everything)
+    )
 
 
 def _concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iterator[str]:
@@ -176,8 +178,8 @@ def _concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> It
         yield f"output `{name}`: {', '.join(filter(None, [state, *details]))}"
     if first := result.divergence.first:
         yield f"first divergence: {first_divergence(first)}"
-    for probe in result.divergence.sources[: None if every else 3]:
-        yield f"introduced: {percent(probe.introduced)} at {node(probe.a)}"
+    for discrepancy in result.divergence.sources[: None if every else 3]:
+        yield f"introduced: {percent(discrepancy.introduced)} at {node(discrepancy.a)}"
     if result.passes:
         yield f"cause: {blame(result)}"
     yield from (f"note: {note}" for note in result.notes)

@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from rich.text import Text
 
-from onnxdoctor.lint.registry import Entry
-from onnxdoctor.report import json_report, rule_pages
+from onnxdoctor.core.rule import Rule
+from onnxdoctor.report import rule_pages
 from onnxdoctor.report.screen import Screen, styled
+from onnxdoctor.report.view import View
 
 
-def render(entries: Sequence[Entry], form: str, *, single: bool, plain: bool) -> str:
-    if form == "json":
-        rules = [rule_pages.to_json(entry) for entry in entries]
-        head = {"schema_version": json_report.SCHEMA_VERSION, "command": "explain"}
-        return json_report.dumps(head | {"rules": rules}) + "\n"
-    if form == "markdown":
-        return rule_pages.page(entries[0]) if single else "".join(rule_pages.index(entries))
-    if form == "concise":
-        return "".join(f"{e.name}: {e.rule.severity}: {e.summary}\n" for e in entries)
-    screen = Screen(plain=plain)
-    if single:
-        _show_page(screen, rule_pages.page(entries[0]))
-        return screen.take()
-    for family, members in groupby(entries, key=lambda entry: entry.family):
+def render(rules: Sequence[Rule], view: View) -> Iterator[str]:
+    screen = Screen(plain=view.plain)
+    if view.brief:
+        _show_list(screen, rules)
+    else:
+        _show_page(screen, rule_pages.page(rules[0]))
+    yield screen.take()
+
+
+def _show_list(screen: Screen, rules: Sequence[Rule]) -> None:
+    for family, members in groupby(rules, key=lambda rule: rule.family):
         screen.line(Text(family, "bold"))
-        for entry in members:
-            lead = Text.assemble((f"  {entry.name:<24}", "cyan"), f"{entry.rule.severity:<9}")
-            screen.paragraph(entry.summary, lead)
+        for rule in members:
+            lead = Text.assemble((f"  {rule.name:<24}", "cyan"), f"{rule.severity:<9}")
+            screen.paragraph(rule.summary, lead)
         screen.line()
     screen.paragraph("`onnxdoctor explain RULE` prints a rule's page.")
-    return screen.take()
 
 
 def _show_page(screen: Screen, page: str) -> None:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from onnxdoctor.diagnostics import Diagnostic, Severity
+from onnxdoctor.core.diagnostics import Diagnostic, Severity
+from onnxdoctor.core.results import ModelResult
 from onnxdoctor.report.ci import full_text, repository_path
 from onnxdoctor.report.text import printable
-from onnxdoctor.results import ModelResult
+from onnxdoctor.report.view import View
 
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def render(results: Iterable[ModelResult], _command: str) -> Iterator[str]:
+def render(results: Iterable[ModelResult], _view: View) -> Iterator[str]:
     for result in results:
         yield "".join(_annotation(result.path, diagnostic) for diagnostic in result.diagnostics)
 

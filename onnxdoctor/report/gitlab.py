@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from onnxdoctor.diagnostics import Severity
+from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.results import ModelResult
 from onnxdoctor.report.ci import fingerprinted, headline, repository_path
 from onnxdoctor.report.json_report import dumps
-from onnxdoctor.results import ModelResult
+from onnxdoctor.report.view import View
 
 _LEVELS = {Severity.ERROR: "major", Severity.WARNING: "minor", Severity.INFO: "info"}
 
 
-def render(results: Iterable[ModelResult], _command: str) -> Iterator[str]:
+def render(results: Iterable[ModelResult], _view: View) -> Iterator[str]:
     issues = (
         {
             "check_name": diagnostic.rule,

@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from rich.text import Text
 
+from onnxdoctor.core.diagnostics import Location, node_label
+from onnxdoctor.core.results import Explanation, InferResult, SizeOrigin
+from onnxdoctor.core.valuetypes import MapType, TensorType, ValueType
+from onnxdoctor.report import terminal
 from onnxdoctor.report.screen import Screen, styled
 from onnxdoctor.report.text import place
-from onnxdoctor.results import Explanation, InferResult, Origin
-from onnxdoctor.valuetypes import MapType, TensorType, ValueType
-from onnxdoctor.wording import plural, quoted, series
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import plural, quoted, series
 
 MAX_LISTED = 30  # values, before a summary takes their place
 MAX_ROWS = 8  # of any other table in the summary
 
 
-class View(NamedTuple):
-    everything: bool = False
-    patterns: Sequence[str] = ()
-    unknown_only: bool = False
+def render(results: Iterable[InferResult], view: View) -> Iterator[str]:
+    return terminal.render(results, view, _Listing(view).show)
+
+
+class _Listing(NamedTuple):
+    view: View
 
     def show(self, screen: Screen, result: InferResult) -> None:
         if result.pinnable is None:
@@ -32,9 +37,8 @@ class View(NamedTuple):
         if result.explanations:
             for explanation in result.explanations:
                 _show_explanation(screen, explanation)
-        elif self.patterns or self.unknown_only:
-            fresh = {origin.size for origin in result.origins}
-            rows = [row for row in _values(result) if self._wants(fresh, *row)]
+        elif self.view.patterns or self.view.unknown_only:
+            rows = [row for row in _values(result) if self._wants(result, *row[:2])]
             self._table(
                 screen, ("value", "type", "made by"), _spelled(rows), (0, 1, 2), limited=False
             )
@@ -43,11 +47,15 @@ class View(NamedTuple):
         else:
             self._show_summary(screen, result)
 
-    def _wants(self, fresh: set[str | None], name: str, kind: ValueType | None, maker: str) -> bool:
-        words = (name, maker.partition(" ")[0], maker.partition("`")[2].removesuffix("`"))
-        named = any(p in word or fnmatchcase(word, p) for p in self.patterns for word in words)
-        return (named or not self.patterns) and not (
-            self.unknown_only and _grade(kind, fresh) == "exact"
+    def _wants(self, result: InferResult, name: str, kind: ValueType | None) -> bool:
+        words = (
+            (name, maker.op_type or "", maker.node or "")
+            if (maker := result.makers.get(name))
+            else (name,)
+        )
+        named = any(p in word or fnmatchcase(word, p) for p in self.view.patterns for word in words)
+        return (named or not self.view.patterns) and not (
+            self.view.unknown_only and _grade(kind, result) == "exact"
         )
 
     def _table(
@@ -59,7 +67,7 @@ class View(NamedTuple):
         *,
         limited: bool = True,
     ) -> None:
-        if limited and not self.everything and len(rows) > MAX_ROWS:
+        if limited and not self.view.everything and len(rows) > MAX_ROWS:
             more = f"… {len(rows) - MAX_ROWS + 1:,} more"
             rows = [*rows[: MAX_ROWS - 1], (more, *[""] * (len(header) - 1))]
         if rows:
@@ -71,9 +79,9 @@ class View(NamedTuple):
             rows = [(name, str(result.values.get(name) or "?")) for name in names]
             self._table(screen, (title, "type"), rows, (0, 1))
         computed = [row for row in _values(result) if row[2]]
-        listed = self.everything or len(computed) <= MAX_LISTED
+        listed = self.view.everything or len(computed) <= MAX_LISTED
         if listed:
-            listing = _spelled(list(_values(result)) if self.everything else computed)
+            listing = _spelled(list(_values(result)) if self.view.everything else computed)
             self._table(screen, ("value", "type", "made by"), listing, (0, 1, 2), limited=False)
         needs = [(expr, place("", at)) for expr, at in result.constraints]
         self._table(screen, ("the model needs", "because of"), needs, (0, 1))
@@ -85,8 +93,7 @@ class View(NamedTuple):
                 screen.paragraph(
                     f"inferred with the {what} of {quoted(names)}", Text("note: ", "bold")
                 )
-        fresh = {origin.size for origin in result.origins}
-        grades = Counter(_grade(kind, fresh) for _, kind, _ in computed)
+        grades = Counter(_grade(kind, result) for _, kind, _ in computed)
         parts = [
             f"{grades[grade]:,} {grade}"
             for grade in ("exact", "sized by data", "not fully known")
@@ -100,7 +107,7 @@ class View(NamedTuple):
 
 def _values(result: InferResult) -> Iterator[tuple[str, ValueType | None, str]]:
     for name, kind in result.values.items():
-        yield name, kind, result.makers.get(name, "")
+        yield name, kind, _made_by(result.makers.get(name))
     for path, values in result.subgraphs.items():
         yield from ((name, kind, f"in {path}") for name, kind in values.items())
 
@@ -109,21 +116,24 @@ def _spelled(rows: Sequence[tuple[str, ValueType | None, str]]) -> list[tuple[st
     return [(name, str(kind or "?"), maker) for name, kind, maker in rows]
 
 
-def _grade(kind: ValueType | None, fresh: set[str | None]) -> str:
+def _grade(kind: ValueType | None, result: InferResult) -> str:
     if kind is not None and not isinstance(kind, TensorType):
-        return "exact" if isinstance(kind, MapType) else _grade(kind.elem, fresh)
+        return "exact" if isinstance(kind, MapType) else _grade(kind.elem, result)
     if kind is None or kind.dtype is None or kind.shape is None or None in kind.shape:
         return "not fully known"
-    words = " ".join(map(str, kind.shape)).translate(str.maketrans("()*/-+,", "       ")).split()
-    return "sized by data" if fresh.intersection(words) else "exact"
+    return "exact" if result.sized_by_data.isdisjoint(kind.shape) else "sized by data"
 
 
-def _size(origin: Origin) -> str:
+def _made_by(at: Location | None) -> str:
+    return node_label(at.op_type or "", at.node, at.node_index or 0) if at else ""
+
+
+def _size(origin: SizeOrigin) -> str:
     high = origin.bounds[1]
     return (origin.size or "?") + ("" if high is None else f" <= {high}")
 
 
-def _origin(origin: Origin) -> tuple[str, ...]:
+def _origin(origin: SizeOrigin) -> tuple[str, ...]:
     return _size(origin), f"{origin.values:,}", place("", origin.location), origin.reason
 
 

@@ -6,15 +6,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from onnxdoctor.diagnostics import Severity
+from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.results import ModelResult
 from onnxdoctor.report.ci import full_text, headline, repository_path
 from onnxdoctor.report.text import place, printable
-from onnxdoctor.results import ModelResult
+from onnxdoctor.report.view import View
 
 
-def render(results: Iterable[ModelResult], command: str) -> Iterator[str]:
-    root = Element("testsuites", name=f"onnxdoctor {command}")
-    root.extend([_suite(result, command) for result in results])
+def render(results: Iterable[ModelResult], view: View) -> Iterator[str]:
+    root = Element("testsuites", name=f"onnxdoctor {view.command}")
+    root.extend([_suite(result, view.command) for result in results])
     _count(root)
     indent(root)
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n{_ascii(root)}\n'

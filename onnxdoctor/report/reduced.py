@@ -5,9 +5,15 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
-from onnxdoctor.reduce.results import Reduction
+from rich.text import Text
+
+from onnxdoctor.reduce.results import ReduceResult, Reduction
+from onnxdoctor.report import concise as findings
+from onnxdoctor.report import terminal
+from onnxdoctor.report.screen import Screen, styled
 from onnxdoctor.report.text import printable
-from onnxdoctor.wording import plural
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import plural
 
 MARGIN = 11  # the column of labels
 
@@ -42,18 +48,23 @@ def _command(reduction: Reduction) -> str:
     return " ".join(map(_quoted, reduction.command))
 
 
-def concise(path: str, reduction: Reduction) -> Iterator[str]:
+def concise(result: ReduceResult, view: View) -> Iterator[str]:
+    path, reduction = result.path, result.reduction
+    if reduction is None:
+        yield from findings.render([result], view)
+        return
     facts = (f"{label}: {text}" for label, text in _facts(reduction))
     for line in (_summary(path, reduction), *facts, f"reproduce: {_command(reduction)}"):
         yield printable(line) + "\n"
 
 
-def render(path: str, reduction: Reduction, *, plain: bool) -> Iterator[str]:
-    from rich.text import Text
+def render(result: ReduceResult, view: View) -> Iterator[str]:
 
-    from onnxdoctor.report.screen import Screen, styled
-
-    screen = Screen(plain=plain)
+    path, reduction = result.path, result.reduction
+    if reduction is None:
+        yield from terminal.render([result], view)
+        return
+    screen = Screen(plain=view.plain)
     screen.paragraph(styled(_summary(path, reduction), "bold"))
     for label, text in _facts(reduction):
         screen.paragraph(text, Text(label.ljust(MARGIN), "bold"))

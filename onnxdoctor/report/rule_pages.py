@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
 
-from onnxdoctor.lint.registry import Entry
+from onnxdoctor.core.rule import Rule
+from onnxdoctor.report.view import View
 
 INDEX_INTRODUCTION = """\
 # Rules
@@ -16,35 +16,24 @@ Every rule is on by default; see [configuration](../configuration.md) to choose 
 """
 
 
-def fix_kind(entry: Entry) -> str | None:
-    return None if entry.rule.fix is None else "safe" if entry.rule.safe else "unsafe"
+def page(rule: Rule) -> str:
+    fix = {None: "no fix", "safe": "safe fix", "unsafe": "unsafe fix"}[rule.fix_kind]
+    return f"# {rule.name}\n\n{rule.severity} · family `{rule.family}` · {fix}\n\n{rule.page}\n"
 
 
-def page(entry: Entry) -> str:
-    fix = {None: "no fix", "safe": "safe fix", "unsafe": "unsafe fix"}[fix_kind(entry)]
-    return (
-        f"# {entry.name}\n\n{entry.rule.severity} · family `{entry.family}` · "
-        f"{fix}\n\n{entry.page}\n"
-    )
-
-
-def to_json(entry: Entry) -> dict[str, Any]:
-    return {
-        "name": entry.name,
-        "family": entry.family,
-        "severity": entry.rule.severity.value,
-        "fix": fix_kind(entry),
-        "summary": entry.summary,
-        "page": entry.page,
-    }
-
-
-def index(entries: Iterable[Entry]) -> Iterator[str]:
+def index(rules: Iterable[Rule]) -> Iterator[str]:
     yield INDEX_INTRODUCTION
-    for family, members in groupby(entries, key=lambda entry: entry.family):
+    for family, members in groupby(rules, key=lambda rule: rule.family):
         yield f"\n## {family}\n\n| Rule | Severity | Fix | Finds |\n|---|---|---|---|\n"
         for e in members:
             yield (
-                f"| [{e.name}]({e.name}.md) | {e.rule.severity} | {fix_kind(e) or ''} | "
-                f"{e.summary} |\n"
+                f"| [{e.name}]({e.name}.md) | {e.severity} | {e.fix_kind or ''} | {e.summary} |\n"
             )
+
+
+def markdown(rules: Sequence[Rule], view: View) -> Iterator[str]:
+    return index(rules) if view.brief else map(page, rules)
+
+
+def concise(rules: Sequence[Rule], _view: View) -> Iterator[str]:
+    return (f"{rule.name}: {rule.severity}: {rule.summary}\n" for rule in rules)

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
+from onnxdoctor.report import terminal
 from onnxdoctor.report.run_profile import duration, show_profile
 from onnxdoctor.report.screen import Cell, Screen, styled
 from onnxdoctor.report.text import place
+from onnxdoctor.report.view import View
 from onnxdoctor.runtime.result import RunResult, Trace
 from onnxdoctor.runtime.summary import Summary
 from onnxdoctor.runtime.summary import show as number
-from onnxdoctor.wording import plural, series
+from onnxdoctor.support.wording import plural, series
 
 MAX_ROWS = 12
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
-def show_briefly(screen: Screen, result: RunResult) -> None:
+def render(results: Iterable[RunResult], view: View) -> Iterator[str]:
+    return terminal.render(results, view, _show_briefly if view.brief else _show)
+
+
+def _show_briefly(screen: Screen, result: RunResult) -> None:
     """One line, for a model among many. One that did not run has its diagnostic."""
     if result.seconds is not None:
         outputs = plural(len(result.outputs), "output")
@@ -27,7 +33,7 @@ def show_briefly(screen: Screen, result: RunResult) -> None:
             screen.line()
 
 
-def show(screen: Screen, result: RunResult) -> None:
+def _show(screen: Screen, result: RunResult) -> None:
     if not result.inputs and result.seconds is None:
         return
     screen.paragraph(Text.assemble(styled(result.path, "bold"), styled(f" on {result.backend}")))
@@ -74,13 +80,15 @@ def _chosen(summary: Summary, how: str) -> str:
 
 def _show_outputs(screen: Screen, result: RunResult) -> None:
     outputs = list(result.outputs.items())
-    has_bad = any(summary.nans or summary.infs for _, summary in outputs)
+    has_bad = any(summary.numbers.nans or summary.numbers.infs for _, summary in outputs)
     if len(outputs) > MAX_ROWS:  # what is wrong must not be among those left out
-        outputs.sort(key=lambda pair: not (pair[1].nans or pair[1].infs))
+        outputs.sort(key=lambda pair: not (pair[1].numbers.nans or pair[1].numbers.infs))
     rows: list[list[Cell]] = []
     for name, summary in outputs:
-        counts = [Text(f"{n:,}", "red" if n else "") for n in (summary.nans, summary.infs)]
-        mean = "" if summary.mean is None else number(summary.mean, 3)
+        counts = [
+            Text(f"{n:,}", "red" if n else "") for n in (summary.numbers.nans, summary.numbers.infs)
+        ]
+        mean = "" if summary.numbers.mean is None else number(summary.numbers.mean, 3)
         row: list[Cell] = [name, str(summary.type), _range(summary), mean, *counts * has_bad]
         rows.append([*row, _histogram(summary.histogram)])
     header = ("output", "type", "range", "mean", *("NaN", "Inf") * has_bad, "histogram")
@@ -88,10 +96,12 @@ def _show_outputs(screen: Screen, result: RunResult) -> None:
 
 
 def _range(summary: Summary) -> str:
-    if summary.least is None:
+    if summary.numbers.least is None:
         is_text = summary.elements and isinstance(summary.elements[0], str)
         return summary.content.removeprefix("= ") if is_text else ""
-    ends = dict.fromkeys(number(end, 3) for end in (summary.least, summary.greatest))
+    ends = dict.fromkeys(
+        number(end, 3) for end in (summary.numbers.least, summary.numbers.greatest)
+    )
     return " to ".join(ends)
 
 
@@ -102,10 +112,10 @@ def _histogram(counts: Sequence[int]) -> Text:
 
 def _verdicts(result: RunResult, seconds: float) -> list[str]:
     said = [f"Ran in {duration(seconds)}."]
-    if not any(summary.nans or summary.infs for summary in result.outputs.values()):
+    if not any(summary.numbers.nans or summary.numbers.infs for summary in result.outputs.values()):
         said.append("No NaN or Inf.")
     if compared := result.comparisons:
-        matching = sum(comparison.match for comparison in compared.values())
+        matching = sum(comparison.match is True for comparison in compared.values())
         elements = plural(sum(comparison.compared for comparison in compared.values()), "element")
         error = max(comparison.max_abs_error for comparison in compared.values())
         details = series(
@@ -123,7 +133,10 @@ def _show_trace(screen: Screen, trace: Trace) -> None:
         screen.paragraph(styled(title, "bold"), "  ")
         for lead, values in (("    in   ", step.inputs), ("    out  ", step.outputs)):
             for name, summary in values.items():
-                text = styled(f"`{name}` {summary}", "red" if summary.nans or summary.infs else "")
+                text = styled(
+                    f"`{name}` {summary}",
+                    "red" if summary.numbers.nans or summary.numbers.infs else "",
+                )
                 if len(lead) + text.cell_len <= screen.width:  # wrapping is slow, and seldom needed
                     screen.line(Text.assemble((lead, "dim"), text))
                 else:

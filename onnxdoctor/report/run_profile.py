@@ -6,7 +6,7 @@ from rich.text import Text
 
 from onnxdoctor.report.screen import Cell, Screen
 from onnxdoctor.runtime.result import Profile
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 MAX_ROWS = 10
 BAR_WIDTH = 16

@@ -8,18 +8,20 @@ from typing import Any
 from urllib.parse import quote
 
 from onnxdoctor import __version__
-from onnxdoctor.diagnostics import Diagnostic, Location, Severity
-from onnxdoctor.lint import registry
+from onnxdoctor.core import catalogue
+from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity
+from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.report.ci import fingerprinted, full_text, repository_path
 from onnxdoctor.report.json_report import dumps
 from onnxdoctor.report.text import printable
-from onnxdoctor.results import INTERNAL_RULE, ModelResult
+from onnxdoctor.report.view import View
 
 SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
-def render(results: Iterable[ModelResult], _command: str) -> Iterator[str]:
+def render(results: Iterable[ModelResult], _view: View) -> Iterator[str]:
     rules: dict[str, int] = {}
     found = [
         _result(result.path, diagnostic, fingerprint, rules.setdefault(diagnostic.rule, len(rules)))
@@ -29,14 +31,14 @@ def render(results: Iterable[ModelResult], _command: str) -> Iterator[str]:
     driver = {"name": "onnxdoctor", "version": __version__, "rules": [*map(_rule, rules)]}
     run = {
         "tool": {"driver": driver},
-        "invocations": [{"executionSuccessful": INTERNAL_RULE not in rules}],
+        "invocations": [{"executionSuccessful": INTERNAL_ERROR.name not in rules}],
         "results": found,
     }
     yield dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
 
 
 def _rule(name: str) -> dict[str, Any]:
-    entry = registry.entry(name)
+    entry = catalogue.named(name)
     description = " ".join(entry.page.partition("\n#")[0].split())
     return {
         "id": name,
@@ -44,7 +46,7 @@ def _rule(name: str) -> dict[str, Any]:
         "shortDescription": {"text": entry.summary},
         "fullDescription": {"text": description[:1024]},  # GitHub's limit
         "help": {"text": entry.page, "markdown": entry.page},
-        "defaultConfiguration": {"level": _LEVELS[entry.rule.severity]},
+        "defaultConfiguration": {"level": _LEVELS[entry.severity]},
         "properties": {"tags": [entry.family]},
     }
 

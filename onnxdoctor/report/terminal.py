@@ -7,11 +7,12 @@ from typing import Any
 
 from rich.text import Text
 
-from onnxdoctor.diagnostics import Diagnostic, Operand, Severity
+from onnxdoctor.core.diagnostics import Diagnostic, Operand, Severity
+from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report.screen import MARK, Screen, styled
 from onnxdoctor.report.text import Tally, grouped, place, printable
-from onnxdoctor.results import CheckResult, ModelResult
-from onnxdoctor.wording import series
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import series
 
 COLOURS = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.INFO: "bold blue"}
 _FIX_FLAGS = {None: "", "safe": " (--fix)", "unsafe": " (--fix --unsafe-fixes)"}
@@ -20,10 +21,9 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 Body = Callable[[Screen, Any], None]  # what a command shows of a result, before its diagnostics
 
 
-def render(
-    results: Iterable[ModelResult], body: Body | None = None, *, plain: bool = False
-) -> Iterator[str]:
-    screen, tally = Screen(plain=plain), Tally()
+def render(results: Iterable[ModelResult], view: View, body: Body | None = None) -> Iterator[str]:
+    screen, tally = Screen(plain=view.plain), Tally()
+    gap = False  # whether the last line so far has text
     for result in results:
         tally.add(result)
         if body is not None:
@@ -31,7 +31,14 @@ def render(
         if isinstance(result, CheckResult):
             _show_repairs(screen, result)
         show_diagnostics(screen, result)
-        yield screen.take()
+        if piece := screen.take():
+            gap = not piece.endswith("\n\n")
+            yield piece
+    if tally.needs_overview and gap:
+        screen.line()
+    for header, rows in tally.tables() if tally.needs_overview else ():
+        screen.table(header, rows)
+        screen.line()
     sentences = tally.sentences()
     if tally.has_findings:
         sentences.append(f"`onnxdoctor explain {tally.first_rule}` says more.")

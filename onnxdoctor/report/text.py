@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from onnxdoctor.diagnostics import Diagnostic, Location, Severity, Status
-from onnxdoctor.results import CheckResult, InferResult, ModelResult
-from onnxdoctor.wording import plural, series
+from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
+from onnxdoctor.core.results import CheckResult, InferResult, ModelResult
+from onnxdoctor.support.wording import plural, series
 
 MAX_ALIKE = 2  # findings shown in full before they are shown once, with a count
 

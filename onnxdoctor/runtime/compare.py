@@ -2,122 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from math import inf, sqrt
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from onnxdoctor.core.comparison import Comparison, Worst
+from onnxdoctor.core.valuetypes import unshaped
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.arrays import CHUNK, Array, chunks, distances, dtype_of, is_float, widened
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.summary import CHUNK, show
+from onnxdoctor.runtime.summary import show
+from onnxdoctor.runtime.tolerances import allowance
 from onnxdoctor.runtime.values import (
-    Array,
     MapValue,
     OptionalValue,
     SequenceValue,
     Value,
-    dtype_of,
-    is_float,
+    tensors_in,
     type_of,
-    unshaped,
 )
-from onnxdoctor.wording import json_number, plural
+from onnxdoctor.support.wording import plural
 
-# (rtol, atol). Types of 8 bits or fewer are coarser than any error worth passing, so are exact.
-# float64 is not held to its own precision, as attributes and some kernels are only float32.
-TOLERANCES = {
-    "float64": (1e-5, 1e-7),
-    "complex128": (1e-5, 1e-7),
-    "float32": (1e-3, 1e-5),
-    "complex64": (1e-3, 1e-5),
-    "float16": (1e-2, 1e-3),
-    "bfloat16": (4e-2, 1e-2),
-}
 _KINDS = {SequenceValue: "a sequence", OptionalValue: "an optional", MapValue: "a map"}
-
-
-class Worst(NamedTuple):
-    """The element that is furthest past its tolerance."""
-
-    place: str  # as in `[0, 3]`; in a sequence, `[item][0, 3]`
-    actual: Any
-    expected: Any
-    excess: float  # its error, in tolerances
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The errors are over the elements that are finite on both sides."""
-
-    aspect: str | None = None  # the first to differ: kind, dtype, length, shape, keys or values
-    detail: str = ""  # the difference in words
-    compared: int = 0  # elements
-    differing: int = 0
-    max_abs_error: float = 0.0
-    max_rel_error: float = 0.0
-    worst: Worst | None = None
-    sums: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)  # of a*a, e*e, a*e and (a-e)**2
-
-    @property
-    def match(self) -> bool:
-        return self.aspect is None
-
-    @property
-    def non_finite_match(self) -> bool:
-        """Whether each NaN and Inf is where the other side has the same."""
-        return self.match or (self.worst is not None and self.worst.excess < inf)
-
-    @property
-    def cosine(self) -> float | None:
-        actual, expected, product, _ = self.sums
-        return product / sqrt(actual) / sqrt(expected) if 0 < actual * expected < inf else None
-
-    @property
-    def relative_norm(self) -> float | None:
-        """The length of the error as a share of the length of what was expected."""
-        _, expected, _, error = self.sums
-        return sqrt(error / expected) if 0 < expected < inf else None
-
-    def to_json(self) -> dict[str, Any]:
-        measured = self.aspect in (None, "values")
-        return {
-            "match": self.match,
-            "differs_in": self.aspect,
-            "compared": self.compared,
-            "differing": self.differing,
-            "max_abs_error": json_number(self.max_abs_error) if measured else None,
-            "max_rel_error": json_number(self.max_rel_error) if measured else None,
-        }
 
 
 class _MismatchError(Exception):
     """Its arguments are an aspect and a detail."""
 
 
-def tolerance_for(dtype: str, given: Tolerance | None = None) -> tuple[float, float]:
-    rtol, atol = TOLERANCES.get(dtype, (0.0, 0.0))
-    given = given or Tolerance()
-    return (rtol if given.rtol is None else given.rtol, atol if given.atol is None else given.atol)
-
-
-def compare(actual: Value, expected: Value, tolerance: Tolerance | None = None) -> Comparison:
+def compare(
+    actual: Value,
+    expected: Value,
+    tolerance: Tolerance | None = None,
+    computed_in: Iterable[str] = (),
+) -> Comparison:
     """An element matches if |actual - expected| <= atol + rtol * |expected|; NaN matches NaN."""
     try:
         pairs = list(_pairs(actual, expected, ""))
     except _MismatchError as error:
         return Comparison(*error.args)
-    total = Comparison()
+    rtol, atol, noise = allowance(expected, tolerance or Tolerance(), computed_in)
+    total = Comparison(rtol=rtol, atol=atol, noise=noise)
     for place, ours, theirs in pairs:
-        limits = tolerance_for(dtype_of(ours), tolerance)
-        flat_ours, flat_theirs = ours.reshape(-1), theirs.reshape(-1)
-        for start in range(0, ours.size, CHUNK):
-            piece = slice(start, start + CHUNK)
-            found, at, excess = _elements(flat_ours[piece], flat_theirs[piece], *limits)
+        for number, (a, e) in enumerate(zip(chunks(ours), chunks(theirs), strict=True)):
+            found, at, excess = _elements(a, e, rtol, atol)
             if found.differing:
-                index = [int(n) for n in np.unravel_index(start + at, ours.shape)]
-                items = flat_ours.item(start + at), flat_theirs.item(start + at)
-                found = replace(found, worst=Worst(f"{place}{index or ''}", *items, excess))
+                index = [int(n) for n in np.unravel_index(number * CHUNK + at, ours.shape)]
+                found = replace(
+                    found, worst=Worst(f"{place}{index or ''}", a.item(at), e.item(at), excess)
+                )
             total = _merged(total, found)
     if total.worst is None:
         return total
@@ -128,6 +63,29 @@ def compare(actual: Value, expected: Value, tolerance: Tolerance | None = None) 
         f"{show(total.worst.actual, 9)}, not {show(total.worst.expected, 9)}"
     )
     return replace(total, aspect="values", detail=detail)
+
+
+@np.errstate(all="ignore")
+def estimate(
+    actual: Value, expected: Value, tolerance: Tolerance, computed_in: Iterable[str]
+) -> Comparison:
+    """The `match` and `error` of `compare`, sooner for floats that are equal or far apart."""
+    is_plain = isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray)
+    if (
+        is_plain
+        and type_of(actual) == type_of(expected)
+        and dtype_of(e := next(tensors_in(expected))) in dtypes.FLOATS
+    ):
+        rtol, atol, noise = allowance(expected, tolerance, computed_in)
+        wanted = widened(e).reshape(-1)
+        gap = widened(next(tensors_in(actual))).reshape(-1) - wanted
+        length, distance = (float(np.einsum("i,i", part, part)) for part in (wanted, gap))
+        if not gap.any():
+            return Comparison(noise=noise)
+        if length and inf > sqrt(distance) > atol * sqrt(gap.size) + rtol * sqrt(length):
+            worst = Worst("", None, None, 1.0)
+            return Comparison("values", worst=worst, sums=(0, length, 0, distance), noise=noise)
+    return compare(actual, expected, tolerance, computed_in)
 
 
 def _pairs(actual: Value, expected: Value, place: str) -> Iterator[tuple[str, Array, Array]]:
@@ -168,16 +126,9 @@ def _elements(
         return Comparison(compared=ours.size, differing=int(wrong.sum())), int(wrong.argmax()), inf
     wide = np.complex128 if ours.dtype.kind == "c" else np.float64
     a, e = ours.astype(wide), theirs.astype(wide)
-    if ours.dtype.kind in "iu":  # float64 cannot tell large integers apart
-        gap = np.maximum(ours, theirs).astype(np.uint64) - np.minimum(ours, theirs).astype(
-            np.uint64
-        )
-        error = gap.astype(np.float64)
-    else:
-        error = np.abs(a - e)
-    clash = None
+    error, clash = distances(ours, theirs), None
     if is_float(ours) and not (finite := np.isfinite(a) & np.isfinite(e)).all():
-        clash = ~finite & (a != e) & ~(np.isnan(a) & np.isnan(e))
+        clash = ~finite & (error > 0)
         a, e, error = (np.where(finite, part, 0) for part in (a, e, error))
     size = np.abs(e)
     allowed = atol + rtol * size
@@ -200,7 +151,8 @@ def _elements(
 
 
 def _merged(a: Comparison, b: Comparison) -> Comparison:
-    return Comparison(
+    return replace(
+        a,
         compared=a.compared + b.compared,
         differing=a.differing + b.differing,
         max_abs_error=max(a.max_abs_error, b.max_abs_error),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from onnxdoctor.lint.rule import Subject
+from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime import trials
-from onnxdoctor.runtime.compare import Comparison
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.options import InputSource, Watch
 from onnxdoctor.runtime.result import Profile, Trace
+from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
 from onnxdoctor.runtime.runner import Ending, Failure, Outcome, Runner
 from onnxdoctor.runtime.stepping import StepError
 from onnxdoctor.runtime.watch import declared, failures, float16, non_finite
@@ -28,7 +29,7 @@ class Examination:
 
     def gave_up(self, what: str, why: str) -> None:
         cure = "raise --timeout, if it was that; the run itself ended well"
-        self.findings.append(Finding(f"{what} stopped early: {why}", cure, rule="not-watched"))
+        self.findings.append(Finding(NOT_WATCHED, f"{what} stopped early: {why}", cure))
 
 
 def examine(runner: Runner, subject: Subject, source: InputSource, watch: Watch) -> Examination:
@@ -61,13 +62,11 @@ def _check_outputs(found: Examination, runner: Runner, subject: Subject, watch: 
         from onnxdoctor.runtime.watch import expected
 
         compared, findings = expected.check(
-            runner.model.main, outputs, watch.expect, watch.tolerance
+            subject.analysis, outputs, watch.expect, watch.tolerance
         )
         found.comparisons = compared
         unforeseen = {
-            n: v
-            for n, v in outputs.items()
-            if n not in compared or not compared[n].non_finite_match
+            n: v for n, v in outputs.items() if n not in compared or not compared[n].is_bounded
         }
         found.findings += findings + non_finite.find(runner, feeds, unforeseen)
     found.findings += failures.tolerated(runner, subject)

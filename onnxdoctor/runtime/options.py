@@ -5,27 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-ONNXRUNTIME, REFERENCE = BACKENDS = ("onnxruntime", "reference")
-OPTIMIZATIONS = ("none", "basic", "extended", "all")
-CPU = "CPUExecutionProvider"
-
-
-class Backend(NamedTuple):
-    """All but `name` and `custom_ops` are onnxruntime's alone."""
-
-    name: str = ONNXRUNTIME
-    provider: str = CPU
-    optimization: str = "all"
-    threads: int = 0  # 0 leaves it to onnxruntime
-    disabled_passes: tuple[str, ...] = ()  # optimisers and rewrite rules, as in "DivMulFusion"
-    custom_ops: tuple[Path, ...] = ()
-
-    def __str__(self) -> str:
-        if self.name == REFERENCE:
-            return "the reference evaluator"
-        provider = self.provider.removesuffix("ExecutionProvider")
-        return f"onnxruntime ({provider}, optimization {self.optimization})"
-
 
 class InputSource(NamedTuple):
     path: Path | None = None  # --inputs

@@ -11,7 +11,7 @@ from onnxdoctor.model import dtypes, external, tensors, wire
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.runtime.backends.messages import Portable
+from onnxdoctor.runtime.messages import Portable
 
 MAX_OPERAND = 1 << 16  # elements of an index list that the runtime's shape inference may read
 

@@ -6,14 +6,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from onnxdoctor.diagnostics import Location
-from onnxdoctor.results import ModelResult
-from onnxdoctor.runtime.backends.messages import NodeTime
-from onnxdoctor.runtime.options import ONNXRUNTIME, Backend
-from onnxdoctor.valuetypes import type_json
+from onnxdoctor.core.diagnostics import Location
+from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.valuetypes import type_json
+from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.messages import NodeTime
 
 if TYPE_CHECKING:  # they bring numpy, which can wait until the model is loading
-    from onnxdoctor.runtime.compare import Comparison
+    from onnxdoctor.core.comparison import Comparison
     from onnxdoctor.runtime.summary import Summary
 
 PERCENTILES = (50, 90, 99)
@@ -27,7 +27,7 @@ class Traced(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         def values(summaries: dict[str, Summary]) -> dict[str, Any]:
-            return {n: {"type": type_json(s.type), **s.statistics()} for n, s in summaries.items()}
+            return {n: {"type": type_json(s.type), **s.to_json()} for n, s in summaries.items()}
 
         place = {"location": self.location.to_json(), "within": list(self.within)}
         return place | {"inputs": values(self.inputs), "outputs": values(self.outputs)}
@@ -85,7 +85,7 @@ class RunResult(ModelResult):
         content = super().to_json() | {
             "inputs": {name: type_json(summary.type) for name, summary in self.inputs.items()},
             "outputs": {name: type_json(summary.type) for name, summary in self.outputs.items()},
-            "statistics": {name: summary.statistics() for name, summary in self.outputs.items()},
+            "statistics": {name: summary.to_json() for name, summary in self.outputs.items()},
             "generated": self.generated,
             "sizes": self.sizes,
             "backend": self.backend and _backend_json(self.backend),
@@ -101,5 +101,7 @@ class RunResult(ModelResult):
 
 
 def _backend_json(backend: Backend) -> dict[str, Any]:
-    own = ("provider", "optimization") if backend.name == ONNXRUNTIME else ()
-    return {key: getattr(backend, key) for key in ("name", *own)}
+    shown = {
+        key: value for key, value in backend.options.items() if key in ("provider", "optimization")
+    }
+    return {"name": backend.name, **shown}

@@ -8,14 +8,16 @@ from contextlib import suppress
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT
 from onnxdoctor.model.external import ExternalDataError
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.runtime.backends import process
-from onnxdoctor.runtime.backends.messages import Ending, Failure, NodeTime
-from onnxdoctor.runtime.options import REFERENCE, Backend
+from onnxdoctor.rewrite.expose import exposed
+from onnxdoctor.runtime import workers
+from onnxdoctor.runtime.backend import Backend, backend_named
+from onnxdoctor.runtime.messages import Ending, Failure, NodeTime
 from onnxdoctor.runtime.portable import portable
-from onnxdoctor.settings import DEFAULT_TIMEOUT
+from onnxdoctor.support.worker import Worker
 
 if TYPE_CHECKING:  # the session starts to load before numpy is imported
     from onnxdoctor.runtime.values import Value
@@ -35,12 +37,14 @@ class Runner:
     def __init__(
         self, model: Model, backend: Backend | None = None, timeout: float | None = None
     ) -> None:
-        backend = backend or Backend()
+        backend = backend or backend_named()
         self.model = model
-        self.backend = backend._replace(custom_ops=tuple(p.absolute() for p in backend.custom_ops))
+        self.backend = backend.tuned(
+            custom_ops=tuple(p.absolute() for p in backend.options["custom_ops"])
+        )
         self.timeout = timeout or DEFAULT_TIMEOUT  # for each call, with its loading
         self.deadline = inf  # on the monotonic clock, for all calls together
-        self._worker: process.Worker | None = None
+        self._worker: Worker | None = None
         self._loaded: tuple[str, ...] | None = None  # the outputs of the worker's session
 
     def __enter__(self) -> Self:
@@ -56,7 +60,7 @@ class Runner:
 
     def close(self) -> None:
         if self._worker is not None:
-            self._worker.release()
+            workers.release(self._worker)
         self._worker = self._loaded = None
 
     def preload(self) -> None:
@@ -71,19 +75,21 @@ class Runner:
         if isinstance(answer, Failure):
             return Outcome({}, failure=answer)
         values, seconds = answer
-        return Outcome(self._typed({name: values[name] for name in wanted}, self.model), seconds)
+        return Outcome({name: values[name] for name in wanted}, seconds)
 
     def run_part(
         self, part: pb.ModelProto, feeds: Mapping[str, Value], seconds: float
     ) -> dict[str, Value] | Failure:
         """Run, unoptimised, a small model made of this one's nodes and tensors. It is changed."""
-        backend = self.backend._replace(optimization="none", threads=self.backend.threads or 1)
+        backend = self.backend.tuned(
+            optimization="none", threads=self.backend.options.get("threads") or 1
+        )
         try:
             message = portable(part, self.model)
         except ExternalDataError as error:
             return Failure(Ending.REFUSED, error.cause)
-        answer = self._living_worker().ask(seconds, "once", message, backend, dict(feeds))
-        return answer if isinstance(answer, Failure) else self._typed(answer, part)
+        answer = workers.ask(self._living_worker(), seconds, "once", message, backend, dict(feeds))
+        return answer if isinstance(answer, Failure) else dict(answer)
 
     def profile(
         self, feeds: Mapping[str, Value], warmup: int, runs: int
@@ -94,37 +100,24 @@ class Runner:
         self._loaded = None  # the profiler has changed the session
         return answer if isinstance(answer, Failure) else (answer[0], answer[1])
 
-    def _living_worker(self) -> process.Worker:
-        if self._worker is None or not self._worker.is_usable:
+    def _living_worker(self) -> Worker:
+        if self._worker is None or not (self._worker.is_alive or self._worker.is_busy):
             self.close()
-            self._worker = process.acquire()
+            self._worker = workers.acquire()
         return self._worker
 
     def _ask(self, outputs: tuple[str, ...], *request: Any) -> Any:
         try:
-            answer = self._load(outputs).ask(self.time_left, *request)
+            answer = workers.ask(self._load(outputs), self.time_left, *request)
         except ExternalDataError as error:
             return Failure(Ending.REFUSED, error.cause)
         if isinstance(answer, Failure) and answer.ending is Ending.REFUSED:
             self._loaded = None
         return answer
 
-    def _load(self, outputs: tuple[str, ...]) -> process.Worker:
+    def _load(self, outputs: tuple[str, ...]) -> Worker:
         worker = self._living_worker()
         if outputs != self._loaded:
-            proto = pb.ModelProto()
-            proto.CopyFrom(self.model.proto)
-            own = set(self.model.main.outputs)
-            proto.graph.output.extend(pb.ValueInfoProto(name=n) for n in outputs if n not in own)
-            for node, copy in zip(self.model.main.nodes, proto.graph.node, strict=True):
-                copy.name = node.name or f"#{node.index}"  # so that a profile can tell them apart
-            worker.post("load", portable(proto, self.model), self.backend)
+            worker.post("load", portable(exposed(self.model, outputs), self.model), self.backend)
             self._loaded = outputs
         return worker
-
-    def _typed(self, values: dict[str, Value], source: Model | pb.ModelProto) -> dict[str, Value]:
-        if self.backend.name != REFERENCE:
-            return values
-        from onnxdoctor.runtime.retyping import retyped
-
-        return retyped(values, source, self.model)

@@ -15,13 +15,16 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from onnxdoctor.diagnostics import Related
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.model import constants
+from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.rewrite.binding import Arguments, arguments_of, bind
 from onnxdoctor.runtime import parts
-from onnxdoctor.runtime.parts import Held
+from onnxdoctor.runtime.parts import StepValue
 from onnxdoctor.runtime.runner import Ending, Failure, Runner
-from onnxdoctor.runtime.values import Array, Value
+from onnxdoctor.runtime.values import Value
 
 MAX_DEPTH = 100  # of calls and subgraphs
 
@@ -30,8 +33,8 @@ class Step(NamedTuple):
     """One node's run. A node with a body comes after the steps of that body."""
 
     node: Node
-    operands: list[Held | None]  # one for each of `node.reads`; None where it is left out
-    results: list[Held | None]
+    operands: list[StepValue | None]  # one for each of `node.reads`; None where it is left out
+    results: list[StepValue | None]
     within: tuple[Related, ...] = ()  # the calls and iterations that it is part of
     has_body: bool = False  # whether its results are those of steps inside it
 
@@ -47,24 +50,24 @@ class StepError(Exception):
 
 
 @dataclass(frozen=True)
-class Frame:
-    scope: ChainMap[str, Held | None] = field(default_factory=ChainMap)
-    attributes: Mapping[str, pb.AttributeProto] | None = None  # of the function call
+class Environment:
+    scope: ChainMap[str, StepValue | None] = field(default_factory=ChainMap)
+    attributes: Arguments | None = None  # of the function call
     within: tuple[Related, ...] = ()
 
-    def inside(self, node: Node, where: str) -> Frame:
+    def inside(self, node: Node, where: str) -> Environment:
         note = Related(f"{where} {node.label}", node.location())
         return replace(self, within=(*self.within, note))
 
 
-Steps: TypeAlias = Generator[Step, None, list[Held | None]]
+Steps: TypeAlias = Generator[Step, None, list[StepValue | None]]
 
 
 class Stepper:
     def __init__(self, runner: Runner, *, descend: bool = True, seconds: float | None = None):
         """Without `descend`, a node with a body is one step. `seconds` limits a whole walk."""
         self.runner, self.model, self.descend = runner, runner.model, descend
-        self.outputs: dict[str, Held] = {}  # the model's, once `steps` is through
+        self.outputs: dict[str, StepValue] = {}  # the model's, once `steps` is through
         self._seconds = seconds
         self._deadline = 0.0
 
@@ -72,57 +75,62 @@ class Stepper:
         """Raises StepError at the first node that cannot be run."""
         self._deadline = time.monotonic() + (self._seconds or self.runner.time_left)
         main = self.model.main
-        given = {name: Held("input", value, name=name) for name, value in feeds.items()}
-        results = yield from self._graph(main, given, Frame())
-        self.outputs = {n: held for n, held in zip(main.outputs, results, strict=True) if held}
+        given = {name: StepValue("input", value, name=name) for name, value in feeds.items()}
+        results = yield from self._graph(main, given, Environment())
+        self.outputs = {n: item for n, item in zip(main.outputs, results, strict=True) if item}
 
-    def evaluate(self, step: Step, proto: pb.NodeProto) -> list[Held | None]:
+    def evaluate(self, step: Step, proto: pb.NodeProto) -> list[StepValue | None]:
         """The results of one node, whose bodies the backend runs."""
         node = step.node
-        if tensor := parts.constant(proto):
-            return [Held(node, stored=(tensor, self.model))]
+        if tensor := constants.held_by(node, proto.attribute):
+            return [StepValue(node, stored=(tensor, self.model))]
         part = parts.part(node, proto, step.operands)
         found = self.runner.run_part(part.model, part.feeds, self._time_left(step, proto))
         if isinstance(found, Failure):
             raise StepError(step, found, proto)
-        return [Held(node, found[name]) if name else None for name in part.outputs]
+        return [StepValue(node, found[name]) if name else None for name in part.outputs]
 
     def _time_left(self, step: Step, proto: pb.NodeProto) -> float:
         if (seconds := self._deadline - time.monotonic()) <= 0:
             raise StepError(step, Failure(Ending.TIMEOUT, "it passed the time limit"), proto)
         return seconds
 
-    def _graph(self, graph: Graph, given: Mapping[str, Held | None], outer: Frame) -> Steps:
-        own: dict[str, Held | None] = {
-            name: Held("initializer", name=name, stored=(tensor, self.model))
+    def _graph(
+        self, graph: Graph, given: Mapping[str, StepValue | None], outer: Environment
+    ) -> Steps:
+        own: dict[str, StepValue | None] = {
+            name: StepValue("initializer", name=name, stored=(tensor, self.model))
             for name, tensor in graph.initializers
         }
         own |= given
-        frame = replace(outer, scope=outer.scope.new_child(own))
+        environment = replace(outer, scope=outer.scope.new_child(own))
         last_reader = {name: node for node in graph.order for name in (*node.outputs, *node.reads)}
         kept = set(graph.outputs)
         for node in graph.order:
-            operands = [frame.scope.get(name) for name in node.reads]
-            step = yield from self._node(Step(node, operands, [], frame.within), frame)
+            operands = [environment.scope.get(name) for name in node.reads]
+            step = yield from self._node(Step(node, operands, [], environment.within), environment)
             own.update(pair for pair in zip(node.outputs, step.results, strict=False) if pair[0])
             yield step
             for name in (*node.reads, *node.outputs):
                 if last_reader[name] is node and name not in kept:
                     own.pop(name, None)
-        return [frame.scope.get(name) for name in graph.outputs]
+        return [environment.scope.get(name) for name in graph.outputs]
 
-    def _node(self, step: Step, frame: Frame) -> Generator[Step, None, Step]:
+    def _node(self, step: Step, environment: Environment) -> Generator[Step, None, Step]:
         node = step.node
-        proto = parts.bound(node.proto, frame.attributes)
-        if len(frame.within) > MAX_DEPTH:
+        proto = node.proto
+        if environment.attributes is not None:
+            proto = pb.NodeProto(attribute=node.attributes)
+            bind([proto], environment.attributes)
+        if len(environment.within) > MAX_DEPTH:
             raise StepError(step, Failure(Ending.FAILED, "its calls never end"), proto)
-        results: list[Held | None] = []
-        if self.descend and (body := self.model.functions.get(node.key)):
-            results = yield from self._call(step, proto, body, frame)
+        results: list[StepValue | None] = []
+        if self.descend and (body := node.callee):
+            results = yield from self._call(step, proto, body, environment)
         elif self.descend and node.subgraphs and node.domain == "":
             enter = {"If": self._if, "Loop": self._loop, "Scan": self._scan}.get(node.op_type)
             try:
-                results = (yield from enter(step, proto, frame)) if enter else []
+                results = (yield from enter(step, proto, environment)) if enter else []
             except StepError as error:
                 error.loop = step if node.op_type == "Loop" else error.loop
                 raise
@@ -133,36 +141,39 @@ class Stepper:
     # Each of the following gives no results for a node that it leaves to the backend: one that is
     # malformed, or whose body never runs, so that only the backend can shape its empty results.
 
-    def _call(self, step: Step, proto: pb.NodeProto, body: Graph, frame: Frame) -> Steps:
-        assert isinstance(body.proto, pb.FunctionProto)
-        attributes = {a.name: a for a in (*body.proto.attribute_proto, *proto.attribute)}
-        inner = Frame(ChainMap(), attributes, frame.inside(step.node, "in the call by").within)
+    def _call(
+        self, step: Step, proto: pb.NodeProto, body: Graph, environment: Environment
+    ) -> Steps:
+        attributes = arguments_of(body, proto.attribute)
+        inner = Environment(
+            ChainMap(), attributes, environment.inside(step.node, "in the call by").within
+        )
         given = dict(zip(body.inputs, step.operands, strict=False))
         return (yield from self._graph(body, given, inner))
 
-    def _if(self, step: Step, _proto: pb.NodeProto, frame: Frame) -> Steps:
+    def _if(self, step: Step, _proto: pb.NodeProto, environment: Environment) -> Steps:
         condition = _scalar(step.operands[0]) if step.operands else None
         body = step.node.subgraphs.get("then_branch" if condition else "else_branch")
         if condition is None or body is None:
             return []
-        return (yield from self._graph(body, {}, frame))
+        return (yield from self._graph(body, {}, environment))
 
-    def _loop(self, step: Step, proto: pb.NodeProto, frame: Frame) -> Steps:
+    def _loop(self, step: Step, proto: pb.NodeProto, environment: Environment) -> Steps:
         node, body = step.node, step.node.subgraphs.get("body")
         if body is None or not 2 <= len(node.inputs) == len(body.inputs) <= len(body.outputs) + 1:
             return []
         limit, start, *carried = step.operands[: len(node.inputs)]
-        trips, condition = _scalar(limit), start or Held(node, np.array(True))
+        trips, condition = _scalar(limit), start or StepValue(node, np.array(True))
         if limit and trips is None:
             return []
-        rows: list[list[Held | None]] = []
+        rows: list[list[StepValue | None]] = []
         for number in count() if trips is None else range(trips):
             if not _scalar(condition):
                 break
             self._time_left(step, proto)
-            operands = (Held(node, np.array(number, np.int64)), condition, *carried)
+            operands = (StepValue(node, np.array(number, np.int64)), condition, *carried)
             given = dict(zip(body.inputs, operands, strict=True))
-            inner = frame.inside(node, f"in iteration {number:,} of")
+            inner = environment.inside(node, f"in iteration {number:,} of")
             verdict, *results = yield from self._graph(body, given, inner)
             condition = verdict or condition
             carried, row = results[: len(carried)], results[len(carried) :]
@@ -171,7 +182,7 @@ class Stepper:
         columns = [_stacked(node, column) for column in zip(*rows, strict=True)]
         return [*carried, *columns] if rows and all(columns) else []
 
-    def _scan(self, step: Step, proto: pb.NodeProto, frame: Frame) -> Steps:
+    def _scan(self, step: Step, proto: pb.NodeProto, environment: Environment) -> Steps:
         node, body = step.node, step.node.subgraphs.get("body")
         attributes = {attribute.name: attribute for attribute in proto.attribute}
 
@@ -183,10 +194,10 @@ class Stepper:
             return []
         split = len(node.inputs) - attributes.get("num_scan_inputs", pb.AttributeProto()).i
         state, columns = step.operands[:split], []
-        for index, held in enumerate(step.operands[split : len(node.inputs)]):
-            whole, axis = held and held.value, setting("scan_input_axes", index)
+        for index, item in enumerate(step.operands[split : len(node.inputs)]):
+            whole, axis = item and item.value, setting("scan_input_axes", index)
             if (
-                held is None
+                item is None
                 or not isinstance(whole, np.ndarray)
                 or not -whole.ndim <= axis < whole.ndim
             ):
@@ -194,14 +205,16 @@ class Stepper:
             slices = np.moveaxis(whole, axis, 0)[
                 :: -1 if setting("scan_input_directions", index) else 1
             ]
-            columns.append([Held(node, np.asarray(item), sources=(held,)) for item in slices])
+            columns.append(
+                [StepValue(node, np.asarray(piece), sources=(item,)) for piece in slices]
+            )
         if len({len(column) for column in columns}) != 1:
             return []
         rows = []
         for number, items in enumerate(zip(*columns, strict=True)):
             given = dict(zip(body.inputs, (*state, *items), strict=True))
             results = yield from self._graph(
-                body, given, frame.inside(node, f"in iteration {number:,} of")
+                body, given, environment.inside(node, f"in iteration {number:,} of")
             )
             state = results[:split]
             rows.append(results[split:])
@@ -216,17 +229,17 @@ class Stepper:
         return [*state, *stacks] if rows and all(stacks) else []
 
 
-def _scalar(held: Held | None) -> int | None:
-    value = held and held.value
+def _scalar(item: StepValue | None) -> int | None:
+    value = item and item.value
     is_one = isinstance(value, np.ndarray) and value.size == 1 and value.dtype.kind in "biu"
     return int(value.item()) if is_one and isinstance(value, np.ndarray) else None
 
 
-def _stacked(node: Node, column: Sequence[Held | None], axis: int = 0) -> Held | None:
+def _stacked(node: Node, column: Sequence[StepValue | None], axis: int = 0) -> StepValue | None:
     """None for items that do not fit together."""
     items = tuple(filter(None, column))
-    arrays: list[Array] = [held.value for held in items if isinstance(held.value, np.ndarray)]
+    arrays: list[Array] = [item.value for item in items if isinstance(item.value, np.ndarray)]
     try:
-        return Held(node, np.stack(arrays, axis), sources=items)
+        return StepValue(node, np.stack(arrays, axis), sources=items)
     except ValueError:
         return None

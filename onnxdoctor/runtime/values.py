@@ -1,7 +1,4 @@
-"""Values at run time. Each carries its ONNX type, even when it is empty.
-
-A tensor is a numpy array: of an ml_dtypes type if narrow, and of `str` objects if of strings.
-"""
+"""Values at run time. Each carries its ONNX type, even when it is empty."""
 
 from __future__ import annotations
 
@@ -12,10 +9,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from onnxdoctor.model import dtypes
-from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
+from onnxdoctor.core.valuetypes import (
+    MapType,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    ValueType,
+    unshaped,
+)
+from onnxdoctor.model.arrays import Array, as_tensor, dtype_of, numpy_dtype
 
-Array: TypeAlias = np.ndarray[Any, Any]
 Value: TypeAlias = "Array | SequenceValue | OptionalValue | MapValue"
 
 
@@ -35,45 +38,6 @@ class OptionalValue:
 class MapValue:
     keys: Array  # both of rank 1
     values: Array
-
-
-def is_narrow(dtype: str) -> bool:
-    """Whether numpy needs ml_dtypes for it."""
-    return dtypes.BY_NAME[dtype].since_ir > 0
-
-
-def numpy_dtype(dtype: str) -> np.dtype[Any]:
-    if is_narrow(dtype):
-        import ml_dtypes  # slow to import, and seldom needed
-
-        scalar: type[np.generic] = getattr(ml_dtypes, dtype)
-        return np.dtype(scalar)
-    return np.dtype(object if dtype == "string" else dtype)
-
-
-def dtype_of(array: Array) -> str:
-    return "string" if array.dtype.kind in "OUS" else array.dtype.name
-
-
-def is_float(array: Array) -> bool:
-    return array.dtype.kind == "c" or array.dtype.name in dtypes.FLOATS
-
-
-def widened(array: Array) -> Array:
-    """The same numbers, in a type that numpy computes with quickly."""
-    name = dtype_of(array)
-    if name == "float16" or is_narrow(name):
-        return array.astype(np.float32 if name in dtypes.FLOATS else np.int8)
-    return array
-
-
-def as_tensor(data: Any) -> Array:
-    """An array as this package holds it: in native byte order, with strings as `str`."""
-    array: Array = np.asarray(data)
-    if array.dtype.kind in "OUS":
-        texts = [t.decode(errors="replace") if isinstance(t, bytes) else str(t) for t in array.flat]
-        return np.array(texts, object).reshape(array.shape)
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def type_of(value: Value) -> ValueType:
@@ -96,18 +60,6 @@ def _common(a: ValueType, b: ValueType) -> ValueType:
         return TensorType(a.dtype)
     sizes = zip(a.shape, b.shape, strict=True)
     return TensorType(a.dtype, tuple(x if x == y else None for x, y in sizes))
-
-
-def unshaped(described: ValueType | None) -> ValueType | None:
-    """The kind and the element type alone."""
-    match described:
-        case TensorType(dtype):
-            return TensorType(dtype)
-        case SequenceType(elem) | OptionalType(elem):
-            return type(described)(unshaped(elem))
-        case MapType(key, value):
-            return MapType(key, unshaped(value))
-    return None
 
 
 def tensors_in(value: Value) -> Iterator[Array]:

@@ -17,7 +17,15 @@ from onnxdoctor.symbolic.algebra import (
 )
 from onnxdoctor.symbolic.bounds import lower, upper
 from onnxdoctor.symbolic.conditions import Condition, at_least, either, equal
-from onnxdoctor.symbolic.expr import Dim, Expr, Kind, Symbol, TooComplexError, symbol, symbols_of
+from onnxdoctor.symbolic.expr import (
+    Dim,
+    Expr,
+    SizeKind,
+    Symbol,
+    TooComplexError,
+    symbol,
+    symbols_of,
+)
 from onnxdoctor.symbolic.knowledge import NOTHING, Knowledge
 from onnxdoctor.symbolic.text import parse, render
 
@@ -26,8 +34,8 @@ __all__ = [
     "Condition",
     "Dim",
     "Expr",
-    "Kind",
     "Knowledge",
+    "SizeKind",
     "Symbol",
     "TooComplexError",
     "at_least",

@@ -22,7 +22,7 @@ class TooComplexError(ArithmeticError):
     """An expression outgrew what is worth tracking."""
 
 
-class Kind(IntEnum):
+class SizeKind(IntEnum):
     """What a symbol stands for. Of two equal symbols, the higher kind gives way."""
 
     NAMED = 0  # a size that the caller chooses
@@ -57,14 +57,24 @@ class Atom:
 class Symbol(Atom):
     """A variable. Its bounds are part of it: to narrow one, substitute another."""
 
-    __slots__ = ("kind", "name", "serial")
+    __slots__ = ("is_element", "kind", "name", "serial")
 
-    def __init__(self, name: str, kind: Kind, serial: int, low: Bound, high: Bound) -> None:
+    def __init__(
+        self,
+        name: str,
+        kind: SizeKind,
+        serial: int,
+        low: Bound,
+        high: Bound,
+        is_element: bool = False,
+    ) -> None:
         super().__init__(f"{kind:d}{serial:06d}{name!r}{low}:{high}", low, high)
         self.name, self.kind, self.serial = name, kind, serial
+        self.is_element = is_element  # of a tensor, as against the size of an axis
 
     def within(self, low: Bound, high: Bound) -> Dim:
-        return int(low) if low == high else symbol(self.name, self.kind, self.serial, low, high)
+        narrower = Symbol(self.name, self.kind, self.serial, low, high, self.is_element)
+        return int(low) if low == high else narrower.dim
 
 
 class Apply(Atom):
@@ -140,7 +150,7 @@ class Expr:
 
 
 def symbol(
-    name: str, kind: Kind = Kind.NAMED, serial: int = 0, low: Bound = 0, high: Bound = inf
+    name: str, kind: SizeKind = SizeKind.NAMED, serial: int = 0, low: Bound = 0, high: Bound = inf
 ) -> Expr:
     return Symbol(name, kind, serial, low, high).dim
 

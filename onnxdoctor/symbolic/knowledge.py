@@ -9,7 +9,7 @@ from itertools import count
 from onnxdoctor.symbolic.algebra import complexity, exact_quotient, substitute
 from onnxdoctor.symbolic.bounds import lower
 from onnxdoctor.symbolic.conditions import ALWAYS, NEVER, Condition, unfold
-from onnxdoctor.symbolic.expr import Apply, Atom, Bound, Dim, Expr, Kind, Symbol
+from onnxdoctor.symbolic.expr import Apply, Atom, Bound, Dim, Expr, SizeKind, Symbol
 
 HORIZON = 1 << 32  # how far the search for a symbol's bound goes
 MAX_NARROWED = 4  # symbols in one condition
@@ -177,7 +177,7 @@ def _solve(gap: Dim) -> tuple[Atom, Dim] | None:
         if value_kind > kind or lower(value) < min(atom.low, 0):
             continue
         if isinstance(atom, Symbol):
-            rank = (kind, kind >= Kind.DATA or value_size <= 2, 1, atom.serial)
+            rank = (kind, kind >= SizeKind.DATA or value_size <= 2, 1, atom.serial)
         elif value_size <= size:
             rank = (kind, True, size, 0)
         else:

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from onnxdoctor.batch.baseline import Baseline
-from onnxdoctor.batch.task import Plan
-from onnxdoctor.results import CheckResult
+from onnxdoctor.batch.task import Batch
+from onnxdoctor.core.results import CheckResult
+from onnxdoctor.core.rules.model.crashed import CRASHED
 from tests.batch.zoo import BAD, GOOD, LFS, models
 
 NESTED = """g (float[2,3] x, bool c) => (float[?,?] z, float[?,?] w) {
@@ -113,7 +114,7 @@ def test_a_known_unreadable_file_passes_the_gate_but_is_not_called_ok(save, doct
 
 
 def test_a_crash_is_never_excused(folder):
-    crash = Plan("check", print, CheckResult, ".", 1).lost("a.onnx", "crashed", "it died", "")
+    crash = Batch("check", print, CheckResult, ".", 1).lost("a.onnx", CRASHED, "it died", "")
     assert Baseline(folder / "base.json").adopt(crash) == crash
 
 

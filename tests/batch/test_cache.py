@@ -10,7 +10,7 @@ import pytest
 from onnxdoctor.batch import cache, stamps
 from onnxdoctor.batch.task import Task
 from onnxdoctor.commands import check as checking
-from onnxdoctor.settings import Settings
+from onnxdoctor.core.settings import Settings
 from tests.batch.zoo import BAD, GOOD, LFS, models, start
 from tests.support import ROOT, spawn
 

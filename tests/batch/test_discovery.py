@@ -124,3 +124,9 @@ def test_wrong_usage_names_its_cause(taken, doctor, args, cause):
     outcome = doctor("check", *args.split())
     assert outcome.exit_code == 2
     assert cause in outcome.stderr
+
+
+def test_a_list_may_start_with_a_name_of_one_letter(save, doctor):
+    save(GOOD, "a"), save(GOOD, "b.onnxtxt")
+    done = doctor("check", "--files-from", save(b"a\0b.onnxtxt\0", "list"))
+    assert done.stdout == "No faults in 2 models.\n"

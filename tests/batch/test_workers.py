@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from onnxdoctor.batch import runner
-from onnxdoctor.batch.task import Plan, Task
-from onnxdoctor.batch.worker import Worker
+from onnxdoctor.batch import dispatcher
+from onnxdoctor.batch.examiner import Examiner
+from onnxdoctor.batch.task import Batch, Task
 from onnxdoctor.commands.check import check
-from onnxdoctor.results import CheckResult
-from onnxdoctor.settings import Settings
+from onnxdoctor.core.results import CheckResult
+from onnxdoctor.core.settings import Settings
 from tests.batch.zoo import (
     BAD,
     GOOD,
@@ -66,9 +66,9 @@ def test_workers_are_reused(save):
 def test_workers_give_the_report_of_one_process(save, doctor, monkeypatch):
     for number in range(12):
         save(BAD if number % 3 else GOOD, f"{number}.onnxtxt")
-    monkeypatch.setattr(runner, "WINDOW", 4)
+    monkeypatch.setattr(dispatcher, "WINDOW", 4)
     shared_out = doctor("infer", ".", "-j", 2, *JSON)
-    monkeypatch.setattr(runner.Runner, "_start", None)  # a few small files need no pool
+    monkeypatch.setattr(dispatcher.Dispatcher, "_start", None)  # a few small files need no pool
     assert doctor("infer", ".", *JSON).stdout == shared_out.stdout
     assert len(models(shared_out)) == 12
 
@@ -81,24 +81,26 @@ def test_wrong_usage_in_a_worker_ends_the_job(save, doctor):
 
 def test_a_file_removed_midway_costs_one_model(save, folder):
     tasks = [Task("gone.onnx", Settings()), Task(str(save(GOOD)), Settings())]
-    batch = runner.Runner(Plan("check", check, CheckResult, str(folder), 60), in_process=True)
+    batch = dispatcher.Dispatcher(
+        Batch("check", check, CheckResult, str(folder), 60), in_process=True
+    )
     assert [result.status for result in batch.results(tasks)] == ["unreadable", "ok"]
 
 
 def test_a_container_s_quota_bounds_the_workers(save, monkeypatch):
-    monkeypatch.setattr(runner, "CPU_QUOTA", save(b"50000 100000", "cpu.max"))
-    assert runner.cores() == 1
+    monkeypatch.setattr(dispatcher, "CPU_QUOTA", save(b"50000 100000", "cpu.max"))
+    assert dispatcher.cores() == 1
     save(b"max 100000", "cpu.max")
-    assert 1 <= runner.cores() <= os.cpu_count()
+    assert 1 <= dispatcher.cores() <= os.cpu_count()
 
 
 @posix
 def test_a_worker_killed_between_models_costs_none(save, folder):
     task = Task(str(save(GOOD)), Settings())
-    worker = Worker(Plan("check", check, CheckResult, str(folder), 60))
+    worker = Examiner(Batch("check", check, CheckResult, str(folder), 60))
     try:
         assert worker.examine(task).ok
-        os.kill(pid := worker._pid, signal.SIGKILL)
+        os.kill(pid := worker._worker.pid, signal.SIGKILL)
         eventually(lambda: is_gone(pid))
         assert worker.examine(task).ok
     finally:

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 import onnxdoctor
-from onnxdoctor.lint import registry
+from onnxdoctor.core import catalogue
 from tests.support import errors, needs_recent_oracle, parse
 
 pytestmark = needs_recent_oracle
@@ -78,7 +78,7 @@ def examine(models, seed):
     for diagnostic in (*found, *onnxdoctor.infer(content).diagnostics):
         if diagnostic.rule == "internal-error":
             return f"{diagnostic.message} {diagnostic.related[0].message}"
-    families = registry.families()
+    families = catalogue.families()
     reported = any(d.severity == "error" or families[d.rule] == "portability" for d in found)
     return None if reported else objection(model)
 

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 import pytest
 
-from onnxdoctor.lint import registry
+from onnxdoctor.core import catalogue
 from tests.support import check, parse, session
 
 X = np.array([[1.5, -2, 3], [-4, 5, 0.25]], np.float32)
@@ -108,7 +108,7 @@ def test_the_outputs_stay_the_same(doctor, save, rule, source, twin):
 
 
 def test_every_safe_fix_is_covered_above():
-    safe = {entry.name for entry in registry.entries() if entry.rule.fix and entry.rule.safe}
+    safe = {entry.name for entry in catalogue.rules() if entry.fix and entry.safe}
     assert safe == {case[0] for case in CASES}
 
 

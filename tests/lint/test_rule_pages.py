@@ -7,18 +7,15 @@ import runpy
 import onnx
 import pytest
 
-from onnxdoctor.inference.faults import MALFORMED
-from onnxdoctor.lint import registry
+from onnxdoctor.core import catalogue
 from tests.support import ROOT
 
 EXAMPLES = {
     entry.name: match
-    for entry in registry.entries()
+    for entry in catalogue.rules()
     if (match := re.search(r"```(onnx|textproto|text)([^\n]*)\n(.*?)```", entry.page, re.DOTALL))
 }
-FIXABLE = [
-    name for name in EXAMPLES if registry.entry(name).rule.fix and name != "undeclared-shape"
-]
+FIXABLE = [name for name in EXAMPLES if catalogue.named(name).fix and name != "undeclared-shape"]
 
 
 def diagnose(doctor, save, name, *extra):
@@ -36,30 +33,21 @@ def diagnose(doctor, save, name, *extra):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_example_shows_the_rule_and_no_other_error(doctor, save, name):
     found = diagnose(doctor, save, name)
-    assert registry.entry(name).rule.severity in [d["severity"] for d in found if d["rule"] == name]
+    assert catalogue.named(name).severity in [d["severity"] for d in found if d["rule"] == name]
     assert {d["rule"] for d in found if d["severity"] == "error"} <= {name}
     assert all(d["help"] for d in found if d["severity"] != "info")
 
 
 @pytest.mark.parametrize("name", FIXABLE)
 def test_the_fix_mends_the_example(doctor, save, name):
-    safe = registry.entry(name).rule.safe
+    safe = catalogue.named(name).safe
     after_safe = [d["rule"] for d in diagnose(doctor, save, name, "--fix", "-o", "fixed.onnx")]
     assert (name not in after_safe) == safe
     assert diagnose(doctor, save, name, "--fix", "--unsafe-fixes", "-o", "fixed.onnx") == []
 
 
-def test_every_rule_that_inference_names_exists():
-    sources = "".join(
-        path.read_text("utf-8") for path in (ROOT / "onnxdoctor/inference").rglob("*.py")
-    )
-    named = set(re.findall(r'(?:[fF]ault|expect|length)\(\s*"([a-z-]+)"', sources))
-    assert len(named) > 30
-    assert named | MALFORMED <= set(registry.families())
-
-
 def test_no_rule_has_the_name_of_a_family():
-    assert not set(registry.families()) & set(registry.families().values())
+    assert not set(catalogue.families()) & set(catalogue.families().values())
 
 
 def test_the_pages_in_the_manual_are_current():

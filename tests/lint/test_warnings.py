@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from onnx import helper, numpy_helper
 
-from onnxdoctor.lint.targets import releases
-from onnxdoctor.settings import Target
+from onnxdoctor.targets.runtimes.onnxruntime import releases
 from tests.support import check, errors, parse, session, single
 
 
@@ -154,4 +153,4 @@ def test_another_release_has_its_limits_checked_and_says_what_was_not():
 
 
 def test_the_table_of_limits_matches_the_installed_build():
-    assert releases.limits(Target()) == releases.probe()
+    assert releases.limits(None) == releases.probe()

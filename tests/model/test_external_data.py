@@ -8,7 +8,8 @@ import onnx
 import pytest
 
 import onnxdoctor
-from onnxdoctor import DoctorError, files
+from onnxdoctor import DoctorError
+from onnxdoctor.support import files
 from tests.support import check, infer, parse, session
 
 DATA = np.array([3, 2], np.int64).tobytes()

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from onnxdoctor.cli.options import BATCH_FORMATS
+from onnxdoctor.report.formats import FORMATS
 from tests.batch.zoo import BAD, GOOD, LFS
 from tests.support import parse
 
@@ -132,7 +132,7 @@ def test_a_batch_closes_with_tables_and_one_model_does_not(report):
     assert "status" not in report("rich", "zoo/pointer.onnx")
 
 
-@pytest.mark.parametrize("form", ["rich", "concise", "json", *BATCH_FORMATS])
+@pytest.mark.parametrize("form", ["rich", "concise", "json", *FORMATS["check"]])
 def test_a_file_gets_what_the_terminal_would(report, doctor, form):
     outcome = doctor("check", "zoo", "--output-format", form, "--output-file", "out")
     assert (outcome.exit_code, outcome.stdout) == (1, "")
@@ -154,7 +154,7 @@ def test_text_from_a_model_stays_text(report, save, name):
     model.graph.node[0].name = model.graph.node[0].input[0] = model.graph.input[0].name = name
     stem = "odd" if sys.platform == "win32" else re.sub("[/\0]", "", name)
     path = save(model, f"{stem}.onnx")
-    made = {form: report(form, path) for form in ("rich", "concise", *BATCH_FORMATS)}
+    made = {form: report(form, path) for form in ("rich", "concise", *FORMATS["check"])}
     for text in made.values():
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text)
 
@@ -173,7 +173,7 @@ def test_text_from_a_model_stays_text(report, save, name):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
-@pytest.mark.parametrize("form", BATCH_FORMATS)
+@pytest.mark.parametrize("form", FORMATS["check"])
 def test_a_file_name_need_not_be_unicode(report, save, form):
     text = report(form, save(BAD, "caf\udce9.onnxtxt"))
     assert ("caf%E9" if form == "sarif" else "udce9") in text.encode().decode()

@@ -12,7 +12,7 @@ import pytest
 from onnx import numpy_helper
 
 from onnxdoctor.model.reader import read
-from onnxdoctor.runtime.options import Backend
+from onnxdoctor.runtime.backend import backend_named
 from onnxdoctor.runtime.portable import portable
 from onnxdoctor.runtime.runner import Ending, Runner
 from tests.support import parse
@@ -154,7 +154,7 @@ def test_a_value_can_be_exposed_and_a_pass_disabled():
     }""")
     )
     feeds = {"x": np.array(2), "z": np.array(10)}
-    with Runner(model, Backend(disabled_passes=("DivMulFusion",))) as runner:
+    with Runner(model, backend_named().tuned(disabled_passes=("DivMulFusion",))) as runner:
         assert runner.run(feeds).values == {"y": 0}
         assert runner.run(feeds | {"x": np.array(1)}, ["inverse"]).values == {"inverse": 1}
 

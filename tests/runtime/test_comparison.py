@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.values import OptionalValue, SequenceValue
-from onnxdoctor.valuetypes import TensorType
 
 ONES = np.ones((2, 3), np.float32)
 DIVIDE = "g (float[2] x) => (float[2] y, float[2] z) { [div] y = Div (x, x) z = Neg (x) }"
@@ -75,3 +75,15 @@ def test_an_empty_file_or_folder_is_no_pass(run):
     Path("empty").mkdir()
     for path in ("empty.npz", "empty"):
         assert run(DIVIDE, "--expect", path)["found"] == [("nothing-compared", None)]
+
+
+@pytest.mark.parametrize(("shift", "match"), [(0.005, True), (0.05, False)])
+def test_expect_and_diff_judge_two_arrays_alike(run, doctor, save, shift, match):
+    graph = "g () => (float[3] y) <float[3] w = {%s, 100, 100}> { y = Identity (w) }"
+    np.savez("out.npz", y=np.float32([0, 100, 100]))
+    expected = run(graph % shift, "--expect", "out.npz")["expected"]
+    pair = save(graph % 0, "a.onnxtxt"), save(graph % shift, "b.onnxtxt")
+    outputs = json.loads(doctor("diff", *pair, "--run", "--output-format", "json").stdout)[
+        "outputs"
+    ]
+    assert (outputs, outputs["y"]["match"]) == (expected, match)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.model.reader import read
 from onnxdoctor.runtime.inputs.choose import choose
 from onnxdoctor.runtime.options import InputSource

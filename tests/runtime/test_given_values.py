@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
+from onnxdoctor.core.valuetypes import SequenceType, TensorType
 from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.storage.files import load, save
 from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, type_of
-from onnxdoctor.valuetypes import SequenceType, TensorType
 
 ADD = """g (float[n,2] x, float[n,2] other) => (float[n,2] y, float[n,2] z) {
   y = Neg (x)

@@ -11,8 +11,9 @@ from onnx.backend.test.runner import Runner as Judge
 from onnx.reference import ReferenceEvaluator
 
 from onnxdoctor.commands.run import RunOptions, run
-from onnxdoctor.runtime.options import BACKENDS, Backend, InputSource, Watch
-from onnxdoctor.settings import Settings
+from onnxdoctor.core.settings import Settings
+from onnxdoctor.runtime.backend import NAMES, backend_named
+from onnxdoctor.runtime.options import InputSource, Watch
 from tests.support import session
 
 STRIDE = 1 if os.environ.get("EVERY_CASE") else 40
@@ -86,7 +87,7 @@ def spoil(value, how):
     return None if value is None else how(np.asarray(value))
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", NAMES)
 def test_expect_passes_what_the_backend_passes_and_fails_what_is_spoiled(
     operator_cases, backend, tmp_path
 ):
@@ -99,7 +100,7 @@ def test_expect_passes_what_the_backend_passes_and_fails_what_is_spoiled(
         inputs, outputs = map(native, case.data_sets[0])
         write(folder, "input", graph.input, inputs)
         write(folder, "output", graph.output, outputs)
-        options = RunOptions(InputSource(folder), Backend(backend), Watch(expect=folder))
+        options = RunOptions(InputSource(folder), backend_named(backend), Watch(expect=folder))
         result = run(case.model, Settings(), options)
         passed += result.ok
         wrong += [f"{case.name}: {error.message}" for error in result.errors]

@@ -9,7 +9,7 @@ from itertools import islice
 
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op
-from onnxdoctor.diff.results import Probe
+from onnxdoctor.diff.results import Discrepancy
 from onnxdoctor.diff.running.judging import Judge
 from onnxdoctor.diff.running.sides import Side, run_all
 from onnxdoctor.model.graph import Node
@@ -19,16 +19,16 @@ from onnxdoctor.runtime.values import Value, tensors_in
 MAX_HELD = 1 << 27  # bytes of the first side's results
 MAX_STEPS = 5000
 
-Visit = tuple[Node, int]  # a node, and how often it has run before
+Occurrence = tuple[Node, int]  # a node, and how often it has run before
 
 
-def descend(alignment: Alignment, op: Op, a: Side, b: Side, judge: Judge) -> Probe | None:
+def descend(alignment: Alignment, op: Op, a: Side, b: Side, judge: Judge) -> Discrepancy | None:
     """The first inner node whose results differ. None if `op` has no body, or none is found."""
     twin = op.partner
     if not (op.node and twin and twin.node and (op.bodies or op.node.key in b.model.functions)):
         return None
     partners = {y.node: x.node for x, y in alignment.pairs if x.node and y.node}
-    held: dict[Visit, list[Value | None]] = {}
+    held: dict[Occurrence, list[Value | None]] = {}
     size = 0
     with closing(_results(a, twin.node)) as ours:
         for visit, values in ours:
@@ -50,11 +50,13 @@ def descend(alignment: Alignment, op: Op, a: Side, b: Side, judge: Judge) -> Pro
                 verdict = judge.verdict(names, before, after)
                 if not verdict.match and verdict.aspect != "dtype":  # a rewrite may quantise it
                     places = old.location(old.outputs[slot]), node.location(node.outputs[slot])
-                    return Probe(*places, verdict.error, reason=verdict.reason)
+                    return Discrepancy(*places, verdict.error, reason=verdict.reason)
     return None
 
 
-def _results(side: Side, owner: Node) -> Generator[tuple[Visit, list[Value | None]], None, None]:
+def _results(
+    side: Side, owner: Node
+) -> Generator[tuple[Occurrence, list[Value | None]], None, None]:
     """Of each node inside `owner`, as far as it can be stepped through."""
     operands = [name for name in dict.fromkeys(owner.reads) if name in owner.graph.producers]
     given = run_all(side.only(operands))[0].values if operands else {}
@@ -72,5 +74,6 @@ def _results(side: Side, owner: Node) -> Generator[tuple[Visit, list[Value | Non
 
 
 def _inner(owner: Node) -> list[Node]:
-    roots = (*owner.subgraphs.values(), *owner.graph.model.bodies)
-    return [node for root in roots for graph in root.walk() for node in graph.nodes]
+    called = owner.graph.model.called_by([owner])
+    roots = (*owner.subgraphs.values(), *(b for b in owner.graph.model.bodies if b in called))
+    return [node for root in roots for node in root.nested_nodes()]

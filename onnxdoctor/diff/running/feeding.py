@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnxdoctor.diff.alignment import Alignment, declared_types
-from onnxdoctor.diff.interface import as_declared
-from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.core.valuetypes import TensorType, ValueType
+from onnxdoctor.diff.alignment import Alignment
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.symbols import is_placeholder
 from onnxdoctor.model import dtypes
+from onnxdoctor.model.arrays import dtype_of, numpy_dtype
+from onnxdoctor.model.types import declared_types
 from onnxdoctor.runtime.inputs.choose import Inputs, attempts, choose
-from onnxdoctor.runtime.inputs.given import misfit, required
+from onnxdoctor.runtime.inputs.given import misfit
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.values import Value, dtype_of, numpy_dtype, type_of
-from onnxdoctor.valuetypes import TensorType, ValueType
+from onnxdoctor.runtime.values import Value, type_of
 
 
 class Feeds(NamedTuple):
@@ -36,18 +37,20 @@ class Feeder:
         self._names = {op.name: op.partner.name for op in alignment.a.inputs if op.partner}
         shared = {*self._a.main.inputs} & {*self._b.main.inputs}
         self._names = {name: name for name in shared} | self._names
-        self._wanted = {n: as_declared(t) for n, t in declared_types(self._b.main, "input").items()}
-        self._extra = [name for name in required(self._b) if name not in self._names.values()]
+        self._wanted = declared_types(self._b.main, "input")
+        self._extra = [
+            name for name in self._b.main.required_inputs if name not in self._names.values()
+        ]
         theirs = tuple(t for t in source.named if t.partition("=")[0] in self._extra)
         self._source = source._replace(named=tuple(t for t in source.named if t not in theirs))
         self._extra_source = InputSource(None, theirs, source.seed)
         self._pins = pins
-        self._analysis = analyse(self._a, self._narrowed(pins))
+        self.analysis = analyse(self._a, self._narrowed(pins))
 
     def _narrowed(self, pins: Pins) -> Pins:
         dims, shapes = {}, {}
-        for name, declared in declared_types(self._a.main, "input").items():
-            ours, theirs = as_declared(declared), self._wanted.get(self._names.get(name, ""))
+        for name, ours in declared_types(self._a.main, "input").items():
+            theirs = self._wanted.get(self._names.get(name, ""))
             if not (isinstance(ours, TensorType) and isinstance(theirs, TensorType)):
                 continue
             for label, size in zip(ours.shape or (), theirs.shape or (), strict=False):
@@ -61,7 +64,7 @@ class Feeder:
         return Pins(dims | dict(pins.dims), shapes | dict(pins.shapes))
 
     def attempts(self) -> Iterator[Feeds]:
-        for inputs in attempts(self._analysis, self._source):
+        for inputs in attempts(self.analysis, self._source):
             theirs = {
                 twin: _converted(value, self._wanted[twin])
                 for name, value in inputs.values.items()
@@ -69,7 +72,7 @@ class Feeder:
             }
             trouble = next(self._misfits(theirs), None)
             made_up = []
-            if not trouble and not theirs.keys() >= {*required(self._b)}:
+            if not trouble and not theirs.keys() >= {*self._b.main.required_inputs}:
                 extras = self._extras(theirs)
                 made_up = [name for name in extras.generated if name not in theirs]
                 theirs = extras.values | theirs

@@ -7,7 +7,7 @@ from math import inf
 
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op, Ref
-from onnxdoctor.diff.results import Divergence, Probe
+from onnxdoctor.diff.results import Discrepancy, Divergence
 from onnxdoctor.diff.running.checkpoints import Edits, span
 from onnxdoctor.diff.running.descending import descend
 from onnxdoctor.diff.running.judging import Judge
@@ -29,16 +29,16 @@ def locate(weights: Weights, a: Side, b: Side, judge: Judge, wrong: Collection[s
     first = blame.first(sources)
     if first is None:
         return Divergence()
-    probe = blame.probe(first)
+    discrepancy = blame.discrepancy(first)
     if inner := descend(alignment, blame.culprits(first)[1], a, b, judge):
-        probe = inner
+        discrepancy = inner
     ranked = sorted(sources, key=lambda point: (blame.is_undone(point), -point.introduced))
     profile = [
         point.free.error
         for point in points.values()
         if point.dtype in dtypes.FLOATS and not blame.is_undone(point)
     ]
-    return Divergence(probe, tuple(map(blame.probe, ranked)), tuple(profile))
+    return Divergence(discrepancy, tuple(map(blame.discrepancy, ranked)), tuple(profile))
 
 
 class _Blame:
@@ -104,7 +104,7 @@ class _Blame:
         )
         return a, b
 
-    def probe(self, point: Checkpoint) -> Probe:
+    def discrepancy(self, point: Checkpoint) -> Discrepancy:
         a, b = self.culprits(point)
         before = (self._points[start] for start in point.span.starts)
         inherited = max((p.free.error for p in before if not self.is_undone(p)), default=0.0)
@@ -112,7 +112,9 @@ class _Blame:
             op.location(end.name if op is end.op else op.results()[0].name)
             for op, end in ((a, point.a), (b, point.b))
         )
-        return Probe(ours, theirs, point.free.error, inherited, point.introduced, point.free.reason)
+        return Discrepancy(
+            ours, theirs, point.free.error, inherited, point.introduced, point.free.reason
+        )
 
 
 def _position(op: Op) -> int:

@@ -13,15 +13,17 @@ from typing import TypeVar
 
 import numpy as np
 
+from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Ref
 from onnxdoctor.diff.running.checkpoints import Edits, Span, candidates, span
-from onnxdoctor.diff.running.judging import Judge, Verdict
+from onnxdoctor.diff.running.judging import Judge
 from onnxdoctor.diff.running.sides import Side, run_all
-from onnxdoctor.inference.analysis import analyse
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.inputs import Pins
-from onnxdoctor.runtime.values import Value, dtype_of, numpy_dtype
+from onnxdoctor.model.arrays import dtype_of, numpy_dtype
+from onnxdoctor.runtime.values import Value
 
 BATCH = 1 << 27  # bytes of one side's values that are held at a time
 SAMPLED = 32  # values that are compared though no change is next to them
@@ -38,10 +40,10 @@ class CannotWatchError(Exception):
 class Checkpoint:
     a: Ref
     b: Ref
-    free: Verdict  # with each side on its own
+    free: Comparison  # with each side on its own
     dtype: str | None  # on the second side, if it is a tensor
     span: Span
-    local: Verdict | None = None  # from the same operands; None where nothing can arise
+    local: Comparison | None = None  # from the same operands; None where nothing can arise
 
     @property
     def introduced(self) -> float:
@@ -74,7 +76,7 @@ class Measurer:
         return points
 
     def _is_suspect(self, point: Checkpoint, points: Mapping[Ref, Checkpoint]) -> bool:
-        if any(points[start].free.aspect for start in point.span.starts):
+        if any(not points[start].free.is_measured for start in point.span.starts):
             return False  # operands of another form cannot be handed over
         return point.a.partner != point.b or not self._suspects.isdisjoint(point.span.ops)
 
@@ -105,9 +107,9 @@ class Measurer:
             for ref in batch:
                 value = theirs.pop(ref.name)
                 verdicts = {twin: self._verdict(twin, ref, value) for twin in wanted[ref]}
-                twin = min(verdicts, key=lambda t: (bool(verdicts[t].aspect), verdicts[t].error))
+                twin = min(verdicts, key=lambda t: (not verdicts[t].is_measured, verdicts[t].error))
                 # Inside a rewrite, a value may have another layout or be quantised.
-                if not verdicts[twin].aspect or ref in returned or self._a.model is self._b.model:
+                if verdicts[twin].is_measured or ref in returned or self._a.model is self._b.model:
                     dtype = dtype_of(value) if isinstance(value, np.ndarray) else None
                     yield Checkpoint(twin, ref, verdicts[twin], dtype, Span([], []))
 
@@ -124,7 +126,7 @@ class Measurer:
         for point in batch:
             point.local = self._verdict(point.a, point.b, theirs.pop(point.b.name))
 
-    def _verdict(self, a: Ref, b: Ref, value: Value) -> Verdict:
+    def _verdict(self, a: Ref, b: Ref, value: Value) -> Comparison:
         return self._judge.verdict((a.name, b.name), self._held[a.name], value)
 
     def _batches(

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable
-from math import inf
 
-from onnxdoctor.diff.results import Probe
-from onnxdoctor.diff.running.judging import Judge, Verdict
-from onnxdoctor.diff.running.sides import Side, needed, run_all
+from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.diff.results import Discrepancy
+from onnxdoctor.diff.running.judging import Judge
+from onnxdoctor.diff.running.sides import Side, run_all
 from onnxdoctor.runtime.runner import Outcome
 
 # onnxruntime cannot list its passes, and ignores a name that it does not have. A name is only ever
@@ -43,7 +43,7 @@ PASSES = tuple(
 
 
 def without(side: Side, passes: tuple[str, ...]) -> Side:
-    return side._replace(backend=side.backend._replace(disabled_passes=passes))
+    return side._replace(backend=side.backend.tuned(disabled_passes=passes))
 
 
 def guilty_passes(side: Side, agrees: Callable[[Side], bool]) -> tuple[str, ...]:
@@ -62,11 +62,12 @@ def guilty_passes(side: Side, agrees: Callable[[Side], bool]) -> tuple[str, ...]
     return tuple(found)
 
 
-def bisect_nodes(a: Side, b: Side, judge: Judge, wrong: list[str]) -> Probe | None:
+def bisect_nodes(a: Side, b: Side, judge: Judge, wrong: list[str]) -> Discrepancy | None:
     """A node up to which the two agree, and with which they do not."""
-    nodes = needed(a.model.main, wrong)
+    main = a.model.main
+    nodes = main.in_order(main.upstream(main.makers(wrong)))
     last_read = {name: at for at, node in enumerate(nodes) for name in node.reads}
-    found: dict[int, tuple[str, Verdict]] = {}
+    found: dict[int, tuple[str, Comparison]] = {}
 
     def differs(end: int) -> bool:
         names = [
@@ -84,14 +85,14 @@ def bisect_nodes(a: Side, b: Side, judge: Judge, wrong: list[str]) -> Probe | No
         return None
     name, verdict = found[at]
     place = nodes[at].location(name if name in nodes[at].outputs else None)
-    return Probe(place, place, verdict.error, reason=verdict.reason)
+    return Discrepancy(place, place, verdict.error, reason=verdict.reason)
 
 
 def _difference(
     names: list[str], judge: Judge, a: Outcome, b: Outcome
-) -> tuple[str, Verdict] | None:
+) -> tuple[str, Comparison] | None:
     if a.failure or b.failure:
-        one_sided = Verdict(False, inf, 0.0, reason="only one side gets past it")
+        one_sided = Comparison("kind", "only one side gets past it")
         return None if a.failure and b.failure else ("", one_sided)
     for name in reversed(names):
         if not judge.randomness(name, name):

@@ -6,6 +6,8 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Shape, Tensor, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.shapes.attention import ATTENTION
+from onnxdoctor.inference.rules.shapes.conv import CONV
 from onnxdoctor.symbolic import Dim, at_least, equal
 
 
@@ -13,7 +15,7 @@ def head_size(node: Call, tensor: Tensor, hidden: Dim, heads: Dim) -> Dim:
     size = node.divide(hidden, heads)
     if size is None:
         raise node.fault(
-            "attention",
+            ATTENTION,
             f"the {show(hidden)} features of {node.name(tensor)} do not split into {show(heads)} "
             "heads",
             "make the number of heads a divisor of the features",
@@ -25,7 +27,7 @@ def head_size(node: Call, tensor: Tensor, hidden: Dim, heads: Dim) -> Dim:
 def check_head_groups(node: Call, heads: Dim, kv_heads: Dim) -> None:
     if node.divide(heads, kv_heads) is None:
         raise node.fault(
-            "attention",
+            ATTENTION,
             f"{show(heads)} query heads cannot share {show(kv_heads)} key heads",
             "the query heads must be a multiple of the key and value heads",
         )
@@ -33,7 +35,7 @@ def check_head_groups(node: Call, heads: Dim, kv_heads: Dim) -> None:
 
 def check_paired(node: Call, a: Tensor | None, b: Tensor | None, names: str) -> None:
     if (a is None) != (b is None):
-        raise node.fault("attention", f"only one of {names} is given", "give both, or neither")
+        raise node.fault(ATTENTION, f"only one of {names} is given", "give both, or neither")
 
 
 def _heads(node: Call, tensor: Tensor, rank: int, attribute: str) -> Shape:
@@ -43,7 +45,7 @@ def _heads(node: Call, tensor: Tensor, rank: int, attribute: str) -> Shape:
         return dims
     if not heads or heads < 0:
         raise node.fault(
-            "attention", f"inputs of rank 3 need `{attribute}`", "set the number of heads"
+            ATTENTION, f"inputs of rank 3 need `{attribute}`", "set the number of heads"
         )
     return (dims[0], heads, dims[1], head_size(node, tensor, dims[2], heads))
 
@@ -69,16 +71,16 @@ def attention(
         (v, v_size, "one value per key"),
     ):
         layout = (batch, kv_heads, keys, last) if q.rank == 4 else (batch, keys, kv_heads * last)
-        node.expect("attention", tensor, why, *layout)
+        node.expect(ATTENTION, tensor, why, *layout)
     check_head_groups(node, heads, kv_heads)
-    node.expect("attention", lengths, "one length per batch entry", batch)
+    node.expect(ATTENTION, lengths, "one length per batch entry", batch)
     total = keys
     if past_key:
         past = node.expect(
-            "attention", past_key, "a cache laid out like `K`", batch, kv_heads, None, size
+            ATTENTION, past_key, "a cache laid out like `K`", batch, kv_heads, None, size
         )[2]
         node.expect(
-            "attention",
+            ATTENTION,
             past_value,
             "one cached value per cached key",
             batch,
@@ -91,7 +93,7 @@ def attention(
         width = mask.shape[-1]  # a shorter mask is padded
         fits = node.require(at_least(total, width), equal(width, 1))
         node.broadcast_onto(
-            mask, (batch, heads, queries, width if fits else total), "the scores", "attention"
+            mask, (batch, heads, queries, width if fits else total), "the scores", ATTENTION
         )
     return [
         shaped(batch, heads, queries, v_size)
@@ -119,19 +121,17 @@ def rotary_embedding(
     half = node.divide(rotated, 2)
     if half is None or not node.require(at_least(size, rotated)):
         raise node.fault(
-            "attention",
+            ATTENTION,
             f"cannot rotate {show(rotated)} of a head's {show(size)} features",
             "the rotated part must be even, and fit in the head",
             (x, [-1]),
         )
     why = "one angle per pair of rotated features"
-    table = node.expect(
-        "attention", cos, why, *((None, half) if positions else (None, steps, half))
-    )
-    node.expect("attention", sin, "tables of one shape", *table)
+    table = node.expect(ATTENTION, cos, why, *((None, half) if positions else (None, steps, half)))
+    node.expect(ATTENTION, sin, "tables of one shape", *table)
     if positions:
         node.rank(positions, 2)
-        node.broadcast_onto(positions, (batch, steps), "the batch and sequence", "attention")
+        node.broadcast_onto(positions, (batch, steps), "the batch and sequence", ATTENTION)
         node.within(positions, 0, table[0] - 1, "position")
     return shaped(*x.dims)
 
@@ -140,9 +140,9 @@ def rotary_embedding(
 def flex_attention(node: Call, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     batch, heads, queries, size = node.unpack(q, 4)
     _, kv_heads, keys, _ = node.expect(
-        "attention", k, "the batch and head size of `Q`", batch, None, None, size
+        ATTENTION, k, "the batch and head size of `Q`", batch, None, None, size
     )
-    v_size = node.expect("attention", v, "one value per key", batch, kv_heads, keys, None)[3]
+    v_size = node.expect(ATTENTION, v, "one value per key", batch, kv_heads, keys, None)[3]
     check_head_groups(node, heads, kv_heads)
     return shaped(batch, heads, queries, v_size)
 
@@ -159,8 +159,8 @@ def causal_conv(
 ) -> list[Tensor]:
     node.positive(dilation=dilation)
     batch, channels, steps = node.unpack(x, 3)
-    kernel = node.expect("conv", weight, "one kernel per channel", channels, 1, None)[2]
-    node.expect("conv", bias, "one bias per channel", channels)
+    kernel = node.expect(CONV, weight, "one kernel per channel", channels, 1, None)[2]
+    node.expect(CONV, bias, "one bias per channel", channels)
     state = (batch, channels, (kernel - 1) * dilation)
-    node.expect("conv", past, "the history that the kernel reaches", *state)
+    node.expect(CONV, past, "the history that the kernel reaches", *state)
     return [shaped(batch, channels, steps), shaped(*state)]

@@ -12,10 +12,14 @@ from onnxdoctor.inference.ops import subgraphs
 from onnxdoctor.inference.ops.sequences import blame_creator
 from onnxdoctor.inference.ops.subgraphs import Pass
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.control_flow.branch_mismatch import BRANCH_MISMATCH
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.rules.types.sequence_elem_type import SEQUENCE_ELEM_TYPE
+from onnxdoctor.inference.traits import SIZED_BY_VALUES
 from onnxdoctor.symbolic import (
     Dim,
-    Kind,
     Knowledge,
+    SizeKind,
     at_least,
     lower,
     maximum,
@@ -27,13 +31,13 @@ from onnxdoctor.symbolic import (
 ROLES = ("then_branch", "else_branch")
 
 
-@op("If")
+@op("If", traits=SIZED_BY_VALUES)
 def if_(node: Call, condition: Tensor) -> list[Fact]:
     layout = "a branch takes nothing, and gives one value per output of the If"
     bodies = [subgraphs.body_of(node, role, 0, node.outputs, layout) for role in ROLES]
     if condition.shape and node.same(condition.size, 1) is None:
         raise node.fault(
-            "operand-shape",
+            OPERAND_SHAPE,
             f"the condition must hold one element, not {show(condition.size)}",
             "reduce it first, or use Where to choose element by element",
             (condition, range(condition.rank)),
@@ -50,7 +54,7 @@ def if_(node: Call, condition: Tensor) -> list[Fact]:
         if knowledge is None:
             subgraphs.adopt_dead(node, done)
         elif len(live) == 2 and not _is_reachable(node, flag, knowledge):
-            subgraphs.adopt_dead(node, done, "may never run")
+            subgraphs.adopt_dead(node, done, proven=False)
             node.inner += done.values
         else:
             subgraphs.adopt(node, done, certain=len(live) == 1)
@@ -69,12 +73,14 @@ def _is_reachable(node: Call, flag: Dim | None, given: Knowledge) -> bool:
     """Not where the condition is merely beyond us, or where it guards against an empty input."""
     if flag is None:
         return any(value.from_data for value in node.operands if value)
-    return all(s.kind is not Kind.LOST and given.simplify(s.dim) != 0 for s in symbols_of([flag]))
+    return all(
+        s.kind is not SizeKind.LOST and given.simplify(s.dim) != 0 for s in symbols_of([flag])
+    )
 
 
 def _merge(node: Call, flag: Dim | None, passes: list[Pass], a: Dim, b: Dim) -> Dim:
     """One size that is `a` where the first branch runs and `b` where the second does."""
-    if any(symbol.kind is Kind.LOST for symbol in symbols_of([a, b])):
+    if any(symbol.kind is SizeKind.LOST for symbol in symbols_of([a, b])):
         return node.lost("the size is not known in one of its branches")
     first, second = (done.progress.knowledge.simplify for done in passes)
     for candidate in (a, b, minimum(a, b), maximum(a, b)):
@@ -92,7 +98,7 @@ def _check_types(node: Call, passes: list[Pass], index: int) -> None:
     if not types_clash(a, b):
         return
     fault = node.fault(
-        "branch-mismatch",
+        BRANCH_MISMATCH,
         f"the branches give {type_name(a)} and {type_name(b)} for `{node.node.outputs[index]}`",
         "both must give one type: add a Cast to one of them",
     )
@@ -102,7 +108,7 @@ def _check_types(node: Call, passes: list[Pass], index: int) -> None:
         if value
     )
     if isinstance(a, Seq) and isinstance(b, Seq):
-        fault.rule = "sequence-elem-type"
+        fault.rule = SEQUENCE_ELEM_TYPE
         empty, other = (values[0], b) if a.length == 0 else (values[1], a)
         blame_creator(
             node, fault, empty, other.elem.dtype if isinstance(other.elem, Tensor) else None

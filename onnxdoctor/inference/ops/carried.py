@@ -25,6 +25,9 @@ from onnxdoctor.inference.faults import row
 from onnxdoctor.inference.ops import subgraphs
 from onnxdoctor.inference.ops.sequences import blame_creator
 from onnxdoctor.inference.ops.subgraphs import Pass
+from onnxdoctor.inference.rules.control_flow.loop_carried_type import LOOP_CARRIED_TYPE
+from onnxdoctor.inference.rules.control_flow.subgraph_signature import SUBGRAPH_SIGNATURE
+from onnxdoctor.inference.rules.types.sequence_elem_type import SEQUENCE_ELEM_TYPE
 from onnxdoctor.inference.symbols import is_newer
 from onnxdoctor.inference.values import Value
 from onnxdoctor.symbolic import (
@@ -87,7 +90,7 @@ class Carried:
             return UNKNOWN
         subgraphs.adopt(node, done)
         fault = node.fault(
-            "loop-carried-type",
+            LOOP_CARRIED_TYPE,
             f"a carried value enters the body as {type_name(entering)}, "
             f"and leaves as {type_name(leaving)}",
             "it must keep its type: Cast it back, or Cast its initial value",
@@ -101,7 +104,7 @@ class Carried:
             and isinstance(leaving, Seq)
             and isinstance(leaving.elem, Tensor)
         ):
-            fault.rule = "sequence-elem-type"
+            fault.rule = SEQUENCE_ELEM_TYPE
             blame_creator(node, fault, source, leaving.elem.dtype)
         raise fault
 
@@ -143,7 +146,7 @@ def check_steady(
     for size in (size for fact in facts for size in dims_in(fact)) if lower(trips) >= least else ():
         if carried.always_changes(size):
             raise node.fault(
-                "subgraph-signature",
+                SUBGRAPH_SIGNATURE,
                 f"{'a state or ' * (node.op_type == 'Scan')}a scan output changes shape at each "
                 "iteration",
                 "only a value that a Loop carries may change shape; "
@@ -154,7 +157,7 @@ def check_steady(
 def stacked(node: Call, fact: Fact, trips: Dim, axis: int = 0) -> Fact:
     if not isinstance(fact, Tensor | Unknown):
         raise node.fault(
-            "subgraph-signature",
+            SUBGRAPH_SIGNATURE,
             f"a scan output must be a tensor, not {describe(fact)}",
             "carry it instead",
         )

@@ -8,6 +8,12 @@ from onnxdoctor.inference.facts import Shape, Tensor, UndecidedError, product, s
 from onnxdoctor.inference.ops.generators import entries
 from onnxdoctor.inference.ops.windows import auto_pad, per_axis, slide, windows
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.conv import CONV
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
+from onnxdoctor.inference.rules.shapes.window import WINDOW
+from onnxdoctor.inference.traits import MULTIPLIES
 from onnxdoctor.symbolic import Dim, at_least, is_equal
 
 
@@ -26,7 +32,7 @@ def _operands(node: Call, x: Tensor, w: Tensor) -> tuple[Shape, Shape, int]:
         kernel = [node.same(a, b) for a, b in zip(w_dims[2:], stated, strict=False)]
         if len(stated) != rank - 2 or None in kernel:
             raise node.fault(
-                "conv",
+                CONV,
                 f"`kernel_shape` is {list(stated)}, "
                 f"but the weight's kernel is {show_all(w_dims[2:])}",
                 "correct `kernel_shape`, or remove it: the weight says enough",
@@ -49,13 +55,13 @@ def _check_channels(
     else:
         remedy = f"the input's channels must match axis {w_axis} of the weight"
     message = f"the input has {show(have)} channels, but the weight expects {show(want)}"
-    raise node.fault("conv", message, remedy, (x, [axis]), (w, [w_axis]))
+    raise node.fault(CONV, message, remedy, (x, [axis]), (w, [w_axis]))
 
 
 def _check_groups(node: Call, w: Tensor, total: Dim, group: int) -> None:
     if node.divide(total, group) is None:
         raise node.fault(
-            "conv",
+            CONV,
             f"the {show(total)} channels on the weight's axis 0 do not split into {group} groups",
             "make them a multiple of `group`",
             (w, [0]),
@@ -69,13 +75,13 @@ def convolve(
     axis = len(x_dims) - 1 if channels_last else 1
     _check_channels(node, x, axis, x_dims[axis], w, 1, depth * group)
     _check_groups(node, w, filters, group)
-    node.expect("conv", bias, "one bias per output channel", filters)
+    node.expect(CONV, bias, "one bias per output channel", filters)
     if channels_last:
         return (x_dims[0], *slide(node, x, x_dims[1:-1], kernel, 1), filters)
     return (x_dims[0], filters, *slide(node, x, x_dims[2:], kernel))
 
 
-@op("Conv", thorough=True)
+@op("Conv", thorough=True, traits=MULTIPLIES)
 def conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     return shaped(*convolve(node, x, w, bias))
 
@@ -95,18 +101,18 @@ def deform_conv(
     batch, filters, *sizes = convolve(node, x, w, bias)
     taps = product(w.dims[2:]) * offset_group
     node.expect(
-        "conv", offset, "one offset per tap, axis and position", batch, taps * len(sizes), *sizes
+        CONV, offset, "one offset per tap, axis and position", batch, taps * len(sizes), *sizes
     )
-    node.expect("conv", mask, "one factor per tap and position", batch, taps, *sizes)
+    node.expect(CONV, mask, "one factor per tap and position", batch, taps, *sizes)
     return shaped(batch, filters, *sizes)
 
 
-@op("ConvTranspose", thorough=True)
+@op("ConvTranspose", thorough=True, traits=MULTIPLIES)
 def conv_transpose(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     (batch, channels, *sizes), (depth, filters, *kernel), group = _operands(node, x, w)
     _check_channels(node, x, 1, channels, w, 0, depth)
     _check_groups(node, w, depth, group)
-    node.expect("conv", bias, "one bias per output channel", filters * group)
+    node.expect(CONV, bias, "one bias per output channel", filters * group)
     steps = windows(node, kernel)
     extras = per_axis(node, "output_padding", len(sizes), 0)
     if stated := node.attributes.get("output_shape"):
@@ -120,7 +126,7 @@ def conv_transpose(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Ten
     for axis, (size, window, extra) in enumerate(zip(sizes, steps, extras, strict=True), 2):
         if extra >= max(window.stride, window.dilation):
             raise node.fault(
-                "attribute-value",
+                ATTRIBUTE_VALUE,
                 f"`output_padding` is {extra} on axis {axis}, where the stride is {window.stride}",
                 "it must be less than the stride or the dilation",
             )
@@ -135,7 +141,7 @@ def conv_transpose(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Ten
             )
         if not node.require(at_least(length, 1)):
             raise node.fault(
-                "window",
+                WINDOW,
                 f"axis {axis} of the output would have size {show(length)}",
                 "use less padding",
                 (x, [axis]),
@@ -148,13 +154,13 @@ def conv_transpose(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Ten
 def col2im(node: Call, columns: Tensor, image_shape: Tensor, block_shape: Tensor) -> Tensor:
     batch, depth, positions = node.unpack(columns, 3)
     image = [node.size(size, image_shape) for size in entries(node, image_shape)]
-    node.expect("shape-operand", block_shape, "one size per axis of the image", len(image))
+    node.expect(SHAPE_OPERAND, block_shape, "one size per axis of the image", len(image))
     block = [node.size(size, block_shape) for size in entries(node, block_shape)]
     channels = node.divide(depth, product(block))
     blocks = product(slide(node, image_shape, image, block))
     if channels is None or is_equal(positions, blocks) is False:
         raise node.fault(
-            "operand-shape",
+            OPERAND_SHAPE,
             f"{show_all(columns.dims)} does not hold blocks of {show_all(block)} for an image of "
             f"{show_all(image)}",
             f"axis 1 must be a multiple of {show(product(block))}, "

@@ -9,6 +9,11 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.elements import combine
 from onnxdoctor.inference.facts import Element, Fact, Shape, Tensor, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
+from onnxdoctor.inference.rules.shapes.broadcast import BROADCAST
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.traits import ADDS, ELEMENTWISE, EVERY, MOVES, Traits, dropping
 from onnxdoctor.model.dtypes import FLOATS
 from onnxdoctor.symbolic import Dim
 
@@ -28,12 +33,12 @@ _COMPARISONS = {  # as a relation, and whether the operands swap
 }
 
 
-@op("Identity", thorough=True)
+@op("Identity", thorough=True, traits=Traits((0,), elementwise=True))
 def identity(_node: Call, x: Fact) -> Fact:
     return x
 
 
-@op(*_SAME_SHAPE.split(), thorough=True)
+@op(*_SAME_SHAPE.split(), thorough=True, traits=ELEMENTWISE)
 def same_shape(node: Call, x: Tensor) -> Tensor:
     if x.elements is None or node.op_type not in arithmetic.UNARY:
         return Tensor(None, x.shape)
@@ -47,16 +52,18 @@ def _pair_shape(node: Call, a: Tensor, b: Tensor) -> Shape:
     return node.broadcast(a, b) if node.version >= BROADCASTS_SINCE else a.dims
 
 
-@op("Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Mod", thorough=True)
+@op("Add", "Sub", thorough=True, traits=ADDS)
+@op("Mul", "Div", thorough=True, traits=Traits(elementwise=True, multiplies=True))
+@op("Pow", "And", "Or", "Xor", "Mod", thorough=True, traits=ELEMENTWISE)
 def calculate(node: Call, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
     name = "FMod" if fmod else node.op_type
     if name == "Mod" and a.dtype in FLOATS and node.version < 28:
-        raise node.fault("attribute-value", f"Mod of {a.dtype} needs `fmod` = 1", "set `fmod` to 1")
+        raise node.fault(ATTRIBUTE_VALUE, f"Mod of {a.dtype} needs `fmod` = 1", "set `fmod` to 1")
     shape = _pair_shape(node, a, b)
     by_zero = name in ("Div", "Mod", "FMod") and b.dtype not in FLOATS and 0 in (b.elements or ())
     if by_zero and not node.may_be_empty(shape):
         raise node.fault(
-            "operand-value", f"{node.op_type} divides an integer by zero", "correct the divisor"
+            OPERAND_VALUE, f"{node.op_type} divides an integer by zero", "correct the divisor"
         )
     if node.version < BROADCASTS_SINCE:
         return shaped(*shape)
@@ -73,7 +80,7 @@ def _shifted_span(name: str, a: Tensor, b: Tensor) -> tuple[Dim, Dim] | None:
     return a.span[0] + shift, a.span[1] + shift
 
 
-@op(*_COMPARISONS, thorough=True)
+@op(*_COMPARISONS, thorough=True, traits=Traits(elementwise=True, compares=True))
 def compare(node: Call, a: Tensor, b: Tensor) -> Tensor:
     shape = _pair_shape(node, a, b)
     if node.version < BROADCASTS_SINCE:
@@ -83,15 +90,24 @@ def compare(node: Call, a: Tensor, b: Tensor) -> Tensor:
     return Tensor(None, shape, combine(shape, partial(arithmetic.compare, relation), *operands))
 
 
-@op("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "StringConcat", thorough=True)
+@op(
+    "BitShift",
+    "BitwiseAnd",
+    "BitwiseOr",
+    "BitwiseXor",
+    "StringConcat",
+    thorough=True,
+    traits=ELEMENTWISE,
+)
 def broadcasting(node: Call, a: Tensor, b: Tensor) -> Tensor:
     return shaped(*node.broadcast(a, b))
 
 
-@op("Min", "Max", "Sum", "Mean", thorough=True)
+@op("Min", "Max", thorough=True, traits=Traits(EVERY, elementwise=True, compares=True))
+@op("Sum", "Mean", thorough=True, traits=ADDS)
 def variadic(node: Call, *inputs: Tensor) -> Tensor:
     for other in inputs[1:] if node.version < 8 else ():
-        node.expect("broadcast", other, "inputs of one shape before opset 8", *inputs[0].dims)
+        node.expect(BROADCAST, other, "inputs of one shape before opset 8", *inputs[0].dims)
     shape = node.broadcast(*inputs)
     name = "Add" if node.op_type == "Sum" else node.op_type
 
@@ -101,13 +117,13 @@ def variadic(node: Call, *inputs: Tensor) -> Tensor:
     return Tensor(None, shape, combine(shape, fold, *inputs))
 
 
-@op("Where", thorough=True)
+@op("Where", thorough=True, traits=Traits((1, 2), fills=True, elementwise=True, compares=True))
 def where(node: Call, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     shape = node.broadcast(condition, x, y)
     return Tensor(None, shape, combine(shape, arithmetic.where, condition, x, y))
 
 
-@op("Clip", thorough=True)
+@op("Clip", thorough=True, traits=Traits(EVERY, elementwise=True, compares=True))
 def clip(node: Call, x: Tensor, min: Tensor | None, max: Tensor | None) -> Tensor:  # noqa: A002
     node.single(min, max)
     elements = x.elements
@@ -118,19 +134,19 @@ def clip(node: Call, x: Tensor, min: Tensor | None, max: Tensor | None) -> Tenso
     return Tensor(None, x.shape, elements)
 
 
-@op("PRelu", thorough=True)
+@op("PRelu", thorough=True, traits=ELEMENTWISE)
 def prelu(node: Call, x: Tensor, slope: Tensor) -> Tensor:
     if node.version >= BROADCASTS_SINCE:
         node.broadcast_onto(slope, x.dims, "`X`")
     return Tensor(None, x.shape)
 
 
-@op("Cast", thorough=True)
+@op("Cast", thorough=True, traits=Traits((0,), elementwise=True, sized_by_values=True))
 def cast(node: Call, x: Tensor) -> Tensor:
     return _converted(x, node.dtype("to"))
 
 
-@op("CastLike", thorough=True)
+@op("CastLike", thorough=True, traits=MOVES)
 def cast_like(_node: Call, x: Tensor, like: Tensor) -> Tensor:
     return _converted(x, like.dtype)
 
@@ -148,13 +164,13 @@ def _converted(x: Tensor, dtype: str | None) -> Tensor:
     return Tensor(dtype, x.shape, elements, span)
 
 
-@op("Dropout")
+@op("Dropout", traits=dropping(ratio=1, training=2))
 def dropout(node: Call, x: Tensor, ratio: Tensor | None, training: Tensor | None) -> list[Tensor]:
     node.single(ratio, training)
     share = ratio.elements[0] if ratio and ratio.elements else None
     if isinstance(share, float) and not 0 <= share < 1 and training and training.scalar == 1:
         raise node.fault(
-            "operand-value",
+            OPERAND_VALUE,
             f"the dropout ratio is {share:g}",
             "use a ratio from 0 up to, but not, 1",
         )
@@ -163,4 +179,4 @@ def dropout(node: Call, x: Tensor, ratio: Tensor | None, training: Tensor | None
 
 @op("SwiGLU", "GeGLU")
 def gated(node: Call, a: Tensor, b: Tensor) -> Tensor:
-    return shaped(*node.expect("operand-shape", b, "a gate and a value of one shape", *a.dims))
+    return shaped(*node.expect(OPERAND_SHAPE, b, "a gate and a value of one shape", *a.dims))

@@ -20,11 +20,16 @@ from onnxdoctor.inference.facts import (
     vector,
 )
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.symbols import is_raw
+from onnxdoctor.inference.traits import RANDOM, READS_SHAPE, SIZED_BY_VALUES, Traits
+from onnxdoctor.model import constants
 from onnxdoctor.model.attributes import filled_types
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import Dim, Expr, ceildiv, lower, maximum, upper
-from onnxdoctor.wording import quoted
 
 MAX_RANK = 256
 
@@ -47,33 +52,23 @@ def constant(node: Call) -> Tensor:
     given = [name for name in node.attributes if name in node.schema.attributes]
     if len(given) != 1:
         raise node.fault(
-            "attribute-value",
+            ATTRIBUTE_VALUE,
             f"Constant needs exactly one value, but has {quoted(given) or 'none'}",
             f"set one of {quoted(node.schema.attributes, 'or')}",
         )
-    value = node.attributes[given[0]]
-    if isinstance(value, pb.TensorProto | pb.SparseTensorProto):
-        return node.stored(value)
-    stored = node.node.attribute(given[0])
-    if (
-        stored
-        and not stored.ref_attr_name
-        and not isinstance(value, tuple)
-        and not filled_types(stored)
-    ):
+    attribute = next(a for a in node.bound if a.name == given[0])
+    if not filled_types(attribute) and not isinstance(node.attributes[given[0]], tuple):
         node.tolerate(f"`{given[0]}` is left empty, which onnx refuses", "store the value, even 0")
-    dtype = {"int": "int64", "flo": "float32", "str": "string"}[given[0][len("value_") :][:3]]
-    values = value if isinstance(value, tuple) else (value,)
-    shape = (len(values),) if isinstance(value, tuple) else ()
-    return Tensor(dtype, shape, values if dtype != "string" and is_small(shape) else None)
+    tensor = constants.decode(attribute)
+    return Tensor() if tensor is None else node.stored(tensor)
 
 
-@op("ConstantOfShape", thorough=True)
+@op("ConstantOfShape", thorough=True, traits=Traits(fills=True))
 def constant_of_shape(node: Call, shape: Tensor, *, value: pb.TensorProto | None = None) -> Tensor:
     fill = node.stored(value) if value else vector([0.0], "float32")
     if fill.shape is not None and fill.size != 1:
         raise node.fault(
-            "attribute-value", f"`value` holds {show(fill.size)} elements", "give a tensor of one"
+            ATTRIBUTE_VALUE, f"`value` holds {show(fill.size)} elements", "give a tensor of one"
         )
     if fill.shape not in (None, (1,)):
         node.tolerate("`value` is not a vector of one", "give it the shape [1]")
@@ -95,25 +90,25 @@ def _whole(element: Element) -> Dim | None:
     return ratio.top if ratio and ratio.bottom == 1 else None
 
 
-@op("Shape", thorough=True)
+@op("Shape", thorough=True, traits=READS_SHAPE)
 def shape_of(node: Call, x: Tensor, *, start: int = 0, end: int | None = None) -> Tensor:
     if x.shape is None:
         return shaped(node.lost())
     return vector(x.shape[start:end])
 
 
-@op("Size", thorough=True)
+@op("Size", thorough=True, traits=READS_SHAPE)
 def size_of(_node: Call, x: Tensor) -> Tensor:
     return Tensor(None, (), None if x.shape is None else (x.size,))
 
 
-@op("Range", thorough=True)
+@op("Range", thorough=True, traits=SIZED_BY_VALUES)
 def range_(node: Call, start: Tensor, limit: Tensor, delta: Tensor | None) -> Tensor:
     node.single(start, limit, delta)
     operands = (start, limit, delta or vector([1]))
     values = [t.elements[0] if t.elements else None for t in operands]
     if values[2] == 0:
-        raise node.fault("operand-value", "the step of Range is 0", "use a step other than 0")
+        raise node.fault(OPERAND_VALUE, "the step of Range is 0", "use a step other than 0")
     ratios = [Ratio(v) if isinstance(v, int | Expr) else arithmetic.exact(v) for v in values]
     first, last, stride = ratios
     if not (first and last and stride) or lower(stride.top) < 0 < upper(stride.top):
@@ -132,35 +127,35 @@ def range_(node: Call, start: Tensor, limit: Tensor, delta: Tensor | None) -> Te
     return Tensor(None, (count,), span=None if any(map(is_raw, ends)) else span)
 
 
-@op("EyeLike")
+@op("EyeLike", traits=READS_SHAPE)
 def eye_like(node: Call, x: Tensor) -> Tensor:
     return Tensor(node.dtype("dtype", x.dtype), node.unpack(x, 2))
 
 
-@op("RandomNormalLike", "RandomUniformLike", "Bernoulli")
+@op("RandomNormalLike", "RandomUniformLike", "Bernoulli", traits=RANDOM)
 def random_like(node: Call, x: Tensor) -> Tensor:
     return Tensor(node.dtype("dtype", x.dtype), x.shape)
 
 
-@op("RandomNormal", "RandomUniform")
+@op("RandomNormal", "RandomUniform", traits=RANDOM)
 def random(node: Call, *, shape: Sequence[int]) -> Tensor:
     if min(shape, default=0) < 0:
         raise node.fault(
-            "attribute-value", f"`shape` {list(shape)} is negative", "use sizes of 0 or more"
+            ATTRIBUTE_VALUE, f"`shape` {list(shape)} is negative", "use sizes of 0 or more"
         )
     return Tensor(node.dtype("dtype"), tuple(shape))
 
 
-@op("Multinomial")
+@op("Multinomial", traits=RANDOM)
 def multinomial(node: Call, x: Tensor, *, sample_size: int) -> Tensor:
     node.positive(sample_size=sample_size)
     return Tensor(node.dtype("dtype"), (node.unpack(x, 2)[0], sample_size))
 
 
-@op("OneHot", thorough=True)
+@op("OneHot", thorough=True, traits=SIZED_BY_VALUES)
 def one_hot(node: Call, indices: Tensor, depth: Tensor, values: Tensor, *, axis: int) -> Tensor:
     node.single(depth)
-    node.expect("operand-shape", values, "an off value and an on value", 2)
+    node.expect(OPERAND_SHAPE, values, "an off value and an on value", 2)
     classes = arithmetic.cast(depth.elements[0], "int64") if depth.elements else None
     count = node.size(classes, depth) if isinstance(classes, int | Expr) else node.size_from(depth)
     axis = node.axis(axis, indices.rank + 1)

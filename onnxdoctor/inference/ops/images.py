@@ -11,7 +11,11 @@ from onnxdoctor.inference.describe import is_stated
 from onnxdoctor.inference.facts import Element, Tensor, UndecidedError, shaped
 from onnxdoctor.inference.ops.generators import entries
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
 from onnxdoctor.inference.symbols import is_raw
+from onnxdoctor.inference.traits import SIZED_BY_VALUES
 from onnxdoctor.symbolic import Dim, floordiv, maximum, minimum
 
 FLOAT32_EPSILON = 2**-23
@@ -37,7 +41,7 @@ def _scaled(size: Dim, scale: Element) -> Dim | None:
 
 
 def _by_scales(node: Call, x: Tensor, scales: Tensor, axes: Sequence[int]) -> Tensor:
-    node.expect("shape-operand", scales, "one scale per axis", len(axes))
+    node.expect(SHAPE_OPERAND, scales, "one scale per axis", len(axes))
     dims = list(x.dims)
     for axis, scale in zip(axes, scales.elements or [None] * len(axes), strict=True):
         if isinstance(scale, float) and not (
@@ -45,7 +49,7 @@ def _by_scales(node: Call, x: Tensor, scales: Tensor, axes: Sequence[int]) -> Te
         ):
             least = "1 or more" if node.op_type == "Upsample" else "above 0"
             raise node.fault(
-                "shape-operand", f"the scale of axis {axis} is {scale:g}", f"use a scale {least}"
+                SHAPE_OPERAND, f"the scale of axis {axis} is {scale:g}", f"use a scale {least}"
             )
         size = _scaled(dims[axis], scale)
         if size is None:
@@ -59,13 +63,13 @@ def _by_scales(node: Call, x: Tensor, scales: Tensor, axes: Sequence[int]) -> Te
     return shaped(*dims)
 
 
-@op("Upsample", since=7)
-@op("Resize", since=10)
+@op("Upsample", since=7, traits=SIZED_BY_VALUES)
+@op("Resize", since=10, traits=SIZED_BY_VALUES)
 def upsample(node: Call, x: Tensor, scales: Tensor) -> Tensor:
     return _by_scales(node, x, scales, range(x.rank))
 
 
-@op("Upsample")
+@op("Upsample", traits=SIZED_BY_VALUES)
 def upsample_image(
     _node: Call, x: Tensor, *, height_scale: float, width_scale: float
 ) -> Tensor | None:
@@ -75,7 +79,7 @@ def upsample_image(
     return None if height is None or width is None else shaped(*x.dims[:2], height, width)
 
 
-@op("Resize", since=11)
+@op("Resize", since=11, traits=SIZED_BY_VALUES)
 def resize(
     node: Call,
     x: Tensor,
@@ -96,7 +100,7 @@ def resize(
     )
     if both or not (scales or sizes):
         raise node.fault(
-            "shape-operand",
+            SHAPE_OPERAND,
             f"Resize has {'both `scales` and' if both else 'neither `scales` nor'} `sizes`",
             "give exactly one of them",
         )
@@ -105,7 +109,7 @@ def resize(
     chosen = node.axes(axes or range(x.rank), x.rank, x)
     cropping = coordinate_transformation_mode == "tf_crop_and_resize"
     if cropping and roi:
-        node.expect("shape-operand", roi, "a start per axis, then an end per axis", 2 * len(chosen))
+        node.expect(SHAPE_OPERAND, roi, "a start per axis, then an end per axis", 2 * len(chosen))
     if scales and sizes and not sizes.elements:
         return shaped(*(node.size_from(sizes) if a in chosen else d for a, d in enumerate(x.dims)))
     if sizes is None:
@@ -119,7 +123,7 @@ def resize(
                 )
             )
         return result
-    node.expect("shape-operand", sizes, "one size per axis", len(chosen))
+    node.expect(SHAPE_OPERAND, sizes, "one size per axis", len(chosen))
     wanted = [node.size(size, sizes) for size in entries(node, sizes)]
     if keep_aspect_ratio_policy != "stretch":
         wanted = _keep_aspect(
@@ -145,7 +149,7 @@ def grid_sample(node: Call, x: Tensor, grid: Tensor) -> Tensor:
     node.rank(x, *([4] if node.version < 20 else []), least=None if node.version < 20 else 3)
     batch, channels, *spatial = node.unpack(x, grid.rank if x.shape is None else x.rank)
     why = "one coordinate per spatial axis at each position"
-    dims = node.expect("operand-shape", grid, why, batch, *[None] * len(spatial), len(spatial))
+    dims = node.expect(OPERAND_SHAPE, grid, why, batch, *[None] * len(spatial), len(spatial))
     return shaped(dims[0], channels, *dims[1:-1])
 
 
@@ -154,18 +158,18 @@ def affine_grid(node: Call, theta: Tensor, size: Tensor) -> Tensor:
     sizes = [node.size(dim, size) for dim in entries(node, size)]
     if len(sizes) not in (4, 5):
         raise node.fault(
-            "shape-operand",
+            SHAPE_OPERAND,
             f"`size` has {len(sizes)} entries",
             "give [N, C, H, W] or [N, C, D, H, W]",
         )
     rank = len(sizes) - 2
     batch = node.expect(
-        "operand-shape", theta, "one affine matrix per image", sizes[0], rank, rank + 1
+        OPERAND_SHAPE, theta, "one affine matrix per image", sizes[0], rank, rank + 1
     )[0]
     return shaped(batch, *sizes[2:], rank)
 
 
-@op("NonMaxSuppression")
+@op("NonMaxSuppression", traits=SIZED_BY_VALUES)
 def non_max_suppression(
     node: Call,
     boxes: Tensor,
@@ -175,14 +179,14 @@ def non_max_suppression(
     floor: Tensor | None,
 ) -> Tensor:
     node.single(limit, overlap, floor)
-    batch, count, _ = node.expect("operand-shape", boxes, "four coordinates per box", None, None, 4)
+    batch, count, _ = node.expect(OPERAND_SHAPE, boxes, "four coordinates per box", None, None, 4)
     batch, classes, count = node.expect(
-        "operand-shape", scores, "one score per class and box", batch, None, count
+        OPERAND_SHAPE, scores, "one score per class and box", batch, None, count
     )
     threshold = overlap.elements[0] if overlap and overlap.elements else None
     if isinstance(threshold, float) and not 0 <= threshold <= 1:
         raise node.fault(
-            "operand-value", f"`iou_threshold` is {threshold:g}", "use a value from 0 to 1"
+            OPERAND_VALUE, f"`iou_threshold` is {threshold:g}", "use a value from 0 to 1"
         )
     if limit and limit.scalar is not None and not is_raw(limit.scalar):
         count = minimum(count, maximum(limit.scalar, 0))

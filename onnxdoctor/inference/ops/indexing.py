@@ -7,6 +7,11 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Shape, Tensor, UndecidedError, is_small, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.axis import AXIS
+from onnxdoctor.inference.rules.shapes.index_shape import INDEX_SHAPE
+from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
+from onnxdoctor.inference.traits import MOVES, SIZED_BY_VALUES, Traits
 from onnxdoctor.symbolic import Dim, at_least
 
 
@@ -14,7 +19,7 @@ def _check_indices(node: Call, indices: Tensor, size: Dim) -> None:
     node.within(indices, -size, size - 1)
 
 
-@op("Gather", thorough=True)
+@op("Gather", thorough=True, traits=MOVES)
 def gather(node: Call, data: Tensor, indices: Tensor, *, axis: int) -> Tensor:
     axis = node.axis(axis, data.rank, data)
     size = data.dims[axis]
@@ -33,7 +38,7 @@ def _check_elementwise(node: Call, data: Tensor, indices: Tensor, axis: int) -> 
         fits = at_least(limit, have)
         if other != axis and not node.require(fits, *empty if fits.options else ()):
             raise node.fault(
-                "index-shape",
+                INDEX_SHAPE,
                 f"`indices` has {show(have)} entries on axis {other}, "
                 f"but `data` only {show(limit)}",
                 f"on every axis but {axis}, `indices` can be no larger than `data`",
@@ -43,17 +48,17 @@ def _check_elementwise(node: Call, data: Tensor, indices: Tensor, axis: int) -> 
     _check_indices(node, indices, data.dims[axis])
 
 
-@op("GatherElements")
+@op("GatherElements", traits=MOVES)
 def gather_elements(node: Call, data: Tensor, indices: Tensor, *, axis: int) -> Tensor:
     _check_elementwise(node, data, indices, axis)
     return shaped(*indices.dims)
 
 
-@op("ScatterElements", "Scatter")
+@op("ScatterElements", "Scatter", traits=Traits(moves=(0, 2)))
 def scatter_elements(
     node: Call, data: Tensor, indices: Tensor, updates: Tensor, *, axis: int
 ) -> Tensor:
-    node.expect("index-shape", updates, "one update per index", *indices.dims)
+    node.expect(INDEX_SHAPE, updates, "one update per index", *indices.dims)
     _check_elementwise(node, data, indices, axis)
     return shaped(*data.dims)
 
@@ -67,7 +72,7 @@ def _slices(node: Call, data: Tensor, indices: Tensor, batch: int) -> list[Dim]:
         raise UndecidedError
     if depth > data.rank - batch or (depth == 0 and node.op_type == "GatherND"):
         raise node.fault(
-            "index-shape",
+            INDEX_SHAPE,
             f"each index has {depth} coordinates, but `data` has {data.rank - batch} axes to index",
             "the last axis of `indices` holds the coordinates of one entry",
             (indices, [-1]),
@@ -75,7 +80,7 @@ def _slices(node: Call, data: Tensor, indices: Tensor, batch: int) -> list[Dim]:
     for axis in range(batch):
         if node.stretch(data.dims[axis], indices.dims[axis]) is None:
             raise node.fault(
-                "index-shape",
+                INDEX_SHAPE,
                 f"`data` and `indices` differ on the batch axis {axis}",
                 f"their first {batch} sizes must agree",
                 (data, [axis]),
@@ -92,17 +97,17 @@ def _slices(node: Call, data: Tensor, indices: Tensor, batch: int) -> list[Dim]:
     return [*indices.dims[:-1], *data.dims[batch + depth :]]
 
 
-@op("GatherND", thorough=True)
+@op("GatherND", thorough=True, traits=MOVES)
 def gather_nd(node: Call, data: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     if batch_dims < 0:
-        raise node.fault("attribute-value", f"`batch_dims` is {batch_dims}", "use 0 or more")
+        raise node.fault(ATTRIBUTE_VALUE, f"`batch_dims` is {batch_dims}", "use 0 or more")
     return shaped(*_slices(node, data, indices, batch_dims))
 
 
-@op("ScatterND")
+@op("ScatterND", traits=Traits(moves=(0, 2)))
 def scatter_nd(node: Call, data: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     node.expect(
-        "index-shape", updates, "one slice of `data` per index", *_slices(node, data, indices, 0)
+        INDEX_SHAPE, updates, "one slice of `data` per index", *_slices(node, data, indices, 0)
     )
     return shaped(*data.dims)
 
@@ -114,16 +119,16 @@ def tensor_scatter(
     axis = node.axis(axis, cache.rank, cache)
     if axis == 0:
         raise node.fault(
-            "axis", "axis 0 is the batch, and cannot be the sequence", "use a later axis"
+            AXIS, "axis 0 is the batch, and cannot be the sequence", "use a later axis"
         )
     pattern = [None if index == axis else dim for index, dim in enumerate(cache.dims)]
-    written = node.expect("index-shape", update, "the cache's shape on the other axes", *pattern)[
+    written = node.expect(INDEX_SHAPE, update, "the cache's shape on the other axes", *pattern)[
         axis
     ]
-    node.expect("index-shape", at, "one position per batch entry", cache.dims[0])
+    node.expect(INDEX_SHAPE, at, "one position per batch entry", cache.dims[0])
     if not node.require(at_least(cache.dims[axis], written)):
         raise node.fault(
-            "index-shape",
+            INDEX_SHAPE,
             f"cannot write {show(written)} positions into a cache of {show(cache.dims[axis])}",
             "enlarge the cache",
             (cache, [axis]),
@@ -134,16 +139,16 @@ def tensor_scatter(
     return shaped(*cache.dims)
 
 
-@op("TopK", thorough=True)
+@op("TopK", thorough=True, traits=MOVES)
 def top_k(node: Call, x: Tensor, k: Tensor, *, axis: int) -> list[Tensor]:
     if node.version >= 10:
-        node.expect("shape-operand", k, "the count in a vector of one", 1)
+        node.expect(SHAPE_OPERAND, k, "the count in a vector of one", 1)
     axis = node.axis(axis, x.rank, x)
     size = x.dims[axis]
     count = node.size_from(k, size) if k.scalar is None else node.size(k.scalar, k)
     if k.scalar is not None and not node.require(at_least(size, count)):
         raise node.fault(
-            "shape-operand",
+            SHAPE_OPERAND,
             f"cannot take the top {show(count)} of {show(size)} entries",
             f"use a k of at most {show(size)}",
             (x, [axis]),
@@ -160,7 +165,7 @@ def _true_count(node: Call, mask: Tensor, limit: Dim | None) -> Dim:
     return node.count_in(mask, limit)
 
 
-@op("NonZero", thorough=True)
+@op("NonZero", thorough=True, traits=SIZED_BY_VALUES)
 def non_zero(node: Call, x: Tensor) -> Tensor:
     count = _true_count(node, x, None if x.shape is None else x.size)
     # onnxruntime treats a scalar as a vector of one here, and the specification does not.
@@ -170,7 +175,7 @@ def non_zero(node: Call, x: Tensor) -> Tensor:
     return shaped(*shape)
 
 
-@op("Compress")
+@op("Compress", traits=Traits((0,), sized_by_values=True))
 def compress(node: Call, data: Tensor, condition: Tensor, *, axis: int | None = None) -> Tensor:
     (length,) = node.unpack(condition, 1)
     before: Shape = ()
@@ -188,7 +193,7 @@ def compress(node: Call, data: Tensor, condition: Tensor, *, axis: int | None = 
     return shaped(*before, count, *after)
 
 
-@op("Unique")
+@op("Unique", traits=SIZED_BY_VALUES)
 def unique(node: Call, x: Tensor, *, axis: int | None = None) -> list[Tensor]:
     if axis is not None:
         axis = node.axis(axis, x.rank, x)

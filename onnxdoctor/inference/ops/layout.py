@@ -10,8 +10,13 @@ from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor, UndecidedError, is_small, product, shaped
 from onnxdoctor.inference.ops.generators import MAX_RANK, entries
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.shapes.axis import AXIS
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
+from onnxdoctor.inference.rules.shapes.transpose_perm import TRANSPOSE_PERM
+from onnxdoctor.inference.traits import MOVES, Traits
+from onnxdoctor.support.wording import plural
 from onnxdoctor.symbolic import is_equal
-from onnxdoctor.wording import plural
 
 
 def as_vector(node: Call, operand: Tensor) -> None:
@@ -22,7 +27,7 @@ def as_vector(node: Call, operand: Tensor) -> None:
         node.rank(operand, 1)
 
 
-@op("Transpose", thorough=True)
+@op("Transpose", thorough=True, traits=MOVES)
 def transpose(node: Call, data: Tensor, *, perm: Sequence[int] | None = None) -> Tensor:
     if perm is None:
         return elements.transpose(data, range(data.rank)[::-1])
@@ -37,7 +42,7 @@ def transpose(node: Call, data: Tensor, *, perm: Sequence[int] | None = None) ->
     if problem:
         missing = [axis for axis in range(rank) if axis not in perm]
         raise node.fault(
-            "transpose-perm",
+            TRANSPOSE_PERM,
             f"`perm` {list(perm)} {problem}",
             f"list each axis from 0 to {rank - 1} exactly once"
             + (f"; {missing[0]} is missing" if len(missing) == 1 else ""),
@@ -46,7 +51,7 @@ def transpose(node: Call, data: Tensor, *, perm: Sequence[int] | None = None) ->
     return elements.transpose(data._replace(shape=node.unpack(data, rank)), perm)
 
 
-@op("Flatten", thorough=True)
+@op("Flatten", thorough=True, traits=MOVES)
 def flatten(node: Call, data: Tensor, *, axis: int) -> Tensor:
     if data.shape is None:
         return shaped(1 if axis == 0 else node.lost(), node.lost())
@@ -66,7 +71,7 @@ def _count(operand: Tensor) -> int:
     return count
 
 
-@op("Squeeze", thorough=True)
+@op("Squeeze", thorough=True, traits=MOVES)
 def squeeze(node: Call, data: Tensor, axes: Tensor | None) -> Tensor:
     if axes is None or axes.elements == ():
         ones = [is_equal(dim, 1) for dim in data.dims]
@@ -83,7 +88,7 @@ def squeeze(node: Call, data: Tensor, axes: Tensor | None) -> Tensor:
     for axis in dropped:
         if node.same(dims[axis], 1) is None:
             raise node.fault(
-                "axis",
+                AXIS,
                 f"cannot squeeze axis {axis}, whose size is {show(dims[axis])}",
                 "Squeeze removes only axes of size 1; to pick one entry, use Gather",
                 (data, [axis]),
@@ -91,7 +96,7 @@ def squeeze(node: Call, data: Tensor, axes: Tensor | None) -> Tensor:
     return data.reshaped(dim for axis, dim in enumerate(dims) if axis not in dropped)
 
 
-@op("Unsqueeze", thorough=True)
+@op("Unsqueeze", thorough=True, traits=MOVES)
 def unsqueeze(node: Call, data: Tensor, axes: Tensor) -> Tensor:
     as_vector(node, axes)
     if axes.known_ints is None:
@@ -103,7 +108,7 @@ def unsqueeze(node: Call, data: Tensor, axes: Tensor) -> Tensor:
     return data.reshaped(dims)
 
 
-@op("Expand", thorough=True)
+@op("Expand", thorough=True, traits=Traits((0,), fills=True))
 def expand(node: Call, data: Tensor, shape: Tensor) -> Tensor:
     as_vector(node, shape)
     hint = "Expand has no -1: write 1 to keep a size as it is"
@@ -114,10 +119,10 @@ def expand(node: Call, data: Tensor, shape: Tensor) -> Tensor:
     return Tensor(None, result, elements.expand(data, result), data.extremes)
 
 
-@op("Tile", since=6, thorough=True)
+@op("Tile", since=6, thorough=True, traits=MOVES)
 def tile(node: Call, data: Tensor, repeats: Tensor) -> Tensor:
     node.expect(
-        "shape-operand", repeats, "one count per axis", None if data.shape is None else data.rank
+        SHAPE_OPERAND, repeats, "one count per axis", None if data.shape is None else data.rank
     )
     if repeats.elements is None and data.shape is not None:
         return _unknown_sizes(node, repeats, data.rank)
@@ -131,12 +136,12 @@ def tile(node: Call, data: Tensor, repeats: Tensor) -> Tensor:
     return elements.take(data, dict(picks), shape)
 
 
-@op("Tile")
+@op("Tile", traits=MOVES)
 def tile_along_one_axis(node: Call, data: Tensor, tiles: Tensor, _axis: Tensor) -> Tensor:
     return _unknown_sizes(node, tiles, data.rank)
 
 
-@op("DepthToSpace", "SpaceToDepth")
+@op("DepthToSpace", "SpaceToDepth", traits=MOVES)
 def shuffle_blocks(node: Call, x: Tensor, *, blocksize: int) -> Tensor:
     node.positive(blocksize=blocksize)
     dims = list(node.unpack(x, 4))
@@ -146,7 +151,7 @@ def shuffle_blocks(node: Call, x: Tensor, *, blocksize: int) -> Tensor:
         size = node.divide(dims[axis], factor) if to_space == (axis == 1) else dims[axis] * factor
         if size is None:
             raise node.fault(
-                "operand-shape",
+                OPERAND_SHAPE,
                 f"axis {axis} has size {show(dims[axis])}, which is not a multiple of {factor}",
                 f"correct `blocksize`, which is {blocksize}, or pad the input",
                 (x, [axis]),
@@ -155,24 +160,24 @@ def shuffle_blocks(node: Call, x: Tensor, *, blocksize: int) -> Tensor:
     return shaped(*dims)
 
 
-@op("Trilu", thorough=True)
+@op("Trilu", thorough=True, traits=MOVES)
 def trilu(node: Call, x: Tensor, k: Tensor | None) -> Tensor:
     node.rank(x, least=2)
     node.single(k)
     return Tensor(None, x.shape)
 
 
-@op("ReverseSequence")
+@op("ReverseSequence", traits=MOVES)
 def reverse_sequence(
     node: Call, x: Tensor, lengths: Tensor, *, batch_axis: int, time_axis: int
 ) -> Tensor:
     if {batch_axis, time_axis} != {0, 1}:
         raise node.fault(
-            "axis",
+            AXIS,
             f"`batch_axis` is {batch_axis} and `time_axis` is {time_axis}",
             "one must be 0 and the other 1",
         )
     node.rank(x, least=2)
-    node.expect("operand-shape", lengths, "one length per batch entry", x.dims[batch_axis])
+    node.expect(OPERAND_SHAPE, lengths, "one length per batch entry", x.dims[batch_axis])
     node.within(lengths, 0, x.dims[time_axis], "length")
     return Tensor(None, x.shape)

@@ -18,7 +18,9 @@ from onnxdoctor.inference.ops import subgraphs
 from onnxdoctor.inference.ops.carried import Carried, check_steady, stacked
 from onnxdoctor.inference.ops.subgraphs import Pass
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.control_flow.subgraph_signature import SUBGRAPH_SIGNATURE
 from onnxdoctor.inference.symbols import is_raw
+from onnxdoctor.inference.traits import SIZED_BY_VALUES
 from onnxdoctor.symbolic import (
     Dim,
     at_least,
@@ -26,13 +28,13 @@ from onnxdoctor.symbolic import (
 )
 
 
-@op("Loop")
+@op("Loop", traits=SIZED_BY_VALUES)
 def loop(
     node: Call, limit: Tensor | None, condition: Tensor | None, *initial: Fact | None
 ) -> list[Fact]:
     if node.outputs < len(initial):
         raise node.fault(
-            "subgraph-signature",
+            SUBGRAPH_SIGNATURE,
             f"the Loop carries {len(initial)} values, but has outputs for {node.outputs}",
             "give it one output per carried value, then one per scan output",
         )
@@ -74,6 +76,7 @@ def loop(
         trips = node.name_size(maximum(most, 0), limit)
     else:
         trips = node.data_size("it is the number of iterations", high=most)
+    node.scope.trips[node.node] = trips
     check_steady(node, carried, done.facts[1 + len(initial) :], trips)
     finals = carried.after(trips)
     for index, fact in enumerate(finals):
@@ -98,7 +101,7 @@ def _check_condition(node: Call, done: Pass) -> None:
     )
     if value and (many or types_clash(again, Tensor("bool"))):
         fault = node.fault(
-            "subgraph-signature",
+            SUBGRAPH_SIGNATURE,
             f"the body's first output must be one bool, not {describe(again)}",
             "it says whether to go on; the carried values come after it",
         )

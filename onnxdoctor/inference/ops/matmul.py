@@ -9,8 +9,11 @@ from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Shape, Tensor, shaped
 from onnxdoctor.inference.faults import Fault
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.shapes.einsum import EINSUM
+from onnxdoctor.inference.rules.shapes.matmul import MATMUL
+from onnxdoctor.inference.traits import MULTIPLIES
+from onnxdoctor.support.wording import plural
 from onnxdoctor.symbolic import Dim
-from onnxdoctor.wording import plural
 
 
 def contract(node: Call, a: Tensor, a_axis: int, b: Tensor, b_axis: int) -> None:
@@ -18,7 +21,7 @@ def contract(node: Call, a: Tensor, a_axis: int, b: Tensor, b_axis: int) -> None
     if node.same(left, right) is None:
         flipped = b.rank >= 2 and left in b.dims[-2:]
         raise node.fault(
-            "matmul",
+            MATMUL,
             f"cannot multiply: the inner sizes are {show(left)} and {show(right)}",
             f"{node.name(b)} would fit if it were transposed"
             if flipped
@@ -36,12 +39,12 @@ def product_shape(node: Call, a: Tensor, b: Tensor) -> Shape:
     return (*node.broadcast(a, b, skip=2), *a.dims[-2:-1], *columns)
 
 
-@op("MatMul", thorough=True)
+@op("MatMul", thorough=True, traits=MULTIPLIES)
 def matmul(node: Call, a: Tensor, b: Tensor) -> Tensor:
     return shaped(*product_shape(node, a, b))
 
 
-@op("Gemm", thorough=True)
+@op("Gemm", thorough=True, traits=MULTIPLIES)
 def gemm(node: Call, a: Tensor, b: Tensor, c: Tensor | None, *, transA: int, transB: int) -> Tensor:
     if node.version >= 29:  # from which A may have any rank
         node.rank(a, least=1)
@@ -50,7 +53,7 @@ def gemm(node: Call, a: Tensor, b: Tensor, c: Tensor | None, *, transA: int, tra
     shape = (*dims[:inner], *dims[inner + 1 :], node.unpack(b, 2)[not transB])
     if a.shape is not None and b.shape is not None:
         contract(node, a, inner, b, int(bool(transB)))
-    node.broadcast_onto(c, shape, "the product", "matmul")
+    node.broadcast_onto(c, shape, "the product", MATMUL)
     return shaped(*shape)
 
 
@@ -60,10 +63,10 @@ def grouped_matmul(
 ) -> Tensor:
     rows, inner = node.unpack(x, 2)
     pattern = (None, inner) if transB else (inner, None)
-    dims = node.expect("matmul", weights, "one matrix per group", None, *pattern)
+    dims = node.expect(MATMUL, weights, "one matrix per group", None, *pattern)
     groups, columns = dims[0], dims[1 if transB else 2]
-    picks = node.expect("matmul", chosen, "the groups of each row", rows, None)[1]
-    node.expect("matmul", bias, "one bias per group and column", groups, columns)
+    picks = node.expect(MATMUL, chosen, "the groups of each row", rows, None)[1]
+    node.expect(MATMUL, bias, "one bias per group and column", groups, columns)
     node.within(chosen, 0, groups - 1)
     return shaped(rows, picks, columns)
 
@@ -71,13 +74,13 @@ def grouped_matmul(
 @op("Det")
 def det(node: Call, x: Tensor) -> Tensor:
     node.rank(x, least=2)
-    return shaped(*node.expect("matmul", x, "square matrices", *x.dims[:-1], x.dims[-2])[:-2])
+    return shaped(*node.expect(MATMUL, x, "square matrices", *x.dims[:-1], x.dims[-2])[:-2])
 
 
 @op("Einsum", thorough=True)
 def einsum(node: Call, *inputs: Tensor, equation: str) -> Tensor:
     def fault(problem: str, remedy: str, *marks: tuple[Tensor, list[int]]) -> Fault:
-        return node.fault("einsum", f"`{equation}` {problem}", remedy, *marks)
+        return node.fault(EINSUM, f"`{equation}` {problem}", remedy, *marks)
 
     left, arrow, right = equation.replace(" ", "").partition("->")
     terms = left.split(",")

@@ -9,11 +9,14 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Fact, Map, Seq, Tensor, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.ml_attribute import ML_ATTRIBUTE
+from onnxdoctor.inference.rules.types.type_constraint import TYPE_CONSTRAINT
+from onnxdoctor.inference.traits import MOVES
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import ML
+from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import Dim, equal
-from onnxdoctor.wording import quoted
 
 _DTYPES = {str: "string", int: "int64", float: "float32"}
 
@@ -30,7 +33,7 @@ def one_of(node: Call, prefix: str) -> tuple[str, str | None]:
     given = [name for name in options if count(node, name)]
     if len(given) != 1:
         raise node.fault(
-            "ml-attribute",
+            ML_ATTRIBUTE,
             f"{node.op_type} has "
             f"{quoted(given) + ' together' if given else 'no `' + prefix + '*` attribute'}",
             f"set exactly one of {quoted(options, 'or')}",
@@ -43,7 +46,7 @@ def one_of(node: Call, prefix: str) -> tuple[str, str | None]:
 def parallel(node: Call, first: str, *others: str) -> None:
     for name in others:
         node.length(
-            "ml-attribute",
+            ML_ATTRIBUTE,
             f"`{name}`",
             count(node, name),
             count(node, first),
@@ -63,7 +66,7 @@ def _per_feature(node: Call, x: Tensor, name: str) -> None:
     given = count(node, name)
     if given > 1 and x.shape and x.rank <= 2 and not node.require(equal(x.shape[-1], given)):
         raise node.fault(
-            "ml-attribute",
+            ML_ATTRIBUTE,
             f"`{name}` has {given} values for {show(x.shape[-1])} features",
             "give one value, or one per feature",
             (x, [-1]),
@@ -98,7 +101,7 @@ def label_encoder(node: Call, x: Tensor) -> Tensor:
     parallel(node, keys, values)
     if x.dtype not in (None, key_type):
         raise node.fault(
-            "type-constraint",
+            TYPE_CONSTRAINT,
             f"the input is {x.dtype}, but the keys are {key_type}",
             "Cast the input",
             (x, ()),
@@ -120,7 +123,7 @@ def one_hot_encoder(node: Call, x: Tensor) -> Tensor:
     return shaped(*x.dims, categories)
 
 
-@op("ArrayFeatureExtractor", domain=ML, thorough=True)
+@op("ArrayFeatureExtractor", domain=ML, thorough=True, traits=MOVES)
 def array_feature_extractor(node: Call, x: Tensor, picks: Tensor) -> Tensor:
     node.rank(x, least=1)
     node.within(picks, 0, x.dims[-1] - 1)
@@ -131,7 +134,7 @@ def array_feature_extractor(node: Call, x: Tensor, picks: Tensor) -> Tensor:
 @op("FeatureVectorizer", domain=ML)
 def feature_vectorizer(node: Call, *inputs: Tensor, inputdimensions: Sequence[int] = ()) -> Tensor:
     node.length(
-        "ml-attribute", "`inputdimensions`", len(inputdimensions), len(inputs), "one per input"
+        ML_ATTRIBUTE, "`inputdimensions`", len(inputdimensions), len(inputs), "one per input"
     )
     return shaped(inputs[0].dims[0] if inputs[0].rank > 1 else 1, sum(inputdimensions))
 
@@ -157,7 +160,7 @@ def zip_map(node: Call, x: Tensor) -> Seq:
     rows, columns = table(node, x)
     if node.same(columns, count(node, labels)) is None:
         raise node.fault(
-            "ml-attribute",
+            ML_ATTRIBUTE,
             f"there are {count(node, labels)} labels for {show(columns)} columns",
             "give one label per column",
             (x, [-1]),
@@ -170,7 +173,7 @@ def _check_coefficients(
 ) -> None:
     if node.same(features * rows, count(node, name)) is None:
         raise node.fault(
-            "ml-attribute",
+            ML_ATTRIBUTE,
             f"`{name}` has {count(node, name)} values, but needs {show(features * rows)}",
             f"give {rows} for each of the {show(features)} features",
             (x, [-1]),
@@ -196,7 +199,7 @@ def linear_regressor(node: Call, x: Tensor, *, targets: int) -> Tensor:
     rows, features = table(node, x)
     _check_coefficients(node, x, features, targets)
     if given := count(node, "intercepts"):
-        node.length("ml-attribute", "`intercepts`", given, targets, "one per target")
+        node.length(ML_ATTRIBUTE, "`intercepts`", given, targets, "one per target")
     return shaped(rows, targets)
 
 

@@ -8,12 +8,14 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.arity import ARITY
+from onnxdoctor.inference.rules.shapes.norm_parameter import NORM_PARAMETER
 from onnxdoctor.symbolic import Dim
 
 
 def per_channel(node: Call, channels: Dim | None, *parameters: Tensor | None) -> Dim:
     for parameter in filter(None, parameters):
-        (channels,) = node.expect("norm-parameter", parameter, "one value per channel", channels)
+        (channels,) = node.expect(NORM_PARAMETER, parameter, "one value per channel", channels)
     assert channels is not None
     return channels
 
@@ -24,7 +26,7 @@ def batch_normalization(
 ) -> list[Tensor]:
     if training_mode is not None and node.outputs != (3 if training_mode else 1):
         raise node.fault(
-            "arity",
+            ARITY,
             f"with `training_mode` = {training_mode}, the node cannot have {node.outputs} outputs",
             "it has three in training mode, and one otherwise",
         )
@@ -50,7 +52,7 @@ def group_normalization(
     node.rank(x, least=2)
     if x.shape is not None and node.divide(x.shape[1], num_groups) is None:
         raise node.fault(
-            "norm-parameter",
+            NORM_PARAMETER,
             f"{show(x.shape[1])} channels do not split into {num_groups} groups",
             "make `num_groups` a divisor of the channels",
             (x, [1]),
@@ -58,7 +60,7 @@ def group_normalization(
     if node.version >= 21:
         per_channel(node, None if x.shape is None else x.shape[1], scale, bias)
     for parameter in (scale, bias) if node.version < 21 else ():
-        node.expect("norm-parameter", parameter, "one value per group before opset 21", num_groups)
+        node.expect(NORM_PARAMETER, parameter, "one value per group before opset 21", num_groups)
     return Tensor(None, x.shape)
 
 
@@ -71,7 +73,7 @@ def layer_normalization(
         return [Tensor(), Tensor(stash), Tensor(stash)]
     axis = node.axis(axis, x.rank, x)
     for parameter in (scale, bias):
-        node.broadcast_onto(parameter, x.shape, "`X`", "norm-parameter")
+        node.broadcast_onto(parameter, x.shape, "`X`", NORM_PARAMETER)
     statistics = Tensor(stash, (*x.shape[:axis], *[1] * (x.rank - axis)))
     return [shaped(*x.shape), statistics, statistics]
 

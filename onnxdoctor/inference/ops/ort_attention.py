@@ -8,11 +8,13 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.ops.attention import check_head_groups, check_paired, head_size
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.shapes.attention import ATTENTION
+from onnxdoctor.inference.rules.shapes.index_range import INDEX_RANGE
+from onnxdoctor.inference.rules.shapes.norm_parameter import NORM_PARAMETER
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.model.schemas import MICROSOFT
 from onnxdoctor.symbolic import Dim, at_least, maximum
-
-RULE = "attention"
 
 
 @op("Attention", domain=MICROSOFT)
@@ -31,20 +33,22 @@ def attention(
     node.positive(num_heads=num_heads)
     batch, steps, features = node.unpack(x, 3)
     if qkv_hidden_sizes:
-        node.length(RULE, "`qkv_hidden_sizes`", len(qkv_hidden_sizes), 3, "one each for Q, K and V")
+        node.length(
+            ATTENTION, "`qkv_hidden_sizes`", len(qkv_hidden_sizes), 3, "one each for Q, K and V"
+        )
     why = "one row per input feature, with Q, K and V side by side"
-    _, packed = node.expect(RULE, weights, why, features, sum(qkv_hidden_sizes) or None)
-    node.expect(RULE, bias, "one bias per column of the weights", packed)
+    _, packed = node.expect(ATTENTION, weights, why, features, sum(qkv_hidden_sizes) or None)
+    node.expect(ATTENTION, bias, "one bias per column of the weights", packed)
     hidden = qkv_hidden_sizes[2] if qkv_hidden_sizes else head_size(node, weights, packed, 3)
     size = head_size(node, weights, hidden, num_heads)
     total = steps
     if past:
         cached = node.expect(
-            RULE, past, "keys and values, stacked", 2, batch, num_heads, None, size
+            ATTENTION, past, "keys and values, stacked", 2, batch, num_heads, None, size
         )[3]
         total = cached if past_present_share_buffer else cached + steps
     if mask and mask.shape and mask.rank == 2 and not past_present_share_buffer:
-        node.broadcast_onto(mask, (batch, total), "the batch and keys", RULE)
+        node.broadcast_onto(mask, (batch, total), "the batch and keys", ATTENTION)
     return [shaped(batch, steps, hidden), shaped(2, batch, num_heads, total, size)]
 
 
@@ -94,13 +98,13 @@ def multi_head_attention(
     keys, v_size = steps, size
     if key and key.rank == 3:
         keys = node.expect(
-            RULE, key, "the batch and features of `query`", batch, None, query.dims[2]
+            ATTENTION, key, "the batch and features of `query`", batch, None, query.dims[2]
         )[1]
         if value:
             v_size = head_size(
                 node,
                 value,
-                node.expect(RULE, value, "one value per key", batch, keys, None)[2],
+                node.expect(ATTENTION, value, "one value per key", batch, keys, None)[2],
                 num_heads,
             )
     elif key:  # split into heads already, or packed with the values
@@ -109,10 +113,16 @@ def multi_head_attention(
         v_size = node.unpack(value, 4)[3] if value else size
     if past_key:
         cached = node.expect(
-            RULE, past_key, "a cache split into heads", batch, num_heads, None, size
+            ATTENTION, past_key, "a cache split into heads", batch, num_heads, None, size
         )[2]
         node.expect(
-            RULE, past_value, "one cached value per cached key", batch, num_heads, cached, v_size
+            ATTENTION,
+            past_value,
+            "one cached value per cached key",
+            batch,
+            num_heads,
+            cached,
+            v_size,
         )
         keys = cached if past_length else cached + keys
     return [
@@ -146,11 +156,11 @@ def group_query_attention(
     node.single(total)
     batch, steps, features = node.unpack(query, 3)
     if lengths.shape and lengths.rank == 1:
-        node.expect(RULE, lengths, "one length per batch entry", batch)
+        node.expect(ATTENTION, lengths, "one length per batch entry", batch)
     size = head_size(node, query, features, num_heads if key else num_heads + 2 * kv_num_heads)
     for tensor in (key, value):
         node.expect(
-            RULE,
+            ATTENTION,
             tensor,
             "`kv_num_heads` heads of the query's size",
             batch,
@@ -163,9 +173,15 @@ def group_query_attention(
     if past_key:  # which may be a buffer with room to spare
         why = "a cache of `kv_num_heads` heads"
         cache = node.expect(
-            RULE, past_key, why, batch, kv_num_heads, None, None if kv_cache_bit_width else size
+            ATTENTION,
+            past_key,
+            why,
+            batch,
+            kv_num_heads,
+            None,
+            None if kv_cache_bit_width else size,
         )
-        node.expect(RULE, past_value, "one cached value per cached key", *cache)
+        node.expect(ATTENTION, past_value, "one cached value per cached key", *cache)
         room, stored = cache[2] if sliding_window_cache else maximum(cache[2], length), cache[3]
     present = Tensor((past_key or query).dtype, (batch, kv_num_heads, room, stored))
     return [
@@ -179,7 +195,7 @@ def group_query_attention(
 @op("RotaryEmbedding", domain=MICROSOFT)
 def rotary_embedding(node: Call, x: Tensor, _positions: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     node.rank(x, 3, 4)
-    node.expect(RULE, sin, "tables of one shape", *node.unpack(cos, 2))
+    node.expect(ATTENTION, sin, "tables of one shape", *node.unpack(cos, 2))
     return Tensor(None, x.shape)
 
 
@@ -199,15 +215,15 @@ def embed_layer_normalization(
     batch, steps = node.unpack(ids, 2)
     hidden = node.unpack(words, 2)[1]
     for tensor in (segments, mask):
-        node.expect("operand-shape", tensor, "one entry per token", batch, steps)
-    limit, _ = node.expect("operand-shape", places, "embeddings of one size", None, hidden)
-    node.expect("operand-shape", segment_table, "embeddings of one size", None, hidden)
+        node.expect(OPERAND_SHAPE, tensor, "one entry per token", batch, steps)
+    limit, _ = node.expect(OPERAND_SHAPE, places, "embeddings of one size", None, hidden)
+    node.expect(OPERAND_SHAPE, segment_table, "embeddings of one size", None, hidden)
     for tensor in (gamma, beta):
-        node.expect("norm-parameter", tensor, "one value per feature", hidden)
+        node.expect(NORM_PARAMETER, tensor, "one value per feature", hidden)
     counted = positions is None or node.op_type.startswith("Q")
     if counted and not node.require(at_least(limit, steps)):
         raise node.fault(
-            "index-range",
+            INDEX_RANGE,
             "the sequence is longer than the table of positions",
             "shorten the sequence",
             (ids, [1]),

@@ -9,6 +9,7 @@ from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.ops import pooling
 from onnxdoctor.inference.ops.windows import slide
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 
 NCHWC = "com.microsoft.nchwc"
 LARGEST_BLOCK = 16  # channels are padded to a block, whose size depends on the processor
@@ -44,5 +45,5 @@ def reorder_output(node: Call, x: Tensor, *, channels: int, channels_last: int) 
 @op("Upsample", domain=NCHWC)
 def upsample(node: Call, x: Tensor, *, scales: Sequence[int] = ()) -> Tensor:
     node.positive(scales=scales)
-    node.length("attribute-value", "`scales`", len(scales), x.rank, "one per axis")
+    node.length(ATTRIBUTE_VALUE, "`scales`", len(scales), x.rank, "one per axis")
     return shaped(*(size * scale for size, scale in zip(x.dims, scales, strict=True)))

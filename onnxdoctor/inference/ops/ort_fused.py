@@ -12,6 +12,10 @@ from onnxdoctor.inference.ops.attention import head_size
 from onnxdoctor.inference.ops.convolution import convolve
 from onnxdoctor.inference.ops.normalization import per_channel
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.conv import CONV
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.traits import dropping
 from onnxdoctor.model.schemas import MICROSOFT
 
 _SAME_SHAPE = """
@@ -46,7 +50,7 @@ def same_shape(_node: Call, x: Tensor) -> Tensor:
 @op("Crop")
 def crop(node: Call, x: Tensor, *, border: Sequence[int] = (), scale: Sequence[int] = ()) -> Tensor:
     batch, channels, height, width = node.unpack(x, 4)
-    node.length("attribute-value", "`border`", len(border), 4, "left, top, right and bottom")
+    node.length(ATTRIBUTE_VALUE, "`border`", len(border), 4, "left, top, right and bottom")
     left, top, right, bottom = border
     return shaped(batch, channels, *(scale or (height - top - bottom, width - left - right)))
 
@@ -54,18 +58,18 @@ def crop(node: Call, x: Tensor, *, border: Sequence[int] = (), scale: Sequence[i
 @op("BiasGelu", "FastGelu", domain=MICROSOFT)
 def bias_gelu(node: Call, x: Tensor, bias: Tensor | None) -> Tensor:
     if x.shape:
-        node.expect("operand-shape", bias, "one bias per feature", x.shape[-1])
+        node.expect(OPERAND_SHAPE, bias, "one bias per feature", x.shape[-1])
     return Tensor(None, x.shape)
 
 
 @op("BiasSplitGelu", domain=MICROSOFT)
 def bias_split_gelu(node: Call, x: Tensor, bias: Tensor) -> Tensor:
     batch, steps, features = node.unpack(x, 3)
-    node.expect("operand-shape", bias, "one bias per feature", features)
+    node.expect(OPERAND_SHAPE, bias, "one bias per feature", features)
     return shaped(batch, steps, head_size(node, x, features, 2))
 
 
-@op("BiasDropout", domain=MICROSOFT)
+@op("BiasDropout", domain=MICROSOFT, traits=dropping(ratio=3, training=4))
 def bias_dropout(_node: Call, x: Tensor) -> list[Tensor]:
     return [Tensor(None, x.shape)] * 2
 
@@ -113,7 +117,7 @@ def fused_conv(
     node: Call, x: Tensor, w: Tensor, bias: Tensor | None, addend: Tensor | None
 ) -> Tensor:
     shape = convolve(node, x, w, bias)
-    node.expect("conv", addend, "an addend of the output's shape", *shape)
+    node.expect(CONV, addend, "an addend of the output's shape", *shape)
     return shaped(*shape)
 
 
@@ -144,7 +148,7 @@ def expand_dims(node: Call, x: Tensor, axis: Tensor) -> Tensor:
 @op("CDist", domain=MICROSOFT)
 def cdist(node: Call, a: Tensor, b: Tensor) -> Tensor:
     rows, features = node.unpack(a, 2)
-    return shaped(rows, node.expect("operand-shape", b, "points of one size", None, features)[0])
+    return shaped(rows, node.expect(OPERAND_SHAPE, b, "points of one size", None, features)[0])
 
 
 @op("MurmurHash3", domain=MICROSOFT)

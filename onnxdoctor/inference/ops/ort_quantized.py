@@ -8,6 +8,9 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Tensor, shaped, vector
 from onnxdoctor.inference.ops import indexing, matmul, quantization, reductions, slicing
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.shapes.matmul import MATMUL
+from onnxdoctor.inference.rules.shapes.quantization import QUANTIZATION
+from onnxdoctor.inference.rules.shapes.recurrent import RECURRENT
 from onnxdoctor.model.schemas import MICROSOFT
 from onnxdoctor.symbolic import ceildiv
 
@@ -99,7 +102,7 @@ def matmul_n_bits(
     blocks = ceildiv(K, block_size)
     if b.shape is not None and b.rank == 3 and not weight_prepacked:
         node.expect(
-            "quantization",
+            QUANTIZATION,
             b,
             "[N, blocks, bytes per block]",
             N,
@@ -108,8 +111,8 @@ def matmul_n_bits(
         )
     if scales.shape is not None:
         wanted = (N * blocks,) if scales.rank == 1 else (N, blocks)
-        node.expect("quantization", scales, "one scale per column and block", *wanted)
-    node.expect("matmul", bias, "one bias per column", N)
+        node.expect(QUANTIZATION, scales, "one scale per column and block", *wanted)
+    node.expect(MATMUL, bias, "one bias per column", N)
     return packed_matmul(node, a, K=K, N=N)
 
 
@@ -118,7 +121,7 @@ def packed_matmul(node: Call, a: Tensor, *, K: int, N: int, transB: int = 1) -> 
     inner, columns = (K, N) if transB else (N, K)
     node.rank(a, least=1)
     node.expect(
-        "matmul", a, f"the {inner} features that the weight was packed for", *a.dims[:-1], inner
+        MATMUL, a, f"the {inner} features that the weight was packed for", *a.dims[:-1], inner
     )
     return shaped(*a.dims[:-1], columns)
 
@@ -142,9 +145,7 @@ def dynamic_quantize_lstm(
     steps, batch, features = node.unpack(x, 3)
     ways, hidden = 1 + (direction == "bidirectional"), hidden_size or node.unpack(r, 3)[1]
     node.expect(
-        "recurrent", w, "[directions, input features, 4*hidden_size]", ways, features, 4 * hidden
+        RECURRENT, w, "[directions, input features, 4*hidden_size]", ways, features, 4 * hidden
     )
-    node.expect(
-        "recurrent", r, "[directions, hidden_size, 4*hidden_size]", ways, hidden, 4 * hidden
-    )
+    node.expect(RECURRENT, r, "[directions, hidden_size, 4*hidden_size]", ways, hidden, 4 * hidden)
     return [shaped(steps, ways, batch, hidden), *[shaped(ways, batch, hidden)] * 2]

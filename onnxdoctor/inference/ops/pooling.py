@@ -9,13 +9,16 @@ from onnxdoctor.inference.facts import Tensor, UndecidedError, shaped
 from onnxdoctor.inference.ops.generators import entries
 from onnxdoctor.inference.ops.windows import slide, windows
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
+from onnxdoctor.inference.rules.shapes.window import WINDOW
 
 
 def _check_kernel(node: Call, x: Tensor, kernel: Sequence[int]) -> None:
     node.positive(kernel_shape=kernel)
     node.rank(x, least=3)
     if x.shape is not None:
-        node.length("window", "`kernel_shape`", len(kernel), x.rank - 2, "one per spatial axis")
+        node.length(WINDOW, "`kernel_shape`", len(kernel), x.rank - 2, "one per spatial axis")
 
 
 @op("MaxPool", "AveragePool", "LpPool", thorough=True)
@@ -49,11 +52,11 @@ def max_unpool(
 ) -> Tensor:
     _check_kernel(node, x, kernel_shape)
     dims = node.expect(
-        "operand-shape", indices, "one index per value", *node.unpack(x, len(kernel_shape) + 2)
+        OPERAND_SHAPE, indices, "one index per value", *node.unpack(x, len(kernel_shape) + 2)
     )
     steps = windows(node, kernel_shape)
     if output_shape:
-        node.expect("shape-operand", output_shape, "one size per axis", len(dims))
+        node.expect(SHAPE_OPERAND, output_shape, "one size per axis", len(dims))
         return shaped(*(node.size(size, output_shape) for size in entries(node, output_shape)))
     pairs = zip(dims[2:], steps, strict=True)
     return shaped(
@@ -64,8 +67,8 @@ def max_unpool(
 @op("MaxRoiPool")
 def max_roi_pool(node: Call, x: Tensor, rois: Tensor, *, pooled_shape: Sequence[int]) -> Tensor:
     node.positive(pooled_shape=pooled_shape)
-    node.length("window", "`pooled_shape`", len(pooled_shape), 2, "a height and a width")
-    regions, _ = node.expect("operand-shape", rois, "a batch index and four corners each", None, 5)
+    node.length(WINDOW, "`pooled_shape`", len(pooled_shape), 2, "a height and a width")
+    regions, _ = node.expect(OPERAND_SHAPE, rois, "a batch index and four corners each", None, 5)
     return shaped(regions, node.unpack(x, 4)[1], *pooled_shape)
 
 
@@ -75,7 +78,7 @@ def roi_align(
 ) -> Tensor:
     node.positive(output_height=output_height, output_width=output_width)
     batch, channels, _, _ = node.unpack(x, 4)
-    regions, _ = node.expect("operand-shape", rois, "four coordinates per region", None, 4)
-    (regions,) = node.expect("operand-shape", batches, "one batch index per region", regions)
+    regions, _ = node.expect(OPERAND_SHAPE, rois, "four coordinates per region", None, 4)
+    (regions,) = node.expect(OPERAND_SHAPE, batches, "one batch index per region", regions)
     node.within(batches, 0, batch - 1)
     return shaped(regions, channels, output_height, output_width)

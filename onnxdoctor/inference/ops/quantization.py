@@ -8,6 +8,9 @@ from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.ops.convolution import convolve
 from onnxdoctor.inference.ops.matmul import product_shape
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.quantization import QUANTIZATION
+from onnxdoctor.inference.rules.types.type_constraint import TYPE_CONSTRAINT
 from onnxdoctor.symbolic import Dim, ceildiv, equal, is_equal
 
 
@@ -19,10 +22,10 @@ def _check_parameters(node: Call, x: Tensor, scale: Tensor, zero: Tensor | None)
     if scale.shape is None:
         return
     if zero and not (_is_single(scale) and _is_single(zero)):
-        node.expect("quantization", zero, "one zero point per scale", *scale.shape)
+        node.expect(QUANTIZATION, zero, "one zero point per scale", *scale.shape)
     block = node.attributes.get("block_size", 0)
     if block < 0:
-        raise node.fault("attribute-value", f"`block_size` is {block}", "use 0 or more")
+        raise node.fault(ATTRIBUTE_VALUE, f"`block_size` is {block}", "use 0 or more")
     if _is_single(scale) or x.shape is None:
         return
     if "axis" not in node.schema.attributes:
@@ -37,11 +40,11 @@ def _check_parameters(node: Call, x: Tensor, scale: Tensor, zero: Tensor | None)
         blocks = [
             ceildiv(dim, block) if index == axis else dim for index, dim in enumerate(x.shape)
         ]
-        node.expect("quantization", scale, f"one scale per {block} entries of axis {axis}", *blocks)
+        node.expect(QUANTIZATION, scale, f"one scale per {block} entries of axis {axis}", *blocks)
     elif node.same(scale.shape[0], x.shape[axis]) is None:
         fitting = [index for index, dim in enumerate(x.shape) if dim == scale.shape[0]]
         raise node.fault(
-            "quantization",
+            QUANTIZATION,
             f"there are {show(scale.shape[0])} scales for the {show(x.shape[axis])} entries of "
             f"axis {axis}",
             f"they would fit axis {fitting[0]}: set `axis`"
@@ -57,7 +60,7 @@ def quantize(node: Call, x: Tensor, scale: Tensor, zero: Tensor | None) -> Tenso
     stated = node.dtype("output_dtype")
     if zero and stated and zero.dtype not in (None, stated):
         raise node.fault(
-            "type-constraint",
+            TYPE_CONSTRAINT,
             f"`output_dtype` is {stated}, but the zero point is {zero.dtype}",
             "make them agree, or remove `output_dtype`",
             (zero, ()),
@@ -84,7 +87,7 @@ def check_per_lane(node: Call, lanes: Dim, noun: str, *parameters: Tensor | None
             count = tensor.shape[0]
             if not node.require(equal(count, lanes), equal(count, 1)):
                 raise node.fault(
-                    "quantization",
+                    QUANTIZATION,
                     f"{node.name(tensor)} has {show(count)} values for {show(lanes)} {noun}s",
                     f"give one value, or one per {noun}",
                     (tensor, [0]),

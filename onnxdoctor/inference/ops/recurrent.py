@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.recurrent import RECURRENT
+from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import Dim
-from onnxdoctor.wording import quoted
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 _FUNCTIONS = {"RNN": 1, "GRU": 2, "LSTM": 3}
@@ -43,18 +45,16 @@ def recurrent(
     hidden: Dim = hidden_size or node.unpack(r, 3)[2]
     rows = "hidden_size" if gates == 1 else f"{gates}*hidden_size"
     node.expect(
-        "recurrent", w, f"[directions, {rows}, input features]", ways, gates * hidden, features
+        RECURRENT, w, f"[directions, {rows}, input features]", ways, gates * hidden, features
     )
-    node.expect("recurrent", r, f"[directions, {rows}, hidden_size]", ways, gates * hidden, hidden)
-    node.expect(
-        "recurrent", bias, f"[directions, {2 * gates}*hidden_size]", ways, 2 * gates * hidden
-    )
-    node.expect("recurrent", peepholes, "[directions, 3*hidden_size]", ways, 3 * hidden)
-    node.expect("recurrent", lengths, "one length per batch entry", batch)
+    node.expect(RECURRENT, r, f"[directions, {rows}, hidden_size]", ways, gates * hidden, hidden)
+    node.expect(RECURRENT, bias, f"[directions, {2 * gates}*hidden_size]", ways, 2 * gates * hidden)
+    node.expect(RECURRENT, peepholes, "[directions, 3*hidden_size]", ways, 3 * hidden)
+    node.expect(RECURRENT, lengths, "one length per batch entry", batch)
     node.within(lengths, 0, steps, "length")
     state = (batch, ways, hidden) if layout else (ways, batch, hidden)
     for initial in (initial_h, initial_c):
-        node.expect("recurrent", initial, "one state per direction and batch entry", *state)
+        node.expect(RECURRENT, initial, "one state per direction and batch entry", *state)
     every = (batch, steps, ways, hidden) if layout else (steps, *state)
     return [shaped(*every), shaped(*state), shaped(*state)]
 
@@ -63,12 +63,12 @@ def _check_activations(node: Call, activations: Sequence[str], ways: int) -> Non
     for name in activations:
         if name.lower() not in _ACTIVATIONS.lower().split():
             raise node.fault(
-                "attribute-value",
+                ATTRIBUTE_VALUE,
                 f"`{name}` is not an activation",
                 f"use {quoted(_ACTIVATIONS.split(), 'or')}",
             )
     each = _FUNCTIONS[node.op_type]
     if activations and (node.op_type, len(activations)) != ("RNN", 2):  # RNN's own default has two
         node.length(
-            "recurrent", "`activations`", len(activations), each * ways, f"{each} per direction"
+            RECURRENT, "`activations`", len(activations), each * ways, f"{each} per direction"
         )

@@ -8,13 +8,18 @@ from onnxdoctor.inference import arithmetic, elements
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Element, Tensor, UndecidedError, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.axis import AXIS
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.traits import MOVES, Traits
 from onnxdoctor.symbolic import at_least
 
 _FOLDS = {"ReduceSum": "Add", "ReduceProd": "Mul", "ReduceMin": "Min", "ReduceMax": "Max"}
 _OTHERS = "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare"
 
 
-@op(*_FOLDS, *_OTHERS.split(), thorough=True)
+@op("ReduceMin", "ReduceMax", thorough=True, traits=MOVES)
+@op("ReduceSum", "ReduceProd", *_OTHERS.split(), thorough=True)
 def reduction(
     node: Call, data: Tensor, axes: Tensor | None, *, keepdims: int, noop_with_empty_axes: int = 0
 ) -> Tensor:
@@ -55,7 +60,7 @@ def arg_extreme(node: Call, data: Tensor, *, axis: int, keepdims: int) -> Tensor
         at_least(data.dims[axis], 1), *node.empty(data.dims[:axis] + data.dims[axis + 1 :])
     ):
         raise node.fault(
-            "axis",
+            AXIS,
             f"axis {axis} is empty, so it has no {node.op_type[3:].lower()}imum",
             "use another axis",
             (data, [axis]),
@@ -67,17 +72,18 @@ def arg_extreme(node: Call, data: Tensor, *, axis: int, keepdims: int) -> Tensor
 def cumulative(node: Call, x: Tensor, axis: Tensor) -> Tensor:
     for flag in ("exclusive", "reverse"):
         if (value := node.attributes.get(flag, 0)) not in (0, 1):
-            raise node.fault("attribute-value", f"`{flag}` is {value}", "use 0 or 1")
+            raise node.fault(ATTRIBUTE_VALUE, f"`{flag}` is {value}", "use 0 or 1")
     node.single(axis)
     if isinstance(axis.scalar, int):
         node.axis(axis.scalar, x.rank, x)
     return Tensor(None, x.shape)
 
 
-@op("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", thorough=True)
+@op("LogSoftmax", thorough=True, traits=Traits(adds=True))  # it shifts each row
+@op("Softmax", "Hardmax", "LpNormalization", thorough=True)
 def along_axis(node: Call, x: Tensor, *, axis: int, p: int = 2) -> Tensor:
     if p not in (1, 2):
-        raise node.fault("attribute-value", f"`p` is {p}", "LpNormalization knows 1 and 2")
+        raise node.fault(ATTRIBUTE_VALUE, f"`p` is {p}", "LpNormalization knows 1 and 2")
     if x.shape is not None:
         node.axis(axis, x.rank, x, edge=node.version < 11 and node.op_type != "LpNormalization")
     return Tensor(None, x.shape)
@@ -95,10 +101,8 @@ def loss(
 ) -> list[Tensor]:
     node.rank(scores, least=2)
     batch, classes, *rest = scores.dims
-    each = node.expect(
-        "operand-shape", labels, "the scores' shape without the classes", batch, *rest
-    )
-    node.expect("operand-shape", weights, "one weight per class", classes)
+    each = node.expect(OPERAND_SHAPE, labels, "the scores' shape without the classes", batch, *rest)
+    node.expect(OPERAND_SHAPE, weights, "one weight per class", classes)
     if ignore_index is None:
         node.within(labels, 0, classes - 1, "label")
     return [shaped(*each) if reduction == "none" else shaped(), shaped(*scores.dims)]

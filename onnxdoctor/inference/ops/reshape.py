@@ -11,7 +11,10 @@ from onnxdoctor.inference.facts import Shape, Tensor, product
 from onnxdoctor.inference.faults import Fault
 from onnxdoctor.inference.ops.generators import entries
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.missing_attribute import MISSING_ATTRIBUTE
+from onnxdoctor.inference.rules.shapes.reshape import RESHAPE
 from onnxdoctor.inference.symbols import is_raw
+from onnxdoctor.inference.traits import MOVES
 from onnxdoctor.symbolic import (
     Dim,
     Expr,
@@ -29,10 +32,10 @@ from onnxdoctor.symbolic.conditions import NEVER
 INFER, COPY = -1, 0
 
 
-@op("Reshape", thorough=True)
+@op("Reshape", thorough=True, traits=MOVES)
 def reshape(node: Call, data: Tensor, shape: Tensor | None, *, allowzero: int = 0) -> Tensor:
     if shape is None:
-        raise node.fault("missing-attribute", "Reshape needs the attribute `shape`", "set `shape`")
+        raise node.fault(MISSING_ATTRIBUTE, "Reshape needs the attribute `shape`", "set `shape`")
     target = entries(node, shape)
     _check_target(node, data, shape, target, allowzero=bool(allowzero))
     literal = INFER not in target and data.shape is not None and product(target) == data.size
@@ -51,9 +54,7 @@ def _check_target(
     node: Call, data: Tensor, shape: Tensor, target: Shape, *, allowzero: bool
 ) -> None:
     def fault(problem: str, remedy: str) -> Fault:
-        return node.fault(
-            "reshape", f"the target {show_all(target)} {problem}", remedy, (shape, [0])
-        )
+        return node.fault(RESHAPE, f"the target {show_all(target)} {problem}", remedy, (shape, [0]))
 
     if any(isinstance(size, int) and size < INFER for size in target):
         raise fault("has a negative size", "only -1 has a meaning: whatever size is left")
@@ -108,7 +109,7 @@ def _balance(node: Call, data: Tensor, shape: Tensor, known: Sequence[Dim], *, s
     if hopeless or not node.require(agreed, *empty):
         wanted = f"a multiple of {show(product(known))}" if solve else show(product(known))
         raise node.fault(
-            "reshape",
+            RESHAPE,
             f"cannot reshape {show_all(data.dims)} to {show_all(entries(node, shape))}",
             f"the input has {show(data.size)} elements, and the target needs {wanted}",
             (data, [axis for axis, dim in enumerate(data.dims) if dim not in shared]),

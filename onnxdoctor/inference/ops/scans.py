@@ -16,6 +16,9 @@ from onnxdoctor.inference.facts import (
 from onnxdoctor.inference.ops import subgraphs
 from onnxdoctor.inference.ops.carried import Carried, check_steady, stacked
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.control_flow.scan_length import SCAN_LENGTH
+from onnxdoctor.inference.rules.control_flow.subgraph_signature import SUBGRAPH_SIGNATURE
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.symbolic import (
     Dim,
 )
@@ -29,7 +32,7 @@ def scan(node: Call, *inputs: Fact | None, num_scan_inputs: int) -> list[Fact]:
     states = len(tensors) - num_scan_inputs
     if num_scan_inputs < 1 or not 0 <= states <= node.outputs:
         raise node.fault(
-            "subgraph-signature",
+            SUBGRAPH_SIGNATURE,
             f"`num_scan_inputs` is {num_scan_inputs}, "
             f"with {len(tensors)} inputs and {node.outputs} outputs",
             "the states come first and the scanned inputs last; each state needs an output",
@@ -43,14 +46,13 @@ def scan(node: Call, *inputs: Fact | None, num_scan_inputs: int) -> list[Fact]:
     batch = next((t.shape[:1] for t in tensors if t.shape), (node.lost(),)) if batched else ()
     if batched:
         for tensor in (t for t in tensors if t.shape):
-            node.expect(
-                "scan-length", tensor, "one batch size throughout", *batch, *tensor.dims[1:]
-            )
+            node.expect(SCAN_LENGTH, tensor, "one batch size throughout", *batch, *tensor.dims[1:])
         tensors = [t.with_shape(t.shape[1:]) if t.shape else t for t in tensors]
     steps, slices = _slices(node, tensors[states:], in_axes)
     carried = Carried(node, tensors[:states], sources)
     done = carried.settle(lambda facts, _: subgraphs.run(node, body, [*facts, *slices], sources), 0)
     subgraphs.adopt(node, done)
+    node.scope.trips[node.node] = steps
     check_steady(node, carried, done.facts, steps, least=1)
     scanned = zip(done.facts[states:], out_axes, strict=True)
     results = [
@@ -65,10 +67,10 @@ def scan(node: Call, *inputs: Fact | None, num_scan_inputs: int) -> list[Fact]:
 
 def _listed(node: Call, name: str, count: int) -> Sequence[int]:
     values: Sequence[int] = node.attributes.get(name) or (0,) * count
-    node.length("attribute-value", f"`{name}`", len(values), count, "one per scanned value")
+    node.length(ATTRIBUTE_VALUE, f"`{name}`", len(values), count, "one per scanned value")
     if "directions" in name and not set(values) <= {0, 1}:
         raise node.fault(
-            "attribute-value", f"`{name}` is {list(values)}", "use 0 for forward and 1 for reverse"
+            ATTRIBUTE_VALUE, f"`{name}` is {list(values)}", "use 0 for forward and 1 for reverse"
         )
     return values
 
@@ -87,7 +89,7 @@ def _slices(node: Call, tensors: Sequence[Tensor], axes: Sequence[int]) -> tuple
         steps, first, first_at = lengths[0]
         if node.same(steps, length) is None:
             raise node.fault(
-                "scan-length",
+                SCAN_LENGTH,
                 f"the scanned inputs have {show(steps)} and {show(length)} steps",
                 "they are read in step, so their scan axes must have one size",
                 (first, [first_at]),
@@ -104,7 +106,7 @@ def sequence_map(node: Call, first: Seq, *others: Fact) -> list[Fact]:
         comparable = isinstance(other, Seq) and ANY_SIZE not in (first.length, other.length)
         if comparable and isinstance(other, Seq) and node.same(first.length, other.length) is None:
             raise node.fault(
-                "scan-length",
+                SCAN_LENGTH,
                 f"the sequences have {show(first.length)} and {show(other.length)} items",
                 "they are read in step, so they must have one length",
             )
@@ -112,4 +114,5 @@ def sequence_map(node: Call, first: Seq, *others: Fact) -> list[Fact]:
     items = [fact.elem if isinstance(fact, Seq) else fact for fact in (first, *others)]
     done = subgraphs.run(node, body, items, node.operands)
     (subgraphs.adopt_dead if first.length == 0 else subgraphs.adopt)(node, done)
+    node.scope.trips[node.node] = first.length
     return [Seq(subgraphs.outlasting(bare(fact), mark), first.length) for fact in done.facts]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from onnxdoctor.diagnostics import Related
+from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show, show_all, type_name
 from onnxdoctor.inference.facts import (
@@ -28,6 +28,14 @@ from onnxdoctor.inference.faults import Fault
 from onnxdoctor.inference.ops.slicing import split_sizes
 from onnxdoctor.inference.protos import from_type
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.operators.missing_attribute import MISSING_ATTRIBUTE
+from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
+from onnxdoctor.inference.rules.shapes.concat import CONCAT
+from onnxdoctor.inference.rules.shapes.sequence_position import SEQUENCE_POSITION
+from onnxdoctor.inference.rules.shapes.split import SPLIT
+from onnxdoctor.inference.rules.types.sequence_elem_type import SEQUENCE_ELEM_TYPE
+from onnxdoctor.inference.traits import MERGES, MOVES, READS_SHAPE, Traits
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
@@ -43,7 +51,7 @@ def blame_creator(node: Call, fault: Fault, sequence: Value | None, wanted: str 
     """Add the node that gave a sequence its element type, which is where the remedy lies."""
     while sequence is not None:
         maker = sequence.maker
-        node.walk.claims.stale.excuse_sequences(maker)
+        node.walk.stale.excuse_sequences(maker)
         earlier = next((s for s in sequence.sources if s and isinstance(s.fact, Seq)), None)
         if earlier is not None:
             sequence = earlier
@@ -75,7 +83,7 @@ def sequence_empty(node: Call) -> Seq:
     return Seq(Tensor(node.dtype("dtype", "float32")), 0, ())
 
 
-@op("SequenceConstruct", thorough=True)
+@op("SequenceConstruct", thorough=True, traits=MERGES)
 def sequence_construct(_node: Call, *items: Tensor) -> Seq:
     return of_items(items)
 
@@ -90,7 +98,7 @@ def _position(node: Call, sequence: Seq, position: Tensor | None, *, spare: int 
     if not (node.require(at_least(length - 1 + spare, at)) and node.require(at_least(at, -length))):
         empty = length == 0 and not spare
         raise node.fault(
-            "sequence-position",
+            SEQUENCE_POSITION,
             "the sequence is empty"
             if empty
             else f"position {show(at)} is outside a sequence of {show(length)}",
@@ -107,11 +115,11 @@ def _resized(sequence: Seq, change: int) -> Dim:
     return ANY_SIZE if sequence.length == ANY_SIZE else sequence.length + change
 
 
-@op("SequenceInsert", thorough=True)
+@op("SequenceInsert", thorough=True, traits=Traits(moves=(0, 1)))
 def sequence_insert(node: Call, sequence: Seq, tensor: Tensor, position: Tensor | None) -> Seq:
     if types_clash(sequence.elem, tensor):
         fault = node.fault(
-            "sequence-elem-type",
+            SEQUENCE_ELEM_TYPE,
             f"cannot insert {tensor.dtype} into a sequence of {type_name(sequence.elem)}",
             f"Cast the tensor to {type_name(sequence.elem)}",
             (sequence, ()),
@@ -130,7 +138,7 @@ def sequence_insert(node: Call, sequence: Seq, tensor: Tensor, position: Tensor 
     return Seq(elem, _resized(sequence, 1))
 
 
-@op("SequenceAt", thorough=True)
+@op("SequenceAt", thorough=True, traits=MOVES)
 def sequence_at(node: Call, sequence: Seq, position: Tensor) -> Fact:
     at = _position(node, sequence, position)
     node.reason = "the items of the sequence differ, or are not known"
@@ -145,12 +153,12 @@ def sequence_erase(node: Call, sequence: Seq, position: Tensor | None) -> Seq:
     return Seq(sequence.elem, _resized(sequence, -1))
 
 
-@op("SequenceLength", thorough=True)
+@op("SequenceLength", thorough=True, traits=READS_SHAPE)
 def sequence_length(_node: Call, sequence: Seq) -> Tensor:
     return shaped() if sequence.length == ANY_SIZE else vector([sequence.length]).reshaped(())
 
 
-@op("SplitToSequence", thorough=True)
+@op("SplitToSequence", thorough=True, traits=MOVES)
 def split_to_sequence(
     node: Call, data: Tensor, split: Tensor | None, *, axis: int, keepdims: int
 ) -> Seq:
@@ -170,7 +178,7 @@ def split_to_sequence(
         return of_items([piece(size) for size in split_sizes(node, data, axis, split)])
     size = split.scalar
     if size is not None and upper(size) < 1:
-        raise node.fault("split", f"cannot split into pieces of {show(size)}", "use 1 or more")
+        raise node.fault(SPLIT, f"cannot split into pieces of {show(size)}", "use 1 or more")
     if size is None or lower(size) < 0:
         return Seq(piece(ANY_SIZE), split.shape[0] if split.shape else ANY_SIZE)
     count = ceildiv(whole, size)
@@ -179,10 +187,10 @@ def split_to_sequence(
     return Seq(piece(size if is_equal(floordiv(whole, size) * size, whole) else ANY_SIZE), count)
 
 
-@op("ConcatFromSequence", thorough=True)
+@op("ConcatFromSequence", thorough=True, traits=MOVES)
 def concat_from_sequence(node: Call, sequence: Seq, *, axis: int, new_axis: int) -> Tensor:
     if new_axis not in (0, 1):
-        raise node.fault("attribute-value", f"`new_axis` is {new_axis}", "use 0 or 1")
+        raise node.fault(ATTRIBUTE_VALUE, f"`new_axis` is {new_axis}", "use 0 or 1")
     _position(node, sequence, None)
     elem = sequence.elem if isinstance(sequence.elem, Tensor) else Tensor()
     shapes = [
@@ -201,7 +209,7 @@ def concat_from_sequence(node: Call, sequence: Seq, *, axis: int, new_axis: int)
         ]
         if None in joined or len(shape) != len(dims):
             raise node.fault(
-                "concat",
+                CONCAT,
                 f"cannot {'stack' if new_axis else 'join'} items of shapes {show_all(known[0])} "
                 f"and {show_all(shape)}",
                 "they must have one shape" + ("" if new_axis else f", but for axis {axis}"),
@@ -226,7 +234,7 @@ def optional(node: Call, content: Fact | None, *, type: pb.TypeProto | None = No
         return Maybe(content, present=True)
     if type is None:
         raise node.fault(
-            "missing-attribute", "an empty Optional needs the attribute `type`", "set `type`"
+            MISSING_ATTRIBUTE, "an empty Optional needs the attribute `type`", "set `type`"
         )
     return Maybe(from_type(type), present=False)
 
@@ -239,13 +247,13 @@ def optional_has_element(_node: Call, value: Fact | None) -> Tensor:
     )
 
 
-@op("OptionalGetElement", thorough=True)
+@op("OptionalGetElement", thorough=True, traits=MOVES)
 def optional_get_element(node: Call, value: Fact) -> Fact:
     if not isinstance(value, Maybe):
         return value
     if value.present is False:
         raise node.fault(
-            "operand-value",
+            OPERAND_VALUE,
             "the optional is always empty",
             "guard this with OptionalHasElement and If",
         )

@@ -6,6 +6,10 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
+from onnxdoctor.inference.rules.shapes.axis import AXIS
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.rules.shapes.window import WINDOW
 from onnxdoctor.symbolic import Dim, at_least, equal, floordiv, lower
 
 
@@ -15,7 +19,7 @@ def _count(node: Call, operand: Tensor, least: int = 1) -> Dim:
         return node.size_from(operand)
     if not node.require(at_least(operand.scalar, least)):
         raise node.fault(
-            "operand-value",
+            OPERAND_VALUE,
             f"{node.name(operand)} is {show(operand.scalar)}",
             f"use {least} or more",
         )
@@ -26,7 +30,7 @@ def _check_components(node: Call, signal: Tensor, *, real_only: bool) -> None:
     parts = signal.dims[-1]
     if not node.require(equal(parts, 1), *([] if real_only else [equal(parts, 2)])):
         raise node.fault(
-            "operand-shape",
+            OPERAND_SHAPE,
             f"the signal's last axis has size {show(parts)}",
             "a one-sided transform takes a real signal, where it is 1"
             if real_only and parts == 2
@@ -57,7 +61,7 @@ def dft(
     along = node.axis(along, x.rank, x)
     if along == x.rank - 1:
         raise node.fault(
-            "axis",
+            AXIS,
             "the last axis holds the real and imaginary parts",
             "transform an earlier axis",
             (x, [-1]),
@@ -90,11 +94,11 @@ def stft(
     stride = _count(node, hop)
     length = _count(node, frame) if frame else None
     if window:
-        (length,) = node.expect("operand-shape", window, "a window as long as a frame", length)
+        (length,) = node.expect(OPERAND_SHAPE, window, "a window as long as a frame", length)
     length = samples if length is None else length
     if not node.require(at_least(samples, length)):
         raise node.fault(
-            "window",
+            WINDOW,
             f"a frame spans {show(length)} samples, but the signal has only {show(samples)}",
             "pad the signal, or use shorter frames",
             (signal, [1]),

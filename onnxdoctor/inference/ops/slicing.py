@@ -11,7 +11,13 @@ from onnxdoctor.inference.describe import show, show_all
 from onnxdoctor.inference.facts import Tensor, UndecidedError, shaped
 from onnxdoctor.inference.ops.generators import entries
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.concat import CONCAT
+from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
+from onnxdoctor.inference.rules.shapes.slice import SLICE
+from onnxdoctor.inference.rules.shapes.split import SPLIT
 from onnxdoctor.inference.symbols import is_raw
+from onnxdoctor.inference.traits import MERGES, MOVES, Traits
 from onnxdoctor.symbolic import (
     Dim,
     at_least,
@@ -27,7 +33,7 @@ from onnxdoctor.symbolic import (
 ENDLESS = 2**31 - 1  # exporters write the largest int32 or int64 for "to the end"
 
 
-@op("Slice", "DynamicSlice", thorough=True)
+@op("Slice", "DynamicSlice", thorough=True, traits=MOVES)
 def slice_(
     node: Call,
     data: Tensor,
@@ -36,13 +42,11 @@ def slice_(
     axes: Tensor | None,
     steps: Tensor | None,
 ) -> Tensor:
-    (count,) = node.expect("slice", starts, "a vector of starts", None)
+    (count,) = node.expect(SLICE, starts, "a vector of starts", None)
     for operand in (ends, axes, steps):
-        (count,) = node.expect("slice", operand, "one entry for each start", count) or (count,)
+        (count,) = node.expect(SLICE, operand, "one entry for each start", count) or (count,)
     if steps and 0 in (steps.elements or ()):
-        raise node.fault(
-            "slice", "a step of Slice is 0", "use 1 to take every element", (steps, [0])
-        )
+        raise node.fault(SLICE, "a step of Slice is 0", "use 1 to take every element", (steps, [0]))
     if axes and axes.known_ints:
         node.axes(axes.ints, None)
     dims = list(data.dims)
@@ -104,7 +108,7 @@ def _limits(node: Call, index: Dim, size: Dim, floor: int | None, top: Dim | Non
     return limits
 
 
-@op("Concat", thorough=True)
+@op("Concat", thorough=True, traits=MERGES)
 def concat(node: Call, *inputs: Tensor, axis: int = 1) -> Tensor:
     ranked = [tensor for tensor in inputs if tensor.shape is not None]
     if not ranked:
@@ -113,7 +117,7 @@ def concat(node: Call, *inputs: Tensor, axis: int = 1) -> Tensor:
     for other in ranked:
         if other.rank != first.rank:
             raise node.fault(
-                "concat",
+                CONCAT,
                 f"cannot join tensors of rank {first.rank} and {other.rank}",
                 "give them one rank first, with Unsqueeze or Reshape",
                 (first, range(first.rank)),
@@ -126,7 +130,7 @@ def concat(node: Call, *inputs: Tensor, axis: int = 1) -> Tensor:
             agreed = dims[index] + size if index == axis else node.same(dims[index], size)
             if agreed is None:
                 raise node.fault(
-                    "concat",
+                    CONCAT,
                     f"cannot join along axis {axis}: "
                     f"axis {index} has sizes {show(dims[index])} and {show(size)}",
                     "all axes but the joined one must agree; Concat does not broadcast",
@@ -139,26 +143,26 @@ def concat(node: Call, *inputs: Tensor, axis: int = 1) -> Tensor:
     return Tensor(None, tuple(dims), elements.concatenate(inputs, axis, tuple(dims)))
 
 
-@op("Split", thorough=True)
+@op("Split", thorough=True, traits=MOVES)
 def split_(
     node: Call, data: Tensor, split: Tensor | None, *, axis: int = 0, num_outputs: int | None = None
 ) -> list[Tensor]:
     if node.version >= 18 and (split is None) == (num_outputs is None):
         raise node.fault(
-            "attribute-value",
+            ATTRIBUTE_VALUE,
             f"Split has {'both' if split else 'neither'} `split` {'and' if split else 'nor'} "
             "`num_outputs`",
             "from opset 18 on, give exactly one of them",
         )
     if num_outputs not in (None, node.outputs):
         raise node.fault(
-            "split",
+            SPLIT,
             f"`num_outputs` is {num_outputs}, but the node has {node.outputs}",
             "make them agree",
         )
     if split and (split.size if split.shape is not None else None) == 0:
         split = None
-    node.expect("split", split, "one size per output", node.outputs)
+    node.expect(SPLIT, split, "one size per output", node.outputs)
     axis = node.axis(axis, data.rank, data)
     whole = data.dims[axis]
     if split and split.elements is None:
@@ -183,7 +187,7 @@ def split_sizes(node: Call, data: Tensor, axis: int, split: Tensor) -> list[Dim]
     sizes = [node.size(size, split) for size in entries(node, split)]
     if node.same(sum(sizes), data.dims[axis]) is None:
         raise node.fault(
-            "split",
+            SPLIT,
             f"the sizes {show_all(sizes)} add up to {show(sum(sizes))}, "
             f"but axis {axis} has {show(data.dims[axis])}",
             "make the sizes add up to the axis",
@@ -197,7 +201,7 @@ def _even_sizes(node: Call, data: Tensor, axis: int, *, ragged: bool) -> list[Di
     size = ceildiv(whole, count) if ragged else node.divide(whole, count)
     if size is None or not node.require(at_least(whole, size * (count - 1))):
         raise node.fault(
-            "split",
+            SPLIT,
             f"cannot split the {show(whole)} entries of axis {axis} into {count} equal parts",
             "give the sizes in `split`",
             (data, [axis]),
@@ -205,7 +209,7 @@ def _even_sizes(node: Call, data: Tensor, axis: int, *, ragged: bool) -> list[Di
     return [size] * (count - 1) + [whole - size * (count - 1) if ragged else size]
 
 
-@op("Pad", since=2, thorough=True)
+@op("Pad", since=2, thorough=True, traits=Traits((0, 2), fills=True, compares=True))
 def pad(
     node: Call, data: Tensor, pads: Tensor, value: Tensor | None, axes: Tensor | None, *, mode: str
 ) -> Tensor:
@@ -221,7 +225,7 @@ def pad(
         return shaped(*(node.size_from(axes) for _ in dims))
     chosen = node.axes(axes.ints, data.rank, data) if axes else range(data.rank)
     node.expect(
-        "shape-operand", pads, "the amount before each axis, then after each", 2 * len(chosen)
+        SHAPE_OPERAND, pads, "the amount before each axis, then after each", 2 * len(chosen)
     )
     amounts = entries(node, pads) if pads.elements is not None else None
     for index, axis in enumerate(chosen):
@@ -231,7 +235,7 @@ def pad(
             continue
         if not node.require(at_least(dims[axis] + added, 0)):
             raise node.fault(
-                "shape-operand",
+                SHAPE_OPERAND,
                 f"`pads` removes {show(-added)} entries from axis {axis}, "
                 f"which has {show(dims[axis])}",
                 "a negative amount crops, and cannot crop more than there is",
@@ -239,7 +243,7 @@ def pad(
             )
         if mode != "constant" and not node.require(at_least(dims[axis], 1), equal(added, 0)):
             raise node.fault(
-                "shape-operand",
+                SHAPE_OPERAND,
                 f"cannot {mode}-pad the empty axis {axis}",
                 "use the mode `constant`",
             )
@@ -247,14 +251,14 @@ def pad(
     return shaped(*dims)
 
 
-@op("Pad")
+@op("Pad", traits=Traits((0, 2), fills=True, compares=True))
 def pad_by_paddings(node: Call, data: Tensor, paddings: Tensor, *, mode: str) -> Tensor:
     return pad(node, data, paddings, None, None, mode=mode)
 
 
-@op("CenterCropPad")
+@op("CenterCropPad", traits=MOVES)
 def center_crop_pad(node: Call, data: Tensor, shape: Tensor, *, axes: Sequence[int] = ()) -> Tensor:
     chosen = node.axes(axes or range(data.rank), data.rank, data)
-    node.expect("shape-operand", shape, "one size per axis", len(chosen))
+    node.expect(SHAPE_OPERAND, shape, "one size per axis", len(chosen))
     sizes = dict(zip(chosen, (node.size(s, shape) for s in entries(node, shape)), strict=True))
     return shaped(*(sizes.get(axis, dim) for axis, dim in enumerate(data.dims)))

@@ -7,19 +7,23 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from onnxdoctor.inference.call import Call
-from onnxdoctor.inference.engine import COST_OF_LEARNING, Progress
 from onnxdoctor.inference.facts import ANY_SIZE, UNKNOWN, Fact, UndecidedError, map_dims
+from onnxdoctor.inference.rules.control_flow.dead_branch import DEAD_BRANCH
+from onnxdoctor.inference.rules.control_flow.subgraph_signature import SUBGRAPH_SIGNATURE
+from onnxdoctor.inference.rules.types.declared_type import DECLARED_TYPE
 from onnxdoctor.inference.symbols import is_newer
-from onnxdoctor.inference.values import Value
+from onnxdoctor.inference.values import Scope, Value
+from onnxdoctor.inference.walk import COST_OF_LEARNING, Progress
 from onnxdoctor.model.graph import Graph
+from onnxdoctor.support.wording import plural
 from onnxdoctor.symbolic import Knowledge
-from onnxdoctor.wording import plural
 
 
 class Pass(NamedTuple):
     """One walk over a subgraph. It counts for nothing until it is adopted."""
 
     progress: Progress
+    scope: Scope
     values: list[Value | None]
     facts: list[Fact]
 
@@ -34,7 +38,7 @@ def body_of(node: Call, role: str, inputs: int, outputs: int, layout: str) -> Gr
     for noun, have, want in (("input", takes, inputs), ("output", len(body.outputs), outputs)):
         if have != want:
             raise node.fault(
-                "subgraph-signature", f"`{role}` has {plural(have, noun)}, but needs {want}", layout
+                SUBGRAPH_SIGNATURE, f"`{role}` has {plural(have, noun)}, but needs {want}", layout
             )
     return body
 
@@ -58,18 +62,20 @@ def run(
         inputs.append(value)
     walk.budget -= COST_OF_LEARNING
     with walk.aside(knowledge) as progress:
-        values = walk.graph(body, inputs, node.scope)
+        scope = walk.graph(body, inputs, node.scope)
+    values = scope.outputs
     inner = [value.given(progress.knowledge) if value else UNKNOWN for value in values]
     outer = [
         map_dims(fact, lambda dim: walk.knowledge.simplify(walk.symbols.as_issued(dim)))
         for fact in inner
     ]
-    return Pass(progress, values, outer)
+    return Pass(progress, scope, values, outer)
 
 
 def adopt(node: Call, done: Pass, *, certain: bool = False) -> None:
     node.walk.adopt(done.progress, certain=certain)
     node.inner += done.values
+    node.scope.bodies.setdefault(node.node, []).append(done.scope)
 
 
 def add_failures(done: Pass, special: Pass) -> None:
@@ -81,21 +87,23 @@ def add_failures(done: Pass, special: Pass) -> None:
     done.progress.faults += special.progress.faults
 
 
-def adopt_dead(node: Call, done: Pass, runs: str = "never runs") -> None:
+def adopt_dead(node: Call, done: Pass, *, proven: bool = True) -> None:
     """For a subgraph that is not known to be reachable: what would fail in there is no error."""
-    findings = {}
+    findings, runs = {}, "never runs" if proven else "may never run"
     for key, finding in done.progress.findings.items():
         if finding.is_failure:
             findings[key] = replace(
                 finding,
-                rule="dead-branch",
+                rule=DEAD_BRANCH,
                 message=f"in a subgraph that {runs}, {finding.message}",
                 help="mend or remove it: onnxruntime may refuse to load a model for it",
                 is_failure=False,
             )
-        elif finding.rule != "declared-type":
+        elif finding.rule is not DECLARED_TYPE:
             findings[key] = finding
     node.walk.adopt(replace(done.progress, findings=findings, faults=0))
+    done.scope.runs = not proven
+    node.scope.bodies.setdefault(node.node, []).append(done.scope)
 
 
 def outlasting(fact: Fact, mark: int) -> Fact:

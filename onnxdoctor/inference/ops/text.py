@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.operators.ml_attribute import ML_ATTRIBUTE
+from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.traits import MOVES
 from onnxdoctor.model.schemas import MICROSOFT
 
 
-@op("StringNormalizer", thorough=True)
+@op("StringNormalizer", thorough=True, traits=MOVES)
 def string_normalizer(node: Call, x: Tensor, *, stopwords: Sequence[str] = ()) -> Tensor:
     node.rank(x, 1, 2)
     if x.rank == 2:
-        node.expect("operand-shape", x, "one row of strings", 1, None)
+        node.expect(OPERAND_SHAPE, x, "one row of strings", 1, None)
     if not stopwords:
         return shaped(*x.dims)
     return shaped(*x.dims[:-1], node.data_size("it counts the words that are kept"))
@@ -29,7 +33,7 @@ def string_split(node: Call, x: Tensor, *, maxsplit: int | None = None) -> list[
     ]
 
 
-@op("Tokenizer", domain=MICROSOFT)
+@op("Tokenizer", domain=MICROSOFT, traits=MOVES)
 def tokenizer(node: Call, x: Tensor) -> Tensor:
     node.rank(x, 1, 2)
     return shaped(*x.dims, node.data_size("it is the most tokens in a string"))
@@ -49,7 +53,7 @@ def tf_idf_vectorizer(
     node.positive(min_gram_length=min_gram_length)
     if max_gram_length < min_gram_length or min(ngram_indexes, default=-1) < 0:
         raise node.fault(
-            "attribute-value",
+            ATTRIBUTE_VALUE,
             "the n-gram lengths are out of order"
             if max_gram_length < min_gram_length
             else "`ngram_indexes` is empty or negative",
@@ -59,11 +63,11 @@ def tf_idf_vectorizer(
     starts = [0, *ngram_counts, pool]
     if starts != sorted(starts):
         raise node.fault(
-            "ml-attribute",
+            ML_ATTRIBUTE,
             f"`ngram_counts` {list(ngram_counts)} does not fit a pool of {pool}",
             "each entry is where the n-grams of one length start in the pool",
         )
     if weights:
-        node.length("ml-attribute", "`weights`", len(weights), len(ngram_indexes), "one per n-gram")
+        node.length(ML_ATTRIBUTE, "`weights`", len(weights), len(ngram_indexes), "one per n-gram")
     node.rank(x, 1, 2)
     return shaped(*x.dims[:-1], max(ngram_indexes) + 1)

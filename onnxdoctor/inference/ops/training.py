@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Fact, Tensor, bare
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.arity import ARITY
 
 TRAINING = "ai.onnx.preview.training"
 
@@ -18,7 +19,7 @@ def optimizer(node: Call, rate: Tensor, count: Tensor, *inputs: Tensor) -> list[
     trained, odd = divmod(len(inputs), groups)
     if odd or node.outputs != trained * (groups - 1):
         raise node.fault(
-            "arity",
+            ARITY,
             f"{node.op_type} has {len(inputs)} tensors to read and {node.outputs} to write",
             f"for each trained tensor it reads {groups} and writes {groups - 1}",
         )
@@ -28,7 +29,7 @@ def optimizer(node: Call, rate: Tensor, count: Tensor, *inputs: Tensor) -> list[
 @op("Gradient", domain=TRAINING, thorough=True)
 def gradient(node: Call, *inputs: Fact, xs: Sequence[str], zs: Sequence[str] = ()) -> list[Fact]:
     node.length(
-        "arity",
+        ARITY,
         "the list of inputs",
         len(inputs),
         len(xs) + len(zs),

@@ -9,9 +9,11 @@ from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.ops.ml import count, one_of, parallel, table
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.operators.ml_attribute import ML_ATTRIBUTE
 from onnxdoctor.model.schemas import ML
+from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import Dim, at_least
-from onnxdoctor.wording import quoted
 
 _OPTIONAL = ("nodes_hitrates", "nodes_missing_value_tracks_true")
 _MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "LEAF")
@@ -37,7 +39,7 @@ def _check_ids(node: Call, name: str, limit: int | None, noun: str) -> None:
     ids: Sequence[int] = node.attributes.get(name, ())
     if limit is not None and (stray := [i for i in ids if not 0 <= i < limit]):
         raise node.fault(
-            "ml-attribute",
+            ML_ATTRIBUTE,
             f"`{name}` has {stray[0]}, but the {noun} are 0 to {limit - 1}",
             "correct the id",
         )
@@ -47,7 +49,7 @@ def _rows(node: Call, x: Tensor, used: Sequence[int]) -> Dim:
     rows, features = table(node, x)
     if used and not node.require(at_least(features, max(used) + 1)):
         raise node.fault(
-            "ml-attribute",
+            ML_ATTRIBUTE,
             f"the trees read feature {max(used)}, but the input has {show(features)}",
             "feed the features that the trees were trained on",
             (x, [-1]),
@@ -65,11 +67,11 @@ def _check_nodes(node: Call, x: Tensor, leaves: str) -> Dim:
     for tree, _, mode, _, *children in branches:
         if mode not in (*_MODES, "BRANCH_MEMBER"):
             raise node.fault(
-                "attribute-value", f"`{mode}` is not a node mode", f"use {quoted(_MODES, 'or')}"
+                ATTRIBUTE_VALUE, f"`{mode}` is not a node mode", f"use {quoted(_MODES, 'or')}"
             )
         if missing := [child for child in children if (tree, child) not in known]:
             raise node.fault(
-                "ml-attribute",
+                ML_ATTRIBUTE,
                 f"tree {tree} branches to node {missing[0]}, which it does not have",
                 "correct the id",
             )

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.window import WINDOW
 from onnxdoctor.symbolic import Dim, at_least, ceildiv, floordiv, minimum
 
 
@@ -28,10 +30,10 @@ def per_axis(node: Call, name: str, count: int, default: int) -> Sequence[int]:
         if name == "pads"
         else "one per spatial axis"
     )
-    node.length("window", f"`{name}`", len(values), count, why)
+    node.length(WINDOW, f"`{name}`", len(values), count, why)
     if min(values, default=default) < default:
         raise node.fault(
-            "attribute-value", f"`{name}` cannot be {list(values)}", f"use {default} or more"
+            ATTRIBUTE_VALUE, f"`{name}` cannot be {list(values)}", f"use {default} or more"
         )
     return values
 
@@ -47,7 +49,7 @@ def windows(node: Call, kernel: Sequence[Dim]) -> list[Window]:
     if auto_pad(node) != "NOTSET" and node.attributes.get("pads"):
         message = f"`pads` is set together with `auto_pad` = {auto_pad(node)}"
         if any(pads) or "Conv" in node.op_type:
-            raise node.fault("attribute-value", message, "keep one of them")
+            raise node.fault(ATTRIBUTE_VALUE, message, "keep one of them")
         node.tolerate(message, "remove `pads`")
     return [
         Window(
@@ -86,7 +88,7 @@ def slide(
             message += " with its padding" if padded != size else ""
             remedy = "use a smaller kernel, more padding or a larger input"
             if "Pool" not in node.op_type or not node.proves(at_least(room, 1 - window.stride)):
-                raise node.fault("window", message, remedy, (x, [axis]))
+                raise node.fault(WINDOW, message, remedy, (x, [axis]))
             node.tolerate(message, remedy, (x, [axis]))
             count = node.lost("runtimes disagree on a window that is larger than the input")
         counts.append(count)

@@ -1,1 +1,1 @@
-"""What runs inside the worker process, and the parent's handle on that process."""
+"""One module or package for each backend, named as `--backend` is. Its `BACKEND` is a Backend."""

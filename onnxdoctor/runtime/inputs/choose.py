@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
 
@@ -14,10 +13,10 @@ from onnxdoctor.inference.facts import UNKNOWN, Fact, Seq
 from onnxdoctor.inference.protos import from_type, numbers_only
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.inputs.contents import CannotGenerateError, Filler
-from onnxdoctor.runtime.inputs.given import read_given, required
-from onnxdoctor.runtime.inputs.plans import FALLBACKS, USUAL, Plan
+from onnxdoctor.runtime.inputs.given import read_given
+from onnxdoctor.runtime.inputs.recipes import FALLBACKS, USUAL, Recipe
 from onnxdoctor.runtime.inputs.sizes import Sizes, choose_sizes, tensor_of
-from onnxdoctor.runtime.inputs.uses import Uses
+from onnxdoctor.runtime.inputs.uses import uses_of
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.symbolic import Dim, evaluate
@@ -31,7 +30,7 @@ class Inputs(NamedTuple):
     values: dict[str, Value]
     how: dict[str, str]  # for each, GIVEN or the way it was generated
     sizes: Sizes
-    plan: Plan
+    recipe: Recipe
 
     @property
     def generated(self) -> list[str]:
@@ -55,20 +54,18 @@ class Chooser:
         self._analysis, self._seed = analysis, source.seed
         self._given = read_given(analysis, source)
         declared = {entry.name: entry.type for entry in analysis.model.proto.graph.input}
-        self._facts = {n: _fact(analysis, n, declared[n]) for n in required(analysis.model)}
+        self._facts = {
+            n: _fact(analysis, n, declared[n]) for n in analysis.model.main.required_inputs
+        }
 
-    @cached_property
-    def _uses(self) -> Uses:
-        return Uses(self._analysis)
-
-    def make(self, plan: Plan) -> Inputs:
+    def make(self, recipe: Recipe) -> Inputs:
         shapes = {
             name: tensor.shape
             for name, value in self._given.items()
             if tensor_of(self._facts.get(name, UNKNOWN))
             for tensor in tensors_in(value)
         }
-        sizes = choose_sizes(self._analysis, self._facts, shapes, plan)
+        sizes = choose_sizes(self._analysis, self._facts, shapes, recipe)
         values, how = {}, {}
         for name in self._facts | self._given:
             if name in self._given:
@@ -76,17 +73,17 @@ class Chooser:
                 continue
             # By name, so that an input stays the same when another is given, or in another model.
             random = np.random.default_rng([self._seed, crc32(name.encode())])
-            uses = self._uses.of(name, sizes.values)
-            filler = Filler(name, uses, sizes, plan, random, self._length(name, sizes))
+            uses = uses_of(name, self._analysis, sizes.values)
+            filler = Filler(name, uses, sizes, recipe, random, self._length(name, sizes))
             values[name], how[name] = filler.fill(self._facts[name])
-        return Inputs(values, how, sizes, plan)
+        return Inputs(values, how, sizes, recipe)
 
-    def others(self, first: Inputs, plans: Iterable[Plan]) -> Iterator[Inputs]:
-        """The inputs of each plan, but for those that would change nothing."""
+    def others(self, first: Inputs, recipes: Iterable[Recipe]) -> Iterator[Inputs]:
+        """The inputs of each recipe, but for those that would change nothing."""
         seen = {_fingerprint(first)}
-        for plan in plans if first.generated else ():
+        for recipe in recipes if first.generated else ():
             try:
-                inputs = self.make(plan)
+                inputs = self.make(recipe)
             except CannotGenerateError:
                 continue
             if (fingerprint := _fingerprint(inputs)) not in seen:
@@ -109,7 +106,7 @@ def _fact(analysis: Analysis, name: str, declared: pb.TypeProto) -> Fact:
     if declared.HasField("sequence_type"):
 
         def size(axis: int, label: int | str | None) -> Dim:
-            return analysis.best.symbols.named.get(str(label), numbers_only(axis, label))
+            return analysis.sizes.get(str(label), numbers_only(axis, label))
 
         return Seq(from_type(declared.sequence_type.elem_type, size))
     value = analysis.value(analysis.model.main, name)

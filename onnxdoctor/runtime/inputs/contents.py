@@ -12,20 +12,14 @@ import numpy as np
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.facts import Fact, Map, Maybe, Seq, Tensor
 from onnxdoctor.model import dtypes
+from onnxdoctor.model.arrays import Array, numpy_dtype
 from onnxdoctor.runtime.inputs import operands
-from onnxdoctor.runtime.inputs.plans import Plan
+from onnxdoctor.runtime.inputs.recipes import Recipe
 from onnxdoctor.runtime.inputs.sizes import Sizes
 from onnxdoctor.runtime.inputs.uses import Use
-from onnxdoctor.runtime.values import (
-    Array,
-    MapValue,
-    OptionalValue,
-    SequenceValue,
-    Value,
-    numpy_dtype,
-)
+from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Value
+from onnxdoctor.support.wording import byte_size
 from onnxdoctor.symbolic import evaluate
-from onnxdoctor.wording import byte_size
 
 ITEMS = 3  # of a sequence or a map
 UNRANKED = (2, 3)  # the shape of an input that declares none
@@ -59,7 +53,7 @@ class Filler:
     name: str
     uses: list[Use]
     sizes: Sizes
-    plan: Plan
+    recipe: Recipe
     random: np.random.Generator
     length: int  # of the model's sequences, for an input that states it
 
@@ -95,7 +89,7 @@ class Filler:
             try:
                 shape.append(evaluate(dim, self.sizes.values))
             except KeyError:  # inside a sequence, where sizes have no names
-                shape.append(self.plan.size or 2 + axis)
+                shape.append(self.recipe.size or 2 + axis)
         if prod(size or 1 for size in shape) > MAX_ELEMENTS:
             size = byte_size(prod(shape) * dtypes.BY_NAME[fact.dtype or "bool"].bits / 8)
             raise CannotGenerateError(self.name, f"its shape {shape} would take {size}")
@@ -117,7 +111,7 @@ class Filler:
             return done(np.resize(found.elements, shape), found.role)
         if dtype == "bool":
             if prod(shape) == 1:
-                return done(np.full(shape, not self.plan.lowest), "a flag")
+                return done(np.full(shape, not self.recipe.lowest), "a flag")
             return done(self.random.random(shape) < 0.5, "random")
         if dtype in dtypes.INTEGER_RANGE:
             return done(*self._integers(dtype, shape))
@@ -128,7 +122,7 @@ class Filler:
 
     def _vocabulary(self, dtype: str) -> tuple[object, ...]:
         names = _VOCABULARIES.get(dtype, ())
-        return next(filter(None, (use.attribute(n) for use in self.uses for n in names)), ())
+        return next(filter(None, (use.node.setting(n) for use in self.uses for n in names)), ())
 
     def _strings(self, shape: tuple[int, ...]) -> tuple[Array, str]:
         if known := self._vocabulary("string"):
@@ -144,7 +138,7 @@ class Filler:
             positions = self.sizes.past + np.arange(shape[-1])
             return np.broadcast_to(positions % (table or greatest), shape), "positions, in order"
         if table is not None:
-            end = 1 if self.plan.lowest else min(table, greatest + 1)
+            end = 1 if self.recipe.lowest else min(table, greatest + 1)
             return self.random.integers(0, end, shape), f"indices into {table:,}"
         if self._is_named("(^|_)(seq_?)?len(gth)?s?($|_)") and len(shape) <= 1:
             length = self.sizes.past if self._is_named("past") else self.length
@@ -154,7 +148,7 @@ class Filler:
         if known := self._vocabulary("int64"):
             return self.random.choice(np.array(known), shape), "values that the model knows"
         if self._must_be_positive or dtypes.BY_NAME[dtype].bits > 8:
-            if self.plan.lowest:
+            if self.recipe.lowest:
                 return np.full(shape, int(self._must_be_positive)), "the smallest"
             return self.random.integers(1, min(greatest, 4), shape, endpoint=True), "small, random"
         return self.random.integers(least, greatest, shape, endpoint=True), "random"
@@ -165,7 +159,12 @@ class Filler:
 
     def _floats(self, dtype: str, shape: tuple[int, ...]) -> tuple[Array, str]:
         is_setting = prod(shape) <= 8 and self._is_named("scale|speed|temperature|penalty")
-        if self.plan.positive or is_setting or self._must_be_positive or dtype == "float8_e8m0fnu":
+        if (
+            self.recipe.positive
+            or is_setting
+            or self._must_be_positive
+            or dtype == "float8_e8m0fnu"
+        ):
             return self.random.uniform(0.5 if is_setting else 0.1, 0.9, shape), "positive, random"
         if dtype.startswith("complex"):
             return self.random.normal(size=shape) + 1j * self.random.normal(size=shape), "normal"

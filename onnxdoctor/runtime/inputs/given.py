@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from onnxdoctor.errors import DoctorError
+from onnxdoctor.core.valuetypes import (
+    OptionalType,
+    SequenceType,
+    ValueType,
+    clash,
+)
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.inputs import OVERRIDABLE_SINCE_IR
-from onnxdoctor.model.graph import Model
+from onnxdoctor.model.types import from_proto
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.protos import declared_type
 from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value, type_of
-from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
-from onnxdoctor.wording import did_you_mean, series
-
-
-def required(model: Model) -> list[str]:
-    """The inputs that have no default."""
-    defaults = {name for name, _ in model.main.initializers}
-    return [name for name in dict.fromkeys(model.main.inputs) if name not in defaults]
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import did_you_mean, series
 
 
 def read_given(analysis: Analysis, source: InputSource) -> dict[str, Value]:
@@ -27,12 +25,14 @@ def read_given(analysis: Analysis, source: InputSource) -> dict[str, Value]:
 
     model = analysis.model
     needed = {
-        n: public_type(v.fact) for n in required(model) if (v := analysis.value(model.main, n))
+        n: public_type(v.fact)
+        for n in model.main.required_inputs
+        if (v := analysis.value(model.main, n))
     }
     wanted = dict(needed)
     if model.proto.ir_version >= OVERRIDABLE_SINCE_IR:
         others = (entry for entry in model.proto.graph.input if entry.name not in needed)
-        wanted |= {entry.name: declared_type(entry.type) for entry in others}
+        wanted |= {entry.name: from_proto(entry.type) for entry in others}
 
     def require_known(name: str) -> None:
         if name not in wanted:
@@ -70,26 +70,6 @@ def _fitted(name: str, value: Value, wanted: ValueType | None) -> Value:
 
 
 def misfit(value: Value, wanted: ValueType | None) -> str | None:
-    """What contradicts the type: the kind, the dtype or the shape. A named size fits any."""
     if isinstance(value, SequenceValue) and isinstance(wanted, SequenceType) and value.items:
         return next(filter(None, (misfit(item, wanted.elem) for item in value.items)), None)
-    return _clash(type_of(value), wanted)
-
-
-def _clash(actual: ValueType | None, wanted: ValueType | None) -> str | None:
-    match actual, wanted:
-        case (None, _) | (_, None):
-            return None
-        case TensorType(dtype, shape), TensorType(wanted_dtype, wanted_shape):
-            if wanted_dtype not in (None, dtype):
-                return "dtype"
-            if shape is None or wanted_shape is None:
-                return None
-            sizes = zip(shape, wanted_shape, strict=False)
-            differ = any(isinstance(b, int) and a not in (None, b) for a, b in sizes)
-            return "shape" if differ or len(shape) != len(wanted_shape) else None
-        case (SequenceType(a), SequenceType(b)) | (OptionalType(a), OptionalType(b)):
-            return _clash(a, b)
-        case MapType(key, TensorType(dtype)), MapType(wanted_key, item):
-            return "dtype" if wanted_key not in (None, key) else _clash(TensorType(dtype), item)
-    return "kind"
+    return clash(type_of(value), wanted)

@@ -44,14 +44,14 @@ def table_size(use: Use) -> int | None:
     """The count of what an index chooses among."""
     key = (use.node.op_type, use.position)
     if key in (("GatherND", 1), ("ScatterND", 1)):
-        data, indices, skipped = use.shape(0), use.shape(1), use.attribute("batch_dims", 0)
+        data, indices, skipped = use.shape(0), use.shape(1), use.node.setting("batch_dims", 0)
         return (
             min(data[skipped : skipped + indices[-1]], default=None) if data and indices else None
         )
     if key not in _TABLES:
         return None
     table, axis = _TABLES[key]
-    shape, axis = use.shape(table), use.attribute("axis", use.attribute("gather_axis", axis))
+    shape, axis = use.shape(table), use.node.setting("axis", use.node.setting("gather_axis", axis))
     return shape[axis] if shape and -len(shape) <= axis < len(shape) else None
 
 
@@ -100,7 +100,7 @@ def _size(use: Use, axis: int) -> int:
 
 
 def _split(use: Use, count: int) -> list[int]:
-    share, rest = divmod(_size(use, use.attribute("axis", 0)), max(count, 1))
+    share, rest = divmod(_size(use, use.node.setting("axis", 0)), max(count, 1))
     return [share + (part < rest) for part in range(count)]
 
 
@@ -112,7 +112,7 @@ def _always(*elements: float) -> Callable[[Use, int], Sequence[float]]:
     return lambda _use, _count: elements
 
 
-_STEPS = ("lengths", lambda use, _: [_size(use, use.attribute("layout", 0))])
+_STEPS = ("lengths", lambda use, _: [_size(use, use.node.setting("layout", 0))])
 _RULES: dict[tuple[str, int], tuple[str, Callable[[Use, int], Sequence[float]]]] = {
     ("Reshape", 1): ("a shape", _reshape),
     ("Expand", 1): ("a shape", _expand),
@@ -135,7 +135,7 @@ _RULES: dict[tuple[str, int], tuple[str, Callable[[Use, int], Sequence[float]]]]
     ("CumSum", 1): ("an axis", _always(0)),
     ("CumProd", 1): ("an axis", _always(0)),
     ("DFT", 2): ("an axis", _always(1)),
-    ("TopK", 1): ("k", lambda use, _: [min(3, _size(use, use.attribute("axis", -1)))]),
+    ("TopK", 1): ("k", lambda use, _: [min(3, _size(use, use.node.setting("axis", -1)))]),
     ("OneHot", 1): ("a depth", _always(5)),
     ("Range", 0): ("a start", _always(0)),
     ("Range", 1): ("a limit", _always(5)),
@@ -145,7 +145,10 @@ _RULES: dict[tuple[str, int], tuple[str, Callable[[Use, int], Sequence[float]]]]
     ("SequenceAt", 1): ("a position", _always(0)),
     ("SequenceErase", 1): ("a position", _always(0)),
     ("SequenceInsert", 2): ("a position", _always(0)),
-    ("ReverseSequence", 1): ("lengths", lambda use, _: [_size(use, use.attribute("time_axis", 0))]),
+    ("ReverseSequence", 1): (
+        "lengths",
+        lambda use, _: [_size(use, use.node.setting("time_axis", 0))],
+    ),
     ("RNN", 4): _STEPS,
     ("GRU", 4): _STEPS,
     ("LSTM", 4): _STEPS,

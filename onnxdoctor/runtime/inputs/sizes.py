@@ -11,7 +11,7 @@ from typing import NamedTuple
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.facts import Fact, Maybe, Tensor
 from onnxdoctor.model import dtypes
-from onnxdoctor.runtime.inputs.plans import Plan
+from onnxdoctor.runtime.inputs.recipes import Recipe
 from onnxdoctor.runtime.inputs.solver import Solver
 from onnxdoctor.symbolic import Dim, Expr, Symbol, equal, parse, render, symbols_of
 
@@ -69,12 +69,15 @@ def tensor_of(fact: Fact) -> Tensor | None:
 
 
 def choose_sizes(
-    analysis: Analysis, facts: Mapping[str, Fact], shapes: Mapping[str, tuple[int, ...]], plan: Plan
+    analysis: Analysis,
+    facts: Mapping[str, Fact],
+    shapes: Mapping[str, tuple[int, ...]],
+    recipe: Recipe,
 ) -> Sizes:
     """`facts` are those of the inputs, and `shapes` those of the ones that are given."""
     axes = list(_axes(facts))
     fixed = {a.symbol.name: shapes[a.input][a.position] for a in axes if a.input in shapes}
-    preferred = _preferred(analysis, axes, plan) | fixed
+    preferred = _preferred(analysis, axes, recipe) | fixed
     hints = _derived(analysis, axes, facts)
     derived = {name: dim for name, dim in hints.items() if name not in fixed}
     needs = [
@@ -104,7 +107,7 @@ def _axes(facts: Mapping[str, Fact]) -> Iterator[Axis]:
                     yield Axis(name, index, tensor, dim.atom)
 
 
-def _preferred(analysis: Analysis, axes: list[Axis], plan: Plan) -> dict[str, int]:
+def _preferred(analysis: Analysis, axes: list[Axis], recipe: Recipe) -> dict[str, int]:
     """Above 1 and distinct, since equal sizes and sizes of 1 hide faults."""
     primes = chain(_PRIMES, count(_PRIMES[-1] + 1))
     sides = count(2 * _IMAGE_STRIDE, _IMAGE_STRIDE)
@@ -117,25 +120,25 @@ def _preferred(analysis: Analysis, axes: list[Axis], plan: Plan) -> dict[str, in
         if name in sizes:
             continue
         place = (meaning, axis.tensor.rank, axis.position)
-        if name not in analysis.best.symbols.named and place in by_place:
+        if name not in analysis.sizes and place in by_place:
             sizes[name] = by_place[place]  # unnamed sizes in like places are mostly one size
         elif meaning is Meaning.BATCH:
-            sizes[name] = plan.batch or (1 if is_single else 2)
+            sizes[name] = recipe.batch or (1 if is_single else 2)
         elif meaning is Meaning.SIDE:
-            sizes[name] = plan.side or next(sides)
+            sizes[name] = recipe.side or next(sides)
         elif meaning is Meaning.SAMPLES:
-            sizes[name] = plan.samples
-        elif meaning is Meaning.PAST and plan.past is not None:
-            sizes[name] = plan.past
+            sizes[name] = recipe.samples
+        elif meaning is Meaning.PAST and recipe.past is not None:
+            sizes[name] = recipe.past
         else:
-            sizes[name] = plan.size or next(primes)
+            sizes[name] = recipe.size or next(primes)
         by_place.setdefault(place, sizes[name])
     return sizes
 
 
 def _derived(analysis: Analysis, axes: list[Axis], facts: Mapping[str, Fact]) -> dict[str, Dim]:
     """The sizes that follow from others: by their label, or as a mask covers cache and tokens."""
-    named = analysis.best.symbols.named
+    named = analysis.sizes
     plain = {name: dim for name, dim in named.items() if name.isidentifier()}
     derived = {
         axis.symbol.name: dim

@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.facts import Tensor
-from onnxdoctor.model.attributes import value_of
+from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.symbolic import evaluate
-
-# Their result has elements of their first operand; of any operand, for the second group.
-_RESHAPING = {
-    *("Cast", "CastLike", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
-    *("Slice", "Expand", "Tile", "Split", "Gather", "ArrayFeatureExtractor", "StringNormalizer"),
-    *("Tokenizer", "OptionalGetElement", "SequenceAt"),
-}
-_MERGING = frozenset({"Concat", "Where"})
 
 
 class Use(NamedTuple):
@@ -43,10 +34,6 @@ class Use(NamedTuple):
                 return shape
         return None
 
-    def attribute(self, name: str, default: Any = None) -> Any:
-        found = self.node.attribute(name)
-        return default if found is None or found.ref_attr_name else value_of(found)
-
     def _shape(self, name: str) -> list[int] | None:
         value = self.analysis.value(self.node.graph, name)
         if value is None or not isinstance(value.fact, Tensor) or value.fact.shape is None:
@@ -57,29 +44,21 @@ class Use(NamedTuple):
             return None
 
 
-class Uses:
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
-        self._readers: dict[tuple[Graph | None, str], list[tuple[Node, int]]] = defaultdict(list)
-        for node in analysis.model.nodes:
-            for position, name in enumerate(node.inputs):
-                self._readers[node.graph.resolve(name), name].append((node, position))
-
-    def of(self, name: str, sizes: Mapping[str, int]) -> list[Use]:
-        """The nearest first."""
-        queue: list[tuple[Graph, str]] = [(self._analysis.model.main, name)]
-        seen, found = set(queue), []
-        for value in queue:
-            for node, position in self._readers.get(value, ()):
-                found.append(Use(node, position, self._analysis, sizes))
-                queue += (new := [v for v in _passed_on(node, position) if v not in seen])
-                seen.update(new)
-        return found
+def uses_of(name: str, analysis: Analysis, sizes: Mapping[str, int]) -> list[Use]:
+    """The nearest first."""
+    queue: list[tuple[Graph, str]] = [(analysis.model.main, name)]
+    seen, found = set(queue), []
+    for graph, value in queue:
+        for node, position in graph.readers.get(value, ()):
+            found.append(Use(node, position, analysis, sizes))
+            queue += (new := [v for v in _passed_on(node, position) if v not in seen])
+            seen.update(new)
+    return found
 
 
 def _passed_on(node: Node, position: int) -> Iterator[tuple[Graph, str]]:
-    body = node.graph.model.functions.get(node.key) or node.subgraphs.get("body")
+    body = node.callee or node.subgraphs.get("body")
     if body is not None:
         yield from ((body, name) for name in body.inputs[position : position + 1])
-    elif node.op_type in _MERGING or (node.op_type in _RESHAPING and position == 0):
+    elif position in traits_of(node).moves:
         yield from ((node.graph, name) for name in node.outputs if name)

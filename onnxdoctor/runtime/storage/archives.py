@@ -11,10 +11,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.model import dtypes
+from onnxdoctor.model.arrays import Array, as_tensor, dtype_of, is_narrow, numpy_dtype
 from onnxdoctor.runtime.storage import literals
-from onnxdoctor.runtime.values import Array, Value, as_tensor, dtype_of, is_narrow, numpy_dtype
-from onnxdoctor.valuetypes import TensorType
+from onnxdoctor.runtime.values import Value
 
 MANIFEST = "__onnxdoctor__"
 

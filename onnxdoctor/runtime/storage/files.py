@@ -12,12 +12,12 @@ from typing import Any
 from zipfile import BadZipFile
 from zlib import error as zlib_error
 
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.files import write_atomically
+from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.runtime.storage import archives, literals, protobufs
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.valuetypes import ValueType
-from onnxdoctor.wording import quoted
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.files import write_atomically
+from onnxdoctor.support.wording import quoted
 
 Wanted = Mapping[str, "ValueType | None"]  # in the model's order
 

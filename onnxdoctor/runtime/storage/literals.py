@@ -8,21 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from onnxdoctor.errors import DoctorError
-from onnxdoctor.model import dtypes
-from onnxdoctor.runtime.summary import show
-from onnxdoctor.runtime.values import (
-    Array,
-    MapValue,
-    OptionalValue,
-    SequenceValue,
-    Value,
-    dtype_of,
-    numpy_dtype,
-    type_of,
-    widened,
-)
-from onnxdoctor.valuetypes import (
+from onnxdoctor.core.valuetypes import (
     MapType,
     OptionalType,
     SequenceType,
@@ -30,6 +16,11 @@ from onnxdoctor.valuetypes import (
     ValueType,
     type_json,
 )
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.arrays import Array, dtype_of, numpy_dtype, widened
+from onnxdoctor.runtime.summary import show
+from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Value, type_of
+from onnxdoctor.support.errors import DoctorError
 
 _WORDS = {"nan": np.nan, "inf": np.inf, "infinity": np.inf, "-inf": -np.inf, "-infinity": -np.inf}
 _KINDS = ("tensor", "sequence", "optional", "map")

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from onnxdoctor.core.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
+from onnxdoctor.model.arrays import as_tensor, from_array, to_array
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.runtime.protos import from_array, to_array
-from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Value, as_tensor
-from onnxdoctor.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
+from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Value
 
 _FIELDS = {TensorType: "tensor", SequenceType: "sequence", MapType: "map", OptionalType: "optional"}
 

@@ -7,25 +7,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from onnxdoctor.diagnostics import Related, Severity
-from onnxdoctor.inference.analysis import analyse
-from onnxdoctor.lint import engine, registry
-from onnxdoctor.lint.rule import Subject
-from onnxdoctor.model import editing
+from onnxdoctor.core.diagnostics import Related, Severity
+from onnxdoctor.core.rules.model.crashed import CRASHED
+from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+from onnxdoctor.core.rules.model.timeout import TIMEOUT
+from onnxdoctor.core.settings import Settings
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.rules.operators.unknown_operator import UNKNOWN_OPERATOR
+from onnxdoctor.inference.rules.types.declared_type import DECLARED_TYPE
+from onnxdoctor.lint import engine
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.arrays import from_array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
+from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.runtime import parts
-from onnxdoctor.runtime.options import ONNXRUNTIME
-from onnxdoctor.runtime.protos import from_array
+from onnxdoctor.runtime.backend import NAMES
+from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
+from onnxdoctor.runtime.rules.runtime.tolerated_fault import TOLERATED_FAULT
 from onnxdoctor.runtime.runner import Ending, Failure, Runner
 from onnxdoctor.runtime.stepping import StepError, Stepper
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.watch.evidence import MAX_READ, operands_of
-from onnxdoctor.settings import Settings, Target
 
 SECOND_LOOK = 2.0  # seconds, after the time limit, to see which Loop goes on
 # What a run settles for itself: it knew the operator, and its outputs are held to their types.
-_MOOT = ("unknown-operator", "declared-type", "internal-error")
+_MOOT = (UNKNOWN_OPERATOR, DECLARED_TYPE, INTERNAL_ERROR)
 _REDUCE = "`onnxdoctor reduce` finds the smallest model that shows it"
 
 
@@ -44,9 +51,7 @@ def explain(
 
 
 def _static_errors(runner: Runner, subject: Subject) -> list[Finding]:
-    backend = runner.backend
-    target = Target(provider=backend.provider) if backend.name == ONNXRUNTIME else None
-    found = engine.find(Subject(subject.analysis, Settings(target=target)))
+    found = engine.find(Subject(subject.analysis, Settings(target=runner.backend.target)))
     return [finding for finding in found if _is_error(finding)]
 
 
@@ -58,11 +63,11 @@ def tolerated(runner: Runner, subject: Subject) -> list[Finding]:
     first = faults[0]
     message = f"{runner.backend} runs the model, although it is wrong: {first.message}"
     cure = f"`onnxdoctor check` shows {'it' if len(faults) == 1 else f'all {len(faults):,} faults'}"
-    return [Finding(message, cure, first.at, first.value, rule="tolerated-fault")]
+    return [Finding(TOLERATED_FAULT, message, cure, first.at, first.value)]
 
 
 def _is_error(finding: Finding) -> bool:
-    return registry.entry(finding.rule).rule.severity is Severity.ERROR
+    return finding.rule.severity is Severity.ERROR
 
 
 def _is_alike(part: Ending, whole: Ending) -> bool:
@@ -82,18 +87,18 @@ def _first_error(stepper: Stepper, feeds: Mapping[str, Value]) -> StepError | No
 def _at_node(error: StepError, runner: Runner) -> Finding:
     step, failure = error.step, error.failure
     node, backend = step.node, runner.backend
-    found = Finding("", at=node, notes=step.within, operands=operands_of(step), rule="run-failed")
+    found = Finding(RUN_FAILED, "", at=node, notes=step.within, operands=operands_of(step))
     if failure.ending is Ending.CRASHED:
         message = f"{backend} crashed in {node.op_type}: {failure.message}"
-        return replace(found, message=message, help=_REDUCE, rule="crashed")
+        return replace(found, message=message, help=_REDUCE, rule=CRASHED)
     if cause := _cause(error):
         notes = (*step.within, Related(f"{backend} says: {failure.message}"))
         return replace(found, message=cause.message, help=cause.help, notes=notes)
-    if failure.ending is Ending.REFUSED and backend.name != ONNXRUNTIME:
+    other = next(name for name in NAMES if name != backend.name)
+    if failure.ending is Ending.REFUSED and backend.target is None:
         message = f"{backend} cannot load {node.op_type}: {failure.message}"
-        cure = "use `--backend onnxruntime`, or define the operator with --custom-ops"
+        cure = f"use `--backend {other}`, or define the operator with --custom-ops"
         return replace(found, message=message, help=cure, operands=())
-    other = "reference" if backend.name == ONNXRUNTIME else ONNXRUNTIME
     return replace(
         found,
         message=f"{node.op_type} fails on {backend}: {failure.message}",
@@ -110,23 +115,21 @@ def _cause(error: StepError) -> Finding | None:
         if isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and value.size <= MAX_READ:
             graph.initializer.append(from_array(value, name))
     constants = {tensor.name for tensor in graph.initializer}
-    editing.remove_where(graph.input, lambda declared: declared.name in constants)
+    remove_where(graph.input, lambda declared: declared.name in constants)
     findings = analyse(Model(part.model, node.graph.model.origin)).findings
-    return next((f for f in findings if _is_error(f) and f.rule != "internal-error"), None)
+    return next((f for f in findings if _is_error(f) and f.rule is not INTERNAL_ERROR), None)
 
 
 def _of_whole(failure: Failure, runner: Runner, feeds: Mapping[str, Value]) -> Finding:
     backend = runner.backend
     if failure.ending is Ending.CRASHED:
-        found = Finding(f"{backend} crashed: {failure.message}", _REDUCE, rule="crashed")
+        found = Finding(CRASHED, f"{backend} crashed: {failure.message}", _REDUCE)
     else:
         verb = "does not load" if failure.ending is Ending.REFUSED else "fails on"
-        found = Finding(
-            f"{backend} {verb} the model: {failure.message}", _REDUCE, rule="run-failed"
-        )
-    if backend.name != ONNXRUNTIME or backend.optimization == "none" or not runner.time_left:
+        found = Finding(RUN_FAILED, f"{backend} {verb} the model: {failure.message}", _REDUCE)
+    if not backend.optimisation_level or not runner.time_left:
         return found
-    with Runner(runner.model, backend._replace(optimization="none"), runner.time_left) as plain:
+    with Runner(runner.model, backend.tuned(optimization="none"), runner.time_left) as plain:
         if plain.run(feeds).failure:
             return found
     note = Related("it runs without onnxruntime's optimisations")
@@ -145,5 +148,5 @@ def _time_out(runner: Runner, feeds: Mapping[str, Value]) -> Finding:
             )
             cure = "check that the Loop's condition becomes false, or raise --timeout"
             evidence = operands_of(loop)
-            return Finding(message, cure, loop.node, None, (note,), evidence, rule="timeout")
-    return Finding(message, "raise --timeout, or pin smaller sizes with --dim", rule="timeout")
+            return Finding(TIMEOUT, message, cure, loop.node, None, (note,), evidence)
+    return Finding(TIMEOUT, message, "raise --timeout, or pin smaller sizes with --dim")

@@ -8,22 +8,22 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from onnxdoctor.diagnostics import Related
+from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.compare import compare
-from onnxdoctor.runtime.options import CPU, ONNXRUNTIME
-from onnxdoctor.runtime.parts import Held
+from onnxdoctor.runtime.parts import StepValue
+from onnxdoctor.runtime.rules.runtime.float16_overflow import FLOAT16_OVERFLOW
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.stepping import Step, StepError, Stepper
 from onnxdoctor.runtime.summary import show, summarise
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.watch.evidence import operands_of
-from onnxdoctor.runtime.watch.origins import NAN, Origin, Origins
-from onnxdoctor.wording import quoted, series
+from onnxdoctor.runtime.watch.origins import NAN, NonFinite, NonFiniteTracker
+from onnxdoctor.support.wording import quoted, series
 
 LARGEST = 65504
 OVERFLOWS_FROM = 65520  # what is below still rounds to LARGEST
@@ -35,10 +35,9 @@ def find(
     runner: Runner, analysis: Analysis, feeds: Mapping[str, Value], outputs: Mapping[str, Value]
 ) -> list[Finding]:
     """Raises StepError if the model cannot be run a node at a time."""
-    backend = runner.backend
-    if (backend.name, backend.provider) != (ONNXRUNTIME, CPU) or not _computes_in_half(analysis):
+    if not runner.backend.widens_float16 or not _computes_in_half(analysis):
         return []
-    rounded, origins = Stepper(runner), Origins()
+    rounded, origins = Stepper(runner), NonFiniteTracker()
     suspects = sum(_may_overflow(origins.observe(step)) for step in rounded.steps(feeds))
     spoiled = [n for n in outputs if suspects and _is_spoiled(rounded.outputs[n].value, outputs[n])]
     if not spoiled:
@@ -66,14 +65,13 @@ def _computes_in_half(analysis: Analysis) -> bool:
     )
 
 
-def _may_overflow(made: list[Origin]) -> bool:
+def _may_overflow(made: list[NonFinite]) -> bool:
     return any(o.dtype == "float16" and o.kind != NAN and not o.is_mask for o in made)
 
 
 def _is_spoiled(rounded: Value, whole: Value) -> bool:
     found = compare(rounded, whole)
-    is_small = found.relative_norm is not None and found.relative_norm <= HARMLESS
-    return not (found.match or (is_small and found.non_finite_match))
+    return not found.match and found.error > HARMLESS
 
 
 @dataclass
@@ -91,19 +89,19 @@ class _Widening(Stepper):
     def __init__(self, runner: Runner) -> None:
         super().__init__(runner)
         self.regions: dict[Node, _Region] = {}
-        self._origins = Origins()
-        self._wide: WeakKeyDictionary[Held, _Region] = WeakKeyDictionary()
+        self._origins = NonFiniteTracker()
+        self._wide: WeakKeyDictionary[StepValue, _Region] = WeakKeyDictionary()
 
-    def evaluate(self, step: Step, proto: pb.NodeProto) -> list[Held | None]:
+    def evaluate(self, step: Step, proto: pb.NodeProto) -> list[StepValue | None]:
         node = step.node
         region = next(
-            (self._wide[held] for held in step.operands if held and held in self._wide), None
+            (self._wide[item] for item in step.operands if item and item in self._wide), None
         )
         if region is None:
             rounded = super().evaluate(step, proto)
             if not _may_overflow(self._origins.observe(step._replace(results=rounded))):
                 return rounded
-        operands = [held and _as(held, np.float32, np.float16) for held in step.operands]
+        operands = [item and _as(item, np.float32, np.float16) for item in step.operands]
         to = node.attribute("to") if node.op_type == "Cast" else None
         if to is not None and to.i != pb.TensorProto.FLOAT16:
             return super().evaluate(step._replace(operands=operands), proto)
@@ -117,33 +115,35 @@ class _Widening(Stepper):
             if region is not None:
                 raise
             return rounded  # it has no float32 form
-        peaks = [_peak(held) for held in results]
+        peaks = [_peak(item) for item in results]
         if region is None and max(peaks) >= OVERFLOWS_FROM:
-            first = Finding("", None, node, node.outputs[0], step.within, operands_of(step))
+            first = Finding(
+                FLOAT16_OVERFLOW, "", None, node, node.outputs[0], step.within, operands_of(step)
+            )
             region = self.regions.setdefault(node, _Region(first, max(peaks)))
         if region is None:
             return rounded
         region.nodes[node] = None
-        for index, (held, peak) in enumerate(zip(results, peaks, strict=True)):
-            if held and peak >= OVERFLOWS_FROM:
-                self._wide[held] = region
-            elif held:
-                results[index] = _as(held, np.float16, np.float32)
+        for index, (item, peak) in enumerate(zip(results, peaks, strict=True)):
+            if item and peak >= OVERFLOWS_FROM:
+                self._wide[item] = region
+            elif item:
+                results[index] = _as(item, np.float16, np.float32)
         return results
 
 
-def _as(held: Held, to: type[np.floating], only_from: type[np.floating]) -> Held:
-    value = held.value
+def _as(item: StepValue, to: type[np.floating], only_from: type[np.floating]) -> StepValue:
+    value = item.value
     if isinstance(value, np.ndarray) and value.dtype == only_from:
-        return Held(held.maker, value.astype(to))
-    return held
+        return StepValue(item.maker, value.astype(to))
+    return item
 
 
-def _peak(held: Held | None) -> float:
-    if held is None or not isinstance(held.value, np.ndarray) or held.value.dtype != np.float32:
+def _peak(item: StepValue | None) -> float:
+    if item is None or not isinstance(item.value, np.ndarray) or item.value.dtype != np.float32:
         return 0
-    summary = summarise(held.value)
-    return max(abs(summary.least or 0), abs(summary.greatest or 0))
+    summary = summarise(item.value)
+    return max(abs(summary.numbers.least or 0), abs(summary.numbers.greatest or 0))
 
 
 def _finding(region: _Region, spoiled: list[str]) -> Finding:
@@ -154,11 +154,11 @@ def _finding(region: _Region, spoiled: list[str]) -> Finding:
         f"as on a GPU, {quoted(spoiled)} {'comes' if len(spoiled) == 1 else 'come'} out wrong"
     )
     return Finding(
+        FLOAT16_OVERFLOW,
         f"{first.at.op_type} overflows float16: it reaches {show(region.peak)}, past {LARGEST}",
         f"keep {_listed(region.nodes)} in float32",
         first.at,
         first.value,
         (*first.notes, Related(hidden)),
         first.operands,
-        rule="float16-overflow",
     )

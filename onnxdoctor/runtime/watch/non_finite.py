@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from onnxdoctor.diagnostics import Related
+from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.rules.runtime.non_finite_output import NON_FINITE_OUTPUT
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.stepping import StepError, Stepper
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch.origins import NAN, Origin, Origins, formula, kinds_in
-from onnxdoctor.wording import quoted
+from onnxdoctor.runtime.watch.origins import NAN, NonFinite, NonFiniteTracker, formula, kinds_in
+from onnxdoctor.support.wording import quoted
 
-RULE = "non-finite-output"
 _CURES = {
     "Log": "keep its operand above 0, with a Clip or a small epsilon",
     "Sqrt": "keep its operand at 0 or above, with a Clip or a small epsilon",
@@ -29,7 +29,7 @@ def find(runner: Runner, feeds: Mapping[str, Value], outputs: Mapping[str, Value
     bad = {name: kinds for name, value in outputs.items() if (kinds := kinds_in(value))}
     if not bad:
         return []
-    stepper, origins, main = Stepper(runner), Origins(), runner.model.main
+    stepper, origins, main = Stepper(runner), NonFiniteTracker(), runner.model.main
     try:
         for step in stepper.steps(feeds):
             origins.observe(step)
@@ -37,7 +37,7 @@ def find(runner: Runner, feeds: Mapping[str, Value], outputs: Mapping[str, Value
         why = f"a second run, a node at a time, stopped at {error.step.node.label}: {error}"
         return [_unplaced(runner, name, kinds, why) for name, kinds in bad.items()]
     findings = []
-    reached: dict[tuple[object, ...], tuple[Origin, dict[str, None]]] = {}
+    reached: dict[tuple[object, ...], tuple[NonFinite, dict[str, None]]] = {}
     for name, kinds in bad.items():
         found = origins.of(stepper.outputs[name], name, main)
         if not found or (NAN in kinds and all(origin.is_mask for origin in found.values())):
@@ -54,10 +54,10 @@ def find(runner: Runner, feeds: Mapping[str, Value], outputs: Mapping[str, Value
 def _unplaced(runner: Runner, name: str, kinds: list[str], why: str) -> Finding:
     message = f"the output `{name}` holds {' and '.join(kinds)}"
     cure = "compare with `--optimization none` and `--backend reference`"
-    return Finding(message, cure, runner.model.main, name, (Related(why),), rule=RULE)
+    return Finding(NON_FINITE_OUTPUT, message, cure, runner.model.main, name, (Related(why),))
 
 
-def _placed(origin: Origin, outputs: list[str]) -> Finding:
+def _placed(origin: NonFinite, outputs: list[str]) -> Finding:
     reach = f"which reaches the output{'s' * (len(outputs) > 1)} {quoted(outputs)}"
     if origin.source or not isinstance(origin.at, Node):
         message = f"the {origin.source} `{origin.value}` holds {origin.kind}, {reach}"
@@ -68,4 +68,6 @@ def _placed(origin: Origin, outputs: list[str]) -> Finding:
         overflows = origin.dtype == "float16" and origin.kind != NAN and 0 not in origin.sample
         cure = _CURES.get(origin.at.op_type, "keep its operands in the range that it can take")
         cure = "keep this node in float32: float16 ends at 65504" if overflows else cure
-    return Finding(message, cure, origin.at, origin.value, origin.notes, origin.operands, rule=RULE)
+    return Finding(
+        NON_FINITE_OUTPUT, message, cure, origin.at, origin.value, origin.notes, origin.operands
+    )

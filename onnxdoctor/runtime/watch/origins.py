@@ -8,12 +8,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from onnxdoctor.diagnostics import Operand, Related
+from onnxdoctor.core.diagnostics import Operand, Related
+from onnxdoctor.inference.registry import traits_of
+from onnxdoctor.model.arrays import Array, dtype_of, is_float, widened
 from onnxdoctor.model.graph import Graph, Node
-from onnxdoctor.runtime.parts import Held
+from onnxdoctor.runtime.parts import StepValue
 from onnxdoctor.runtime.stepping import Step
 from onnxdoctor.runtime.summary import pieces, show
-from onnxdoctor.runtime.values import Array, Value, dtype_of, is_float, widened
+from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.watch.evidence import operands_of
 
 NAN, POSITIVE, NEGATIVE = "NaN", "Inf", "-Inf"
@@ -24,21 +26,8 @@ _TESTS: dict[str, Callable[[Array], Array]] = {
 }
 MASK_FILL = -1e4  # the mildest that exporters use
 
-_ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Sum", "Mean", "LogSoftmax"}
-_ELEMENTWISE = (_ARITHMETIC - {"LogSoftmax"}) | {
-    *("Where", "Max", "Min", "Pow", "Mod", "Exp", "Log", "Sqrt", "Reciprocal", "Cast", "Neg"),
-    *("Acos", "Asin", "Acosh", "Atanh", "Sinh", "Cosh"),
-}
-_MOVING = {
-    *("Where", "Max", "Min", "Clip", "Cast", "CastLike", "Identity", "ConstantOfShape", "Trilu"),
-    *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Tile", "Concat", "Pad"),
-    *("Slice", "Split", "Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND"),
-    *("TopK", "ReduceMax", "ReduceMin", "SequenceConstruct", "SequenceInsert", "SequenceAt"),
-}
-_KEEPING_SIGNS = _MOVING | {"Add", "Sum", "Mean"}
 
-
-class Origin(NamedTuple):
+class NonFinite(NamedTuple):
     at: Node | Graph  # a graph for an input or an initializer
     value: str
     kind: str
@@ -58,33 +47,33 @@ def kinds_in(value: Value) -> list[str]:
     return [kind for kind in _TESTS if kind in found]
 
 
-class Origins:
+class NonFiniteTracker:
     """Feed it every step of a walk. An operand is looked at only when a result is not finite."""
 
     def __init__(self) -> None:
-        self._known: WeakKeyDictionary[Held, dict[str, Origin]] = WeakKeyDictionary()
+        self._known: WeakKeyDictionary[StepValue, dict[str, NonFinite]] = WeakKeyDictionary()
 
-    def observe(self, step: Step) -> list[Origin]:
+    def observe(self, step: Step) -> list[NonFinite]:
         """Gives the origins that are at this step."""
         made = []
-        for name, held in zip(step.node.outputs, step.results, strict=False):
-            if held and not held.stored and not step.has_body:
-                found = {kind: self._blame(step, name, held, kind) for kind in kinds_in(held.value)}
-                self._known[held] = found
+        for name, item in zip(step.node.outputs, step.results, strict=False):
+            if item and not item.stored and not step.has_body:
+                found = {kind: self._blame(step, name, item, kind) for kind in kinds_in(item.value)}
+                self._known[item] = found
                 made += [origin for origin in found.values() if origin.at is step.node]
         return made
 
-    def of(self, held: Held, name: str, graph: Graph) -> dict[str, Origin]:
+    def of(self, item: StepValue, name: str, graph: Graph) -> dict[str, NonFinite]:
         """For each kind of non-finite element in a value, where it comes from."""
-        if held not in self._known:
-            kinds, inherited = kinds_in(held.value), {}
-            for source in reversed(held.sources) if kinds else ():
+        if item not in self._known:
+            kinds, inherited = kinds_in(item.value), {}
+            for source in reversed(item.sources) if kinds else ():
                 inherited.update(self.of(source, name, graph))
-            self._known[held] = {k: inherited.get(k) or _given(held, name, graph, k) for k in kinds}
-        return self._known[held]
+            self._known[item] = {k: inherited.get(k) or _given(item, name, graph, k) for k in kinds}
+        return self._known[item]
 
-    def _blame(self, step: Step, name: str, held: Held, kind: str) -> Origin:
-        node, result = step.node, held.value
+    def _blame(self, step: Step, name: str, item: StepValue, kind: str) -> NonFinite:
+        node, result = step.node, item.value
         arrays = _aligned(step, result)
         bad = _TESTS[kind](widened(result)) if arrays and isinstance(result, np.ndarray) else None
         suspects = list(self._suspects(step, kind, arrays, bad))
@@ -101,12 +90,13 @@ class Origins:
                 return (
                     origin._replace(notes=(*origin.notes, turned)) if kind == NAN != had else origin
                 )
-            keeps = _MOVING | _ARITHMETIC if kind == NEGATIVE else _MOVING
-            if kind != NAN and node.op_type in keeps:
+            traits = traits_of(node)
+            is_arithmetic = traits.adds or (traits.multiplies and traits.elementwise)
+            if kind != NAN and (traits.rearranges or (kind == NEGATIVE and is_arithmetic)):
                 return origin
             mask = f"the {had} in its operand comes from `{origin.value}`, which looks like a mask"
             notes += (Related(mask, origin.at.location(origin.value)),)
-        return Origin(
+        return NonFinite(
             node,
             name,
             kind,
@@ -119,13 +109,14 @@ class Origins:
 
     def _suspects(
         self, step: Step, kind: str, arrays: list[Array], bad: Array | None
-    ) -> Iterator[tuple[str, Origin]]:
+    ) -> Iterator[tuple[str, NonFinite]]:
         """What the operands hold that can explain a result of this kind."""
-        node = step.node
+        node, traits = step.node, traits_of(step.node)
+        keeps_signs = traits.rearranges or (traits.adds and node.op_type != "Sub")
         for index, (name, operand) in enumerate(zip(node.reads, step.operands, strict=True)):
             for had, origin in self.of(operand, name, node.graph).items() if operand else ():
-                flips = had != NAN and node.op_type not in _KEEPING_SIGNS
-                cancels = kind == NAN and node.op_type not in _MOVING
+                flips = had != NAN and not keeps_signs
+                cancels = kind == NAN and not traits.rearranges
                 meets = bad is None or (bad & _TESTS[had](arrays[index])).any()
                 if (had == kind or flips or cancels) and meets:
                     yield had, origin
@@ -134,7 +125,7 @@ class Origins:
 def _aligned(step: Step, result: Value) -> list[Array]:
     """The operands in the result's shape, where each element comes from those in its place."""
     values = (
-        [held.value for held in step.operands if held] if step.node.op_type in _ELEMENTWISE else []
+        [item.value for item in step.operands if item] if traits_of(step.node).elementwise else []
     )
     real = [widened(v) for v in values if isinstance(v, np.ndarray) and v.dtype.kind not in "Oc"]
     if not isinstance(result, np.ndarray) or not real or len(real) != len(step.operands):
@@ -149,13 +140,13 @@ def _aligned(step: Step, result: Value) -> list[Array]:
     return arrays
 
 
-def _given(held: Held, name: str, graph: Graph, kind: str) -> Origin:
-    is_mask = kind != NAN and len(_levels(held.value)) <= 2
-    if isinstance(held.maker, Node):
-        return Origin(held.maker, held.maker.outputs[0], kind, "constant", is_mask)
-    owner = graph.model.main if held.maker == "input" else graph.resolve(name) or graph
-    is_mask &= held.maker != "input" or kind == NEGATIVE
-    return Origin(owner, held.name or name, kind, held.maker, is_mask)
+def _given(item: StepValue, name: str, graph: Graph, kind: str) -> NonFinite:
+    is_mask = kind != NAN and len(_levels(item.value)) <= 2
+    if isinstance(item.maker, Node):
+        return NonFinite(item.maker, item.maker.outputs[0], kind, "constant", is_mask)
+    owner = graph.model.main if item.maker == "input" else graph.resolve(name) or graph
+    is_mask &= item.maker != "input" or kind == NEGATIVE
+    return NonFinite(owner, item.name or name, kind, item.maker, is_mask)
 
 
 def _levels(value: Value) -> set[float]:
@@ -175,16 +166,16 @@ def _makes_mask(step: Step, result: Value) -> bool:
         return len(_levels(result)) <= 2
     if op_type == "Log":
         return _levels(result) == {0, -np.inf}
-    for held in filter(None, step.operands) if op_type in ("Add", "Sum", "Cast") else ():
-        if isinstance(held.value, np.ndarray) and is_float(held.value):
-            levels = _levels(held.value)
-            is_fill = levels - {min(levels)} == {0} or (op_type == "Cast" and held.stored)
+    for item in filter(None, step.operands) if op_type in ("Add", "Sum", "Cast") else ():
+        if isinstance(item.value, np.ndarray) and is_float(item.value):
+            levels = _levels(item.value)
+            is_fill = levels - {min(levels)} == {0} or (op_type == "Cast" and item.stored)
             if min(levels) <= MASK_FILL and is_fill and POSITIVE not in kinds_in(result):
                 return True
     return False
 
 
-def formula(origin: Origin) -> str | None:
+def formula(origin: NonFinite) -> str | None:
     """As in `Log(-0.5)`."""
     if not origin.sample or not isinstance(origin.at, Node):
         return None

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from weakref import WeakKeyDictionary
 
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.parts import Held
+from onnxdoctor.runtime.parts import StepValue
 from onnxdoctor.runtime.result import Trace, Traced
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.stepping import Step, StepError, Stepper
@@ -20,12 +20,12 @@ MAX_REPEATS = 100  # of one node, in a loop or in a function
 
 
 def trace(runner: Runner, feeds: Mapping[str, Value], patterns: Sequence[str]) -> Trace:
-    seen: WeakKeyDictionary[Held, Summary] = WeakKeyDictionary()
+    seen: WeakKeyDictionary[StepValue, Summary] = WeakKeyDictionary()
 
-    def summaries(names: Iterable[str], values: Iterable[Held | None]) -> dict[str, Summary]:
-        present = {name: held for name, held in zip(names, values, strict=False) if held and name}
-        seen.update({held: summary_of(held) for held in present.values() if held not in seen})
-        return {name: seen[held] for name, held in present.items()}
+    def summaries(names: Iterable[str], values: Iterable[StepValue | None]) -> dict[str, Summary]:
+        present = {name: item for name, item in zip(names, values, strict=False) if item and name}
+        seen.update({item: summary_of(item) for item in present.values() if item not in seen})
+        return {name: seen[item] for name, item in present.items()}
 
     def traced(step: Step) -> Traced:
         node, within = step.node, tuple(note.message for note in step.within)

@@ -20,12 +20,13 @@ not change that name.
 
 from collections.abc import Iterator
 
-from onnxdoctor.diagnostics import Related
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import external, tensors
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.tensors import Stored
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -40,7 +41,9 @@ def check(subject: Subject) -> Iterator[Finding]:
             faults.setdefault(cause, []).append((stored, error))
     for (stored, problem), *others in faults.values():
         notes = (Related(f"this affects {plural(len(others) + 1, 'tensor')}"),) if others else ()
-        yield Finding(problem.cause, problem.cure, stored.holder, stored.name or None, notes)
+        yield Finding(
+            EXTERNAL_DATA, problem.cause, problem.cure, stored.holder, stored.name or None, notes
+        )
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+EXTERNAL_DATA = Rule(__name__, ERROR, check=check, with_infer=True)

@@ -23,8 +23,10 @@ Clamp the constant to float16's range, or keep that part of the model in float32
 from collections.abc import Iterator, Sequence
 from math import isfinite
 
+from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.facts import Tensor
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import constants
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
@@ -44,7 +46,9 @@ def check(subject: Subject) -> Iterator[Finding]:
                 f"`epsilon` is {epsilon.f:g}, "
                 "which becomes 0 in the float16 that `stash_type` asks for"
             )
-            yield Finding(message, "use 6e-8 or more, or leave `stash_type` at float32", node)
+            yield Finding(
+                FLOAT16_RANGE, message, "use 6e-8 or more, or leave `stash_type` at float32", node
+            )
         if (
             node.op_type not in ("Cast", "CastLike")
             or node.domain
@@ -69,6 +73,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         tiny = [n for n in numbers if 0 < abs(n) <= VANISHES_UP_TO]
         if huge or (tiny and source.fact.elements and len(elements) <= MAX_EPSILON):
             yield Finding(
+                FLOAT16_RANGE,
                 f"`{source.name}` holds {(huge or tiny)[0]:g}, "
                 f"which becomes {'infinite' if huge else '0'} in float16",
                 "clamp it to 65504, or keep this part in float32"
@@ -79,20 +84,14 @@ def check(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def _extremes(subject: Subject, cast: Node) -> Sequence[float]:
-    if not subject.settings.weights:
+def _extremes(subject: Subject, cast: Node) -> Sequence[float | None]:
+    tensor = constants.named(cast.graph, cast.inputs[0]) if subject.settings.weights else None
+    if tensor is None:
         return ()
-    from onnxdoctor.model.arrays import census
+    from onnxdoctor.model.statistics import of_weight  # it needs numpy
 
-    home = cast.graph.resolve(cast.inputs[0])
-    for stored in subject.tensors:
-        if (
-            stored.name == cast.inputs[0]
-            and stored.graph is home
-            and (found := census(stored.proto, subject.model))
-        ):
-            return (found.least, found.greatest)
-    return ()
+    found = of_weight(tensor, subject.model)
+    return (found.least, found.greatest)
 
 
-RULE = Rule(WARNING, check=check)
+FLOAT16_RANGE = Rule(__name__, WARNING, check=check)

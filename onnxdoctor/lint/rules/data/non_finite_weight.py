@@ -21,54 +21,38 @@ Export from a sound checkpoint. For an overflow, keep that weight in float32.
 
 from collections.abc import Iterator
 
-from onnxdoctor.diagnostics import Related
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.inference.registry import traits_of
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.wording import plural, series
-
-_TAKE_LIMITS = {
-    "Clip",
-    "Equal",
-    "Greater",
-    "GreaterOrEqual",
-    "Less",
-    "LessOrEqual",
-    "Max",
-    "Min",
-    "Pad",
-    "Where",
-}
-_FILL = {"Where", "Pad", "ConstantOfShape", "Expand"}
-_SCALE = {"Mul", "MatMul", "Gemm", "Conv", "ConvTranspose", "Div"}
+from onnxdoctor.support.wording import plural, series
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     if not subject.settings.weights:
         return
-    from onnxdoctor.model.arrays import census  # it needs numpy
+    from onnxdoctor.model.statistics import of_weight  # it needs numpy
 
     for stored in subject.tensors:
-        found = census(stored.proto, subject.model)
-        if found is None or not (found.nans or found.positive or found.negative):
+        found = of_weight(stored.proto, subject.model)
+        if not (found.nans or found.infs):
             continue
-        readers = [
-            node
-            for graph in stored.graph.walk()
-            for node in graph.nodes
-            if stored.name in node.inputs
-        ]
-        uses = {node.op_type for node in readers}
+        readers = [node for node, _ in stored.graph.readers.get(stored.name, ())]
+        uses = [traits_of(node) for node in readers]
         if found.nans:
-            meant = found.total == 1 and bool(uses) and uses <= _FILL
+            meant = found.total == 1 and bool(uses) and all(use.fills for use in uses)
         else:
-            is_mask = found.total == 1 or (not found.positive and found.least >= found.greatest)
-            meant = (is_mask and not uses & _SCALE) or (bool(uses) and uses <= _TAKE_LIMITS)
+            is_mask = found.total == 1 or (not found.positive and found.least == found.greatest)
+            meant = is_mask and not any(use.multiplies for use in uses)
+            meant = meant or (bool(uses) and all(use.compares for use in uses))
             meant = meant or (not found.positive and _feeds_softmax(readers))
         if not meant:
             kinds = ((found.nans, "NaN"), (found.positive, "+inf"), (found.negative, "-inf"))
             counts = series(f"{count:,} {name}" for count, name in kinds if count)
             yield Finding(
+                NON_FINITE_WEIGHT,
                 f"{stored.label} has {counts} among its {plural(found.total, 'element')}",
                 "export from a sound checkpoint; if it overflowed, keep it in float32",
                 stored.holder,
@@ -81,14 +65,9 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _feeds_softmax(readers: list[Node]) -> bool:
     """A bias with -inf in it, added just before a softmax, is a mask."""
-    results = {name for node in readers if node.op_type == "Add" for name in node.outputs}
-    after = [
-        node
-        for graph in {r.graph for r in readers}
-        for node in graph.nodes
-        if results & set(node.inputs)
-    ]
+    sums = (add for add in readers if add.op_type == "Add" and add.outputs)
+    after = [node for add in sums for node, _ in add.graph.readers.get(add.outputs[0], ())]
     return bool(after) and all(node.op_type in ("Softmax", "LogSoftmax") for node in after)
 
 
-RULE = Rule(WARNING, check=check)
+NON_FINITE_WEIGHT = Rule(__name__, WARNING, check=check)

@@ -27,12 +27,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import prod
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes, tensors
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -41,6 +42,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         if problem := _problem(stored.sparse, subject.model):
             remedy = "give one ascending int64 index, within the shape, per value"
             yield Finding(
+                SPARSE_TENSOR,
                 f"the sparse tensor {stored.label} {problem}",
                 remedy,
                 stored.holder,
@@ -69,4 +71,4 @@ def _problem(sparse: pb.SparseTensorProto, model: Model) -> str | None:
     return "has indices that do not ascend" if any(a >= b for a, b in pairwise(rows)) else None
 
 
-RULE = Rule(ERROR, check=check)
+SPARSE_TENSOR = Rule(__name__, ERROR, check=check)

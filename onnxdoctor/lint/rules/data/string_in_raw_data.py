@@ -22,7 +22,8 @@ Put one entry per string into `string_data`, as `onnx.numpy_helper.from_array` d
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.onnx_api import pb
 
@@ -32,6 +33,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         tensor = stored.proto
         if tensor.data_type == pb.TensorProto.STRING and tensor.raw_data and not tensor.string_data:
             yield Finding(
+                STRING_IN_RAW_DATA,
                 f"the strings of {stored.label} are stored in `raw_data`",
                 "store one entry per string in `string_data`",
                 stored.holder,
@@ -39,4 +41,4 @@ def check(subject: Subject) -> Iterator[Finding]:
             )
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+STRING_IN_RAW_DATA = Rule(__name__, ERROR, check=check, with_infer=True)

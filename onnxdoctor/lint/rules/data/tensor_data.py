@@ -21,12 +21,13 @@ is usually float64 or int64 marked as the 32-bit type.
 from collections.abc import Iterator
 from math import prod
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes, external, tensors
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.wording import plural, quoted
+from onnxdoctor.support.wording import plural, quoted
 
 REMEDY = "build it again with `onnx.numpy_helper.from_array`"
 
@@ -34,7 +35,9 @@ REMEDY = "build it again with `onnx.numpy_helper.from_array`"
 def check(subject: Subject) -> Iterator[Finding]:
     for stored in subject.tensors:
         if problem := _problem(stored.proto, subject.model):
-            yield Finding(f"{stored.label} {problem}", REMEDY, stored.holder, stored.name or None)
+            yield Finding(
+                TENSOR_DATA, f"{stored.label} {problem}", REMEDY, stored.holder, stored.name or None
+            )
 
 
 def _problem(tensor: pb.TensorProto, model: Model) -> str | None:
@@ -71,4 +74,4 @@ def _problem(tensor: pb.TensorProto, model: Model) -> str | None:
     return None
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+TENSOR_DATA = Rule(__name__, ERROR, check=check, with_infer=True)

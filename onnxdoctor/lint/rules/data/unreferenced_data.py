@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import external, tensors
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import byte_size
+from onnxdoctor.support.wording import byte_size
 
 ALIGNMENT = 1 << 16  # the most padding that a writer puts before a large tensor
 
@@ -39,6 +40,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             end = max(end, offset + length)
         if unused:
             yield Finding(
+                UNREFERENCED_DATA,
                 f"{byte_size(unused)} of the {byte_size(size)} in `{names[source]}` belong to no "
                 "tensor",
                 "unless another model shares the file, delete it and save the model again",
@@ -50,4 +52,4 @@ def _padding(offset: int) -> int:
     return min(offset & -offset, ALIGNMENT)
 
 
-RULE = Rule(WARNING, check=check)
+UNREFERENCED_DATA = Rule(__name__, WARNING, check=check)

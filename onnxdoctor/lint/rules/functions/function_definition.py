@@ -22,12 +22,13 @@ Declare the attribute, rename the duplicate, or convert the function to the mode
 from collections import Counter
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.wording import did_you_mean
+from onnxdoctor.support.wording import did_you_mean
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -37,18 +38,28 @@ def check(subject: Subject) -> Iterator[Finding]:
         assert isinstance(function, pb.FunctionProto)
         declared = [*function.attribute, *(default.name for default in function.attribute_proto)]
         if not function.name or not function.HasField("domain"):
-            yield Finding("a function lacks a name or a domain", "set both", body)
+            yield Finding(
+                FUNCTION_DEFINITION, "a function lacks a name or a domain", "set both", body
+            )
         elif body not in current:
             remedy = "remove one, or tell them apart with `overload`"
             yield Finding(
-                f"the function `{body.role}` is defined twice", remedy, body, function.name
+                FUNCTION_DEFINITION,
+                f"the function `{body.role}` is defined twice",
+                remedy,
+                body,
+                function.name,
             )
         for noun, names in (("output", body.outputs), ("attribute", declared)):
             for name in (name for name, count in Counter(names).items() if count > 1):
                 yield Finding(
-                    f"`{body.role}` lists the {noun} `{name}` twice", "list it once", body, name
+                    FUNCTION_DEFINITION,
+                    f"`{body.role}` lists the {noun} `{name}` twice",
+                    "list it once",
+                    body,
+                    name,
                 )
-        nodes = [node for graph in body.walk() for node in graph.nodes]
+        nodes = list(body.nested_nodes())
         yield from _undeclared(nodes, declared)
         yield from _opset_conflicts(nodes, body, subject.model)
 
@@ -63,7 +74,9 @@ def _undeclared(nodes: list[Node], declared: list[str]) -> Iterator[Finding]:
     for name, node in links.items():
         if name not in declared:
             remedy = f"add it to the function's attributes{did_you_mean(name, declared)}"
-            yield Finding(f"`@{name}` is not an attribute of the function", remedy, node)
+            yield Finding(
+                FUNCTION_DEFINITION, f"`@{name}` is not an attribute of the function", remedy, node
+            )
 
 
 def _opset_conflicts(nodes: list[Node], body: Graph, model: Model) -> Iterator[Finding]:
@@ -73,6 +86,7 @@ def _opset_conflicts(nodes: list[Node], body: Graph, model: Model) -> Iterator[F
             schema = schemas.standard(node.domain, node.op_type, own)
             if schema and schema is not schemas.standard(node.domain, node.op_type, outer):
                 yield Finding(
+                    FUNCTION_DEFINITION,
                     f"{node.op_type} differs between the function's opset {own} and the model's "
                     f"{outer}",
                     "convert the function to the model's opset",
@@ -81,4 +95,4 @@ def _opset_conflicts(nodes: list[Node], body: Graph, model: Model) -> Iterator[F
                 return
 
 
-RULE = Rule(ERROR, check=check)
+FUNCTION_DEFINITION = Rule(__name__, ERROR, check=check)

@@ -20,21 +20,17 @@ Express the repetition with a Loop.
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
-from onnxdoctor.model.cycles import find_cycles
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import quoted
+from onnxdoctor.support.ordering import find_cycles
+from onnxdoctor.support.wording import quoted
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     functions = subject.model.functions
     calls = {
-        body: {
-            functions[node.key]: node
-            for graph in body.walk()
-            for node in graph.nodes
-            if node.key in functions
-        }
+        body: {functions[node.key]: node for node in body.nested_nodes() if node.key in functions}
         for body in functions.values()
     }
     for cycle in find_cycles(calls, calls.__getitem__):
@@ -45,7 +41,9 @@ def check(subject: Subject) -> Iterator[Finding]:
             if len(cycle) == 1
             else f"the functions {names} call one another"
         )
-        yield Finding(message, "functions cannot be recursive: use a Loop", node)
+        yield Finding(
+            RECURSIVE_FUNCTION, message, "functions cannot be recursive: use a Loop", node
+        )
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+RECURSIVE_FUNCTION = Rule(__name__, ERROR, check=check, with_infer=True)

@@ -20,10 +20,11 @@ Rewire the node that reads a later result. For real feedback, use Loop or Scan.
 
 from collections.abc import Iterator
 
-from onnxdoctor.diagnostics import Related
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import series
+from onnxdoctor.support.wording import series
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -38,7 +39,9 @@ def check(subject: Subject) -> Iterator[Finding]:
                 else ()
             )
             message = f"the node reads `{name}`, which depends on its own result"
-            yield Finding(message, "rewire it; for feedback, use Loop or Scan", first, name, notes)
+            yield Finding(
+                CYCLE, message, "rewire it; for feedback, use Loop or Scan", first, name, notes
+            )
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+CYCLE = Rule(__name__, ERROR, check=check, with_infer=True)

@@ -20,8 +20,9 @@ Rename one of them, and its readers.
 
 from collections.abc import Iterator
 
-from onnxdoctor.diagnostics import Related
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 
 
@@ -30,7 +31,9 @@ def check(subject: Subject) -> Iterator[Finding]:
     for graph in subject.model.graphs:
         for name in sorted(graph.given_twice):
             noun = "inputs" if graph.inputs.count(name) > 1 else "initializers"
-            yield Finding(f"two {noun} are named `{name}`", remedy, graph, name)
+            yield Finding(
+                DUPLICATE_DEFINITION, f"two {noun} are named `{name}`", remedy, graph, name
+            )
         for name, node in {name: node for node, name in reversed(graph.redefinitions)}.items():
             first = graph.producers[name]
             if name in graph.given:
@@ -39,7 +42,9 @@ def check(subject: Subject) -> Iterator[Finding]:
                 )
             else:
                 note = Related(f"it is first written by {first.label}", first.location(name))
-            yield Finding(f"`{name}` is defined twice", remedy, node, name, (note,))
+            yield Finding(
+                DUPLICATE_DEFINITION, f"`{name}` is defined twice", remedy, node, name, (note,)
+            )
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+DUPLICATE_DEFINITION = Rule(__name__, ERROR, check=check, with_infer=True)

@@ -19,10 +19,11 @@ Rename the later node. The fix adds a number to its name, and is safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
-from onnxdoctor.model import editing
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Node
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.rewrite.insert import claim_name
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -36,13 +37,19 @@ def check(subject: Subject) -> Iterator[Finding]:
         for name, nodes in by_name.items():
             if name and len(nodes) > 1:
                 message = f"{len(nodes):,} nodes are named `{name}`"
-                yield Finding(message, "give each a name of its own", nodes[1], detail=nodes[1:])
+                yield Finding(
+                    DUPLICATE_NODE_NAME,
+                    message,
+                    "give each a name of its own",
+                    nodes[1],
+                    detail=nodes[1:],
+                )
 
 
-def fix(subject: Subject, findings: Sequence[Finding]) -> None:
-    taken = {node.name for node in subject.model.nodes}
+def fix(model: Model, findings: Sequence[Finding]) -> None:
+    taken = {node.name for node in model.nodes}
     for node in (node for finding in findings for node in finding.detail):
-        node.proto.name = editing.claim_name(node.name, taken)
+        node.proto.name = claim_name(node.name, taken)
 
 
-RULE = Rule(ERROR, check=check, fix=fix)
+DUPLICATE_NODE_NAME = Rule(__name__, ERROR, check=check, fix=fix)

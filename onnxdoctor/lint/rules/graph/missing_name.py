@@ -17,21 +17,27 @@ Name it. The fix names graphs, and is safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for graph in subject.model.graphs:
         if not graph.is_function and not graph.proto.name:
-            yield Finding("the graph has no name", "set its `name`", graph, detail=graph)
+            yield Finding(
+                MISSING_NAME, "the graph has no name", "set its `name`", graph, detail=graph
+            )
         if any(not name for name, _ in graph.initializers):
-            yield Finding("an initializer has no name", "name it, or remove it", graph)
+            yield Finding(
+                MISSING_NAME, "an initializer has no name", "name it, or remove it", graph
+            )
 
 
-def fix(_subject: Subject, findings: Sequence[Finding]) -> None:
+def fix(_model: Model, findings: Sequence[Finding]) -> None:
     for finding in findings:
         finding.detail.proto.name = finding.detail.role
 
 
-RULE = Rule(ERROR, check=check, fix=fix)
+MISSING_NAME = Rule(__name__, ERROR, check=check, fix=fix)

@@ -18,9 +18,10 @@ Rename the output or the node's result. In a subgraph, pass the outer value thro
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import did_you_mean
+from onnxdoctor.support.wording import did_you_mean
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -31,11 +32,17 @@ def check(subject: Subject) -> Iterator[Finding]:
             if graph.resolve(name):
                 message = f"the subgraph returns the outer value `{name}` directly"
                 yield Finding(
-                    message, "pass it through an Identity in the subgraph", graph.owner, name
+                    MISSING_OUTPUT,
+                    message,
+                    "pass it through an Identity in the subgraph",
+                    graph.owner,
+                    name,
                 )
             else:
                 remedy = f"name a node's output so, or remove it{did_you_mean(name, graph.unread)}"
-                yield Finding(f"nothing produces the output `{name}`", remedy, graph, name)
+                yield Finding(
+                    MISSING_OUTPUT, f"nothing produces the output `{name}`", remedy, graph, name
+                )
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+MISSING_OUTPUT = Rule(__name__, ERROR, check=check, with_infer=True)

@@ -20,11 +20,13 @@ Sort the nodes. The fix does that, moving as few as it can, and is safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.diagnostics import Related
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
-from onnxdoctor.model import editing
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import plural
+from onnxdoctor.model.graph import Model
+from onnxdoctor.rewrite.replace import reorder
+from onnxdoctor.support.wording import plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -46,6 +48,7 @@ def check(subject: Subject) -> Iterator[Finding]:
                 notes.append(Related(f"the same holds for {plural(more, 'more node')}"))
             message = f"`{name}` is read before it is made"
             yield Finding(
+                NODE_ORDER,
                 message,
                 "sort the nodes",
                 node,
@@ -55,9 +58,9 @@ def check(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def fix(_subject: Subject, findings: Sequence[Finding]) -> None:
+def fix(_model: Model, findings: Sequence[Finding]) -> None:
     for finding in findings:
-        editing.reorder(finding.detail, finding.detail.order)
+        reorder(finding.detail, finding.detail.order)
 
 
-RULE = Rule(ERROR, check=check, fix=fix, with_infer=True)
+NODE_ORDER = Rule(__name__, ERROR, check=check, fix=fix, with_infer=True)

@@ -22,7 +22,8 @@ Rename the inner value.
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 
@@ -32,7 +33,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         for name, node in graph.producers.items() if graph.owner else ():
             if _is_visible(name, graph.owner):
                 message = f"`{name}` is already defined in an enclosing graph"
-                yield Finding(message, "rename it in the subgraph", node, name)
+                yield Finding(SHADOWED_NAME, message, "rename it in the subgraph", node, name)
 
 
 def _is_visible(name: str, owner: Node | None) -> bool:
@@ -46,4 +47,4 @@ def _is_visible(name: str, owner: Node | None) -> bool:
     return False
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+SHADOWED_NAME = Rule(__name__, ERROR, check=check, with_infer=True)

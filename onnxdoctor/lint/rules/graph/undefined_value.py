@@ -20,11 +20,12 @@ Correct the name, or restore what made it.
 
 from collections.abc import Iterator
 
-from onnxdoctor.diagnostics import Related
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Node
-from onnxdoctor.wording import did_you_mean, series
+from onnxdoctor.support.wording import did_you_mean, series
 
 MAX_SUGGESTED = 50  # names; each suggestion searches the whole graph
 
@@ -42,7 +43,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         )
         hint = did_you_mean(name, first.graph.unread) if len(readers) < MAX_SUGGESTED else ""
         remedy = f"make it an input, an initializer or a node's output{hint}"
-        yield Finding(f"nothing defines `{name}`", remedy, first, name, notes)
+        yield Finding(UNDEFINED_VALUE, f"nothing defines `{name}`", remedy, first, name, notes)
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+UNDEFINED_VALUE = Rule(__name__, ERROR, check=check, with_infer=True)

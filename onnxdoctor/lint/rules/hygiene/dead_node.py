@@ -20,11 +20,12 @@ Remove it, or make its result an output. The fix removes it, and is safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
-from onnxdoctor.model import editing
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Graph, Node
-from onnxdoctor.wording import plural
+from onnxdoctor.model.graph import Model
+from onnxdoctor.rewrite.remove import remove_nodes
+from onnxdoctor.support.wording import plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -34,21 +35,19 @@ def check(subject: Subject) -> Iterator[Finding]:
         if all(not graph.used.keys().isdisjoint(node.outputs) for node in graph.nodes):
             continue  # a dead chain has an end that nothing reads
         kept = {*graph.outputs, *subject.model.mentioned}
-        alive = _upstream(
-            graph,
-            [n for n in graph.nodes if kept.intersection(n.outputs) or not any(n.outputs)],
-            set(),
-        )
-        for node in reversed(graph.order) if len(alive) < len(graph.nodes) else ():
-            if node not in alive:
-                chain = _upstream(graph, [node], alive)
-                alive |= chain
+        ends = (n for n in graph.nodes if kept.intersection(n.outputs) or not any(n.outputs))
+        explained = {name for node in graph.upstream(ends) for name in node.outputs if name}
+        for node in reversed(graph.order):
+            if any(node.outputs) and explained.isdisjoint(node.outputs):
+                chain = graph.upstream([node], explained)
+                explained.update(name for dead in chain for name in dead.outputs if name)
                 more = (
                     f", or on the {plural(len(chain) - 1, 'node')} before it"
                     if len(chain) > 1
                     else ""
                 )
                 yield Finding(
+                    DEAD_NODE,
                     f"no output depends on this {node.op_type}{more}",
                     "remove it",
                     node,
@@ -56,22 +55,12 @@ def check(subject: Subject) -> Iterator[Finding]:
                 )
 
 
-def _upstream(graph: Graph, ends: list[Node], stop: set[Node]) -> set[Node]:
-    found = set(ends)
-    while ends:
-        for need in graph.needs(ends.pop()):
-            if need not in found and need not in stop:
-                found.add(need)
-                ends.append(need)
-    return found
-
-
-def fix(subject: Subject, findings: Sequence[Finding]) -> None:
+def fix(model: Model, findings: Sequence[Finding]) -> None:
     doomed = {node for finding in findings for node in finding.detail}
-    for graph in reversed(subject.model.graphs):
+    for graph in reversed(model.graphs):
         # A node stays if it feeds a dead one that the user has chosen to keep.
-        kept = _upstream(graph, [node for node in graph.nodes if node not in doomed], set())
-        editing.remove_nodes(graph, [node for node in graph.nodes if node not in kept])
+        kept = graph.upstream(node for node in graph.nodes if node not in doomed)
+        remove_nodes(graph, [node for node in graph.nodes if node not in kept])
 
 
-RULE = Rule(WARNING, check=check, fix=fix)
+DEAD_NODE = Rule(__name__, WARNING, check=check, fix=fix)

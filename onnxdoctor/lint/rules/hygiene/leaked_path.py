@@ -22,10 +22,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 _PATH = re.compile(
     r"""(?<![\w/.:~-])(?:/(?:home|Users|root|mnt|tmp|opt|usr|var|srv|data|content|work\w*|scratch|app)/"""
@@ -54,6 +55,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     if found:
         path, node, _ = found[0]
         yield Finding(
+            LEAKED_PATH,
             f"metadata in {plural(len(found), 'place')} holds paths such as `{path}`",
             "clear them before you publish the model",
             node,
@@ -61,7 +63,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def fix(_subject: Subject, findings: Sequence[Finding]) -> None:
+def fix(_model: Model, findings: Sequence[Finding]) -> None:
     for proto in findings[0].detail:
         if proto.doc_string:
             proto.doc_string = _PATH.sub("", proto.doc_string)
@@ -69,4 +71,4 @@ def fix(_subject: Subject, findings: Sequence[Finding]) -> None:
             entry.value = _PATH.sub("", entry.value)
 
 
-RULE = Rule(WARNING, check=check, fix=fix, safe=False)
+LEAKED_PATH = Rule(__name__, WARNING, check=check, fix=fix, safe=False)

@@ -18,10 +18,11 @@ Remove it. The fix does so unless a caller may feed it as an input, and is safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
-from onnxdoctor.model import editing
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Graph
+from onnxdoctor.model.graph import Graph, Model
+from onnxdoctor.rewrite.remove import remove_initializers
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -30,6 +31,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             if name and name not in graph.used and name not in subject.model.mentioned:
                 detail = None if name in graph.inputs else graph
                 yield Finding(
+                    UNUSED_INITIALIZER,
                     f"nothing reads the initializer `{name}`",
                     "remove it",
                     graph,
@@ -38,12 +40,12 @@ def check(subject: Subject) -> Iterator[Finding]:
                 )
 
 
-def fix(_subject: Subject, findings: Sequence[Finding]) -> None:
+def fix(_model: Model, findings: Sequence[Finding]) -> None:
     by_graph: dict[Graph, set[str]] = {}
     for finding in findings:
         by_graph.setdefault(finding.detail, set()).add(finding.value or "")
     for graph, names in by_graph.items():
-        editing.remove_initializers(graph, names)
+        remove_initializers(graph, names)
 
 
-RULE = Rule(WARNING, check=check, fix=fix)
+UNUSED_INITIALIZER = Rule(__name__, WARNING, check=check, fix=fix)

@@ -19,7 +19,8 @@ Check the export. There is no fix, since removing an input breaks the callers th
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 
 
@@ -34,8 +35,12 @@ def check(subject: Subject) -> Iterator[Finding]:
             and name not in subject.model.mentioned
         ):
             yield Finding(
-                f"nothing reads the input `{name}`", "remove it, or check the export", main, name
+                UNUSED_INPUT,
+                f"nothing reads the input `{name}`",
+                "remove it, or check the export",
+                main,
+                name,
             )
 
 
-RULE = Rule(WARNING, check=check)
+UNUSED_INPUT = Rule(__name__, WARNING, check=check)

@@ -19,10 +19,12 @@ Remove the import. The fix does that, and is safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
-from onnxdoctor.model import editing
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import quoted
+from onnxdoctor.model.graph import Model
+from onnxdoctor.rewrite.remove import remove_where
+from onnxdoctor.support.wording import quoted
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -35,14 +37,15 @@ def check(subject: Subject) -> Iterator[Finding]:
     unused = [domain for domain in model.opsets if domain not in used]
     if unused and not model.proto.training_info and len(unused) < len(model.opsets):
         yield Finding(
-            f"no node uses the imported {quoted(unused)}", "remove the import", detail=unused
+            UNUSED_OPSET,
+            f"no node uses the imported {quoted(unused)}",
+            "remove the import",
+            detail=unused,
         )
 
 
-def fix(subject: Subject, findings: Sequence[Finding]) -> None:
-    editing.remove_where(
-        subject.model.proto.opset_import, lambda entry: entry.domain in findings[0].detail
-    )
+def fix(model: Model, findings: Sequence[Finding]) -> None:
+    remove_where(model.proto.opset_import, lambda entry: entry.domain in findings[0].detail)
 
 
-RULE = Rule(WARNING, check=check, fix=fix)
+UNUSED_OPSET = Rule(__name__, WARNING, check=check, fix=fix)

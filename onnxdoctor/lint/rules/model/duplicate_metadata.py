@@ -19,14 +19,19 @@ Keep one entry; `onnx.helper.set_model_props` replaces them all.
 from collections import Counter
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for key, count in Counter(entry.key for entry in subject.model.proto.metadata_props).items():
         if count > 1:
-            yield Finding(f"the metadata key `{key}` appears {count} times", "keep one of them")
+            yield Finding(
+                DUPLICATE_METADATA,
+                f"the metadata key `{key}` appears {count} times",
+                "keep one of them",
+            )
 
 
-RULE = Rule(ERROR, check=check)
+DUPLICATE_METADATA = Rule(__name__, ERROR, check=check)

@@ -10,19 +10,21 @@ Export again with the names encoded as UTF-8.
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import quoted
+from onnxdoctor.support.wording import quoted
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     if invalid := dict.fromkeys(subject.model.origin.invalid_strings):
         names = quoted(text[:60] for text in invalid)
         yield Finding(
+            INVALID_UTF8,
             f"not valid UTF-8: {names}",
             "rename, and save the model again",
             value=next(iter(invalid)),
         )
 
 
-RULE = Rule(ERROR, check=check)
+INVALID_UTF8 = Rule(__name__, ERROR, check=check)

@@ -20,8 +20,10 @@ too old, which is safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 
 IMPORTS_SINCE, CONSTANTS_SINCE = 3, 4
@@ -37,9 +39,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         if tensor.name not in graph.inputs
     ]
     if version < 1:
-        yield Finding("the model has no IR version", "set `ir_version`")
+        yield Finding(IR_VERSION, "the model has no IR version", "set `ir_version`")
     elif version > pb.IR_VERSION:
         yield Finding(
+            IR_VERSION,
             f"IR version {version} is unknown: the newest is {pb.IR_VERSION}",
             "correct `ir_version`, or upgrade onnx if the model is newer",
         )
@@ -47,15 +50,22 @@ def check(subject: Subject) -> Iterator[Finding]:
         graph, name = constants[0]
         message = f"the initializer `{name}` is not an input, as IR version {version} requires"
         yield Finding(
-            message, f"set `ir_version` to {CONSTANTS_SINCE}", graph, name, detail=CONSTANTS_SINCE
+            IR_VERSION,
+            message,
+            f"set `ir_version` to {CONSTANTS_SINCE}",
+            graph,
+            name,
+            detail=CONSTANTS_SINCE,
         )
     elif version < IMPORTS_SINCE and model.proto.opset_import:
         message = f"IR version {version} has no opset imports, but the model does"
-        yield Finding(message, f"set `ir_version` to {IMPORTS_SINCE}", detail=IMPORTS_SINCE)
+        yield Finding(
+            IR_VERSION, message, f"set `ir_version` to {IMPORTS_SINCE}", detail=IMPORTS_SINCE
+        )
 
 
-def fix(subject: Subject, findings: Sequence[Finding]) -> None:
-    subject.model.proto.ir_version = findings[0].detail
+def fix(model: Model, findings: Sequence[Finding]) -> None:
+    model.proto.ir_version = findings[0].detail
 
 
-RULE = Rule(ERROR, check=check, fix=fix)
+IR_VERSION = Rule(__name__, ERROR, check=check, fix=fix)

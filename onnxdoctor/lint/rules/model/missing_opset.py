@@ -20,11 +20,12 @@ safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model, Node
-from onnxdoctor.wording import plural
+from onnxdoctor.support.wording import plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -36,6 +37,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     if not model.opsets and model.proto.ir_version >= 3:
         first = next(iter(users.values()), [None])[0]
         yield Finding(
+            MISSING_OPSET,
             "the model imports no opset",
             "set `opset_import`; a file cut off near its end loses it too",
             first,
@@ -44,6 +46,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     for (root, domain), nodes in users.items():
         version = _version(model, root, domain, nodes)
         yield Finding(
+            MISSING_OPSET,
             f"the domain `{domain or 'ai.onnx'}` is not imported, "
             f"but {plural(len(nodes), 'node uses', 'nodes use')} it",
             f"add it to the {'function' if root.is_function else 'model'}'s `opset_import`",
@@ -77,10 +80,10 @@ def _fits(node: Node, version: int) -> bool:
     )
 
 
-def fix(subject: Subject, findings: Sequence[Finding]) -> None:
+def fix(model: Model, findings: Sequence[Finding]) -> None:
     for root, domain, version in (finding.detail for finding in findings):
-        importer = root.proto if root.is_function else subject.model.proto
+        importer = root.proto if root.is_function else model.proto
         importer.opset_import.add(domain=domain, version=version)
 
 
-RULE = Rule(ERROR, check=check, fix=fix, with_infer=True)
+MISSING_OPSET = Rule(__name__, ERROR, check=check, fix=fix, with_infer=True)

@@ -9,9 +9,10 @@ Save it with `save_as_external_data=True`, which moves the weights into a second
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import byte_size
+from onnxdoctor.support.wording import byte_size
 
 LIMIT = 2**31 - 1
 
@@ -20,9 +21,10 @@ def check(subject: Subject) -> Iterator[Finding]:
     origin = subject.model.origin
     if origin.form == "binary" and origin.blob.length > LIMIT:
         yield Finding(
+            MODEL_TOO_LARGE,
             f"the file has {byte_size(origin.blob.length)}, and protobuf reads at most 2 GiB",
             "save the weights as external data",
         )
 
 
-RULE = Rule(ERROR, check=check)
+MODEL_TOO_LARGE = Rule(__name__, ERROR, check=check)

@@ -18,7 +18,8 @@ Correct the import, or upgrade onnx if the model is newer than it.
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import canonical_domain
@@ -33,9 +34,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         used = any(node.domain == canonical_domain(domain) for node in model.nodes)
         if latest is not None and (version < 1 or (used and version > latest)):
             yield Finding(
+                UNKNOWN_OPSET,
                 f"opset {version} of `{domain or 'ai.onnx'}` is unknown: the newest is {latest}",
                 "correct the import, or upgrade onnx if the model is newer",
             )
 
 
-RULE = Rule(ERROR, check=check, with_infer=True)
+UNKNOWN_OPSET = Rule(__name__, ERROR, check=check, with_infer=True)

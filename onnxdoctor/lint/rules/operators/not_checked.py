@@ -20,25 +20,35 @@ Describe the operator in a file for `--custom-ops`, or declare its outputs in `v
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import INFO, Rule, Subject
+from onnxdoctor.core.rule import INFO, Rule
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.wording import did_you_mean, plural
+from onnxdoctor.support.wording import did_you_mean, plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     by_reason: dict[str, list[Node]] = {}
-    for node, reason in subject.analysis.best.unchecked.items():
+    for node, reason in subject.analysis.unchecked.items():
         by_reason.setdefault(reason, []).append(node)
     for reason, nodes in by_reason.items():
         local = [name for domain, name, _ in subject.model.functions if domain == nodes[0].domain]
         hint = did_you_mean(nodes[0].op_type, local)
-        remedy = f"describe it with --custom-ops{hint}" if "operator" in reason else None
-        yield Finding(f"{plural(len(nodes), 'node')} not checked: {reason}", remedy, nodes[0])
+        remedy = (
+            f"describe it with --custom-ops{hint}"
+            if not (nodes[0].callee or schemas.of(nodes[0]))
+            else None
+        )
+        yield Finding(
+            NOT_CHECKED, f"{plural(len(nodes), 'node')} not checked: {reason}", remedy, nodes[0]
+        )
     if subject.external_tensors and subject.model.data_files is None:
         yield Finding(
-            "external data not checked: the model has no folder", "give the model by its path"
+            NOT_CHECKED,
+            "external data not checked: the model has no folder",
+            "give the model by its path",
         )
 
 
-RULE = Rule(INFO, check=check, with_infer=True)
+NOT_CHECKED = Rule(__name__, INFO, check=check, with_infer=True)

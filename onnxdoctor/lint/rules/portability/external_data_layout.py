@@ -12,12 +12,13 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import external, tensors
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.wording import quoted
+from onnxdoctor.support.wording import quoted
 
 _KEYS = {"location", "offset", "length", "checksum", "basepath"}
 
@@ -30,6 +31,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             if problem and problem not in seen:
                 seen.add(problem)
                 yield Finding(
+                    EXTERNAL_DATA_LAYOUT,
                     problem,
                     "save the model again, with its data in a plain file",
                     stored.holder,
@@ -59,4 +61,4 @@ def _problem(tensor: pb.TensorProto, model: Model) -> str | None:
     return None
 
 
-RULE = Rule(WARNING, check=check)
+EXTERNAL_DATA_LAYOUT = Rule(__name__, WARNING, check=check)

@@ -18,14 +18,16 @@ Declare the rank, with names for the sizes that vary. The fix declares the outpu
 known, and is safe.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.facts import Sparse, Tensor
 from onnxdoctor.inference.protos import from_type
-from onnxdoctor.lint.declarations import declare_outputs
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model
+from onnxdoctor.rewrite.retype import redeclare
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -43,12 +45,17 @@ def check(subject: Subject) -> Iterator[Finding]:
             value = subject.analysis.proven.value(main, name) if role == "output" else None
             known = value and not value.loss and "?" not in type_name(value.fact)
             yield Finding(
+                UNDECLARED_SHAPE,
                 f"the {role} `{name}` has no declared {'type' if untyped else 'shape'}",
                 "declare at least its rank",
                 main,
                 name,
-                detail=name if known else None,
+                detail=subject.analysis.proven.declaration(main, name) if known else None,
             )
 
 
-RULE = Rule(WARNING, check=check, fix=declare_outputs)
+def fix(model: Model, findings: Sequence[Finding]) -> None:
+    redeclare(model.main, {finding.value or "": finding.detail for finding in findings})
+
+
+UNDECLARED_SHAPE = Rule(__name__, WARNING, check=check, fix=fix)

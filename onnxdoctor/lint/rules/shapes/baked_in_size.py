@@ -21,13 +21,14 @@ fixed, declare the number.
 from collections.abc import Iterator
 from math import inf
 
+from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.faults import evidence
 from onnxdoctor.inference.lookup import look_up
-from onnxdoctor.lint.rule import WARNING, Rule, Subject
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
+from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import NOTHING, Knowledge, Symbol
-from onnxdoctor.wording import quoted
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -61,7 +62,7 @@ def _finding(subject: Subject, node: Node, message: str) -> Finding:
     remedy = (
         "export with the size read from a tensor's shape, or declare it as the number that it is"
     )
-    return Finding(message, remedy, node, operands=rows)
+    return Finding(BAKED_IN_SIZE, message, remedy, node, operands=rows)
 
 
-RULE = Rule(WARNING, check=check)
+BAKED_IN_SIZE = Rule(__name__, WARNING, check=check)

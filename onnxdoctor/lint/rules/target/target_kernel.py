@@ -21,15 +21,23 @@ with `--custom-ops`.
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
-from onnxdoctor.lint.targets import kernels
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.inference.faults import evidence
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    target = subject.settings.target
-    if target is not None and kernels.why_unknown(target) is None:
-        yield from kernels.obstacles(subject, target)
+    if target := subject.target:
+        for visit, (message, cure, marked) in target.obstacles(subject.analysis):
+            marks = None if marked is None else {marked: ()}
+            rows = evidence(
+                schemas.of(visit.node), visit.operands, subject.analysis.knowledge, marks
+            )
+            yield Finding(
+                TARGET_KERNEL, f"{target.label} {message}", cure, visit.node, operands=rows
+            )
 
 
-RULE = Rule(ERROR, check=check)
+TARGET_KERNEL = Rule(__name__, ERROR, check=check)

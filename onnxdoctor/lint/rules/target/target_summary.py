@@ -20,34 +20,25 @@ To have kernels checked, run onnxdoctor where that build is installed.
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import INFO, Rule, Subject
-from onnxdoctor.lint.targets import kernels, releases
+from onnxdoctor.core.rule import INFO, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.wording import plural
+from onnxdoctor.targets.target import Versions
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    target = subject.settings.target
+    target = subject.target
     if target is None:
         return
-    oldest = releases.oldest_for(releases.needed_by(subject.model))
-    if oldest:
-        yield Finding(f"the model meets the IR and opset limits of onnxruntime {oldest} and later")
-    if releases.limits(target) is None:
+    if oldest := target.oldest_for(Versions.of(subject.model)):
         yield Finding(
-            "IR version and opsets not checked: "
-            f"the limits of {releases.label(target)} are not known"
+            TARGET_SUMMARY, f"the model meets the IR and opset limits of {oldest} and later"
         )
-    if reason := kernels.why_unknown(target):
-        yield Finding(f"kernels not checked: {reason}")
-    elif untyped := kernels.untyped_nodes(subject):
-        yield Finding(
-            f"kernels not checked for {plural(len(untyped), 'node')} of unknown types",
-            None,
-            untyped[0],
-        )
-    if kernels.has_custom_library(subject):
-        yield Finding("kernels not checked for custom operators: a library does not list them")
+    if target.newest is None:
+        message = f"IR version and opsets not checked: the limits of {target.label} are not known"
+        yield Finding(TARGET_SUMMARY, message)
+    for message, node in target.unchecked(subject.analysis):
+        yield Finding(TARGET_SUMMARY, message, None, node)
 
 
-RULE = Rule(INFO, check=check)
+TARGET_SUMMARY = Rule(__name__, INFO, check=check)

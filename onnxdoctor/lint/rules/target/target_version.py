@@ -19,27 +19,29 @@ Export at a lower opset and IR version, or deploy the release that the help name
 
 from collections.abc import Iterator
 
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
-from onnxdoctor.lint.targets import releases
+from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.targets.target import Versions
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    target = subject.settings.target
-    limits = target and releases.limits(target)
+    target = subject.target
+    limits = target.newest if target else None
     if target is None or limits is None:
         return
-    needed = releases.needed_by(subject.model)
-    oldest = releases.oldest_for(needed)
-    newer = f", or use onnxruntime {oldest} or later" if oldest else ""
+    needed = Versions.of(subject.model)
+    oldest = target.oldest_for(needed)
+    newer = f", or use {oldest} or later" if oldest else ""
     for what, have, most in zip(
         ("IR version", "opset", "ai.onnx.ml opset"), needed, limits, strict=True
     ):
         if have > most:
             yield Finding(
-                f"{releases.label(target)} loads {what} {most} at most, and the model has {have}",
+                TARGET_VERSION,
+                f"{target.label} loads {what} {most} at most, and the model has {have}",
                 f"export with {what} {most}{newer}",
             )
 
 
-RULE = Rule(ERROR, check=check)
+TARGET_VERSION = Rule(__name__, ERROR, check=check)

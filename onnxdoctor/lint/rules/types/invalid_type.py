@@ -19,12 +19,14 @@ Declare the type. For an output, `onnxdoctor infer -o` writes it.
 
 from collections.abc import Iterator
 
+from onnxdoctor.core.rule import ERROR, Rule
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.facts import Unknown
-from onnxdoctor.inference.protos import element_codes, from_type
-from onnxdoctor.lint.rule import ERROR, Rule, Subject
+from onnxdoctor.inference.protos import from_type
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.types import element_codes
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -32,6 +34,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     for graph, declared in model.distinct_declarations:
         if stray := [c for c in element_codes(declared.type) if c and c not in dtypes.BY_CODE]:
             yield Finding(
+                INVALID_TYPE,
                 f"`{declared.name}` is declared with the element type {stray[0]}, "
                 "which does not exist",
                 "correct it, or upgrade onnx if the model is newer",
@@ -41,14 +44,18 @@ def check(subject: Subject) -> Iterator[Finding]:
     for graph in model.graphs:
         if "" in (*graph.inputs, *graph.outputs):
             role = "input" if "" in graph.inputs else "output"
-            yield Finding(f"an {role} has no name", "name it, or remove it", graph)
+            yield Finding(INVALID_TYPE, f"an {role} has no name", "name it, or remove it", graph)
     for declared in model.proto.graph.input:
         fact, name = from_type(declared.type), declared.name
         invalid = any(c and c not in dtypes.BY_CODE for c in element_codes(declared.type))
         if name and "?" in type_name(fact) and fact != Unknown(opaque=True) and not invalid:
             yield Finding(
-                f"the input `{name}` has no element type", "declare its type", model.main, name
+                INVALID_TYPE,
+                f"the input `{name}` has no element type",
+                "declare its type",
+                model.main,
+                name,
             )
 
 
-RULE = Rule(ERROR, check=check)
+INVALID_TYPE = Rule(__name__, ERROR, check=check)

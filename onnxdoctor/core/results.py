@@ -1,0 +1,153 @@
+"""What each command gives for one model. Results are plain data, and can be pickled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
+from onnxdoctor.core.rule import Rule
+from onnxdoctor.core.rules.model.crashed import CRASHED
+from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+from onnxdoctor.core.rules.model.timeout import TIMEOUT
+from onnxdoctor.core.rules.model.unreadable_model import UNREADABLE_MODEL
+from onnxdoctor.core.valuetypes import Size, ValueType, type_json
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import did_you_mean, quoted
+
+_STATUS_RULES = {
+    UNREADABLE_MODEL: Status.UNREADABLE,
+    CRASHED: Status.CRASHED,
+    TIMEOUT: Status.TIMEOUT,
+}
+ALWAYS_ON = (INTERNAL_ERROR, *_STATUS_RULES)  # without them, a model never examined would pass
+
+
+class Pinnable(NamedTuple):
+    """The names that `--dim` and `--input-shape` can refer to."""
+
+    dims: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+
+    def merged(self, other: Pinnable) -> Pinnable:
+        return Pinnable(*(tuple(dict.fromkeys(a + b)) for a, b in zip(self, other, strict=True)))
+
+    def require(self, dims: Iterable[str], inputs: Iterable[str]) -> None:
+        """A pin that fits nothing is a typing mistake, and must not pass for a check."""
+        for noun, wanted, known in (("dimension", dims, self.dims), ("input", inputs, self.inputs)):
+            for name in wanted:
+                if name not in known:
+                    hint = did_you_mean(name, known) or f"; there is {quoted(known) or 'none'}"
+                    raise DoctorError(f"there is no {noun} named `{name}` to pin{hint}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelResult:
+    path: str
+    diagnostics: tuple[Diagnostic, ...] = ()
+    pinnable: Pinnable | None = None  # None if the model was not read
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [d for d in self.diagnostics if d.severity is Severity.ERROR]
+
+    def has(self, *rules: Rule) -> bool:
+        return any(d.rule == rule.name for d in self.diagnostics for rule in rules)
+
+    @property
+    def status(self) -> Status:
+        for rule, status in _STATUS_RULES.items():
+            if self.has(rule):
+                return status
+        return Status.FAILED if self.errors else Status.OK
+
+    @property
+    def ok(self) -> bool:
+        return self.status is Status.OK
+
+    def to_json(self) -> dict[str, Any]:
+        diagnostics = [diagnostic.to_json() for diagnostic in self.diagnostics]
+        return {"path": self.path, "status": self.status.value, "diagnostics": diagnostics}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult(ModelResult):
+    fixed: tuple[Diagnostic, ...] = ()  # with `diff`, what would be fixed
+    diff: str | None = None
+    baselined: int = 0  # findings left out because a baseline has them
+    # The external data that the result rests on, for the cache. None if some could not be opened.
+    data_files: tuple[str, ...] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        fixed = {"fixed": [diagnostic.to_json() for diagnostic in self.fixed]} if self.fixed else {}
+        diff = {} if self.diff is None else {"diff": self.diff}
+        baselined = {"baselined": self.baselined} if self.baselined else {}
+        return super().to_json() | fixed | diff | baselined
+
+
+class Constraint(NamedTuple):
+    expr: str  # a Python condition on input sizes that holds in every successful run
+    location: Location
+
+
+class SizeOrigin(NamedTuple):
+    """A place where sizes became unknown or came to depend on data."""
+
+    location: Location
+    reason: str
+    size: str | None  # the fresh name, for a size that depends on data
+    bounds: tuple[int | None, int | None]
+    values: int  # how many carry it
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"location": self.location.to_json(), "bounds": list(self.bounds)}
+
+
+class TypeStep(NamedTuple):
+    value: str
+    type: str
+    made_by: str
+    repeats: int = 0  # the nodes after it that keep this type
+
+
+class Explanation(NamedTuple):
+    """How a value came by its type, from the start of the chain to the value itself."""
+
+    value: str
+    steps: tuple[TypeStep, ...]
+    origins: tuple[SizeOrigin, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class InferResult(ModelResult):
+    values: dict[str, ValueType | None] = field(default_factory=dict)
+    subgraphs: dict[str, dict[str, ValueType | None]] = field(default_factory=dict)
+    constraints: tuple[Constraint, ...] = ()
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    makers: dict[str, Location] = field(default_factory=dict)  # of each node output in `values`
+    sized_by_data: frozenset[Size] = frozenset()  # the sizes in those types that depend on data
+    origins: tuple[SizeOrigin, ...] = ()
+    defaults: tuple[str, ...] = ()  # the inputs whose default was used
+    declared: tuple[str, ...] = ()  # the values whose declared type was used
+    explanations: tuple[Explanation, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        def types(values: dict[str, ValueType | None]) -> dict[str, Any]:
+            return {name: type_json(described) for name, described in values.items()}
+
+        return super().to_json() | {
+            "values": types(self.values),
+            "subgraphs": {path: types(values) for path, values in self.subgraphs.items()},
+            "constraints": [{"expr": e, "location": at.to_json()} for e, at in self.constraints],
+            "origins": [origin.to_json() for origin in self.origins],
+            "assumed": {"defaults": list(self.defaults), "declared": list(self.declared)},
+            "why": {
+                why.value: {
+                    "steps": [step._asdict() for step in why.steps],
+                    "origins": [origin.to_json() for origin in why.origins],
+                }
+                for why in self.explanations
+            },
+        }

@@ -1,0 +1,124 @@
+"""Runs two sides, compares their outputs and, if they differ, looks for the cause."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.diff.results import Divergence
+from onnxdoctor.diff.running import optimiser
+from onnxdoctor.diff.running.feeding import Feeder, Feeds
+from onnxdoctor.diff.running.judging import Judge
+from onnxdoctor.diff.running.locating import locate
+from onnxdoctor.diff.running.measuring import CannotWatchError
+from onnxdoctor.diff.running.sides import Side, run_all
+from onnxdoctor.diff.stored import Weights
+from onnxdoctor.runtime.runner import Ending, Outcome, Runner
+from onnxdoctor.support.wording import quoted
+
+
+@dataclass
+class PairedRun:
+    weights: Weights  # with the alignment
+    a: Side
+    b: Side
+    judge: Judge
+    outcomes: tuple[Outcome, Outcome]
+    feeds: Feeds
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def outputs(self) -> dict[str, Comparison]:
+        return self._judged(*self.outcomes)
+
+    def caveats(self) -> Iterator[str]:
+        """What the user should know of the inputs."""
+        if self.feeds.misfit:
+            yield self.feeds.misfit
+        if made_up := self.feeds.made_up:
+            yield f"only the second model takes {quoted(made_up)}, so it got generated values"
+        endings = {outcome.failure.ending for outcome in self.outcomes if outcome.failure}
+        if self.feeds.generated and endings - {Ending.REFUSED}:
+            yield "the inputs were generated; --inputs gives real ones"
+
+    def _judged(self, a: Outcome, b: Outcome) -> dict[str, Comparison]:
+        alignment, found = self.weights.alignment, {}
+        for op in alignment.a.outputs:
+            if op.partner is None:
+                found[op.name] = Comparison(doubt="the second model does not have it")
+            elif a.failure or b.failure or self.feeds.misfit:
+                found[op.name] = Comparison(doubt="")
+            else:
+                names = op.name, op.partner.name
+                found[op.name] = self.judge.output(names, a.values[op.name], b.values[names[1]])
+        added = (op.name for op in alignment.b.outputs if op.partner is None)
+        return dict.fromkeys(added, Comparison(doubt="the first model does not have it")) | found
+
+    def explain(self, outputs: dict[str, Comparison]) -> tuple[Divergence, tuple[str, ...]]:
+        """Where the results part, and the optimiser passes that are the cause."""
+        wrong = [name for name, output in outputs.items() if output.match is False]
+        a, b = self.a, self.b
+        if a.model is not b.model:
+            return self._locate(a.unoptimised(), b.unoptimised(), wrong), ()
+        failures = [outcome.failure for outcome in self.outcomes if outcome.failure]
+        if len(failures) == 1 and failures[0].ending is not Ending.TIMEOUT:
+            suspects = [*outputs]
+        elif not (suspects := wrong):
+            return Divergence(), ()
+        is_first = a.backend.optimisation_level > b.backend.optimisation_level
+        side, agrees = a if is_first else b, partial(self._agrees, is_first=is_first)
+        if side.backend.optimisation_level and agrees(side.unoptimised()):
+            passes = optimiser.guilty_passes(side, agrees)
+            if not passes:
+                self.notes.append("an optimisation is the cause, but none that is known by name")
+            return Divergence(optimiser.bisect_nodes(a, b, self.judge, suspects)), passes
+        found = self._locate(a, b, wrong)
+        if wrong and found.first is None:
+            self.notes.clear()
+            return Divergence(optimiser.bisect_nodes(a, b, self.judge, wrong)), ()
+        return found, ()
+
+    def _agrees(self, side: Side, *, is_first: bool) -> bool:
+        """Whether the outputs match with this in the place of one side."""
+        [outcome] = run_all(side)
+        pair = (outcome, self.outcomes[1]) if is_first else (self.outcomes[0], outcome)
+        verdicts = [output.match for output in self._judged(*pair).values()]
+        return True in verdicts and False not in verdicts
+
+    def _locate(self, a: Side, b: Side, wrong: list[str]) -> Divergence:
+        if not wrong:
+            return Divergence()
+        try:
+            found = locate(self.weights, a, b, self.judge, wrong)
+        except CannotWatchError as error:
+            self.notes.append(f"the inner values could not be compared: {error}")
+            return Divergence()
+        if found.first is None:
+            self.notes.append(
+                "no node differs when the models run unoptimised; try `diff` on each alone, "
+                "with --optimization none --optimization all"
+            )
+        return found
+
+
+def run_pair(
+    weights: Weights, feeder: Feeder, runners: tuple[Runner, Runner], judge: Judge
+) -> PairedRun:
+    """Generated inputs that the first side cannot run on give way to other plausible ones."""
+    attempts = []
+    for feeds in feeder.attempts():
+        sides = [
+            Side(runner.model, runner.backend, values, runner.timeout)
+            for runner, values in zip(runners, (feeds.a, feeds.b), strict=True)
+        ]
+        ours = runners[0].run(feeds.a)
+        theirs = Outcome({}) if feeds.misfit else runners[1].run(feeds.b)
+        attempts.append(PairedRun(weights, sides[0], sides[1], judge, (ours, theirs), feeds))
+        one_model = runners[0].model is runners[1].model
+        if not ours.failure or (one_model and not theirs.failure):
+            return attempts[-1]
+        if ours.failure.ending is not Ending.FAILED:
+            break
+    return attempts[0]

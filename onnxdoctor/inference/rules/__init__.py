@@ -1,0 +1,1 @@
+"""The faults that inference meets: one file per rule."""

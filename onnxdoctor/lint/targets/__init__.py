@@ -1,1 +1,0 @@
-"""What onnxruntime can load."""

@@ -1,0 +1,60 @@
+"""What a tensor holds, in a few numbers."""
+
+from collections.abc import Iterable
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.arrays import Array, stored_chunks
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.onnx_api import pb
+
+
+class Statistics(NamedTuple):
+    finite: int = 0
+    nans: int = 0
+    positive: int = 0  # infinities
+    negative: int = 0
+    least: float | None = None  # these three are of the finite elements
+    greatest: float | None = None
+    mean: float | None = None
+
+    @property
+    def infs(self) -> int:
+        return self.positive + self.negative
+
+    @property
+    def total(self) -> int:
+        return self.finite + self.nans + self.infs
+
+
+@np.errstate(all="ignore")
+def measure(chunks: Iterable[Array]) -> Statistics:
+    least, greatest, total = inf, -inf, 0.0
+    count = nans = positive = negative = 0
+    for chunk in chunks:
+        sound = finite(chunk)
+        if sound.size < chunk.size:
+            nans += int(np.isnan(chunk).sum())
+            positive += int((chunk == inf).sum())
+            negative += int((chunk == -inf).sum())
+        if sound.size:
+            least, greatest = min(least, sound.min().item()), max(greatest, sound.max().item())
+            count, total = count + sound.size, total + float(sound.sum(dtype=np.float64))
+    extremes = (least, greatest, total / count) if count else ()
+    return Statistics(count, nans, positive, negative, *extremes)
+
+
+def of_weight(tensor: pb.TensorProto, model: Model) -> Statistics:
+    """Empty unless it holds floats."""
+    is_real = dtypes.name_of(tensor.data_type) in dtypes.FLOATS
+    return measure(stored_chunks(tensor, model) if is_real else ())
+
+
+def finite(chunk: Array) -> Array:
+    if chunk.dtype.kind != "f" or (sound := np.isfinite(chunk)).all():
+        return chunk
+    kept: Array = chunk[sound]
+    return kept

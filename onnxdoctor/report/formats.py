@@ -1,0 +1,48 @@
+"""The formats of each command. A format's module is imported only when chosen: rich takes 50 ms."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from onnxdoctor.report.view import View
+
+# Each is a function from what the command gives, and a View, to the pieces of its report.
+_BATCH = {
+    "rich": "terminal.render",
+    "concise": "concise.render",
+    "json": "json_report.of_batch",
+    "jsonl": "json_report.lines",
+    "markdown": "markdown.render",
+    "sarif": "sarif.render",
+    "junit": "junit.render",
+    "github": "github.render",
+    "gitlab": "gitlab.render",
+}
+FORMATS = {
+    "check": _BATCH,
+    "infer": _BATCH | {"rich": "inferred.render"},
+    "run": _BATCH | {"rich": "run.render"},
+    "diff": {
+        "rich": "diff_terminal.render",
+        "concise": "diff_text.concise",
+        "json": "json_report.of_diff",
+        "markdown": "diff_markdown.render",
+    },
+    "reduce": {
+        "rich": "reduced.render",
+        "concise": "reduced.concise",
+        "json": "json_report.of_reduction",
+    },
+    "explain": {
+        "rich": "explained.render",
+        "concise": "rule_pages.concise",
+        "json": "json_report.of_rules",
+        "markdown": "rule_pages.markdown",
+    },
+}
+STREAMED = ("jsonl",)  # each piece is whole, so an interrupted batch keeps what it finished
+
+
+def render(subject: Any, form: str, view: View) -> Iterator[str]:
+    module, _, function = FORMATS[view.command][form].partition(".")
+    yield from getattr(import_module(f"onnxdoctor.report.{module}"), function)(subject, view)

@@ -1,0 +1,39 @@
+"""onnxruntime, on any of its providers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from onnxdoctor.core.settings import CPU, TargetName
+from onnxdoctor.runtime.backend import Backend, Session
+from onnxdoctor.runtime.messages import Portable
+
+
+@dataclass(frozen=True)
+class OnnxRuntime(Backend):
+    name = "onnxruntime"
+
+    provider: str = CPU
+    optimization: str = "all"
+    threads: int = 0  # 0 leaves it to onnxruntime
+    disabled_passes: tuple[str, ...] = ()  # optimisers and rewrite rules, as in "DivMulFusion"
+    custom_ops: tuple[Path, ...] = ()
+
+    def __str__(self) -> str:
+        provider = self.provider.removesuffix("ExecutionProvider")
+        return f"onnxruntime ({provider}, optimization {self.optimization})"
+
+    def open(self, model: Portable) -> Session:
+        from onnxdoctor.runtime.backends.onnxruntime.session import OrtSession
+
+        return OrtSession(model, self.options)
+
+    @property
+    def target(self) -> TargetName:
+        return TargetName(self.name, None, self.provider)
+
+    @property
+    def widens_float16(self) -> bool:
+        return self.provider == CPU
+
+
+BACKEND = OnnxRuntime()

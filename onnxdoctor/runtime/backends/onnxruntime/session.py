@@ -1,0 +1,174 @@
+"""onnxruntime, with the types that its Python interface drops or cannot carry."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from onnxdoctor.core.settings import CPU
+from onnxdoctor.core.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.arrays import Array, dtype_of, from_array, is_narrow, numpy_dtype, to_array
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.ort_api import onnxruntime
+from onnxdoctor.model.tensors import needed_entries
+from onnxdoctor.runtime.messages import NodeTime, Portable
+from onnxdoctor.runtime.values import Value, from_native, to_native
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import quoted
+
+_LEVELS = {
+    "none": "ORT_DISABLE_ALL",
+    "basic": "ORT_ENABLE_BASIC",
+    "extended": "ORT_ENABLE_EXTENDED",
+    "all": "ORT_ENABLE_ALL",
+}
+_FATAL_ONLY = 4
+_KERNEL = "_kernel_time"
+
+
+class OrtSession:
+    def __init__(self, model: Portable, chosen: Mapping[str, Any]) -> None:
+        self._model, self._chosen = model, chosen
+        self._session = _session(model, chosen)
+        self._types = {output.name: _parse(output.type) for output in self._session.get_outputs()}
+        self._narrow = {
+            name: kind.dtype
+            for name, kind in self._types.items()
+            if isinstance(kind, TensorType) and kind.dtype and is_narrow(kind.dtype)
+        }
+
+    def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
+        fed = {name: _feed(value) for name, value in feeds.items()}
+        plain = [name for name in self._types if name not in self._narrow]
+        found = dict(zip(plain, self._session.run(plain, fed), strict=True)) if plain else {}
+        found |= self._run_narrow(fed) if self._narrow else {}
+        return {name: from_native(found[name], kind) for name, kind in self._types.items()}
+
+    def _run_narrow(self, fed: dict[str, Any]) -> dict[str, Array]:
+        """`run` cannot return these. The call that can takes nothing but numeric tensors."""
+        ort_value, narrow = onnxruntime().OrtValue, self._narrow
+        arrays = {n: v for n, v in fed.items() if isinstance(v, np.ndarray) and v.dtype != object}
+        wrapped = fed | {name: ort_value.ortvalue_from_numpy(v) for name, v in arrays.items()}
+        if all(isinstance(value, ort_value) for value in wrapped.values()):
+            results = self._session.run_with_ort_values(list(narrow), wrapped)
+            return {n: _unpack(r, narrow[n]) for n, r in zip(narrow, results, strict=True)}
+        model, names = _with_wide_copies(self._model, list(narrow))
+        results = _session(model, self._chosen).run(names, fed)
+        return {n: r.astype(numpy_dtype(narrow[n])) for n, r in zip(narrow, results, strict=True)}
+
+    def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]:
+        with tempfile.TemporaryDirectory() as folder:
+            del self._session  # one copy of the weights at a time
+            self._session = _session(self._model, self._chosen, profile=Path(folder, "profile"))
+            for _ in range(warmup + runs):
+                self.run(feeds)
+            events = json.loads(Path(self._session.end_profiling()).read_bytes())
+        starts = sorted(event["ts"] for event in events if event["name"] == "model_run")
+        first = starts[len(starts) * warmup // (warmup + runs)]
+        kernels = [e for e in events if e["name"].endswith(_KERNEL) and e["ts"] >= first]
+        return [NodeTime(*node, total / runs / 1e6) for node, total in _own_times(kernels).items()]
+
+
+def _own_times(events: list[dict[str, Any]]) -> Counter[tuple[str, str]]:
+    """The time of a Loop or an If includes that of its body, which is taken off."""
+    totals: Counter[tuple[str, str]] = Counter()
+    open_nodes: list[tuple[tuple[str, str], int]] = []
+    for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):
+        node = (event["name"].removesuffix(_KERNEL), event["args"]["op_name"])
+        while open_nodes and open_nodes[-1][1] <= event["ts"]:
+            open_nodes.pop()
+        if open_nodes:
+            totals[open_nodes[-1][0]] -= event["dur"]
+        totals[node] += event["dur"]
+        open_nodes.append((node, event["ts"] + event["dur"]))
+    return +totals
+
+
+def _session(model: Portable, chosen: Mapping[str, Any], profile: Path | None = None) -> Any:
+    runtime = onnxruntime()
+    runtime.set_default_logger_severity(_FATAL_ONLY)
+    provider = chosen["provider"]
+    available = runtime.get_available_providers()
+    if provider not in available:
+        raise DoctorError(f"this onnxruntime has no `{provider}`; it has {quoted(available)}")
+    options = runtime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = _FATAL_ONLY, chosen["threads"]
+    level = getattr(runtime.GraphOptimizationLevel, _LEVELS[chosen["optimization"]])
+    options.graph_optimization_level = level
+    if model.folder is not None:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, model.folder)
+    if profile is not None:
+        options.enable_profiling, options.profile_file_prefix = True, str(profile)
+    for library in (path for path in chosen["custom_ops"] if path.suffix != ".py"):
+        try:
+            options.register_custom_ops_library(str(library))
+        except Exception as error:  # noqa: BLE001 - its errors share no base class
+            raise DoctorError(f"onnxruntime cannot load `{library}`: {error}") from None
+    session = runtime.InferenceSession(
+        model.content,
+        options,
+        list(dict.fromkeys((provider, CPU))),
+        disabled_optimizers=set(chosen["disabled_passes"]),
+        enable_fallback=0,
+    )
+    if provider not in session.get_providers():
+        raise DoctorError(f"`{provider}` is installed, but could not start")
+    return session
+
+
+def _parse(spelled: str) -> ValueType | None:
+    """A type such as `seq(map(int64,tensor(float)))`."""
+    kind, _, inner = spelled.removesuffix(")").partition("(")
+    match kind:
+        case "seq":
+            return SequenceType(_parse(inner))
+        case "optional":
+            return OptionalType(_parse(inner))
+        case "map":
+            key, _, value = inner.partition(",")
+            return MapType(dtypes.BY_SPELLING[key].name, _parse(value.strip()))
+    dtype = dtypes.BY_SPELLING.get(inner or kind)
+    return TensorType(dtype.name) if dtype else None
+
+
+def _feed(value: Value) -> Any:
+    data = to_native(value)
+    if not isinstance(data, np.ndarray) or not is_narrow(dtype_of(data)):
+        return data
+
+    packed = from_array(data)
+    fed = onnxruntime().OrtValue.ortvalue_from_shape_and_type(list(data.shape), packed.data_type)
+    if raw := packed.raw_data:
+        ctypes.memmove(fed.data_ptr(), raw, len(raw))
+    return fed
+
+
+def _with_wide_copies(model: Portable, names: list[str]) -> tuple[Portable, list[str]]:
+    """The model with these values as outputs in float32 too, which holds them exactly."""
+
+    addition = pb.ModelProto()
+    for name in names:
+        cast = addition.graph.node.add(op_type="Cast", input=[name], output=[f"{name} as float32"])
+        cast.attribute.add(name="to", type=pb.AttributeProto.INT, i=pb.TensorProto.FLOAT)
+        addition.graph.output.add(name=cast.output[0])
+    merged = model._replace(content=model.content + addition.SerializeToString())
+    return merged, [output.name for output in addition.graph.output]
+
+
+def _unpack(result: Any, dtype: str) -> Array:
+
+    if 0 in result.shape():
+        return np.zeros(result.shape(), numpy_dtype(dtype))
+    tensor = pb.TensorProto(dims=result.shape(), data_type=dtypes.BY_NAME[dtype].code)
+    size = needed_entries(tensor)  # onnxruntime 1.22 does not tell it
+    tensor.raw_data = ctypes.string_at(result.data_ptr(), size)
+    return to_array(tensor)

@@ -1,0 +1,35 @@
+"""What a run's worker is sent, and what it answers."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Portable(NamedTuple):
+    content: bytes  # a ModelProto
+    folder: str | None  # of its external data, if it has any
+
+
+class Ending(StrEnum):
+    """How a request went wrong."""
+
+    REFUSED = "refused"  # the backend would not load the model
+    FAILED = "failed"  # it raised an error while running
+    CRASHED = "crashed"
+    TIMEOUT = "timeout"
+
+
+class Failure(NamedTuple):
+    ending: Ending
+    message: str  # the backend's own words, tidied; or how the worker ended
+
+
+class NodeTime(NamedTuple):
+    name: str
+    op_type: str
+    seconds: float  # its own, without that of its subgraphs; the mean over the runs
+
+
+class BackendError(Exception):
+    """Its argument is a Failure."""

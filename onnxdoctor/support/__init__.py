@@ -1,0 +1,1 @@
+"""What any program needs: errors, files, text, processes. Nothing here knows of a model."""

@@ -1,0 +1,1 @@
+"""Whether a runtime that a model is shipped to will load it."""

@@ -1,0 +1,24 @@
+"""Reads what `--target` says. That loads no runtime's table, and no onnx."""
+
+import re
+from pathlib import Path
+
+from onnxdoctor.core.settings import TargetName, provider_name
+from onnxdoctor.support.errors import DoctorError
+
+_RUNTIMES = sorted(
+    path.stem.replace("_", "-")
+    for path in Path(__file__).with_name("runtimes").iterdir()
+    if path.name[0].isalpha()
+)
+
+
+def parse_target(text: str) -> TargetName:
+    match = re.fullmatch(r"([a-z-]+)(?:==(\d{1,4})\.(\d{1,4})(?:\.\d+)?)?(?::(\w+))?", text.strip())
+    if match is None or match[1] not in _RUNTIMES:
+        raise DoctorError(
+            f"`{text}` is not a target; write {'|'.join(_RUNTIMES)}[==VERSION][:PROVIDER], "
+            "as in onnxruntime==1.18:CUDA"
+        )
+    version = (int(match[2]), int(match[3])) if match[2] else None
+    return TargetName(match[1], version, provider_name(match[4] or "CPU"))

@@ -15,7 +15,7 @@ from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.types import to_proto
 from onnxdoctor.support.errors import DoctorError
-from onnxdoctor.targets.names import parse_target
+from onnxdoctor.targets.names import parse_targets
 
 if TYPE_CHECKING:
     from onnxdoctor.model.reader import Source
@@ -30,7 +30,7 @@ def check(
     ignore: Iterable[str] = (),
     dims: Mapping[str, int] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
-    target: str | None = None,
+    target: str | Iterable[str] | None = None,
     weights: bool = False,
     ignore_declared: bool = False,
     custom_ops: Iterable[str | Path] = (),
@@ -42,7 +42,7 @@ def check(
         input_shapes,
         custom_ops,
         selection=(selection,),
-        target=parse_target(target) if target else None,
+        targets=parse_targets(target or ()),
         weights=weights,
         ignore_declared=ignore_declared,
     )

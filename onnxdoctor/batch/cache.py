@@ -55,13 +55,14 @@ class Cache:
             with open(os.path.join(self._folder, name), "rb", buffering=0) as entry:
                 checksum, _, body = entry.readall().partition(b"\n")
             if checksum == self._checksum(name, body):
-                then, data, pinnable, diagnostics = json.loads(body)
+                then, data, pinnable, targets, diagnostics = json.loads(body)
                 if then == now and all(facts == _data_stamp(task.path, d) for d, facts in data):
                     del self._missed[task.path]
                     return CheckResult(
                         path=task.path,
                         diagnostics=tuple(_diagnostic(*fields) for fields in diagnostics),
                         pinnable=Pinnable(*map(tuple, pinnable)),
+                        targets=tuple(targets),
                         data_files=tuple(location for location, _ in data),
                     )
         return None
@@ -77,7 +78,9 @@ class Cache:
             if stamp(task.path, before=started) == earlier:
                 data = [(d, _data_stamp(task.path, d, started)) for d in result.data_files]
                 diagnostics = [[getattr(d, f) for f in d.__slots__] for d in result.diagnostics]
-                body = json.dumps([earlier, data, result.pinnable, diagnostics]).encode()
+                body = json.dumps(
+                    [earlier, data, result.pinnable, result.targets, diagnostics]
+                ).encode()
                 name = self._name(task)
                 self._write(name, self._checksum(name, body) + b"\n" + body)
 
@@ -128,7 +131,7 @@ def _diagnostic(
     cure: str | None,
     related: list[Any],
     operands: list[Any],
-    fix: str | None,
+    *rest: str | None,
 ) -> Diagnostic:
     return Diagnostic(
         rule,
@@ -138,7 +141,7 @@ def _diagnostic(
         cure,
         tuple(Related(note, at and _location(at)) for note, at in related),
         tuple(Operand._make([*row, tuple(map(tuple, marks))]) for *row, marks in operands),
-        fix,
+        *rest,
     )
 
 

@@ -11,7 +11,6 @@ import click
 
 from onnxdoctor.cli import options
 from onnxdoctor.report.view import View
-from onnxdoctor.targets.names import parse_target
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Work
@@ -43,11 +42,7 @@ _rule_option = partial(
 @_rule_option("--extend-select", help="These rules or families too.")
 @_rule_option("--ignore", help="Not these rules or families.")
 @click.option("--weights", is_flag=True, help="Also read every weight, for NaN and Inf.")
-@click.option(
-    "--target",
-    metavar="onnxruntime[==VERSION][:PROVIDER]",
-    help="Say whether the model will load there.",
-)
+@options.targets
 @click.option("--fix", is_flag=True, help="Repair what can be repaired safely, in place.")
 @click.option("--unsafe-fixes", is_flag=True, help="Also make the repairs that guess at intent.")
 @click.option("--diff", is_flag=True, help="Show what --fix would change, and write nothing.")
@@ -77,7 +72,6 @@ def command(
     select: tuple[str, ...],
     extend_select: tuple[str, ...],
     ignore: tuple[str, ...],
-    target: str | None,
     fix: bool,
     unsafe_fixes: bool,
     diff: bool,
@@ -96,7 +90,7 @@ def command(
     from onnxdoctor.core.settings import Selection
 
     selection = Selection(select or None, extend_select, ignore)
-    job = Job(selection=selection, target=parse_target(target) if target else None, **shared)
+    job = Job(selection=selection, **shared)
     if (output and (diff or not fix)) or (unsafe_fixes and not (fix or diff)):
         raise click.UsageError("-o goes with --fix; --unsafe-fixes with --fix or --diff")
     if output:

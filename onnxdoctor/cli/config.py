@@ -17,7 +17,7 @@ from onnxdoctor.core.settings import Selection, Settings, parse_shape
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.text import decode
 from onnxdoctor.support.wording import did_you_mean, quoted
-from onnxdoctor.targets.names import parse_target
+from onnxdoctor.targets.names import parse_targets
 
 T = TypeVar("T")
 
@@ -154,7 +154,9 @@ _KEYS: dict[str, Callable[[Any, str], Any]] = {
     "per-file-ignores": _table(_rules),
     "per-node-ignores": _table(_rules),
     "exclude": _strings,
-    "target": lambda value, key: parse_target(_expect(value, str, key, "a string")),
+    "target": lambda value, key: parse_targets(
+        value if isinstance(value, str) else _strings(value, key)
+    ),
     "dims": _table(_size),
     "input-shapes": _table(_shape),
     "weights": lambda value, key: _expect(value, bool, key, "true or false"),
@@ -169,6 +171,7 @@ def _interpret(document: dict[str, Any], root: Path) -> Config:
             raise DoctorError(f"`{key}` is not a setting{hint}")
     given = {key.replace("-", "_"): _KEYS[key](value, key) for key, value in document.items()}
     catalogue.validate(given.get("severity", ()), "in `severity`")
+    given["targets"] = given.pop("target", ())
     selection = Selection(**{key: given.pop(key) for key in Selection._fields if key in given})
     own = {key: given.pop(key) for key in ("exclude", "per_file_ignores") if key in given}
     return Config(root, replace(Settings(**given), selection=(selection,)), **own)

@@ -21,7 +21,8 @@ from onnxdoctor.cli.config import Config, Configs, matches
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.results import ModelResult, Pinnable
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
-from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Selection, Settings, TargetName
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Selection, Settings
+from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.report.progress import ProgressBar
 from onnxdoctor.report.view import View
 from onnxdoctor.support.errors import DoctorError
@@ -52,7 +53,7 @@ class Job:
     exit_zero: bool = False
     ignore_declared: bool = False
     weights: bool = False
-    target: TargetName | None = None
+    targets: tuple[TargetName, ...] = ()
     selection: Selection = field(default_factory=Selection)
     files_from: str | None = None
     exclude: tuple[str, ...] = ()
@@ -118,7 +119,7 @@ class Job:
                 selection=(*base.selection, self.selection, per_file),
                 dims={**base.dims, **self.dims},
                 input_shapes={**base.input_shapes, **self.input_shapes},
-                target=self.target or base.target,
+                targets=self.targets or base.targets,
                 weights=self.weights or base.weights,
                 ignore_declared=self.ignore_declared,
                 custom_ops=self.custom_ops,

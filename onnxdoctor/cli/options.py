@@ -13,6 +13,7 @@ from onnxdoctor.core.settings import DEFAULT_TIMEOUT, parse_shape
 from onnxdoctor.report.formats import FORMATS
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import series
+from onnxdoctor.targets.names import parse_targets
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
@@ -183,10 +184,7 @@ def batch(function: Function) -> Function:
 
 
 paths = click.argument(  # `Job` asks for one, unless there is --files-from
-    "paths",
-    metavar="PATH...",
-    nargs=-1,
-    type=click.Path(allow_dash=True, readable=False),
+    "paths", metavar="PATH...", nargs=-1, type=click.Path(allow_dash=True, readable=False)
 )
 ignore_declared = click.option(
     "--ignore-declared", is_flag=True, help="Never take a type from value_info or from an output."
@@ -202,3 +200,13 @@ def time_limit(of_each: str, default: float | None = None) -> Callable[[Function
         callback=_seconds,
         help=f"The time limit for each {of_each}.  [default: {DEFAULT_TIMEOUT:g}]",
     )
+
+
+targets = click.option(
+    "--target",
+    "targets",
+    metavar="RUNTIME[==VERSION][:PROVIDER]",
+    multiple=True,
+    callback=lambda _ctx, _option, given: parse_targets(given),
+    help="Say whether the model will load there, as in onnxruntime==1.18. Repeatable.",
+)

@@ -13,7 +13,6 @@ from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance
 from onnxdoctor.support.errors import DoctorError
-from onnxdoctor.targets.names import parse_target
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Job
@@ -45,11 +44,7 @@ def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> st
     help="Keep a fault of this kind.  [default: the first of them to find one]",
 )
 @click.option("--rule", metavar="RULE", callback=_rule, help="Keep a finding of this rule.")
-@click.option(
-    "--target",
-    metavar="onnxruntime[==VERSION][:PROVIDER]",
-    help="Check against this runtime, as `check` does.",
-)
+@options.targets
 @click.option("--weights", is_flag=True, help="Check the weights too, as `check` does.")
 @click.option(
     "--test",
@@ -73,7 +68,6 @@ def command(
     save_inputs: Path | None,
     fault: str | None,
     rule: str | None,
-    target: str | None,
     test: str | None,
     match: str | None,
     source: InputSource,
@@ -94,7 +88,7 @@ def command(
     from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
     from onnxdoctor.reduce.results import FaultKind
 
-    job = Job([path], target=parse_target(target) if target else None, **shared)
+    job = Job([path], **shared)
     request = Request(
         output,
         Run(backends, source, tolerance, timeout),

@@ -15,7 +15,7 @@ from typing import Any
 import click
 
 from onnxdoctor.cli.options import Decorator, stacked
-from onnxdoctor.core.settings import provider_name
+from onnxdoctor.core.target_names import provider_name
 from onnxdoctor.runtime.backend import DEFAULT, NAMES, OPTIMIZATIONS, Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, Tolerance
 from onnxdoctor.support.wording import series
@@ -103,11 +103,7 @@ inputs = _gathered(
         help="Feed one input: a .npy, .pb or .json file, or JSON such as x=[[1,2]].",
     ),
     click.option(
-        "--seed",
-        type=click.IntRange(min=0),
-        metavar="N",
-        default=0,
-        help="Generate other inputs.",
+        "--seed", type=click.IntRange(min=0), metavar="N", default=0, help="Generate other inputs."
     ),
 )
 backends = _gathered(

@@ -39,6 +39,7 @@ def _check(settings: Settings, repair: Repair | None, model: Model, path: str) -
         pinnable=pinnable(subject),
         fixed=tuple(fixed),
         diff=diff,
+        targets=tuple(target.label for target in subject.targets),
         data_files=_data_files(subject),
     )
 

@@ -82,6 +82,8 @@ class Diagnostic:
     related: tuple[Related, ...] = ()
     operands: tuple[Operand, ...] = ()
     fix: str | None = None  # "safe" or "unsafe", where `--fix` can repair it
+    target: str | None = None  # the one that it is about
+    unchecked: str | None = None  # what it says was left out
 
     @property
     def fixable(self) -> bool:
@@ -111,4 +113,6 @@ class Diagnostic:
             "help": self.help,
             "fixable": self.fixable,
             "fix": self.fix,
+            "target": self.target,
+            "unchecked": self.unchecked,
         }

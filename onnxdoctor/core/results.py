@@ -75,15 +75,26 @@ class ModelResult:
 class CheckResult(ModelResult):
     fixed: tuple[Diagnostic, ...] = ()  # with `diff`, what would be fixed
     diff: str | None = None
+    targets: tuple[str, ...] = ()  # the labels of those that it was held to
     baselined: int = 0  # findings left out because a baseline has them
     # The external data that the result rests on, for the cache. None if some could not be opened.
     data_files: tuple[str, ...] | None = None
+
+    def verdict(self, target: str) -> str:
+        """Whether it will run there. A fault of the model itself stands in every target's way."""
+        own = [d for d in self.diagnostics if d.target == target]
+        if any(d.target in (None, target) for d in self.errors):
+            return "no"
+        if any(d.severity is Severity.WARNING for d in own):
+            return "doubtful"
+        return "not fully checked" if any(d.unchecked for d in own) else "yes"
 
     def to_json(self) -> dict[str, Any]:
         fixed = {"fixed": [diagnostic.to_json() for diagnostic in self.fixed]} if self.fixed else {}
         diff = {} if self.diff is None else {"diff": self.diff}
         baselined = {"baselined": self.baselined} if self.baselined else {}
-        return super().to_json() | fixed | diff | baselined
+        targets = {"targets": {t: self.verdict(t) for t in self.targets}} if self.targets else {}
+        return super().to_json() | fixed | diff | baselined | targets
 
 
 class Constraint(NamedTuple):

@@ -9,17 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.support.errors import DoctorError
-from onnxdoctor.support.wording import did_you_mean
 
 DEFAULT_TIMEOUT = 120.0  # seconds
-
-CPU = "CPUExecutionProvider"
-_PROVIDERS = (
-    "CPU CUDA Tensorrt NvTensorRTRTX Dml CoreML OpenVINO ROCM MIGraphX QNN Nnapi Xnnpack WebGpu Js "
-    "WebNN Dnnl ACL ArmNN CANN VitisAI VSINPU Rknpu SNPE Azure"
-)
-_SUFFIX = "ExecutionProvider"
 
 
 class Selection(NamedTuple):
@@ -30,25 +23,6 @@ class Selection(NamedTuple):
     ignore: tuple[str, ...] = ()
 
 
-class TargetName(NamedTuple):
-    runtime: str
-    version: tuple[int, int] | None = None  # None for the installed build
-    provider: str = CPU
-
-    def __str__(self) -> str:
-        version = "=={}.{}".format(*self.version) if self.version else ""
-        return f"{self.runtime}{version}:{self.provider}"
-
-
-def provider_name(text: str) -> str:
-    """`cuda` as `CUDAExecutionProvider`."""
-    known = {name.lower(): name + _SUFFIX for name in _PROVIDERS.split()}
-    short = text.lower().removesuffix(_SUFFIX.lower())
-    if short not in known and not text.endswith(_SUFFIX):
-        raise DoctorError(f"`{text}` is not a provider{did_you_mean(short, _PROVIDERS.split())}")
-    return known.get(short, text)
-
-
 @dataclass(frozen=True)
 class Settings:
     selection: tuple[Selection, ...] = ()
@@ -56,7 +30,7 @@ class Settings:
     per_node_ignores: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     dims: Mapping[str, int] = field(default_factory=dict)
     input_shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    target: TargetName | None = None
+    targets: tuple[TargetName, ...] = ()
     weights: bool = False
     ignore_declared: bool = False
     custom_ops: tuple[Path, ...] = ()  # only ever from the command line or the API

@@ -23,12 +23,7 @@ from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.model import dtypes
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean, plural, series
-from onnxdoctor.symbolic import (
-    Dim,
-    at_least,
-    equal,
-    lower,
-)
+from onnxdoctor.symbolic import Dim, at_least, equal, lower
 
 
 class Call(Context):

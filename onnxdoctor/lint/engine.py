@@ -95,4 +95,6 @@ def _diagnostic(finding: Finding, settings: Settings) -> Diagnostic:
         (*finding.notes, *([Related(source)] if source else [])),
         finding.operands,
         None if finding.detail is None else rule.fix_kind,
+        finding.target,
+        finding.unchecked,
     )

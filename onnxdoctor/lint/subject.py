@@ -24,9 +24,8 @@ class Subject:
         return self.analysis.model
 
     @cached_property
-    def target(self) -> Target | None:
-        name = self.settings.target
-        return target_for(name, self.settings.custom_ops) if name else None
+    def targets(self) -> list[Target]:
+        return [target_for(name, self.settings.custom_ops) for name in self.settings.targets]
 
     @cached_property
     def tensors(self) -> list[Stored]:

@@ -23,6 +23,8 @@ class Finding:
     operands: tuple[Operand, ...] = ()
     detail: Any = None  # what the rule's fix needs; a finding without it cannot be fixed
     is_failure: bool = False  # the node cannot run on these shapes or values
+    target: str | None = None  # the label of the one that it is about
+    unchecked: str | None = None  # what it says was left out, as in "kernels" or "3 nodes"
 
     @property
     def location(self) -> Location:

@@ -40,8 +40,7 @@ def parse(content: bytes, path: Path | None) -> tuple[pb.ModelProto, str]:
         text = io.StringIO(decode(content), newline=None).read()
     except UnicodeDecodeError as error:
         raise UnreadableError(
-            f"the text is not valid {error.encoding.upper()}",
-            "save it as UTF-8",
+            f"the text is not valid {error.encoding.upper()}", "save it as UTF-8"
         ) from None
     form = _by_content(text) or (by_suffix(path) if path else BINARY)
     if form == BINARY:

@@ -84,8 +84,7 @@ class CheckFault:
         words = [PROGRAM, "check", as_argument(model), *custom_ops(settings)]
         words += [f"--dim={name}={size}" for name, size in settings.dims.items() if name in labels]
         words += [f"--input-shape={n}={'x'.join(map(str, shape))}" for n, shape in shapes.items()]
-        if target := settings.target:
-            words.append(f"--target={target}")
+        words += [f"--target={target}" for target in settings.targets]
         return words + ["--weights"] * settings.weights
 
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
-from onnxdoctor.core.settings import TargetName
+from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.runtime.messages import NodeTime, Portable
 
 if TYPE_CHECKING:

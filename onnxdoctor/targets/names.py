@@ -1,9 +1,10 @@
 """Reads what `--target` says. That loads no runtime's table, and no onnx."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from onnxdoctor.core.settings import TargetName, provider_name
+from onnxdoctor.core.target_names import TargetName, provider_name
 from onnxdoctor.support.errors import DoctorError
 
 _RUNTIMES = sorted(
@@ -22,3 +23,7 @@ def parse_target(text: str) -> TargetName:
         )
     version = (int(match[2]), int(match[3])) if match[2] else None
     return TargetName(match[1], version, provider_name(match[4] or "CPU"))
+
+
+def parse_targets(given: str | Iterable[str]) -> tuple[TargetName, ...]:
+    return tuple(dict.fromkeys(map(parse_target, [given] if isinstance(given, str) else given)))

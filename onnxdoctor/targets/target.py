@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from onnxdoctor.core.settings import TargetName
+from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.model import schemas
 from onnxdoctor.model.graph import Model, Node

@@ -80,13 +80,7 @@ def attention(
             ATTENTION, past_key, "a cache laid out like `K`", batch, kv_heads, None, size
         )[2]
         node.expect(
-            ATTENTION,
-            past_value,
-            "one cached value per cached key",
-            batch,
-            kv_heads,
-            past,
-            v_size,
+            ATTENTION, past_value, "one cached value per cached key", batch, kv_heads, past, v_size
         )
         total = past + keys
     if mask and mask.shape:

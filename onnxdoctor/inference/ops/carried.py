@@ -30,15 +30,7 @@ from onnxdoctor.inference.rules.control_flow.subgraph_signature import SUBGRAPH_
 from onnxdoctor.inference.rules.types.sequence_elem_type import SEQUENCE_ELEM_TYPE
 from onnxdoctor.inference.symbols import is_newer
 from onnxdoctor.inference.values import Value
-from onnxdoctor.symbolic import (
-    Dim,
-    Expr,
-    is_equal,
-    lower,
-    minimum,
-    select,
-    substitute,
-)
+from onnxdoctor.symbolic import Dim, Expr, is_equal, lower, minimum, select, substitute
 
 MAX_PASSES = 6
 

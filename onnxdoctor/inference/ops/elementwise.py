@@ -170,9 +170,7 @@ def dropout(node: Call, x: Tensor, ratio: Tensor | None, training: Tensor | None
     share = ratio.elements[0] if ratio and ratio.elements else None
     if isinstance(share, float) and not 0 <= share < 1 and training and training.scalar == 1:
         raise node.fault(
-            OPERAND_VALUE,
-            f"the dropout ratio is {share:g}",
-            "use a ratio from 0 up to, but not, 1",
+            OPERAND_VALUE, f"the dropout ratio is {share:g}", "use a ratio from 0 up to, but not, 1"
         )
     return [Tensor(None, x.shape)] * 2
 

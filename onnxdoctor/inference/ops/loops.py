@@ -6,13 +6,7 @@ from collections.abc import Sequence
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import describe
-from onnxdoctor.inference.facts import (
-    UNKNOWN,
-    Fact,
-    Maybe,
-    Tensor,
-    types_clash,
-)
+from onnxdoctor.inference.facts import UNKNOWN, Fact, Maybe, Tensor, types_clash
 from onnxdoctor.inference.faults import row
 from onnxdoctor.inference.ops import subgraphs
 from onnxdoctor.inference.ops.carried import Carried, check_steady, stacked
@@ -21,11 +15,7 @@ from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.control_flow.subgraph_signature import SUBGRAPH_SIGNATURE
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.inference.traits import SIZED_BY_VALUES
-from onnxdoctor.symbolic import (
-    Dim,
-    at_least,
-    maximum,
-)
+from onnxdoctor.symbolic import Dim, at_least, maximum
 
 
 @op("Loop", traits=SIZED_BY_VALUES)

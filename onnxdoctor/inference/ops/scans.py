@@ -6,22 +6,14 @@ from collections.abc import Sequence
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
-from onnxdoctor.inference.facts import (
-    ANY_SIZE,
-    Fact,
-    Seq,
-    Tensor,
-    bare,
-)
+from onnxdoctor.inference.facts import ANY_SIZE, Fact, Seq, Tensor, bare
 from onnxdoctor.inference.ops import subgraphs
 from onnxdoctor.inference.ops.carried import Carried, check_steady, stacked
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.control_flow.scan_length import SCAN_LENGTH
 from onnxdoctor.inference.rules.control_flow.subgraph_signature import SUBGRAPH_SIGNATURE
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
-from onnxdoctor.symbolic import (
-    Dim,
-)
+from onnxdoctor.symbolic import Dim
 
 
 @op("Scan")
@@ -55,10 +47,7 @@ def scan(node: Call, *inputs: Fact | None, num_scan_inputs: int) -> list[Fact]:
     node.scope.trips[node.node] = steps
     check_steady(node, carried, done.facts, steps, least=1)
     scanned = zip(done.facts[states:], out_axes, strict=True)
-    results = [
-        *carried.after(steps),
-        *(stacked(node, fact, steps, axis) for fact, axis in scanned),
-    ]
+    results = [*carried.after(steps), *(stacked(node, fact, steps, axis) for fact, axis in scanned)]
     return [
         r.with_shape(batch + r.shape) if isinstance(r, Tensor) and r.shape is not None else r
         for r in results

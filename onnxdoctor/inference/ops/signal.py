@@ -19,9 +19,7 @@ def _count(node: Call, operand: Tensor, least: int = 1) -> Dim:
         return node.size_from(operand)
     if not node.require(at_least(operand.scalar, least)):
         raise node.fault(
-            OPERAND_VALUE,
-            f"{node.name(operand)} is {show(operand.scalar)}",
-            f"use {least} or more",
+            OPERAND_VALUE, f"{node.name(operand)} is {show(operand.scalar)}", f"use {least} or more"
         )
     return node.size(operand.scalar, operand)
 

@@ -243,9 +243,7 @@ def pad(
             )
         if mode != "constant" and not node.require(at_least(dims[axis], 1), equal(added, 0)):
             raise node.fault(
-                SHAPE_OPERAND,
-                f"cannot {mode}-pad the empty axis {axis}",
-                "use the mode `constant`",
+                SHAPE_OPERAND, f"cannot {mode}-pad the empty axis {axis}", "use the mode `constant`"
             )
         dims[axis] += added
     return shaped(*dims)

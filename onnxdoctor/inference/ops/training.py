@@ -29,10 +29,6 @@ def optimizer(node: Call, rate: Tensor, count: Tensor, *inputs: Tensor) -> list[
 @op("Gradient", domain=TRAINING, thorough=True)
 def gradient(node: Call, *inputs: Fact, xs: Sequence[str], zs: Sequence[str] = ()) -> list[Fact]:
     node.length(
-        ARITY,
-        "the list of inputs",
-        len(inputs),
-        len(xs) + len(zs),
-        "one per name in `xs` and `zs`",
+        ARITY, "the list of inputs", len(inputs), len(xs) + len(zs), "one per name in `xs` and `zs`"
     )
     return [bare(fact) for fact in inputs[: len(xs)]]

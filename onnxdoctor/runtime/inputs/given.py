@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from onnxdoctor.core.valuetypes import (
-    OptionalType,
-    SequenceType,
-    ValueType,
-    clash,
-)
+from onnxdoctor.core.valuetypes import OptionalType, SequenceType, ValueType, clash
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.inputs import OVERRIDABLE_SINCE_IR

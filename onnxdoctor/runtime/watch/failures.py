@@ -51,7 +51,8 @@ def explain(
 
 
 def _static_errors(runner: Runner, subject: Subject) -> list[Finding]:
-    found = engine.find(Subject(subject.analysis, Settings(target=runner.backend.target)))
+    targets = tuple(filter(None, [runner.backend.target]))
+    found = engine.find(Subject(subject.analysis, Settings(targets=targets)))
     return [finding for finding in found if _is_error(finding)]
 
 

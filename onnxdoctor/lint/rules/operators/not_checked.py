@@ -41,13 +41,18 @@ def check(subject: Subject) -> Iterator[Finding]:
             else None
         )
         yield Finding(
-            NOT_CHECKED, f"{plural(len(nodes), 'node')} not checked: {reason}", remedy, nodes[0]
+            NOT_CHECKED,
+            f"{plural(len(nodes), 'node')} not checked: {reason}",
+            remedy,
+            nodes[0],
+            unchecked=plural(len(nodes), "node"),
         )
     if subject.external_tensors and subject.model.data_files is None:
         yield Finding(
             NOT_CHECKED,
             "external data not checked: the model has no folder",
             "give the model by its path",
+            unchecked="external data",
         )
 
 

@@ -29,14 +29,19 @@ from onnxdoctor.model.findings import Finding
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    if target := subject.target:
+    for target in subject.targets:
         for visit, (message, cure, marked) in target.obstacles(subject.analysis):
             marks = None if marked is None else {marked: ()}
             rows = evidence(
                 schemas.of(visit.node), visit.operands, subject.analysis.knowledge, marks
             )
             yield Finding(
-                TARGET_KERNEL, f"{target.label} {message}", cure, visit.node, operands=rows
+                TARGET_KERNEL,
+                f"{target.label} {message}",
+                cure,
+                visit.node,
+                operands=rows,
+                target=target.label,
             )
 
 

@@ -19,26 +19,29 @@ To have kernels checked, run onnxdoctor where that build is installed.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from onnxdoctor.core.rule import INFO, Rule
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.targets.target import Versions
+from onnxdoctor.targets.target import Target, Versions
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    target = subject.target
-    if target is None:
-        return
+    for target in subject.targets:
+        yield from (replace(found, target=target.label) for found in _judge(subject, target))
+
+
+def _judge(subject: Subject, target: Target) -> Iterator[Finding]:
     if oldest := target.oldest_for(Versions.of(subject.model)):
         yield Finding(
             TARGET_SUMMARY, f"the model meets the IR and opset limits of {oldest} and later"
         )
     if target.newest is None:
         message = f"IR version and opsets not checked: the limits of {target.label} are not known"
-        yield Finding(TARGET_SUMMARY, message)
+        yield Finding(TARGET_SUMMARY, message, unchecked=f"the limits of {target.label}")
     for message, node in target.unchecked(subject.analysis):
-        yield Finding(TARGET_SUMMARY, message, None, node)
+        yield Finding(TARGET_SUMMARY, message, None, node, unchecked=f"kernels of {target.label}")
 
 
 TARGET_SUMMARY = Rule(__name__, INFO, check=check)

@@ -18,17 +18,22 @@ Export at a lower opset and IR version, or deploy the release that the help name
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from onnxdoctor.core.rule import ERROR, Rule
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.targets.target import Versions
+from onnxdoctor.targets.target import Target, Versions
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    target = subject.target
-    limits = target.newest if target else None
-    if target is None or limits is None:
+    for target in subject.targets:
+        yield from (replace(found, target=target.label) for found in _judge(subject, target))
+
+
+def _judge(subject: Subject, target: Target) -> Iterator[Finding]:
+    limits = target.newest
+    if limits is None:
         return
     needed = Versions.of(subject.model)
     oldest = target.oldest_for(needed)

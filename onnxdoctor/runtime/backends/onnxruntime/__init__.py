@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from onnxdoctor.core.settings import CPU, TargetName
+from onnxdoctor.core.target_names import CPU, TargetName
 from onnxdoctor.runtime.backend import Backend, Session
 from onnxdoctor.runtime.messages import Portable
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from onnxdoctor.core.settings import CPU
+from onnxdoctor.core.target_names import CPU
 from onnxdoctor.core.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, dtype_of, from_array, is_narrow, numpy_dtype, to_array

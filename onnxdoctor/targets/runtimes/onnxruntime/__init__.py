@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from onnxdoctor.core.settings import TargetName
+from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.custom import is_library
 from onnxdoctor.model.graph import Node

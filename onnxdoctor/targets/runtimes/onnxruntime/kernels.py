@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from onnxdoctor.core.settings import CPU, TargetName
+from onnxdoctor.core.target_names import CPU, TargetName
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.facts import Sparse, Tensor

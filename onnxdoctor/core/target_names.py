@@ -1,0 +1,32 @@
+"""The names of the runtimes and providers that a model can be held to."""
+
+from typing import NamedTuple
+
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import did_you_mean
+
+CPU = "CPUExecutionProvider"
+_PROVIDERS = (
+    "CPU CUDA Tensorrt NvTensorRTRTX Dml CoreML OpenVINO ROCM MIGraphX QNN Nnapi Xnnpack WebGpu Js "
+    "WebNN Dnnl ACL ArmNN CANN VitisAI VSINPU Rknpu SNPE Azure"
+)
+_SUFFIX = "ExecutionProvider"
+
+
+class TargetName(NamedTuple):
+    runtime: str
+    version: tuple[int, int] | None = None  # None for the installed build
+    provider: str = CPU
+
+    def __str__(self) -> str:
+        version = "=={}.{}".format(*self.version) if self.version else ""
+        return f"{self.runtime}{version}:{self.provider}"
+
+
+def provider_name(text: str) -> str:
+    """`cuda` as `CUDAExecutionProvider`."""
+    known = {name.lower(): name + _SUFFIX for name in _PROVIDERS.split()}
+    short = text.lower().removesuffix(_SUFFIX.lower())
+    if short not in known and not text.endswith(_SUFFIX):
+        raise DoctorError(f"`{text}` is not a provider{did_you_mean(short, _PROVIDERS.split())}")
+    return known.get(short, text)

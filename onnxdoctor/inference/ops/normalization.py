@@ -20,6 +20,16 @@ def per_channel(node: Call, channels: Dim | None, *parameters: Tensor | None) ->
     return channels
 
 
+def check_groups(node: Call, x: Tensor, axis: int, groups: int, attribute: str) -> None:
+    if x.shape is not None and node.divide(x.shape[axis], groups) is None:
+        raise node.fault(
+            NORM_PARAMETER,
+            f"{show(x.shape[axis])} channels do not split into {groups} groups",
+            f"make `{attribute}` a divisor of the channels",
+            (x, [axis]),
+        )
+
+
 @op("BatchNormalization")
 def batch_normalization(
     node: Call, x: Tensor, *parameters: Tensor, spatial: int = 1, training_mode: int | None = None
@@ -50,13 +60,7 @@ def group_normalization(
 ) -> Tensor:
     node.positive(num_groups=num_groups)
     node.rank(x, least=2)
-    if x.shape is not None and node.divide(x.shape[1], num_groups) is None:
-        raise node.fault(
-            NORM_PARAMETER,
-            f"{show(x.shape[1])} channels do not split into {num_groups} groups",
-            "make `num_groups` a divisor of the channels",
-            (x, [1]),
-        )
+    check_groups(node, x, 1, num_groups, "num_groups")
     if node.version >= 21:
         per_channel(node, None if x.shape is None else x.shape[1], scale, bias)
     for parameter in (scale, bias) if node.version < 21 else ():
@@ -80,8 +84,8 @@ def layer_normalization(
 
 @op("MeanVarianceNormalization", thorough=True)
 def mean_variance_normalization(node: Call, x: Tensor, *, axes: Sequence[int] = ()) -> Tensor:
-    if x.shape is not None:
-        node.axes(axes, x.rank, x)
+    for axis in axes if x.shape is not None else ():
+        node.axis(axis, x.rank, x)
     return Tensor(None, x.shape)
 
 

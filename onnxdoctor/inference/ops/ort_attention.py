@@ -6,15 +6,29 @@ from collections.abc import Sequence
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Tensor, shaped
+from onnxdoctor.inference.ops.alternatives import Layout, expect_any
 from onnxdoctor.inference.ops.attention import check_head_groups, check_paired, head_size
+from onnxdoctor.inference.ops.ort_embedding import check_rotation
+from onnxdoctor.inference.ops.quantization import check_per_lane
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.shapes.attention import ATTENTION
-from onnxdoctor.inference.rules.shapes.index_range import INDEX_RANGE
-from onnxdoctor.inference.rules.shapes.norm_parameter import NORM_PARAMETER
-from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.model.schemas import MICROSOFT
-from onnxdoctor.symbolic import Dim, at_least, maximum
+from onnxdoctor.symbolic import Dim, maximum
+
+_MASK = "a mask over all keys, cached ones included, or a length per batch entry"
+
+
+def _check_score_bias(
+    node: Call, bias: Tensor | None, batch: Dim, heads: int, steps: Dim, keys: Dim | None
+) -> None:
+    layouts = [(rows, groups, steps, keys) for rows in (batch, 1) for groups in (heads, 1)]
+    expect_any(node, ATTENTION, bias, "[batch or 1, heads or 1, queries, keys]", *layouts)
+
+
+def _masks(batch: Dim, steps: Dim, keys: Dim | None) -> list[Layout]:
+    """Lengths, lengths with offsets, a flag per key, or a flag per query and key."""
+    return [(batch,), (3 * batch + 2,), (batch, keys), (batch, steps, keys)]
 
 
 @op("Attention", domain=MICROSOFT)
@@ -25,6 +39,7 @@ def attention(
     bias: Tensor | None,
     mask: Tensor | None,
     past: Tensor | None,
+    score_bias: Tensor | None,
     *,
     num_heads: int,
     qkv_hidden_sizes: Sequence[int] = (),
@@ -36,6 +51,10 @@ def attention(
         node.length(
             ATTENTION, "`qkv_hidden_sizes`", len(qkv_hidden_sizes), 3, "one each for Q, K and V"
         )
+        if qkv_hidden_sizes[0] != qkv_hidden_sizes[1]:
+            message = f"`qkv_hidden_sizes` {list(qkv_hidden_sizes)} gives Q and K different sizes"
+            raise node.fault(ATTENTION, message, "only V may have a size of its own")
+        head_size(node, weights, qkv_hidden_sizes[0], num_heads)
     why = "one row per input feature, with Q, K and V side by side"
     _, packed = node.expect(ATTENTION, weights, why, features, sum(qkv_hidden_sizes) or None)
     node.expect(ATTENTION, bias, "one bias per column of the weights", packed)
@@ -47,8 +66,10 @@ def attention(
             ATTENTION, past, "keys and values, stacked", 2, batch, num_heads, None, size
         )[3]
         total = cached if past_present_share_buffer else cached + steps
-    if mask and mask.shape and mask.rank == 2 and not past_present_share_buffer:
-        node.broadcast_onto(mask, (batch, total), "the batch and keys", ATTENTION)
+    keys = None if past and past_present_share_buffer else total
+    others = [(2 * batch,), (batch, 1), (1, 1), (batch, 1, None, None)]
+    expect_any(node, ATTENTION, mask, _MASK, *_masks(batch, steps, keys), *others)
+    _check_score_bias(node, score_bias, batch, num_heads, steps, keys)
     return [shaped(batch, steps, hidden), shaped(2, batch, num_heads, total, size)]
 
 
@@ -64,6 +85,9 @@ def quantized_attention(
 ) -> list[Tensor]:
     given = dict(enumerate(rest))
     mask, past = given.get(2), given.get(5)
+    node.single(given[0], given.get(3))
+    if weights.shape:
+        check_per_lane(node, weights.shape[-1], "column", given[1], given.get(4))
     return attention(
         node,
         x,
@@ -71,6 +95,7 @@ def quantized_attention(
         bias,
         mask,
         past,
+        None,
         num_heads=num_heads,
         past_present_share_buffer=past_present_share_buffer,
     )
@@ -82,9 +107,9 @@ def multi_head_attention(
     query: Tensor,
     key: Tensor | None,
     value: Tensor | None,
-    _bias: Tensor | None,
-    _mask: Tensor | None,
-    _attention_bias: Tensor | None,
+    bias: Tensor | None,
+    mask: Tensor | None,
+    score_bias: Tensor | None,
     past_key: Tensor | None,
     past_value: Tensor | None,
     past_length: Tensor | None,
@@ -92,25 +117,18 @@ def multi_head_attention(
     num_heads: int,
 ) -> list[Tensor]:
     node.positive(num_heads=num_heads)
+    check_paired(node, past_key, past_value, "`past_key` and `past_value`")
     node.rank(query, 3, 5)
     batch, steps = query.dims[:2]
-    size = query.dims[4] if query.rank == 5 else head_size(node, query, query.dims[2], num_heads)
-    keys, v_size = steps, size
-    if key and key.rank == 3:
-        keys = node.expect(
-            ATTENTION, key, "the batch and features of `query`", batch, None, query.dims[2]
-        )[1]
-        if value:
-            v_size = head_size(
-                node,
-                value,
-                node.expect(ATTENTION, value, "one value per key", batch, keys, None)[2],
-                num_heads,
-            )
-    elif key:  # split into heads already, or packed with the values
-        node.rank(key, 3, 4, 5)
-        keys = key.dims[2 if key.rank == 4 else 1]
-        v_size = node.unpack(value, 4)[3] if value else size
+    if query.rank == 5:
+        why = "Q, K and V packed head by head"
+        size = node.expect(ATTENTION, query, why, batch, steps, num_heads, 3, None)[4]
+    else:
+        size = head_size(node, query, query.dims[2], num_heads)
+    fresh, v_size = _keys(node, key, value, batch, num_heads, size) if key else (steps, size)
+    why = "one bias per feature of Q, K and V"
+    node.expect(ATTENTION, bias, why, num_heads * (2 * size + v_size))
+    keys = fresh
     if past_key:
         cached = node.expect(
             ATTENTION, past_key, "a cache split into heads", batch, num_heads, None, size
@@ -125,12 +143,33 @@ def multi_head_attention(
             v_size,
         )
         keys = cached if past_length else cached + keys
+    total = None if past_length else keys
+    expect_any(node, ATTENTION, mask, _MASK, *_masks(batch, steps, total), (batch, fresh))
+    _check_score_bias(node, score_bias, batch, num_heads, steps, total)
     return [
         shaped(batch, steps, num_heads * v_size),
         shaped(batch, num_heads, keys, size),
         shaped(batch, num_heads, keys, v_size),
         shaped(batch, num_heads, steps, node.size_from(past_length) if past_length else keys),
     ]
+
+
+def _keys(
+    node: Call, key: Tensor, value: Tensor | None, batch: Dim, heads: int, size: Dim
+) -> tuple[Dim, Dim]:
+    """How many keys there are, and the size of a head of the values."""
+    node.rank(key, 3, 4, 5)
+    why = "the batch and the heads of `query`"
+    if key.rank == 5:  # packed with the values
+        return node.expect(ATTENTION, key, why, batch, None, heads, 2, size)[1], size
+    check_paired(node, key, value, "`key` and `value`")
+    assert value is not None
+    if key.rank == 4:  # split into heads already
+        dims = node.expect(ATTENTION, key, why, batch, heads, None, size)
+        return node.expect(ATTENTION, value, "one value per key", *dims)[2], size
+    keys = node.expect(ATTENTION, key, why, batch, None, heads * size)[1]
+    features = node.expect(ATTENTION, value, "one value per key", batch, keys, None)[2]
+    return keys, head_size(node, value, features, heads)
 
 
 @op("GroupQueryAttention", domain=MICROSOFT)
@@ -143,6 +182,11 @@ def group_query_attention(
     past_value: Tensor | None,
     lengths: Tensor,
     total: Tensor,
+    cos: Tensor | None,
+    sin: Tensor | None,
+    _positions: Tensor | None,
+    score_bias: Tensor | None,
+    sink: Tensor | None,
     *,
     num_heads: int,
     kv_num_heads: int,
@@ -158,15 +202,16 @@ def group_query_attention(
     if lengths.shape and lengths.rank == 1:
         node.expect(ATTENTION, lengths, "one length per batch entry", batch)
     size = head_size(node, query, features, num_heads if key else num_heads + 2 * kv_num_heads)
-    for tensor in (key, value):
-        node.expect(
-            ATTENTION,
-            tensor,
-            "`kv_num_heads` heads of the query's size",
-            batch,
-            None,
-            kv_num_heads * size,
-        )
+    why = "`kv_num_heads` heads of the query's size"
+    keys = node.expect(ATTENTION, key, why, batch, None, kv_num_heads * size)
+    node.expect(ATTENTION, value, "one value per key", *keys)
+    check_paired(node, cos, sin, "`cos_cache` and `sin_cache`")
+    if cos and cos.shape is not None:
+        angles = node.unpack(cos, 2)[1]
+        node.expect(ATTENTION, sin, "tables of one width", None, angles)
+        check_rotation(node, 2 * angles, size)
+    node.expect(ATTENTION, sink, "one value per head", num_heads)
+    _check_score_bias(node, score_bias, batch, num_heads, steps, None)
     known = total.scalar is not None and not is_raw(total.scalar)
     length: Dim = total.scalar if known and total.scalar is not None else node.size_from(total)
     room, stored = length, size
@@ -190,43 +235,3 @@ def group_query_attention(
         present,
         shaped(batch, num_heads, steps, length),
     ]
-
-
-@op("RotaryEmbedding", domain=MICROSOFT)
-def rotary_embedding(node: Call, x: Tensor, _positions: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    node.rank(x, 3, 4)
-    node.expect(ATTENTION, sin, "tables of one shape", *node.unpack(cos, 2))
-    return Tensor(None, x.shape)
-
-
-@op("EmbedLayerNormalization", "QEmbedLayerNormalization", domain=MICROSOFT)
-def embed_layer_normalization(
-    node: Call,
-    ids: Tensor,
-    segments: Tensor | None,
-    words: Tensor,
-    places: Tensor,
-    segment_table: Tensor | None,
-    gamma: Tensor,
-    beta: Tensor,
-    mask: Tensor | None,
-    positions: Tensor | None,
-) -> list[Tensor]:
-    batch, steps = node.unpack(ids, 2)
-    hidden = node.unpack(words, 2)[1]
-    for tensor in (segments, mask):
-        node.expect(OPERAND_SHAPE, tensor, "one entry per token", batch, steps)
-    limit, _ = node.expect(OPERAND_SHAPE, places, "embeddings of one size", None, hidden)
-    node.expect(OPERAND_SHAPE, segment_table, "embeddings of one size", None, hidden)
-    for tensor in (gamma, beta):
-        node.expect(NORM_PARAMETER, tensor, "one value per feature", hidden)
-    counted = positions is None or node.op_type.startswith("Q")
-    if counted and not node.require(at_least(limit, steps)):
-        raise node.fault(
-            INDEX_RANGE,
-            "the sequence is longer than the table of positions",
-            "shorten the sequence",
-            (ids, [1]),
-            (places, [0]),
-        )
-    return [shaped(batch, steps, hidden), shaped(batch), shaped(batch, steps, hidden)]

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from onnxdoctor.inference.call import Call
+from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.ops import pooling
 from onnxdoctor.inference.ops.windows import slide
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
+from onnxdoctor.inference.rules.shapes.conv import CONV
+from onnxdoctor.symbolic import at_least
 
 NCHWC = "com.microsoft.nchwc"
 LARGEST_BLOCK = 16  # channels are padded to a block, whose size depends on the processor
@@ -19,9 +22,12 @@ op("GlobalMaxPool", "GlobalAveragePool", domain=NCHWC)(pooling.global_pool)
 
 
 @op("Conv", domain=NCHWC)
-def conv(node: Call, x: Tensor, w: Tensor) -> Tensor:
+def conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None, addend: Tensor | None) -> Tensor:
     (batch, _, *sizes), (filters, _, *kernel) = node.unpack(x, 4), node.unpack(w, 4)
-    return shaped(batch, filters, *slide(node, x, sizes, kernel))
+    shape = (batch, filters, *slide(node, x, sizes, kernel))
+    node.expect(CONV, bias, "one bias per output channel", filters)
+    node.expect(CONV, addend, "an addend of the output's shape", *shape)
+    return shaped(*shape)
 
 
 @op("ReorderInput", domain=NCHWC)
@@ -38,7 +44,10 @@ def reorder_input(node: Call, x: Tensor, *, channels_last: int) -> Tensor:
 def reorder_output(node: Call, x: Tensor, *, channels: int, channels_last: int) -> Tensor:
     node.rank(x, least=3)
     node.positive(channels=channels)
-    batch, _, *sizes = x.dims
+    batch, padded, *sizes = x.dims
+    if not node.require(at_least(padded, channels)):
+        message = f"`channels` is {channels}, but the input has only {show(padded)}"
+        raise node.fault(ATTRIBUTE_VALUE, message, "count them without their padding", (x, [1]))
     return shaped(batch, *sizes, channels) if channels_last else shaped(batch, channels, *sizes)
 
 

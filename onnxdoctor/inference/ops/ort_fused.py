@@ -6,43 +6,28 @@ from collections.abc import Sequence
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.elements import transpose
-from onnxdoctor.inference.facts import Tensor, UndecidedError, shaped
+from onnxdoctor.inference.facts import Tensor, UndecidedError, product, shaped
 from onnxdoctor.inference.ops import generators, images, indexing, layout, matmul, pooling
 from onnxdoctor.inference.ops.attention import head_size
 from onnxdoctor.inference.ops.convolution import convolve
-from onnxdoctor.inference.ops.normalization import per_channel
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.conv import CONV
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.traits import dropping
 from onnxdoctor.model.schemas import MICROSOFT
-
-_SAME_SHAPE = """
-BiasAdd BiasSoftmax BranchwiseRMSNorm GatedRMSNorm Gelu Inverse MRotaryEmbedding MoE
-QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QMoE QuickGelu ScaledSiLU
-"""
+from onnxdoctor.symbolic import at_least
 
 op("FusedGemm", domain=MICROSOFT)(matmul.gemm)
 op("GatherND", domain=MICROSOFT)(indexing.gather_nd)
-op("GridSample", domain=MICROSOFT)(images.grid_sample)
 op("MatMulInteger16", domain=MICROSOFT)(matmul.matmul)
-op("MaxpoolWithMask", "QLinearAveragePool", domain=MICROSOFT)(pooling.pool)
-op("QLinearGlobalAveragePool", domain=MICROSOFT)(pooling.global_pool)
+op("MaxpoolWithMask", domain=MICROSOFT)(pooling.pool)
 op("Range", domain=MICROSOFT)(generators.range_)
 op("Trilu", domain=MICROSOFT)(layout.trilu)
 
 
-@op(
-    "Affine",
-    "ImageScaler",
-    "MemcpyFromHost",
-    "MemcpyToHost",
-    "ParametricSoftplus",
-    "Scale",
-    "ScaledTanh",
-)
-@op(*_SAME_SHAPE.split(), domain=MICROSOFT)
+@op("Affine", "MemcpyFromHost", "MemcpyToHost", "ParametricSoftplus", "Scale", "ScaledTanh")
+@op("BiasSoftmax", "BranchwiseRMSNorm", "Gelu", "QuickGelu", domain=MICROSOFT)
 def same_shape(_node: Call, x: Tensor) -> Tensor:
     return x.with_shape(x.shape) if isinstance(x, Tensor) else x
 
@@ -52,7 +37,57 @@ def crop(node: Call, x: Tensor, *, border: Sequence[int] = (), scale: Sequence[i
     batch, channels, height, width = node.unpack(x, 4)
     node.length(ATTRIBUTE_VALUE, "`border`", len(border), 4, "left, top, right and bottom")
     left, top, right, bottom = border
-    return shaped(batch, channels, *(scale or (height - top - bottom, width - left - right)))
+    inside = (height - top - bottom, width - left - right)
+    if scale:
+        node.length(ATTRIBUTE_VALUE, "`scale`", len(scale), 2, "a height and a width")
+    margins = (height - top - scale[0], width - left - scale[1]) if scale else inside
+    for axis, margin in enumerate(margins, 2):
+        if not node.require(at_least(margin, 0)):
+            message = f"the crop does not fit in axis {axis}"
+            raise node.fault(OPERAND_SHAPE, message, "crop less, or pad the input", (x, [axis]))
+    return shaped(batch, channels, *(scale or inside))
+
+
+@op("ImageScaler")
+def image_scaler(node: Call, x: Tensor, *, bias: Sequence[float] = ()) -> Tensor:
+    node.rank(x, least=4)
+    if bias:
+        why = "one value in `bias` per channel"
+        node.expect(OPERAND_SHAPE, x, why, None, len(bias), *x.dims[2:])
+    return shaped(*x.dims[:4])  # the kernel drops any further axes
+
+
+@op("GridSample", domain=MICROSOFT)
+def grid_sample(node: Call, x: Tensor, grid: Tensor) -> Tensor:
+    return x.with_shape(images.grid_sample(node, x, grid).shape)
+
+
+@op("Inverse", domain=MICROSOFT)
+def inverse(node: Call, x: Tensor) -> Tensor:
+    matmul.det(node, x)
+    return shaped(*x.dims)
+
+
+@op("ScaledSiLU", domain=MICROSOFT)
+def scaled_silu(node: Call, x: Tensor, scale: Tensor | None) -> Tensor:
+    node.single(scale)
+    return x.with_shape(x.shape)
+
+
+@op("MoE", "QMoE", domain=MICROSOFT)
+def mixture_of_experts(node: Call, x: Tensor, router: Tensor, weights: Tensor, *, k: int) -> Tensor:
+    node.positive(k=k)
+    node.rank(x, 2, 3)
+    experts = weights.shape[0] if weights.shape and weights.rank == 3 else None
+    why = "one score per token and expert"
+    node.expect(OPERAND_SHAPE, router, why, product(x.dims[:-1]), experts)
+    return x.with_shape(x.shape)
+
+
+@op("BiasAdd", domain=MICROSOFT)
+def bias_add(node: Call, x: Tensor, bias: Tensor, skip: Tensor) -> Tensor:
+    node.expect(OPERAND_SHAPE, skip, "a residual of the input's shape", *x.dims)
+    return bias_gelu(node, x, bias)
 
 
 @op("BiasGelu", "FastGelu", domain=MICROSOFT)
@@ -74,26 +109,6 @@ def bias_dropout(_node: Call, x: Tensor) -> list[Tensor]:
     return [Tensor(None, x.shape)] * 2
 
 
-@op("SkipLayerNormalization", "SkipSimplifiedLayerNormalization", domain=MICROSOFT)
-def skip_layer_normalization(
-    node: Call, x: Tensor, skip: Tensor, *vectors: Tensor | None
-) -> list[Tensor]:
-    node.rank(x, 2, 3)
-    node.broadcast_onto(skip, x.dims, "`input`")
-    per_channel(node, x.dims[-1], *vectors)
-    statistics = shaped(*x.dims[:-1], 1)
-    return [shaped(*x.dims), statistics, statistics, shaped(*x.dims)]
-
-
-@op("GroupNorm", "SkipGroupNorm", domain=MICROSOFT)
-def group_norm(
-    node: Call, x: Tensor, gamma: Tensor, beta: Tensor, *, channels_last: int
-) -> list[Tensor]:
-    dims = node.unpack(x, 4)
-    per_channel(node, dims[-1 if channels_last else 1], gamma, beta)
-    return [shaped(*dims)] * 2
-
-
 @op("FusedMatMul", "FusedMatMulActivation", "TransposeMatMul", domain=MICROSOFT)
 def fused_matmul(node: Call, a: Tensor, b: Tensor) -> Tensor:
     def arranged(tensor: Tensor, side: str) -> Tensor:
@@ -112,25 +127,20 @@ def gemm_fast_gelu(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Ten
     return bias_gelu(node, matmul.matmul(node, x, w), bias)
 
 
-@op("FusedConv", domain=MICROSOFT)
+@op("FusedConv", "NhwcFusedConv", domain=MICROSOFT)
 def fused_conv(
     node: Call, x: Tensor, w: Tensor, bias: Tensor | None, addend: Tensor | None
 ) -> Tensor:
-    shape = convolve(node, x, w, bias)
+    shape = convolve(node, x, w, bias, channels_last=node.op_type == "NhwcFusedConv")
     node.expect(CONV, addend, "an addend of the output's shape", *shape)
     return shaped(*shape)
-
-
-@op("NhwcFusedConv", domain=MICROSOFT)
-def nhwc_fused_conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
-    return shaped(*convolve(node, x, w, bias, channels_last=True))
 
 
 @op("NhwcConv", domain=MICROSOFT)
 def nhwc_conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     node.rank(w, least=3)
     filters_first = transpose(w, [0, w.rank - 1, *range(1, w.rank - 1)])
-    return nhwc_fused_conv(node, x, filters_first, bias)
+    return shaped(*convolve(node, x, filters_first, bias, channels_last=True))
 
 
 @op("NhwcMaxPool", domain=MICROSOFT)
@@ -140,6 +150,7 @@ def nhwc_max_pool(node: Call, x: Tensor, *, kernel_shape: Sequence[int]) -> list
 
 @op("ExpandDims", domain=MICROSOFT)
 def expand_dims(node: Call, x: Tensor, axis: Tensor) -> Tensor:
+    node.single(axis)
     if not isinstance(axis.scalar, int):
         raise UndecidedError
     return layout.unsqueeze(node, x, axis.reshaped([1]))

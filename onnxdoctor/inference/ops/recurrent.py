@@ -48,6 +48,23 @@ def recurrent(
         RECURRENT, w, f"[directions, {rows}, input features]", ways, gates * hidden, features
     )
     node.expect(RECURRENT, r, f"[directions, {rows}, hidden_size]", ways, gates * hidden, hidden)
+    rest = (bias, lengths, initial_h, initial_c, peepholes)
+    return unroll(node, rest, steps=steps, batch=batch, ways=ways, gates=gates, hidden=hidden)
+
+
+def unroll(
+    node: Call,
+    rest: Sequence[Tensor | None],
+    *,
+    steps: Dim,
+    batch: Dim,
+    ways: int,
+    gates: int,
+    hidden: Dim,
+) -> list[Tensor]:
+    """Checks the five inputs after the weights, and gives the outputs."""
+    bias, lengths, initial_h, initial_c, peepholes = rest
+    layout = node.attributes.get("layout")
     node.expect(RECURRENT, bias, f"[directions, {2 * gates}*hidden_size]", ways, 2 * gates * hidden)
     node.expect(RECURRENT, peepholes, "[directions, 3*hidden_size]", ways, 3 * hidden)
     node.expect(RECURRENT, lengths, "one length per batch entry", batch)

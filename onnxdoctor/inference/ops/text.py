@@ -34,8 +34,11 @@ def string_split(node: Call, x: Tensor, *, maxsplit: int | None = None) -> list[
 
 
 @op("Tokenizer", domain=MICROSOFT, traits=MOVES)
-def tokenizer(node: Call, x: Tensor) -> Tensor:
+def tokenizer(node: Call, x: Tensor, *, mincharnum: int) -> Tensor:
+    node.positive(mincharnum=mincharnum)
     node.rank(x, 1, 2)
+    if 0 in x.dims:  # with no strings, there is no axis of tokens
+        return shaped(*x.dims[:-1], 0)
     return shaped(*x.dims, node.data_size("it is the most tokens in a string"))
 
 

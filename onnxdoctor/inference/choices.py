@@ -1,16 +1,19 @@
-"""The values that string attributes can take. Schemas state them only in prose."""
+"""The values that string and integer attributes can take. Schemas state them only in prose."""
 
-from onnxdoctor.model.schemas import Schema
+from onnxdoctor.model.schemas import MICROSOFT, Schema
 
+_FLAG = "0 1"
+_PADDINGS = "NOTSET SAME_UPPER SAME_LOWER VALID"
+_DIRECTIONS = "forward reverse bidirectional"
 _TRANSFORMS = "NONE SOFTMAX LOGISTIC SOFTMAX_ZERO PROBIT"
 _SCATTER = "none add mul max@18 min@18 mean@29"
 
 # A key is `attribute` or `Operator.attribute`. `word@18` is valid from that version of the
 # operator on, and `word@-13` before it.
 _CHOICES = {
-    "auto_pad": "NOTSET SAME_UPPER SAME_LOWER VALID",
+    "auto_pad": _PADDINGS,
     "approximate": "none tanh",
-    "direction": "forward reverse bidirectional",
+    "direction": _DIRECTIONS,
     "kernel_type": "LINEAR POLY RBF SIGMOID",
     "post_transform": _TRANSFORMS,
     "reduction": "none sum mean",
@@ -42,13 +45,36 @@ _CHOICES = {
     "TfIdfVectorizer.mode": "TF IDF TFIDF",
     "TreeEnsembleRegressor.aggregate_function": "AVERAGE SUM MIN MAX",
     "Upsample.mode": "nearest linear bilinear@-7",
+    # Integers. A flag is here only if other values are refused, and not if they count as true.
+    "center_point_box": _FLAG,
+    "exclusive": _FLAG,
+    "fmod": _FLAG,
+    "layout": _FLAG,
+    "new_axis": _FLAG,
+    "qk_matmul_output_mode": "0 1 2 3",
+    "reverse": _FLAG,
+    "storage_order": _FLAG,
+    "LpNormalization.p": "1 2",
+    "TreeEnsemble.aggregate_function": "0 1 2 3",
+    "TreeEnsemble.post_transform": "0 1 2 3 4",
+    "Unique.sorted": _FLAG,
+}
+_MICROSOFT_CHOICES = {
+    "auto_pad": _PADDINGS,
+    "DynamicQuantizeLSTM.direction": _DIRECTIONS,
+    "GroupNorm.activation": _FLAG,
+    "GroupQueryAttention.causal": _FLAG,
+    "MatMulBnb4.quant_type": "0 1",
+    "MatMulNBits.bits": "2 3 4 5 6 7 8",
+    "SkipGroupNorm.activation": _FLAG,
 }
 
 
 def choices(schema: Schema, attribute: str) -> dict[str, bool] | None:
     """Each value that some version takes, and whether this version does."""
-    words = _CHOICES.get(f"{schema.name}.{attribute}") or _CHOICES.get(attribute)
-    if words is None or schema.native is None:
+    table = _CHOICES if schema.native else _MICROSOFT_CHOICES if schema.domain == MICROSOFT else {}
+    words = table.get(f"{schema.name}.{attribute}") or table.get(attribute)
+    if words is None:
         return None
     found = {}
     for word in words.split():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from onnxdoctor.inference import registry
+from onnxdoctor.inference import leftovers, registry
 from onnxdoctor.inference.faults import Fault
 from onnxdoctor.inference.registry import Operator
 from onnxdoctor.inference.rules.operators.operator_too_new import OPERATOR_TOO_NEW
@@ -98,5 +98,6 @@ def _unknown(domain: str, name: str, opset: int) -> Fault:
     if home is not None:
         remedy = f"it belongs to the domain `{home or 'ai.onnx'}`: set the node's `domain`"
     else:
-        remedy = f"a custom operator needs a domain of its own{did_you_mean(name, known)}"
+        own = f"a custom operator needs a domain of its own{did_you_mean(name, known)}"
+        remedy = leftovers.advice(name) or own
     return Fault(UNKNOWN_OPERATOR, f"`{domain or 'ai.onnx'}` has no operator `{name}`", remedy)

@@ -81,8 +81,8 @@ def check_attributes(
                 f"store it as {want}{example}",
                 detail=attributes.converted(attribute, wanted_type),
             )
-        if attribute.type == _A.STRING:
-            _check_choice(schema, attribute.name, attributes.value_of(attribute), opset)
+        if attribute.type in (_A.STRING, _A.INT):
+            _check_choice(schema, attribute.name, str(attributes.value_of(attribute)), opset)
 
 
 def _check_choice(schema: Schema, name: str, value: str, opset: int) -> None:
@@ -91,10 +91,11 @@ def _check_choice(schema: Schema, name: str, value: str, opset: int) -> None:
         return
     valid = [option for option, allowed in options.items() if allowed]
     when = f" at opset {opset}" if value in options else ""
+    hint = "" if value.lstrip("-").isdigit() else did_you_mean(value, valid)
     raise Fault(
         ATTRIBUTE_VALUE,
         f"`{name}` of {schema.name} cannot be `{value}`{when}",
-        f"use {quoted(valid, 'or')}{did_you_mean(value, valid)}",
+        f"use {quoted(valid, 'or')}{hint}",
     )
 
 

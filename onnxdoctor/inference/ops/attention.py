@@ -62,6 +62,12 @@ def attention(
     lengths: Tensor | None,
 ) -> list[Tensor]:
     check_paired(node, past_key, past_value, "`past_key` and `past_value`")
+    if lengths and past_key:
+        raise node.fault(
+            ATTENTION,
+            f"{node.name(lengths)} is given together with `past_key`",
+            "it is for a cache that is kept outside the node and passed as `K` and `V`: keep one",
+        )
     node.rank(q, 3, 4)
     batch, heads, queries, size = _heads(node, q, q.rank, "q_num_heads")
     _, kv_heads, keys, _ = _heads(node, k, q.rank, "kv_num_heads")
@@ -72,6 +78,14 @@ def attention(
     ):
         layout = (batch, kv_heads, keys, last) if q.rank == 4 else (batch, keys, kv_heads * last)
         node.expect(ATTENTION, tensor, why, *layout)
+    for name, tensor, count in (("q_num_heads", q, heads), ("kv_num_heads", k, kv_heads)):
+        if (stated := node.attributes.get(name)) and node.same(count, stated) is None:
+            raise node.fault(
+                ATTENTION,
+                f"`{name}` is {stated}, but {node.name(tensor)} has {show(count)} heads",
+                f"remove `{name}`, which is for inputs of rank 3",
+                (tensor, [1]),
+            )
     check_head_groups(node, heads, kv_heads)
     node.expect(ATTENTION, lengths, "one length per batch entry", batch)
     total = keys

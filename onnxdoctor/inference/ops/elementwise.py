@@ -8,6 +8,7 @@ from onnxdoctor.inference import arithmetic
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.elements import combine
 from onnxdoctor.inference.facts import Element, Fact, Shape, Tensor, shaped
+from onnxdoctor.inference.ops.disputes import dispute
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
@@ -15,7 +16,7 @@ from onnxdoctor.inference.rules.shapes.broadcast import BROADCAST
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.traits import ADDS, ELEMENTWISE, EVERY, MOVES, Traits, dropping
 from onnxdoctor.model.dtypes import FLOATS
-from onnxdoctor.symbolic import Dim
+from onnxdoctor.symbolic import Dim, equal, is_equal
 
 BROADCASTS_SINCE = 7
 
@@ -48,8 +49,33 @@ def same_shape(node: Call, x: Tensor) -> Tensor:
 
 
 def _pair_shape(node: Call, a: Tensor, b: Tensor) -> Shape:
-    # Before opset 7, B stretches onto A at an axis that an attribute names.
-    return node.broadcast(a, b) if node.version >= BROADCASTS_SINCE else a.dims
+    if node.version >= BROADCASTS_SINCE:
+        return node.broadcast(a, b)
+    if not node.attributes.get("broadcast"):
+        why = "operands of one shape before opset 7, unless `broadcast` is 1"
+        return node.expect(BROADCAST, b, why, *a.dims)
+    if b.shape is not None:
+        _check_stretch(node, a, b)
+    return a.dims
+
+
+def _check_stretch(node: Call, a: Tensor, b: Tensor) -> None:
+    """Before opset 7, B meets a run of A's axes: the last ones, or those from `axis` on."""
+    spare = a.rank - b.rank
+    start = node.attributes.get("axis", spare)
+    if start < 0 <= spare:  # which the specification gives no meaning
+        return
+    if spare >= 0 and node.proves(equal(b.size, 1)):
+        return
+    if spare >= 0 and start > spare:
+        raise node.fault(
+            BROADCAST,
+            f"{node.name(b)} has rank {b.rank}, so it cannot start at axis {start} of {a.rank}",
+            f"use an `axis` from 0 to {spare}",
+            (b, range(b.rank)),
+        )
+    met = a.dims[start : start + b.rank] if spare >= 0 else a.dims
+    node.broadcast_onto(b, met, f"the axes of {node.name(a)}")
 
 
 @op("Add", "Sub", thorough=True, traits=ADDS)
@@ -136,9 +162,17 @@ def clip(node: Call, x: Tensor, min: Tensor | None, max: Tensor | None) -> Tenso
 
 @op("PRelu", thorough=True, traits=ELEMENTWISE)
 def prelu(node: Call, x: Tensor, slope: Tensor) -> Tensor:
-    if node.version >= BROADCASTS_SINCE:
-        node.broadcast_onto(slope, x.dims, "`X`")
-    return Tensor(None, x.shape)
+    if node.version < BROADCASTS_SINCE or slope.shape is None:
+        return Tensor(None, x.shape)
+    shape = node.broadcast(x, slope)  # the specification stretches only the slope
+    pairs = zip(x.dims, shape[len(shape) - x.rank :], strict=True)
+    grown = [axis for axis, (old, new) in enumerate(pairs) if is_equal(old, new) is False]
+    if not grown and len(shape) == x.rank:
+        return shaped(*shape)
+    dispute(node, "a slope that is larger than `X`", "Expand `X` first", (slope, range(slope.rank)))
+    if len(shape) > x.rank:
+        return Tensor()
+    return shaped(*(node.lost(node.reason) if i in grown else d for i, d in enumerate(shape)))
 
 
 @op("Cast", thorough=True, traits=Traits((0,), elementwise=True, sized_by_values=True))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from onnxdoctor.inference import arithmetic
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import is_stated
-from onnxdoctor.inference.facts import Element, Tensor, UndecidedError, shaped
+from onnxdoctor.inference.facts import Element, Tensor, shaped, vector
 from onnxdoctor.inference.ops.generators import entries
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
@@ -70,13 +70,9 @@ def upsample(node: Call, x: Tensor, scales: Tensor) -> Tensor:
 
 
 @op("Upsample", traits=SIZED_BY_VALUES)
-def upsample_image(
-    _node: Call, x: Tensor, *, height_scale: float, width_scale: float
-) -> Tensor | None:
-    if x.rank != 4:
-        raise UndecidedError
-    height, width = _scaled(x.dims[2], height_scale), _scaled(x.dims[3], width_scale)
-    return None if height is None or width is None else shaped(*x.dims[:2], height, width)
+def upsample_image(node: Call, x: Tensor, *, height_scale: float, width_scale: float) -> Tensor:
+    scales = vector([1.0, 1.0, height_scale, width_scale], "float32")
+    return _by_scales(node, x.with_shape(node.unpack(x, 4)), scales, range(4))
 
 
 @op("Resize", since=11, traits=SIZED_BY_VALUES)

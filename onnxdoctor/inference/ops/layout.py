@@ -83,7 +83,7 @@ def squeeze(node: Call, data: Tensor, axes: Tensor | None) -> Tensor:
     as_vector(node, axes)
     if axes.known_ints is None:
         return _unknown_sizes(node, axes, data.rank - _count(axes))
-    dropped = node.axes(axes.ints, None if data.shape is None else data.rank, data)
+    dropped = [node.axis(axis, data.rank, data) for axis in axes.ints]  # which may repeat
     dims = data.dims
     for axis in dropped:
         if node.same(dims[axis], 1) is None:

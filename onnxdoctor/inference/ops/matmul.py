@@ -53,6 +53,10 @@ def gemm(node: Call, a: Tensor, b: Tensor, c: Tensor | None, *, transA: int, tra
     shape = (*dims[:inner], *dims[inner + 1 :], node.unpack(b, 2)[not transB])
     if a.shape is not None and b.shape is not None:
         contract(node, a, inner, b, int(bool(transB)))
+    if "broadcast" in node.schema.attributes and not node.attributes.get("broadcast"):
+        node.expect(
+            MATMUL, c, "the product's shape before opset 7, unless `broadcast` is 1", *shape
+        )
     node.broadcast_onto(c, shape, "the product", MATMUL)
     return shaped(*shape)
 

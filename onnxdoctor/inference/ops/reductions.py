@@ -7,8 +7,8 @@ from functools import reduce
 from onnxdoctor.inference import arithmetic, elements
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Element, Tensor, UndecidedError, shaped
+from onnxdoctor.inference.ops.disputes import check_flags
 from onnxdoctor.inference.registry import op
-from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.axis import AXIS
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.traits import MOVES, Traits
@@ -23,6 +23,7 @@ _OTHERS = "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSq
 def reduction(
     node: Call, data: Tensor, axes: Tensor | None, *, keepdims: int, noop_with_empty_axes: int = 0
 ) -> Tensor:
+    check_flags(node, "keepdims", "noop_with_empty_axes")
     if axes is not None:
         node.rank(axes, 1)
     if axes is None or axes.shape == (0,):
@@ -38,7 +39,7 @@ def reduction(
         rank = data.rank - count if isinstance(count, int) and not keepdims else data.rank
         return shaped(*(node.size_from(axes) for _ in range(rank)))
     else:
-        chosen = node.axes(axes.ints, None if data.shape is None else data.rank, data)
+        chosen = sorted({node.axis(axis, data.rank, data) for axis in axes.ints})  # may repeat
     shape = tuple(
         1 if axis in chosen else dim
         for axis, dim in enumerate(data.dims)
@@ -55,6 +56,7 @@ def reduction(
 
 @op("ArgMax", "ArgMin", thorough=True)
 def arg_extreme(node: Call, data: Tensor, *, axis: int, keepdims: int) -> Tensor:
+    check_flags(node, "keepdims")
     axis = node.axis(axis, data.rank, data)
     if not node.require(
         at_least(data.dims[axis], 1), *node.empty(data.dims[:axis] + data.dims[axis + 1 :])
@@ -70,9 +72,6 @@ def arg_extreme(node: Call, data: Tensor, *, axis: int, keepdims: int) -> Tensor
 
 @op("CumSum", "CumProd", "LogCumSumExp")
 def cumulative(node: Call, x: Tensor, axis: Tensor) -> Tensor:
-    for flag in ("exclusive", "reverse"):
-        if (value := node.attributes.get(flag, 0)) not in (0, 1):
-            raise node.fault(ATTRIBUTE_VALUE, f"`{flag}` is {value}", "use 0 or 1")
     node.single(axis)
     if isinstance(axis.scalar, int):
         node.axis(axis.scalar, x.rank, x)
@@ -81,9 +80,7 @@ def cumulative(node: Call, x: Tensor, axis: Tensor) -> Tensor:
 
 @op("LogSoftmax", thorough=True, traits=Traits(adds=True))  # it shifts each row
 @op("Softmax", "Hardmax", "LpNormalization", thorough=True)
-def along_axis(node: Call, x: Tensor, *, axis: int, p: int = 2) -> Tensor:
-    if p not in (1, 2):
-        raise node.fault(ATTRIBUTE_VALUE, f"`p` is {p}", "LpNormalization knows 1 and 2")
+def along_axis(node: Call, x: Tensor, *, axis: int) -> Tensor:
     if x.shape is not None:
         node.axis(axis, x.rank, x, edge=node.version < 11 and node.op_type != "LpNormalization")
     return Tensor(None, x.shape)

@@ -9,6 +9,7 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show, show_all
 from onnxdoctor.inference.facts import Shape, Tensor, product
 from onnxdoctor.inference.faults import Fault
+from onnxdoctor.inference.ops.disputes import check_flags
 from onnxdoctor.inference.ops.generators import entries
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.missing_attribute import MISSING_ATTRIBUTE
@@ -36,6 +37,7 @@ INFER, COPY = -1, 0
 def reshape(node: Call, data: Tensor, shape: Tensor | None, *, allowzero: int = 0) -> Tensor:
     if shape is None:
         raise node.fault(MISSING_ATTRIBUTE, "Reshape needs the attribute `shape`", "set `shape`")
+    check_flags(node, "allowzero")
     target = entries(node, shape)
     _check_target(node, data, shape, target, allowzero=bool(allowzero))
     literal = INFER not in target and data.shape is not None and product(target) == data.size
@@ -62,6 +64,11 @@ def _check_target(
         raise fault("has more than one -1", "give all sizes but one")
     if allowzero and INFER in target and 0 in target:
         raise fault("has both 0 and -1 with `allowzero`", "give the size that -1 stands for")
+    copied = [dim for dim, size in zip(data.shape or (), target, strict=False) if size == COPY]
+    if not allowzero and INFER in target and 0 in copied:
+        raise fault(
+            "copies a size of 0, so -1 could be any size", "give the size that -1 stands for"
+        )
     if not allowzero and data.shape is not None and COPY in target[data.rank :]:
         raise fault(
             f"copies an axis that a tensor of rank {data.rank} does not have",

@@ -25,10 +25,10 @@ from onnxdoctor.inference.facts import (
     vector,
 )
 from onnxdoctor.inference.faults import Fault
+from onnxdoctor.inference.ops.disputes import dispute
 from onnxdoctor.inference.ops.slicing import split_sizes
 from onnxdoctor.inference.protos import from_type
 from onnxdoctor.inference.registry import op
-from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.operators.missing_attribute import MISSING_ATTRIBUTE
 from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
 from onnxdoctor.inference.rules.shapes.concat import CONCAT
@@ -158,12 +158,21 @@ def sequence_length(_node: Call, sequence: Seq) -> Tensor:
     return shaped() if sequence.length == ANY_SIZE else vector([sequence.length]).reshaped(())
 
 
+def _of_unknown_rank(sequence: Seq) -> Seq:
+    return Seq(unshaped(sequence.elem), sequence.length)
+
+
 @op("SplitToSequence", thorough=True, traits=MOVES)
 def split_to_sequence(
     node: Call, data: Tensor, split: Tensor | None, *, axis: int, keepdims: int
 ) -> Seq:
     if split:
         node.rank(split, 0, 1)
+    if split and not split.shape and not keepdims:
+        if split.shape == ():
+            remedy = "remove `split` to drop the axis, or `keepdims` to keep it"
+            dispute(node, "whether `keepdims` = 0 counts beside a scalar `split`", remedy)
+        return _of_unknown_rank(split_to_sequence(node, data, split, axis=axis, keepdims=1))
     if data.shape is None:
         return Seq(Tensor(data.dtype))
     axis = node.axis(axis, data.rank, data)
@@ -189,8 +198,6 @@ def split_to_sequence(
 
 @op("ConcatFromSequence", thorough=True, traits=MOVES)
 def concat_from_sequence(node: Call, sequence: Seq, *, axis: int, new_axis: int) -> Tensor:
-    if new_axis not in (0, 1):
-        raise node.fault(ATTRIBUTE_VALUE, f"`new_axis` is {new_axis}", "use 0 or 1")
     _position(node, sequence, None)
     elem = sequence.elem if isinstance(sequence.elem, Tensor) else Tensor()
     shapes = [

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.inference.ops.disputes import check_flags, dispute
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.window import WINDOW
-from onnxdoctor.symbolic import Dim, at_least, ceildiv, floordiv, minimum
+from onnxdoctor.symbolic import Dim, at_least, ceildiv, equal, floordiv, minimum
 
 
 class Window(NamedTuple):
@@ -67,6 +68,8 @@ def slide(
     node: Call, x: Tensor, sizes: Sequence[Dim], kernel: Sequence[Dim], first_axis: int = 2
 ) -> list[Dim]:
     """How many positions the window takes on each spatial axis."""
+    check_flags(node, "ceil_mode")
+    is_pool = "Pool" in node.op_type
     ceil_mode = bool(node.attributes.get("ceil_mode"))
     counts = []
     for axis, (size, window) in enumerate(
@@ -75,7 +78,10 @@ def slide(
         padded = size + window.before + window.after
         room = padded - window.extent
         if auto_pad(node).startswith("SAME"):
-            counts.append(ceildiv(size, window.stride))
+            dilated = is_pool and window.dilation > 1 and window.extent != 1
+            counts.append(
+                _disputed(node, "`dilations`") if dilated else ceildiv(size, window.stride)
+            )
             continue
         count = (ceildiv if ceil_mode else floordiv)(room, window.stride) + 1
         if ceil_mode and not node.proves(at_least(window.extent, window.stride + window.after)):
@@ -87,9 +93,19 @@ def slide(
             )
             message += " with its padding" if padded != size else ""
             remedy = "use a smaller kernel, more padding or a larger input"
-            if "Pool" not in node.op_type or not node.proves(at_least(room, 1 - window.stride)):
+            if not is_pool or not node.proves(at_least(room, 1 - window.stride)):
                 raise node.fault(WINDOW, message, remedy, (x, [axis]))
             node.tolerate(message, remedy, (x, [axis]))
             count = node.lost("runtimes disagree on a window that is larger than the input")
+        elif ceil_mode and auto_pad(node) == "VALID":
+            whole = floordiv(room, window.stride) + 1
+            count = count if node.proves(equal(count, whole)) else _disputed(node, "`ceil_mode`")
         counts.append(count)
     return counts
+
+
+def _disputed(node: Call, attribute: str) -> Dim:
+    if not node.reason:  # once, however many axes it touches
+        subject = f"pooling with {attribute} and `auto_pad` = {auto_pad(node)}"
+        dispute(node, subject, "remove `auto_pad`, and give any padding in `pads`")
+    return node.lost(node.reason)

@@ -1,7 +1,8 @@
 """A standard domain has no such operator.
 
-The name is misspelt, or the node belongs to another domain. An operator in a domain of its own is
-no fault; see `not-checked`.
+The name is misspelt, the node belongs to another domain, or a converter left an operator of
+TensorFlow or PyTorch untranslated. An operator in a domain of its own is no fault; see
+`not-checked`.
 
 ## Example
 
@@ -14,7 +15,8 @@ g (float[3] x) => (float[3] y) {
 
 ## How to mend it
 
-Correct the name, which is case-sensitive, or set the node's `domain` and import it.
+Correct the name, which is case-sensitive, or set the node's `domain` and import it. A domain does
+not help an untranslated operator: convert the model again.
 """
 
 from onnxdoctor.core.rule import ERROR, Rule

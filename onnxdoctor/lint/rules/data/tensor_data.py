@@ -1,7 +1,8 @@
 """A tensor's data does not match its shape and type.
 
 There is too little or too much of it, it is in the wrong field or in several, or the shape or the
-type is itself invalid. Only lengths are measured, so weights are not read.
+type is itself invalid. Of large tensors only lengths are measured, so weights are not read. In a
+small float6 tensor, the bits that belong to no element must also be 0.
 
 ## Example
 
@@ -71,7 +72,16 @@ def _problem(tensor: pb.TensorProto, model: Model) -> str | None:
     if length != needed and (dtype.name, field) != ("string", "raw_data"):  # that has its own rule
         unit = "byte" if field == "raw_data" else "value"
         return f"has {plural(length, unit)} in `{field}`, but {dtype.name}{dims} takes {needed:,}"
+    if dtype.bits == 6 and tensors.is_inline(tensor) and _has_stray_bits(tensor):
+        return f"has bits set in `{field}` beyond the six of each element"
     return None
+
+
+def _has_stray_bits(tensor: pb.TensorProto) -> bool:
+    if not tensor.raw_data:
+        return any(entry >> 6 for entry in tensor.int32_data)
+    used = tensors.element_count(tensor) * 6 % 8  # of the last byte
+    return bool(used and tensor.raw_data[-1] >> used)
 
 
 TENSOR_DATA = Rule(__name__, ERROR, check=check, with_infer=True)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from onnxdoctor.commands import check as checking
 from onnxdoctor.commands import infer as inferring
+from onnxdoctor.commands.guard import Access, guard
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.results import CheckResult, InferResult, ModelResult
 from onnxdoctor.core.settings import Selection, Settings
@@ -61,6 +63,14 @@ def infer(
 ) -> InferResult:
     """Work out every type and shape. With `output`, also save the annotated model there."""
     settings = _settings(dims, input_shapes, custom_ops, ignore_declared=ignore_declared)
+    if output:
+        source = (
+            [Access(Path(model), "the model", is_model=True)]
+            if isinstance(model, str | os.PathLike)
+            else []
+        )
+        own = (Access(file, "`custom_ops`") for file in settings.custom_ops)
+        guard([*source, *own], [Access(Path(output), "`output`", is_model=True)])
     explain = [why] if isinstance(why, str) else why
     result = inferring.infer(model, settings, explain, Path(output) if output else None)
     return _with_valid_pins(result, settings)

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import click
 
-from onnxdoctor.batch.discover import SUFFIXES
 from onnxdoctor.cli.main import program
+from onnxdoctor.commands.guard import MODEL_SUFFIXES
 from onnxdoctor.core import catalogue
 
 FOLDER = Path(__file__).resolve().parent.parent / "completions"
 TEMPLATES = Path(__file__).with_name("templates")
 NOTICE = "# Generated from the command line by `make docs`; do not edit."
-EXTENSIONS = [suffix.removeprefix(".") for suffix in SUFFIXES]
+EXTENSIONS = [suffix.removeprefix(".") for suffix in MODEL_SUFFIXES]
 RULES = tuple(catalogue.selectors())
 
 

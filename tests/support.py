@@ -46,7 +46,7 @@ def _model(source, opset):
 
 
 def _sound(result):
-    assert not [d for d in result.diagnostics if d.rule == "internal-error"]
+    assert [d.message for d in result.diagnostics if d.rule == "internal-error"] == []
     return result
 
 

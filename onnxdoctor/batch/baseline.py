@@ -14,13 +14,17 @@ from pathlib import Path
 from typing import Any
 
 from onnxdoctor.batch.paths import relative_path
+from onnxdoctor.core import catalogue
+from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.diagnostics import Diagnostic, FindingKey, Related, Severity
 from onnxdoctor.core.results import ALWAYS_ON, CheckResult, ModelResult
 from onnxdoctor.core.rules.model.unreadable_model import UNREADABLE_MODEL
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.files import write_atomically
 
 VERSION = 1
+LOCK_TIMEOUT = 60  # seconds
 _NEVER_KNOWN = {
     rule.name for rule in ALWAYS_ON if rule is not UNREADABLE_MODEL
 }  # they are facts about one run, not a file
@@ -30,6 +34,7 @@ class Baseline:
     def __init__(self, file: Path) -> None:
         self.file = file
         self._models: dict[str, Counter[FindingKey]] = {}
+        self._checked: dict[str, Settings] = {}  # the models that this run took
 
     @staticmethod
     def read(file: Path) -> Baseline:
@@ -46,17 +51,17 @@ class Baseline:
     @staticmethod
     def to_update(file: Path) -> Baseline:
         """A file that holds anything else is refused, and so is never overwritten."""
-        if not file.absolute().parent.is_dir():
-            raise DoctorError(f"cannot write `{file}`: its folder does not exist")
         return Baseline.read(file) if file.is_file() and file.stat().st_size else Baseline(file)
 
     def _key(self, path: str) -> str:
         return relative_path(path, self.file.parent)
 
-    def adopt(self, result: ModelResult) -> ModelResult:
+    def adopt(self, result: ModelResult, settings: Settings) -> ModelResult:
         """Records its findings, unless the work on it was cut short."""
         if not any(diagnostic.rule in _NEVER_KNOWN for diagnostic in result.diagnostics):
-            self._models[self._key(result.path)] = Counter(d.identity for d in result.diagnostics)
+            key = self._key(result.path)
+            self._models[key] = Counter(diagnostic.identity for diagnostic in result.diagnostics)
+            self._checked[key] = settings
         return self.without_known(result)
 
     def without_known(self, result: ModelResult) -> ModelResult:
@@ -79,7 +84,27 @@ class Baseline:
         return replace(result, diagnostics=tuple(left), baselined=hidden)
 
     def write(self) -> None:
-        """One finding a line. Models that this run did not take stay, while their files exist."""
+        """What this run did not look for stays, and so does what other shards wrote meanwhile."""
+        from filelock import SoftFileLock, Timeout
+
+        lock = SoftFileLock(f"{self.file.resolve()}.lock", timeout=LOCK_TIMEOUT)
+        try:
+            with lock:
+                latest = Baseline.to_update(self.file)
+                for path, settings in self._checked.items():
+                    old = latest._models.get(path, Counter()).items()
+                    kept = Counter({key: n for key, n in old if not _is_sought(key.rule, settings)})
+                    latest._models[path] = kept | self._models[path]
+                latest._save()
+        except Timeout:
+            raise DoctorError(
+                f"`{lock.lock_file}` is held; remove it if no run is at work"
+            ) from None
+        except OSError as error:
+            raise DoctorError(f"cannot write `{self.file}`: {error.strerror}") from None
+
+    def _save(self) -> None:
+        """One finding a line, for the models whose files exist."""
         blocks = []
         for path, known in sorted(self._models.items()):
             if known and (path == "-" or os.path.lexists(self.file.parent / path)):
@@ -88,6 +113,14 @@ class Baseline:
                 blocks.append(f"\n    {json.dumps(path)}: [{findings}\n    ]")
         text = f'{{\n  "baseline_version": {VERSION},\n  "models": {{{",".join(blocks)}\n  }}\n}}\n'
         write_atomically(self.file, [text.encode()])
+
+
+def _is_sought(name: str, settings: Settings) -> bool:
+    if name not in catalogue.families():  # it is from a later release
+        return False
+    rule = catalogue.named(name)
+    option = "targets" if rule.family == "target" else rule.needs
+    return is_selected(rule, settings) and (option is None or bool(getattr(settings, option)))
 
 
 def _entry(identity: FindingKey, count: int) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from onnxdoctor.batch.stamps import program_stamp, stamp
+from onnxdoctor.batch.stamps import checksum_of, program_stamp, stamp
 from onnxdoctor.batch.task import Task
 from onnxdoctor.core.diagnostics import Diagnostic, Location, Operand, Related, Severity
 from onnxdoctor.core.results import ALWAYS_ON, CheckResult, ModelResult, Pinnable
@@ -47,7 +47,7 @@ class Cache:
             return None
 
     def load(self, task: Task) -> CheckResult | None:
-        if task.content is not None:
+        if task.content is not None or task.settings.weights:  # only reading can vouch for weights
             return None
         with suppress(OSError, ValueError, TypeError):
             self._missed[task.path] = now = stamp(task.path)
@@ -55,8 +55,9 @@ class Cache:
             with open(os.path.join(self._folder, name), "rb", buffering=0) as entry:
                 checksum, _, body = entry.readall().partition(b"\n")
             if checksum == self._checksum(name, body):
-                then, data, pinnable, targets, diagnostics = json.loads(body)
-                if then == now and all(facts == _data_stamp(task.path, d) for d, facts in data):
+                then, data, read, digest, pinnable, targets, diagnostics = json.loads(body)
+                is_same = then == now and all(was == _data_stamp(task.path, d) for d, was in data)
+                if is_same and checksum_of(read) == digest:
                     del self._missed[task.path]
                     return CheckResult(
                         path=task.path,
@@ -70,8 +71,10 @@ class Cache:
     def store(self, task: Task, result: ModelResult, started: int) -> None:
         """Keeps a result only if no file behind it has changed since `started`."""
         earlier = self._missed.pop(task.path, None)
-        if not isinstance(result, CheckResult) or result.data_files is None:
+        if earlier is None or not isinstance(result, CheckResult) or result.data_files is None:
             return
+        if task.settings.tracked and result.data_files:
+            return  # it rests on git's index too
         if result.has(*ALWAYS_ON):
             return  # it may go better next time
         with suppress(OSError, ValueError):
@@ -79,7 +82,15 @@ class Cache:
                 data = [(d, _data_stamp(task.path, d, started)) for d in result.data_files]
                 diagnostics = [[getattr(d, f) for f in d.__slots__] for d in result.diagnostics]
                 body = json.dumps(
-                    [earlier, data, result.pinnable, result.targets, diagnostics]
+                    [
+                        earlier,
+                        data,
+                        result.read,
+                        checksum_of(result.read),
+                        result.pinnable,
+                        result.targets,
+                        diagnostics,
+                    ]
                 ).encode()
                 name = self._name(task)
                 self._write(name, self._checksum(name, body) + b"\n" + body)

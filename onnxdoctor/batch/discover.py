@@ -8,11 +8,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from onnxdoctor.commands.guard import MODEL_SUFFIXES
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.text import decode
 
 STDIN = "-"
-SUFFIXES = (".onnx", ".onnxtxt")
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".tox", ".nox", ".venv", "node_modules", "site-packages"}
 
 Excluded = Callable[[str], bool]
@@ -75,7 +75,7 @@ def _contents(folder: str) -> tuple[list[tuple[str, bool]], list[str]]:
                 broken = entry.is_symlink() and not os.path.exists(entry)
                 if not broken and entry.is_dir():
                     folders.append(entry.name)
-                elif entry.name.lower().endswith(SUFFIXES) and (broken or entry.is_file()):
+                elif entry.name.lower().endswith(MODEL_SUFFIXES) and (broken or entry.is_file()):
                     files.append((entry.name, entry.is_symlink()))
     except OSError as error:
         raise DoctorError(f"cannot search `{folder}`: {error.strerror}") from None

@@ -1,6 +1,7 @@
 """A worker that takes one model after another. After its death, the next model gets a new one."""
 
 import gc
+import signal
 from concurrent.futures import CancelledError
 from importlib import import_module
 from math import inf
@@ -11,6 +12,7 @@ from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.rules.model.crashed import CRASHED
 from onnxdoctor.core.rules.model.timeout import TIMEOUT
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.serving import leave
 from onnxdoctor.support.worker import OverMemoryError, OverTimeError, Worker, WorkerEndedError
 
 
@@ -27,7 +29,7 @@ class Examiner:
         worker = self._worker if self._worker and self._worker.is_alive else self._start()
         try:
             result: ModelResult = worker.ask(
-                batch.patience, "examine", task, memory_limit=batch.memory_limit
+                batch.patience, "examine", task, memory_limit=batch.memory_allowed
             )
         except OverTimeError:
             message = f"the model was not finished after {batch.timeout:g} s"
@@ -70,8 +72,9 @@ class Examining:
 
     def prepare(self, batch: Batch) -> None:
         self._work = batch.work
+        signal.signal(signal.SIGTERM, leave)  # it may be in the middle of writing a model
         import_module(f"onnxdoctor.commands.{batch.command}")
-        catalogue.rules()
+        catalogue.rules("inference", "lint")
         gc.freeze()
         gc.set_threshold(100_000)  # a large graph is many small objects, and none is garbage
 

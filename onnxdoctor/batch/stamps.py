@@ -5,7 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
+import zlib
+from collections.abc import Iterable
 from importlib.util import find_spec
+from itertools import groupby
+
+from onnxdoctor.support.files import version_of
 
 LIBRARIES = ("onnx", "onnxruntime", "numpy", "ml_dtypes", "google.protobuf")
 
@@ -33,7 +38,7 @@ def stamp(path: str, *, before: int | None = None) -> str:
         tick = TICK if changed % 10_000_000 else COARSE_TICK
         if before is not None and changed + tick > before:
             raise UnsettledError(path)
-    facts = f"{link.st_ino} {link.st_ctime_ns} {_facts(file)} {file.st_nlink}"
+    facts = f"{link.st_ino} {link.st_ctime_ns} {version_of(file)} {file.st_nlink}"
     if HAS_CHANGE_TIME:
         return facts
     if file.st_size > MAX_HASHED:
@@ -42,8 +47,15 @@ def stamp(path: str, *, before: int | None = None) -> str:
         return f"{facts} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
 
 
-def _facts(file: os.stat_result) -> str:
-    return f"{file.st_ino} {file.st_size} {file.st_mtime_ns} {file.st_ctime_ns}"
+def checksum_of(ranges: Iterable[tuple[str, int, int]]) -> int:
+    """A write through a memory map can leave a file's times as they were."""
+    total = 0
+    for path, parts in groupby(ranges, key=lambda part: part[0]):
+        with open(path, "rb", buffering=0) as stream:
+            for _, offset, length in parts:
+                stream.seek(offset)
+                total = zlib.crc32(stream.read(length), total)
+    return total
 
 
 def program_stamp() -> bytes:
@@ -56,5 +68,5 @@ def program_stamp() -> bytes:
     for folder, folders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
         folders[:] = sorted(name for name in folders if name != "__pycache__")
         files += (os.path.join(folder, name) for name in sorted(names))
-    facts = [sys.version, *(f"{file} {_facts(os.stat(file))}" for file in files)]
+    facts = [sys.version, *(f"{file} {version_of(os.stat(file))}" for file in files)]
     return hashlib.sha256(os.fsencode("\n".join(facts))).digest()

@@ -42,6 +42,11 @@ class Batch(NamedTuple):
         """When the worker is killed. `run` keeps the time itself, and can say more if it may."""
         return self.timeout + (GRACE if self.command == "run" else 0)
 
+    @property
+    def memory_allowed(self) -> int | None:
+        """Likewise: `run` holds its own worker to the limit, and can then say what passed it."""
+        return self.memory_limit and self.memory_limit * (2 if self.command == "run" else 1)
+
     def lost(self, path: str, rule: Rule, message: str, cure: str) -> ModelResult:
         """The result for a model that gave none."""
         diagnostic = Diagnostic(rule.name, rule.severity, message, Location(), cure)

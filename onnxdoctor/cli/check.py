@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnxdoctor.cli import options
+from onnxdoctor.cli.paths import READ, WRITTEN, WRITTEN_MODEL
 from onnxdoctor.report.view import View
 
 if TYPE_CHECKING:
@@ -18,42 +18,25 @@ if TYPE_CHECKING:
     from onnxdoctor.core.settings import Settings
 
 
-def _rules(_ctx: click.Context, option: click.Parameter, given: Sequence[str]) -> tuple[str, ...]:
-    names = tuple(name for text in given for name in text.replace(",", " ").split())
-    if names:
-        from onnxdoctor.core import catalogue
-
-        catalogue.validate(names, option.opts[0])
-    return names
-
-
-_rule_option = partial(
-    click.option,
-    metavar="RULES",
-    multiple=True,
-    callback=_rules,
-    shell_complete=options.complete_rules,
-)
-
-
 @click.command("check")
 @options.paths
-@_rule_option("--select", help="Only these rules or families, comma-separated.")
-@_rule_option("--extend-select", help="These rules or families too.")
-@_rule_option("--ignore", help="Not these rules or families.")
+@options.selection
 @click.option("--weights", is_flag=True, help="Also read every weight, for NaN and Inf.")
 @options.targets
+@click.option(
+    "--tracked", is_flag=True, help="Require git to track the external data, as the hook does."
+)
 @click.option("--fix", is_flag=True, help="Repair what can be repaired safely, in place.")
 @click.option("--unsafe-fixes", is_flag=True, help="Also make the repairs that guess at intent.")
 @click.option("--diff", is_flag=True, help="Show what --fix would change, and write nothing.")
-@click.option("-o", "--output", type=options.FILE, help="With --fix, write the model here instead.")
+@click.option(
+    "-o", "--output", type=WRITTEN_MODEL, help="With --fix, write the model here instead."
+)
 @options.ignore_declared
 @options.configuration
 @options.gate
-@click.option(
-    "--baseline", type=options.EXISTING_FILE, help="Report only what this file does not have."
-)
-@click.option("--write-baseline", type=options.FILE, help="Record the findings in this file.")
+@click.option("--baseline", type=READ, help="Report only what this file does not have.")
+@click.option("--write-baseline", type=WRITTEN, help="Record the findings in this file.")
 @options.batch
 @click.option("--no-cache", is_flag=True, help="Neither reuse earlier results nor keep these.")
 @click.option(
@@ -63,6 +46,7 @@ _rule_option = partial(
     envvar="ONNXDOCTOR_CACHE_DIR",
     help="Keep the cache here.",
 )
+@options.everything
 @options.output("check")
 @click.pass_context
 def command(
@@ -79,6 +63,7 @@ def command(
     baseline: Path | None,
     write_baseline: Path | None,
     no_cache: bool,
+    everything: bool,
     cache_dir: Path | None,
     **shared: Any,
 ) -> None:
@@ -100,18 +85,18 @@ def command(
     if baseline and write_baseline:
         raise click.UsageError("--baseline and --write-baseline exclude each other")
     recorded = baseline or write_baseline
-    if recorded and job.output_file and recorded.resolve() == job.output_file.resolve():
-        raise click.UsageError(f"the report would overwrite the baseline `{recorded}`")
 
     work: Work = _check
     if fix or diff:
         from onnxdoctor.commands.check import Repair, check
 
-        work = partial(check, repair=Repair(unsafe_fixes, diff, output))
+        work = partial(check, repair=Repair(unsafe_fixes, diff, output, len(job.models) > 1))
     # Nothing can vouch for what custom operators import, or for the code on a cluster.
     uncached = no_cache or fix or diff or job.custom_ops or job.scheduler
     cache = None if uncached else Cache.at(cache_dir)
-    run = partial(job.run, View("check"), work, kind=CheckResult, cache=cache)
+    run = partial(
+        job.run, View("check", everything=everything), work, kind=CheckResult, cache=cache
+    )
     if recorded is None:
         ctx.exit(run())
 
@@ -120,7 +105,7 @@ def command(
     if baseline:
         ctx.exit(run(review=Baseline.read(baseline).without_known))
     new = Baseline.to_update(recorded)
-    status = run(review=new.adopt)
+    status = run(review=lambda result: new.adopt(result, job.settings(result.path)))
     new.write()
     click.echo(f"Wrote the baseline `{click.format_filename(recorded)}`.", err=True)
     ctx.exit(status)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
-from onnxdoctor.core.settings import Selection, Settings, parse_shape
+from onnxdoctor.core.settings import Selection, Settings, StatedRoles, parse_shape
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.text import decode
 from onnxdoctor.support.wording import did_you_mean, quoted
@@ -28,6 +28,7 @@ FILE_NAMES = (".onnxdoctor.toml", "onnxdoctor.toml", "pyproject.toml")
 class Config:
     root: Path = Path()  # what its patterns are relative to
     settings: Settings = field(default_factory=Settings)
+    files: tuple[Path, ...] = ()  # that it was read from
     exclude: tuple[str, ...] = ()
     per_file_ignores: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
@@ -98,7 +99,7 @@ def load(path: Path) -> Config | None:
             document = tools["onnxdoctor"]
         elif shared:
             return None
-        return _interpret(_expect(document, dict, "tool.onnxdoctor", "a table"), path.parent)
+        return _interpret(_expect(document, dict, "tool.onnxdoctor", "a table"), path)
     except OSError as error:
         raise DoctorError(f"cannot read `{path}`: {error.strerror}") from None
     except (ValueError, RecursionError, DoctorError) as error:
@@ -146,6 +147,34 @@ def _table(read: Callable[[Any, str], T]) -> Callable[[Any, str], dict[str, T]]:
     }
 
 
+def _text(value: Any, key: str) -> str:
+    return _expect(value, str, key, "a string")
+
+
+def _flag(value: Any, key: str) -> bool:
+    return _expect(value, bool, key, "true or false")
+
+
+def _fields(
+    table: Any, readers: dict[str, Callable[[Any, str], Any]], prefix: str = ""
+) -> dict[str, Any]:
+    for key in _expect(table, dict, prefix.rstrip("."), "a table"):
+        if key not in readers:
+            hint = did_you_mean(key, readers) or f"; the keys are {', '.join(readers)}"
+            raise DoctorError(f"`{prefix}{key}` is not a setting{hint}")
+    return {
+        key.replace("-", "_"): readers[key](value, prefix + key) for key, value in table.items()
+    }
+
+
+def _roles(value: Any, key: str) -> StatedRoles:
+    readers: dict[str, Callable[[Any, str], Any]] = dict.fromkeys(
+        ("batch", "sequence", "positions"), _text
+    )
+    readers |= {"masks": _strings, "caches": _table(_text), "causal": _flag}
+    return StatedRoles(**_fields(value, readers, f"{key}."))
+
+
 _KEYS: dict[str, Callable[[Any, str], Any]] = {
     "select": _rules,
     "extend-select": _rules,
@@ -159,19 +188,16 @@ _KEYS: dict[str, Callable[[Any, str], Any]] = {
     ),
     "dims": _table(_size),
     "input-shapes": _table(_shape),
-    "weights": lambda value, key: _expect(value, bool, key, "true or false"),
+    "weights": _flag,
     "fail-on": _level,
+    "roles": _roles,
 }
 
 
-def _interpret(document: dict[str, Any], root: Path) -> Config:
-    for key in document:
-        if key not in _KEYS:
-            hint = did_you_mean(key, _KEYS) or f"; the keys are {', '.join(_KEYS)}"
-            raise DoctorError(f"`{key}` is not a setting{hint}")
-    given = {key.replace("-", "_"): _KEYS[key](value, key) for key, value in document.items()}
+def _interpret(document: dict[str, Any], file: Path) -> Config:
+    given = _fields(document, _KEYS)
     catalogue.validate(given.get("severity", ()), "in `severity`")
     given["targets"] = given.pop("target", ())
     selection = Selection(**{key: given.pop(key) for key in Selection._fields if key in given})
     own = {key: given.pop(key) for key in ("exclude", "per_file_ignores") if key in given}
-    return Config(root, replace(Settings(**given), selection=(selection,)), **own)
+    return Config(file.parent, replace(Settings(**given), selection=(selection,)), (file,), **own)

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnxdoctor.cli import options, runtime_options
+from onnxdoctor.cli.paths import expanded
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance
-from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean, series
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ FAIL_ON = ("interface", "structure", "weights")
 FAIL_ON_WITH_RUN = ("interface", "outputs")
 NO_LEVEL = "none"
 GIT_ABSENT = "."  # the mode that git gives a side that does not exist
+_GIT_NO_FILE = {"120000": "a link to", "160000": "a submodule at"}  # by mode
 
 
 def _levels(
@@ -46,7 +47,11 @@ def _levels(
 
 @click.command("diff")
 @click.argument(
-    "paths", metavar="A [B]", nargs=-1, type=click.Path(allow_dash=True, readable=False)
+    "paths",
+    metavar="A [B]",
+    nargs=-1,
+    type=click.Path(allow_dash=True, readable=False),
+    callback=expanded,
 )
 @click.option("--run", is_flag=True, help="Also run both, and find where their results part.")
 @click.option(
@@ -97,7 +102,8 @@ def command(
         _drive(paths, Job([], **shared), how if run else None, every=every)
         ctx.exit(CLEAN)
     if len(paths) == 1 and "GIT_DIFF_PATH_TOTAL" in os.environ and len(backends) == 1:
-        _print([f"{paths[0]}: unmerged"], Job([], **shared))
+        (job := Job([], **shared)).guard(paths)
+        _print([f"{paths[0]}: unmerged"], job)
         ctx.exit(CLEAN)
     run = run or len(paths) == 1
     _require_sense(len(paths), how, fail_on or (), run=run)
@@ -131,10 +137,7 @@ def _open_all(job: Job) -> list[Opened]:
 
     if [*job.paths].count(STDIN) > 1:
         raise click.UsageError("standard input can be only one of the models")
-    for path in job.paths:
-        if path != STDIN and Path(path).is_dir():
-            raise DoctorError(f"`{path}` is a folder; name a model in it")
-    assert job.models  # asking refuses a missing path, and a report that would overwrite a model
+    job.require_files()
     opened = [
         open_model(sys.stdin.buffer.read() if path == STDIN else path, job.settings(path))
         for path in job.paths
@@ -153,16 +156,21 @@ def _report(result: DiffResult, job: Job, gate: Sequence[str], *, every: bool) -
 
 
 def _is_from_git(paths: Sequence[str]) -> bool:
-    """An external diff gets: path, then file, hash and mode for each side; for a move, two more."""
-    return len(paths) in (7, 9) and all(re.fullmatch(r"\d{6}|\.", paths[at]) for at in (3, 6))
+    """It gets the path, and each side's file, hash and mode. A move adds one or two more."""
+    return len(paths) in (7, 8, 9) and all(re.fullmatch(r"\d{6}|\.", paths[at]) for at in (3, 6))
 
 
 def _drive(arguments: Sequence[str], job: Job, how: Run | None, *, every: bool) -> None:
     from onnxdoctor.commands.diff import diff, open_model
 
     path, old, _, old_mode, new, _, new_mode, *moved = arguments
+    job.guard([old, new])
     if GIT_ABSENT in (old_mode, new_mode):
         _print([f"{path}: {'added' if old_mode == GIT_ABSENT else 'deleted'}"], job)
+        return
+    if {old_mode, new_mode} & _GIT_NO_FILE.keys():
+        sides = (_git_side(file, mode) for file, mode in ((old, old_mode), (new, new_mode)))
+        _print([f"{path}: {' -> '.join(sides)}"], job)
         return
     settings = job.settings(path)
 
@@ -172,6 +180,16 @@ def _drive(arguments: Sequence[str], job: Job, how: Run | None, *, every: bool) 
 
     a, b = opened(old, f"a/{path}"), opened(new, f"b/{moved[0] if moved else path}")
     _report(diff(a, b, settings, how), job, (), every=every)
+
+
+def _git_side(file: str, mode: str) -> str:
+    """For a link, git hands over a file that holds where it leads."""
+    if mode not in _GIT_NO_FILE:
+        return "a file"
+    content = (
+        Path(file).readlink() if Path(file).is_symlink() else os.fsdecode(Path(file).read_bytes())
+    )
+    return f"{_GIT_NO_FILE[mode]} `{str(content).strip()}`"
 
 
 def _textconv(job: Job) -> None:

@@ -9,12 +9,15 @@ from typing import Any
 import click
 
 from onnxdoctor.cli import options
+from onnxdoctor.cli.paths import WRITTEN_MODEL
 from onnxdoctor.report.view import View
 
 
 @click.command("infer")
 @options.paths
-@click.option("--all", "everything", is_flag=True, help="List every value, however many.")
+@click.option(
+    "--all", "everything", is_flag=True, help="List every value and finding, however many."
+)
 @click.option(
     "--filter",
     "patterns",
@@ -24,7 +27,7 @@ from onnxdoctor.report.view import View
 )
 @click.option("--unknown", is_flag=True, help="List the values whose shape is not exact.")
 @click.option("--why", metavar="VALUE", multiple=True, help="Show how a value came by its type.")
-@click.option("-o", "--output", type=options.FILE, help="Save the model here, with its types.")
+@click.option("-o", "--output", type=WRITTEN_MODEL, help="Save the model here, with its types.")
 @options.ignore_declared
 @options.configuration
 @options.gate

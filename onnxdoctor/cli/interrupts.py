@@ -1,4 +1,4 @@
-"""Stopping a batch in good order."""
+"""Stopping in good order."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Interrupt(KeyboardInterrupt):
 
 @contextmanager
 def orderly() -> Iterator[None]:
-    """CI cancels a job with SIGTERM. Like Ctrl-C, it ends the workers and keeps the results."""
+    """CI cancels a job with SIGTERM. Like Ctrl-C, it unwinds: no worker or draft is left."""
     quiet_until = 0.0
 
     def interrupt(number: int, _frame: object) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,11 +16,14 @@ from onnxdoctor.batch import discover
 from onnxdoctor.batch.discover import STDIN
 from onnxdoctor.batch.dispatcher import Dispatcher, cores, is_light
 from onnxdoctor.batch.task import Batch, Task, Work
-from onnxdoctor.cli import interrupts, output
+from onnxdoctor.cli import output
 from onnxdoctor.cli.config import Config, Configs, matches
+from onnxdoctor.cli.paths import accesses
+from onnxdoctor.commands.guard import Access, guard
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.results import ModelResult, Pinnable
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+from onnxdoctor.core.rules.model.not_written import NOT_WRITTEN
 from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Selection, Settings
 from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.report.progress import ProgressBar
@@ -53,6 +56,7 @@ class Job:
     exit_zero: bool = False
     ignore_declared: bool = False
     weights: bool = False
+    tracked: bool = False
     targets: tuple[TargetName, ...] = ()
     selection: Selection = field(default_factory=Selection)
     files_from: str | None = None
@@ -60,7 +64,7 @@ class Job:
     force_exclude: bool = False
     shard: tuple[int, int] | None = None
     jobs: int | None = None
-    timeout: float = DEFAULT_TIMEOUT
+    timeout: float | None = None  # None where the user set no limit
     memory_limit: int | None = None
     scheduler: str | None = None
 
@@ -100,14 +104,31 @@ class Job:
             raise click.UsageError("standard input cannot be both a model and --files-from")
         named = [*self.paths, *(discover.listed_in(self.files_from) if self.files_from else ())]
         found = discover.discover(named, self._is_excluded, force_exclude=self.force_exclude)
-        report = self.output_file
-        if (
-            report
-            and report.exists()
-            and any(os.path.exists(path) and report.samefile(path) for path in found)
-        ):
-            raise DoctorError(f"the report would overwrite the model `{report}`")
+        self.guard(found)
         return discover.shard_of(found, *self.shard) if self.shard else found
+
+    def guard(self, models: Iterable[str]) -> None:
+        """Refuse an output that would cost a file. Asking for `models` does it."""
+        ctx = click.get_current_context()
+
+        def reads() -> Iterator[Access]:
+            yield from accesses(ctx, writes=False)
+            if self.files_from not in (None, STDIN):
+                yield Access(Path(str(self.files_from)), "--files-from")
+            for path in models:
+                yield Access(
+                    Path("/dev/stdin" if path == STDIN else path), "the model", is_model=True
+                )
+                yield from (Access(file, "the configuration") for file in self._config(path).files)
+
+        guard(reads(), list(accesses(ctx, writes=True)))
+
+    def require_files(self) -> None:
+        """For a command that searches no folder."""
+        for path in self.paths:
+            if path != STDIN and os.path.isdir(path):
+                raise DoctorError(f"`{path}` is a folder; name a model in it")
+        _ = self.models
 
     def settings(self, path: str) -> Settings:
         """The command line, laid over the configuration that applies to this path."""
@@ -121,6 +142,7 @@ class Job:
                 input_shapes={**base.input_shapes, **self.input_shapes},
                 targets=self.targets or base.targets,
                 weights=self.weights or base.weights,
+                tracked=self.tracked,
                 ignore_declared=self.ignore_declared,
                 custom_ops=self.custom_ops,
                 fail_on=Severity(self.fail_on or base.fail_on),
@@ -146,13 +168,20 @@ class Job:
         """`kind` is the class of the results, for a model that is lost with its worker."""
         for path in self.models:
             self._config(path)  # a bad one stops the job before it starts
-        batch = Batch(view.command, work, kind, os.getcwd(), self.timeout, self.memory_limit)
+        batch = Batch(
+            view.command,
+            work,
+            kind,
+            os.getcwd(),
+            self.timeout or DEFAULT_TIMEOUT,
+            self.memory_limit,
+        )
         bar = ProgressBar(len(self.models))
         jobs = max(1, min(self.jobs or cores(), len(self.models)))
         dispatcher = Dispatcher(
             batch, self._needs_no_workers(), jobs, self.scheduler, cache, bar.update
         )
-        with nullcontext() if dispatcher.in_process else interrupts.orderly(), closing(dispatcher):
+        with closing(dispatcher):
             results = self._judged(map(review, dispatcher.results(map(self._task, self.models))))
             try:
                 output.report(results, self.output_format, view, self.output_file, bar.around)
@@ -162,7 +191,7 @@ class Job:
 
     def _needs_no_workers(self) -> bool:
         """Only a worker can be held to a limit, and code from --custom-ops may need one."""
-        limited = self.memory_limit is not None or self.timeout != DEFAULT_TIMEOUT
+        limited = self.memory_limit is not None or self.timeout is not None
         shared_out = len(self.models) > 1 and ((self.jobs or 1) > 1 or bool(self.custom_ops))
         return not (limited or shared_out or self.scheduler) and is_light(self.models)
 
@@ -174,17 +203,19 @@ class Job:
         pinnable: Pinnable | None = None
         pinned = (self.dims or self.input_shapes) and not self.shard  # it may fit another shard
         for index, result in enumerate(results, 1):
-            self._status = max(self._status, self._status_of(result))
+            result = self._gated(result)
             if pinned and result.pinnable is not None:
                 pinnable = result.pinnable.merged(pinnable or Pinnable())
             if index == len(self.models) and pinnable is not None:
                 pinnable.require(self.dims, self.input_shapes)
             yield result
 
-    def _status_of(self, result: ModelResult) -> int:
-        if result.has(INTERNAL_ERROR):
-            return CANNOT_DO
+    def _gated(self, result: ModelResult) -> ModelResult:
         gate = self.settings(result.path).fail_on
-        failing = any(diagnostic.severity.reaches(gate) for diagnostic in result.diagnostics)
-        pending = bool(getattr(result, "diff", None))
-        return FINDINGS if (failing or pending) and not self.exit_zero else CLEAN
+        failing = any(diagnostic.fails(gate) for diagnostic in result.diagnostics)
+        if result.has(INTERNAL_ERROR, NOT_WRITTEN):
+            self._status = CANNOT_DO
+        elif (failing or getattr(result, "diff", None)) and not self.exit_zero:
+            self._status = max(self._status, FINDINGS)
+            return replace(result, fails_gate=True)
+        return result

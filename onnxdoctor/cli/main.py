@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from onnxdoctor.cli import interrupts, streams
 from onnxdoctor.cli.help import Documented, write_examples
 from onnxdoctor.support import onnx_shortcut
 from onnxdoctor.support.errors import DoctorError
@@ -32,7 +33,8 @@ class Program(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with interrupts.orderly():
+                return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except KeyboardInterrupt as interrupt:
@@ -70,9 +72,7 @@ def program() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):  # a legacy encoding must not stop a report
-            stream.reconfigure(errors="replace")
+    streams.prepare()
     onnx_shortcut.allow()
     gc.set_threshold(100_000)  # a large graph is many small objects, and none is garbage
-    program(prog_name="onnxdoctor")
+    program(prog_name="onnxdoctor", windows_expand_args=False)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 # By the option's long name. One that is not listed is the command's own, and comes first.
 GROUPS = {
-    "Rules": "--select --extend-select --ignore",
+    "Rules": "--select --extend-select --ignore --no-probes",
     "Repair": "--fix --unsafe-fixes --diff",
     "Inputs": "--inputs --input --seed",
     "Runtime": "--backend --provider --optimization --threads",
     "Comparison": "--expect --rtol --atol",
     "Model": "--dim --input-shape --ignore-declared --custom-ops",
     "Gate": "--fail-on --exit-zero --baseline --write-baseline",
-    "Files": "--files-from --exclude --force-exclude --shard",
+    "Files": "--files-from --exclude --force-exclude --shard --tracked",
     "Execution": "--jobs --timeout --memory-limit --scheduler --no-cache --cache-dir",
     "Report": "--output-format --output-file",
     "General": "--config --isolated --version --help",

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar
 
 import click
 
+from onnxdoctor.cli.paths import READ, WRITTEN, expanded
 from onnxdoctor.core.settings import DEFAULT_TIMEOUT, parse_shape
 from onnxdoctor.report.formats import FORMATS
 from onnxdoctor.support.errors import DoctorError
@@ -18,8 +19,6 @@ from onnxdoctor.targets.names import parse_targets
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
 
-FILE = click.Path(dir_okay=False, path_type=Path)
-EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 MAX_TIMEOUT = 1e6  # about what a system's timers can count
 
@@ -68,7 +67,11 @@ def output(command: str) -> Callable[[Function], Function]:
             default="rich",
             help=f"rich (the default), {series(others, 'or', len(others))}.",
         ),
-        click.option("--output-file", type=FILE, help="Write the report to this file."),
+        click.option(
+            "--output-file",
+            type=WRITTEN,
+            help="Write the report to this file; - is standard output.",
+        ),
     )
 
 
@@ -92,11 +95,11 @@ def configuration(function: Function) -> Function:
         ),
         click.option(
             "--custom-ops",
-            type=EXISTING_FILE,
+            type=READ,
             multiple=True,
             help="A Python file that defines operators, or an onnxruntime library.",
         ),
-        click.option("--config", type=EXISTING_FILE, help="Use this configuration file."),
+        click.option("--config", type=READ, help="Use this configuration file."),
         click.option("--isolated", is_flag=True, help="Use no configuration file."),
     )
     return decorate(function)
@@ -106,9 +109,9 @@ def gate(function: Function) -> Function:
     decorate: Decorator[Function] = stacked(
         click.option(
             "--fail-on",
-            type=click.Choice(("error", "warning")),
+            type=click.Choice(("error", "warning", "info")),
             metavar="SEVERITY",
-            help="Exit 1 on error (the default), or on warning too.",
+            help="Exit 1 on error (the default), warning, or info: what was not checked.",
         ),
         click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found."),
     )
@@ -169,7 +172,7 @@ def batch(function: Function) -> Function:
             metavar="N",
             help="Use N worker processes.  [default: one a core]",
         ),
-        time_limit("model", DEFAULT_TIMEOUT),
+        time_limit("model"),
         click.option(
             "--memory-limit",
             metavar="SIZE",
@@ -184,19 +187,22 @@ def batch(function: Function) -> Function:
 
 
 paths = click.argument(  # `Job` asks for one, unless there is --files-from
-    "paths", metavar="PATH...", nargs=-1, type=click.Path(allow_dash=True, readable=False)
+    "paths",
+    metavar="PATH...",
+    nargs=-1,
+    type=click.Path(allow_dash=True, readable=False),
+    callback=expanded,
 )
 ignore_declared = click.option(
     "--ignore-declared", is_flag=True, help="Never take a type from value_info or from an output."
 )
 
 
-def time_limit(of_each: str, default: float | None = None) -> Callable[[Function], Function]:
+def time_limit(of_each: str) -> Callable[[Function], Function]:
     return click.option(
         "--timeout",
         type=float,
         metavar="SECONDS",
-        default=default,
         callback=_seconds,
         help=f"The time limit for each {of_each}.  [default: {DEFAULT_TIMEOUT:g}]",
     )
@@ -209,4 +215,43 @@ targets = click.option(
     multiple=True,
     callback=lambda _ctx, _option, given: parse_targets(given),
     help="Say whether the model will load there, as in onnxruntime==1.18. Repeatable.",
+)
+
+
+everything = click.option(
+    "--all", "everything", is_flag=True, help="Show every finding, however many."
+)
+
+
+# Every command takes these, so that a script can pass them to all. They mean nothing to this one.
+ignored_by_explain = stacked(
+    *(
+        click.option(flag, multiple=True, hidden=True)
+        for flag in ("--dim", "--input-shape", "--custom-ops", "--config")
+    ),
+    click.option("--isolated", is_flag=True, hidden=True),
+)
+
+
+def _rules(_ctx: click.Context, option: click.Parameter, given: Sequence[str]) -> tuple[str, ...]:
+    names = tuple(name for text in given for name in text.replace(",", " ").split())
+    if names:
+        from onnxdoctor.core import catalogue
+
+        catalogue.validate(names, option.opts[0])
+    return names
+
+
+_rule_option = partial(
+    click.option,
+    metavar="RULES",
+    multiple=True,
+    callback=_rules,
+    shell_complete=complete_rules,
+)
+
+selection = stacked(
+    _rule_option("--select", help="Only these rules or families, comma-separated."),
+    _rule_option("--extend-select", help="These rules or families too."),
+    _rule_option("--ignore", help="Not these rules or families."),
 )

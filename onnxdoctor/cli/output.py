@@ -11,7 +11,7 @@ from typing import Any
 from onnxdoctor.report import formats
 from onnxdoctor.report.view import View
 from onnxdoctor.support.errors import DoctorError
-from onnxdoctor.support.files import write_atomically
+from onnxdoctor.support.files import write_as_it_comes, write_atomically
 
 
 def report(
@@ -24,7 +24,7 @@ def report(
     """`around` wraps the pieces that go to standard output."""
     pieces = formats.render(subject, form, view._replace(plain=file is not None))
     if file is not None and form in formats.STREAMED:
-        _stream(pieces, file)
+        write_as_it_comes(file, (piece.encode() for piece in pieces))
     else:
         write(pieces if file else around(pieces), file)
 
@@ -42,14 +42,3 @@ def write(pieces: Iterable[str], file: Path | None) -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if not isinstance(error, BrokenPipeError):
                 raise DoctorError(f"cannot write the report: {error.strerror}") from None
-
-
-def _stream(pieces: Iterable[str], file: Path) -> None:
-    """Straight into the file, so that an interrupted batch keeps what it finished."""
-    try:
-        with file.open("wb") as lines:
-            for piece in pieces:
-                lines.write(piece.encode())
-                lines.flush()
-    except OSError as error:
-        raise DoctorError(f"cannot write `{file}`: {error.strerror or error}") from None

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnxdoctor.cli import options, runtime_options
+from onnxdoctor.cli.paths import WRITTEN_MODEL, Used
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance
-from onnxdoctor.support.errors import DoctorError
 
 if TYPE_CHECKING:
-    from onnxdoctor.cli.job import Job
     from onnxdoctor.commands.reduce import Request
 
 
@@ -31,10 +30,10 @@ def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> st
 
 @click.command("reduce")
 @click.argument("path", metavar="MODEL", type=click.Path(allow_dash=True, readable=False))
-@click.option("-o", "--output", type=options.FILE, required=True, help="Write the model here.")
+@click.option("-o", "--output", type=WRITTEN_MODEL, required=True, help="Write the model here.")
 @click.option(
     "--save-inputs",
-    type=click.Path(path_type=Path),
+    type=Used(writes=True, role="input"),
     metavar="FILE_OR_DIR",
     help="Write its inputs here.  [default: beside it]",
 )
@@ -101,7 +100,11 @@ def command(
         _show_progress,
     )
     _require_sense(request)
-    _require_room(job, request)
+    job.require_files()
+    if save_inputs:  # before the search, which may be long
+        from onnxdoctor.runtime.storage.files import require_savable
+
+        require_savable(save_inputs)
     try:
         content = sys.stdin.buffer.read() if path == STDIN else path
         result = reduce(content, job.settings(path), request)
@@ -124,24 +127,6 @@ def _require_sense(request: Request) -> None:
         raise click.UsageError("--match goes with --test")
     if request.run.tolerance != Tolerance() and len(backends) != 2:
         raise click.UsageError("--rtol and --atol go with two ways to run")
-
-
-def _require_room(job: Job, request: Request) -> None:
-    """Before the search, which may be long."""
-    from onnxdoctor.runtime.storage.files import require_savable
-
-    if Path(job.paths[0]).is_dir():
-        raise DoctorError(f"`{job.paths[0]}` is a folder; name a model in it")
-    if request.save_inputs:
-        require_savable(request.save_inputs)
-    given = filter(None, (*map(Path, job.models), request.run.source.path))
-    taken = {path.resolve() for path in given}
-    for path in filter(None, (request.output, request.save_inputs, job.output_file)):
-        if path.resolve() in taken:
-            raise DoctorError(f"`{path}` is read or written already; choose another name")
-        if not path.parent.is_dir():
-            raise DoctorError(f"cannot write `{path}`: its folder does not exist")
-        taken.add(path.resolve())
 
 
 def _show_progress(trials: int, nodes: int) -> None:

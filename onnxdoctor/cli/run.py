@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from onnxdoctor.cli import options, runtime_options
+from onnxdoctor.cli.paths import Used
+from onnxdoctor.core.settings import Selection
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance, Watch
 
-if TYPE_CHECKING:
-    from onnxdoctor.cli.job import Job
-
-_TARGET = click.Path(path_type=Path)
 _GOES_WITH = {
     "rtol": "expect",
     "atol": "expect",
@@ -33,18 +31,25 @@ _GOES_WITH = {
 @runtime_options.backends
 @click.option(
     "--expect",
-    type=runtime_options.EXISTING_PATH,
+    type=Used(writes=False, role="output"),
     metavar="FILE_OR_DIR",
     help="Compare the outputs with these: .npz, .json or a test_data_set_N folder.",
 )
 @runtime_options.tolerances
 @click.option(
     "--save-inputs",
-    type=_TARGET,
+    type=Used(writes=True, role="input"),
     metavar="FILE_OR_DIR",
     help="Keep what was fed, as .npz, .json or a folder of .pb files.",
 )
-@click.option("--save-outputs", type=_TARGET, metavar="FILE_OR_DIR", help="Keep what came out.")
+@click.option(
+    "--save-outputs",
+    type=Used(writes=True, role="output"),
+    metavar="FILE_OR_DIR",
+    help="Keep what came out.",
+)
+@click.option("--no-probes", is_flag=True, help="Make one run only.")
+@options.selection
 @click.option("--trace", is_flag=True, help="Show each node's actual inputs and outputs.")
 @click.option(
     "--filter",
@@ -70,6 +75,7 @@ _GOES_WITH = {
 @options.configuration
 @options.gate
 @options.batch
+@options.everything
 @options.output("run")
 @click.pass_context
 def command(
@@ -82,10 +88,15 @@ def command(
     tolerance: Tolerance,
     save_inputs: Path | None,
     save_outputs: Path | None,
+    no_probes: bool,
+    select: tuple[str, ...],
+    extend_select: tuple[str, ...],
+    ignore: tuple[str, ...],
     trace: bool,
     profile: bool,
     runs: int,
     warmup: int,
+    everything: bool,
     **shared: Any,
 ) -> None:
     """Execute a model, and say which node went wrong."""
@@ -104,30 +115,31 @@ def command(
     from onnxdoctor.commands.run import RunOptions, run
     from onnxdoctor.runtime.result import RunResult
 
-    job = Job(**shared)
-    _check_targets(job, save_inputs, save_outputs, expect)
-    watch = Watch(
-        expect, tolerance, patterns if trace else None, (warmup, runs) if profile else None
-    )
-    if len(job.models) > 1 and job.jobs != 1:  # the cores are shared out among the models
-        backend = backend.tuned(threads=backend.options.get("threads") or 1)
-    chosen = RunOptions(source, backend, watch, job.timeout, save_inputs, save_outputs)
-    view = View("run", brief=len(job.models) > 1 and not (trace or profile))
-    ctx.exit(job.run(view, partial(run, options=chosen), kind=RunResult))
-
-
-def _check_targets(
-    job: Job, inputs: Path | None, outputs: Path | None, expect: Path | None
-) -> None:
-    for option, path in (("--save-inputs", inputs), ("--save-outputs", outputs)):
+    job = Job(selection=Selection(select or None, extend_select, ignore), **shared)
+    for option, path in (("--save-inputs", save_inputs), ("--save-outputs", save_outputs)):
         if path is not None:
             from onnxdoctor.runtime.storage.files import require_savable
 
             job.require_one_model(option)
             require_savable(path)
-            if path.resolve() == Path(job.models[0]).resolve():
-                raise click.UsageError(f"{option} would overwrite the model")
-    if outputs and expect and outputs.resolve() == expect.resolve():
-        raise click.UsageError("--save-outputs would overwrite what is expected")
-    if outputs and inputs and outputs.suffix and outputs.resolve() == inputs.resolve():
-        raise click.UsageError("--save-inputs and --save-outputs name one file")
+    watch = Watch(
+        expect,
+        tolerance,
+        patterns if trace else None,
+        (warmup, runs) if profile else None,
+        not no_probes,
+    )
+    if len(job.models) > 1 and job.jobs != 1:  # the cores are shared out among the models
+        backend = backend.tuned(threads=backend.options.get("threads") or 1)
+    chosen = RunOptions(
+        source,
+        backend,
+        watch,
+        job.timeout,
+        save_inputs,
+        save_outputs,
+        job.selection,
+        job.memory_limit,
+    )
+    view = View("run", everything=everything, brief=len(job.models) > 1 and not (trace or profile))
+    ctx.exit(job.run(view, partial(run, options=chosen), kind=RunResult))

@@ -9,18 +9,16 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import product
 from math import isfinite
-from pathlib import Path
 from typing import Any
 
 import click
 
 from onnxdoctor.cli.options import Decorator, stacked
+from onnxdoctor.cli.paths import Used
 from onnxdoctor.core.target_names import provider_name
 from onnxdoctor.runtime.backend import DEFAULT, NAMES, OPTIMIZATIONS, Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, Tolerance
 from onnxdoctor.support.wording import series
-
-EXISTING_PATH = click.Path(exists=True, path_type=Path)
 
 
 def _gathered(
@@ -90,7 +88,7 @@ inputs = _gathered(
     ("inputs", "named_inputs", "seed"),
     click.option(
         "--inputs",
-        type=EXISTING_PATH,
+        type=Used(writes=False, role="input"),
         metavar="FILE_OR_DIR",
         help="Feed these: .npz, .json or a test_data_set_N folder. The rest are generated.",
     ),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -9,18 +10,23 @@ from typing import NamedTuple
 from onnxdoctor.commands.common import examine, pinnable, subject_of
 from onnxdoctor.core.diagnostics import Diagnostic
 from onnxdoctor.core.results import CheckResult
+from onnxdoctor.core.rules.model.not_written import NOT_WRITTEN
 from onnxdoctor.core.settings import Settings
+from onnxdoctor.inference.protos import is_followed
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.model import external
+from onnxdoctor.model import external, tensors, wire
+from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
+from onnxdoctor.support.errors import DoctorError
 
 
 class Repair(NamedTuple):
     unsafe: bool = False
     preview: bool = False  # give a diff, and write nothing
     output: Path | None = None  # None for in place
+    in_batch: bool = False  # so a model that cannot be written costs only that one
 
 
 def check(source: Source, settings: Settings, repair: Repair | None = None) -> CheckResult:
@@ -29,18 +35,24 @@ def check(source: Source, settings: Settings, repair: Repair | None = None) -> C
 
 def _check(settings: Settings, repair: Repair | None, model: Model, path: str) -> CheckResult:
     fixed: list[Diagnostic] = []
-    diff = None
-    if repair is not None:
-        model, fixed, diff = _repair(model, path, settings, repair)
+    diff, refusals = None, []
+    try:
+        if repair is not None:
+            model, fixed, diff = _repair(model, path, settings, repair)
+    except DoctorError as error:
+        if repair is None or not repair.in_batch:
+            raise
+        refusals = [Finding(NOT_WRITTEN, str(error), "write a copy with -o, or mend that first")]
     subject = subject_of(model, settings)
     return CheckResult(
         path=path,
-        diagnostics=engine.diagnose(engine.find(subject), settings),
+        diagnostics=engine.diagnose(refusals + engine.find(subject), settings),
         pinnable=pinnable(subject),
         fixed=tuple(fixed),
         diff=diff,
         targets=tuple(target.label for target in subject.targets),
         data_files=_data_files(subject),
+        read=tuple(_read(subject)),
     )
 
 
@@ -53,6 +65,23 @@ def _data_files(subject: Subject) -> tuple[str, ...] | None:
         except external.ExternalDataError:
             return None
     return tuple(sorted(locations))
+
+
+def _read(subject: Subject) -> Iterator[tuple[str, int, int]]:
+    """The model's file but for its weights, and the tensors whose elements inference may read."""
+    model, start, weights = subject.model, 0, []
+    for stored in subject.tensors:
+        is_lazy = stored.has_external_data or wire.placeholder(stored.proto.raw_data)
+        extent = tensors.raw_extent(stored.proto, model) if is_lazy else None
+        if extent is None or not isinstance(extent.source, Path):
+            continue
+        if is_followed(stored.proto) or stored.sparse:
+            yield str(extent.source), extent.offset, extent.length
+        if extent.source == model.origin.blob.source:
+            weights.append(extent)
+    for _, offset, length in (*sorted(weights), (None, model.origin.blob.length, 0)):
+        yield str(model.origin.path), start, max(offset - start, 0)
+        start = offset + length
 
 
 def _repair(

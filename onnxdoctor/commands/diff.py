@@ -27,7 +27,7 @@ from onnxdoctor.support.wording import plural, quoted
 
 if TYPE_CHECKING:  # without --run, numpy is not imported
     from onnxdoctor.diff.running.paired import PairedRun
-    from onnxdoctor.diff.running.sides import Side
+    from onnxdoctor.runtime.pairs.sides import Side
     from onnxdoctor.runtime.runner import Outcome
 
 
@@ -82,9 +82,9 @@ def run_both(
         ours.preload()  # the workers start while the graphs are aligned and numpy is imported
         theirs.preload()
         from onnxdoctor.diff.running.feeding import Feeder
-        from onnxdoctor.diff.running.judging import Judge
         from onnxdoctor.diff.running.paired import run_pair
         from onnxdoctor.runtime.inputs.choose import CannotGenerateError
+        from onnxdoctor.runtime.pairs.judging import Judge
 
         comparison = static.compare(a, b)
         pins = Pins(settings.dims, settings.input_shapes)

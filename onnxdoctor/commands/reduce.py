@@ -12,9 +12,6 @@ from onnxdoctor.commands.common import examine, pinnable, subject_of
 from onnxdoctor.commands.diff import Run, run_both
 from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Settings
-from onnxdoctor.diff.running.judging import Judge
-from onnxdoctor.diff.running.optimiser import without
-from onnxdoctor.diff.running.sides import Side, run_all
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint.subject import Subject
@@ -29,6 +26,9 @@ from onnxdoctor.reduce.user_test import UserTest
 from onnxdoctor.runtime import trials
 from onnxdoctor.runtime.backend import DEFAULT
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, choose
+from onnxdoctor.runtime.pairs.judging import Judge
+from onnxdoctor.runtime.pairs.optimiser import without
+from onnxdoctor.runtime.pairs.sides import Side, run_all
 from onnxdoctor.runtime.runner import Ending, Runner
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import series

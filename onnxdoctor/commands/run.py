@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
-from onnxdoctor.core.settings import Settings
+from onnxdoctor.core.catalogue import is_selected
+from onnxdoctor.core.settings import Selection, Settings
 from onnxdoctor.inference.rules.shapes.pinned_shape import PINNED_SHAPE
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
@@ -32,6 +33,8 @@ class RunOptions(NamedTuple):
     timeout: float | None = None  # for all that is run of one model
     save_inputs: Path | None = None
     save_outputs: Path | None = None
+    selection: Selection = Selection()  # the command line's
+    memory_limit: int | None = None
 
 
 def run(source: Source, settings: Settings, options: RunOptions | None = None) -> RunResult:
@@ -42,6 +45,7 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
     backend = options.backend.tuned(custom_ops=settings.custom_ops)
     with Runner(model, backend, options.timeout) as runner:
         runner.deadline = time.monotonic() + runner.timeout
+        runner.memory_limit = options.memory_limit
         runner.preload()
         # These import numpy, which takes as long as the worker needs for most models.
         from onnxdoctor.runtime import examination
@@ -52,8 +56,15 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         result = partial(RunResult, path=path, backend=backend, pinnable=pinnable(subject))
         if unfit := [f for f in subject.analysis.findings if f.rule is PINNED_SHAPE]:
             return result(diagnostics=engine.diagnose(unfit, settings))
+        chosen = _for_run(settings, options.selection)
         try:
-            found = examination.examine(runner, subject, options.source, options.watch)
+            found = examination.examine(
+                runner,
+                subject,
+                options.source,
+                options.watch,
+                lambda rule: is_selected(rule, chosen),
+            )
         except CannotGenerateError as error:
             return result(diagnostics=engine.diagnose([_not_run(subject, *error.args)], settings))
     inputs, outcome = found.inputs, found.outcome
@@ -61,10 +72,20 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         from onnxdoctor.runtime.storage.files import save
 
         if options.save_inputs:
-            save(options.save_inputs, inputs.values, "input")
+            # Outputs that are saved too must stay those of the inputs beside them.
+            witness = None if options.save_outputs or not inputs.generated else found.witness
+            found.notes += [
+                f"`{options.save_inputs}` has the inputs on which a probe failed"
+            ] * bool(witness)
+            save(options.save_inputs, witness or inputs.values, "input")
         if options.save_outputs and outcome.failure is None:
             save(options.save_outputs, outcome.values, "output")
-    findings = found.findings if outcome.failure else _not_ignored(found.findings, settings)
+    findings = [
+        f
+        for f in found.findings
+        if (outcome.failure and f.rule.family != "suspect")
+        or (is_selected(f.rule, chosen) and not engine.is_ignored_at_node(f, settings))
+    ]
     labels = subject.analysis.sizes
     return result(
         diagnostics=engine.diagnose(findings, settings),
@@ -75,6 +96,8 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         outputs={name: summarise(value, HISTOGRAM_BINS) for name, value in outcome.values.items()},
         seconds=None if outcome.failure else outcome.seconds,
         comparisons=found.comparisons,
+        notes=tuple(found.notes),
+        probes=tuple(found.probes),
         trace=found.trace,
         profile=found.profile,
     )
@@ -86,13 +109,9 @@ def _not_run(subject: Subject, name: str, reason: str) -> Finding:
     return Finding(RUN_FAILED, message, cure, subject.model.main, name)
 
 
-def _not_ignored(findings: list[Finding], settings: Settings) -> list[Finding]:
-    """`ignore` counts. A `select` is written for `check`, and must not make every run a pass."""
-    layers = tuple(layer._replace(select=None) for layer in settings.selection)
-    ignoring = replace(settings, selection=layers)
-    return [
-        finding
-        for finding in findings
-        if engine.is_selected(finding.rule, ignoring)
-        and not engine.is_ignored_at_node(finding, settings)
-    ]
+def _for_run(settings: Settings, own: Selection) -> Settings:
+    """A configuration's `select` is written for `check`, and must not make every run a pass."""
+    layers = (
+        layer if layer == own else layer._replace(select=None) for layer in settings.selection
+    )
+    return replace(settings, selection=tuple(layers))

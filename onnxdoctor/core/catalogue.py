@@ -8,11 +8,14 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+from onnxdoctor.core.results import ALWAYS_ON
 from onnxdoctor.core.rule import Rule
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean
 
 ALL = "ALL"
+_SECOND_FAMILY = {"baked-in-size": "suspect"}  # it was released in `shapes`, and stays there
 _LAYERS = ("core", "inference", "lint", "runtime")
 
 
@@ -64,5 +67,17 @@ def validate(names: Iterable[str], where: str) -> None:
 
 def closeness(rule: str, names: Iterable[str]) -> int:
     """How exactly the selectors name a rule: itself, its family, all, or not at all (0)."""
-    levels = {ALL: 1, families()[rule]: 2, rule: 3}
+    levels = {ALL: 1, families()[rule]: 2, _SECOND_FAMILY.get(rule, rule): 2, rule: 3}
     return max((levels.get(name, 0) for name in names), default=0)
+
+
+def is_selected(rule: Rule, settings: Settings) -> bool:
+    """The closest selector wins, and a later layer overrules an earlier one."""
+    selected = True
+    for layer in settings.selection:
+        if layer.select is not None:
+            selected = False
+        on = closeness(rule.name, (*(layer.select or ()), *layer.extend_select))
+        off = closeness(rule.name, layer.ignore)
+        selected = on > off if on or off else selected
+    return selected or rule in ALWAYS_ON

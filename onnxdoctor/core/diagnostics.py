@@ -89,6 +89,11 @@ class Diagnostic:
     def fixable(self) -> bool:
         return self.fix is not None
 
+    def fails(self, gate: Severity) -> bool:
+        """What a target merely remarks on, such as the oldest release that fits, fails no gate."""
+        is_remark = self.severity is Severity.INFO and self.target and not self.unchecked
+        return self.severity.reaches(gate) and not is_remark
+
     @property
     def identity(self) -> FindingKey:
         at = self.location

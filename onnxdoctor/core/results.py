@@ -10,6 +10,7 @@ from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.rules.model.crashed import CRASHED
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+from onnxdoctor.core.rules.model.not_written import NOT_WRITTEN
 from onnxdoctor.core.rules.model.timeout import TIMEOUT
 from onnxdoctor.core.rules.model.unreadable_model import UNREADABLE_MODEL
 from onnxdoctor.core.valuetypes import Size, ValueType, type_json
@@ -21,7 +22,11 @@ _STATUS_RULES = {
     CRASHED: Status.CRASHED,
     TIMEOUT: Status.TIMEOUT,
 }
-ALWAYS_ON = (INTERNAL_ERROR, *_STATUS_RULES)  # without them, a model never examined would pass
+ALWAYS_ON = (
+    INTERNAL_ERROR,
+    NOT_WRITTEN,
+    *_STATUS_RULES,
+)  # without them, a model never examined would pass
 
 
 class Pinnable(NamedTuple):
@@ -47,10 +52,16 @@ class ModelResult:
     path: str
     diagnostics: tuple[Diagnostic, ...] = ()
     pinnable: Pinnable | None = None  # None if the model was not read
+    fails_gate: bool = False  # set by the command line, which has the gate
 
     @property
     def errors(self) -> list[Diagnostic]:
         return [d for d in self.diagnostics if d.severity is Severity.ERROR]
+
+    @property
+    def standing(self) -> str:
+        """The status for a reader, who must not see "ok" beside a gate that fails."""
+        return "fails the gate" if self.ok and self.fails_gate else self.status.value
 
     def has(self, *rules: Rule) -> bool:
         return any(d.rule == rule.name for d in self.diagnostics for rule in rules)
@@ -79,6 +90,7 @@ class CheckResult(ModelResult):
     baselined: int = 0  # findings left out because a baseline has them
     # The external data that the result rests on, for the cache. None if some could not be opened.
     data_files: tuple[str, ...] | None = None
+    read: tuple[tuple[str, int, int], ...] = ()  # the bytes that it rests on: file, offset, length
 
     def verdict(self, target: str) -> str:
         """Whether it will run there. A fault of the model itself stands in every target's way."""

@@ -20,8 +20,10 @@ class Rule:
     severity: Severity
     check: Callable[..., Iterable[Any]] | None = None  # from a Subject to its Findings
     fix: Callable[..., None] | None = None  # edits a Model, given the Findings that have a detail
+    probe: Callable[..., Any] | None = None  # from a Bench to a Finding, or to what held, in words
     safe: bool = True  # the fix cannot change what a working model computes
     with_infer: bool = False  # `infer` runs the check too, since it explains unknown types
+    needs: str | None = None  # the setting without which it finds nothing
     at_load: bool = False  # it keeps a model from loading, whether or not the node would ever run
 
     @cached_property

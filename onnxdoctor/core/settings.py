@@ -24,6 +24,18 @@ class Selection(NamedTuple):
 
 
 @dataclass(frozen=True)
+class StatedRoles:
+    """What configuration says that axes and inputs are for. None leaves it to be worked out."""
+
+    batch: str | None = None  # the name of a size; empty for none
+    sequence: str | None = None
+    masks: tuple[str, ...] | None = None  # inputs
+    positions: str | None = None
+    caches: Mapping[str, str] = field(default_factory=dict)  # from an input to its output
+    causal: bool | None = None
+
+
+@dataclass(frozen=True)
 class Settings:
     selection: tuple[Selection, ...] = ()
     severity: Mapping[str, Severity] = field(default_factory=dict)  # by rule or family
@@ -31,7 +43,9 @@ class Settings:
     dims: Mapping[str, int] = field(default_factory=dict)
     input_shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     targets: tuple[TargetName, ...] = ()
+    roles: StatedRoles = StatedRoles()
     weights: bool = False
+    tracked: bool = False  # git must track the external data
     ignore_declared: bool = False
     custom_ops: tuple[Path, ...] = ()  # only ever from the command line or the API
     fail_on: Severity = Severity.ERROR

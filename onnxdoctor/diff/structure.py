@@ -102,7 +102,8 @@ class _Wiring:
 
     def changes(self, a: Op, b: Op) -> Iterator[Change]:
         moved = [
-            f"{f'input {slot} ' if a.node else ''}is {_spelled(new)}, and was {_spelled(old)}"
+            f"{f'input {slot} ' if a.node else ''}is {_spelled(new, old)}, "
+            f"and was {_spelled(old, new)}"
             for slot, (old, new) in enumerate(operand_pairs(a, b))
             if not self._is_same(old, new)
         ]
@@ -131,5 +132,15 @@ class _Wiring:
         return is_merged or other.partner in self._intake.get(made.op, ())
 
 
-def _spelled(ref: Ref | None) -> str:
-    return f"`{ref.name}`" if ref else "absent"
+def _spelled(ref: Ref | None, other: Ref | None) -> str:
+    """One name can be two values, and then their makers tell them apart."""
+    if ref is None or other is None or ref.name != other.name:
+        return f"`{ref.name}`" if ref else "absent"
+    maker = (
+        ref.op.node.short_label
+        if ref.op.node
+        else "an initializer"
+        if ref.op.weight
+        else "an input"
+    )
+    return f"`{ref.name}` from {maker}"

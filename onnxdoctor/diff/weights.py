@@ -152,7 +152,9 @@ def difference(a: Weight, b: Weight) -> Difference:
     """Of two weights that are not equal."""
     retyped = f"{a.dtype} -> {b.dtype}" if a.dtype != b.dtype else ""
     pattern = retyped or "values changed"
-    numeric = not retyped or {a.dtype, b.dtype} <= dtypes.FLOATS
+    # Integers in the place of floats are quantised, and no distance means anything.
+    is_integer = {a.dtype, b.dtype} <= dtypes.INTEGER_RANGE.keys()
+    numeric = not retyped or is_integer or {a.dtype, b.dtype} <= dtypes.FLOATS
     found = None
     if a.shape == b.shape and numeric and not (a.indices or b.indices):
         from onnxdoctor.diff.drift import measure  # only a changed weight pays for numpy
@@ -161,7 +163,15 @@ def difference(a: Weight, b: Weight) -> Difference:
         found = measure(stored_chunks(a.tensor, a.model), stored_chunks(b.tensor, b.model), a.shape)
     if not retyped and (old := a.spelled()) != (new := b.spelled()) and old and new:
         return Difference(f"{old} -> {new}", pattern, found and found.drift)
-    if found is not None:
+    if retyped and is_integer and found and found.drift.changed:
+        bits = dtypes.BY_NAME[b.dtype].bits
+        if found.old % (1 << bits) == found.new % (1 << bits):
+            low, high = dtypes.INTEGER_RANGE[b.dtype]
+            limit = high if found.old > 0 else low
+            told = f"{found.old} wrapped round to {found.new}: clamp it to {limit}"
+            return Difference(f"{retyped}; {told}", f"{retyped}, and wrapped round", found.drift)
+        pattern = f"{retyped}, and values changed"
+    if found is not None and (found.drift.changed or not is_integer):
         told = _told(found.drift, _element(found.old, a), _element(found.new, b))
         return Difference("; ".join(filter(None, (retyped, told))), pattern, found.drift)
     if a.type != b.type:

@@ -11,6 +11,7 @@ from onnxdoctor.inference.describe import is_stated
 from onnxdoctor.inference.engine import Engine
 from onnxdoctor.inference.facts import Fact, join, map_dims
 from onnxdoctor.inference.functions import expand
+from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.protos import from_type, to_type
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.values import Loss, Scope, Value
@@ -90,6 +91,7 @@ class Walked:
 @dataclass(frozen=True)
 class Analysis:
     model: Model
+    pins: Pins
     findings: tuple[Finding, ...]
     _assumed: Walked  # with the inputs' defaults and the declared types: the source of types
     _proven: Walked  # with neither: the source of constraints
@@ -135,6 +137,10 @@ class Analysis:
         """Every node that the main graph leads to, once for each call of its function."""
         return (Visit(n, scope) for scope in scopes_within(self.main) for n in scope.graph.nodes)
 
+    def visit(self, node: Node) -> Visit:
+        """In the first call of its function."""
+        return Visit(node, self._assumed.scopes[node.graph][0])
+
     def value(self, graph: Graph, name: str) -> Value | None:
         """In a function, with what holds in all of its calls."""
         found = [v for scope in self._assumed.scopes.get(graph, ()) if (v := scope.lookup(name))]
@@ -173,12 +179,17 @@ class Analysis:
         found = expand(engine, visit.node, schema, visit.attributes, operands, opset)
         return found and scopes_within(found[0])
 
+    @property
+    def every_need(self) -> Sequence[Need[Node]]:
+        """Also those on sizes that depend on data, or are not known."""
+        return self._proven.engine.progress.needs
+
     @cached_property
     def needs(self) -> list[Need[Node]]:
         """The conditions that are on input sizes alone."""
         return [
             need
-            for need in self._proven.engine.progress.needs
+            for need in self.every_need
             if all(size.kind <= SizeKind.ANONYMOUS for size in need.condition.symbols)
         ]
 

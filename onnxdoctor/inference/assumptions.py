@@ -8,6 +8,7 @@ from onnxdoctor.inference.analysis import Analysis, Walked
 from onnxdoctor.inference.engine import Engine
 from onnxdoctor.inference.facts import UNKNOWN
 from onnxdoctor.inference.inputs import Pins, input_values
+from onnxdoctor.inference.limits import beyond_limit
 from onnxdoctor.inference.rules.shapes.unusable_default import UNUSABLE_DEFAULT
 from onnxdoctor.inference.stale import concluded
 from onnxdoctor.inference.values import Value
@@ -37,11 +38,14 @@ def analyse(model: Model, pins: Pins | None = None, *, trust_declared: bool = Tr
     ]
     needs = [need.condition for need in certain.needs]
     findings += proven.engine.claims.labels.wrong(certain.knowledge, needs)
-    analysis = Analysis(model, (), assumed, proven)
+    analysis = Analysis(model, pins, (), assumed, proven)
     findings = list(filter(None, (concluded(f, analysis.proven.declaration) for f in findings)))
     labels = pins.labels(model)
     if pinned := [f"{name} = {labels[name]}" for name in labels if name in analysis.sizes]:
         findings = list(_with_pins(findings, series(pinned)))
+        if any(finding.is_failure for finding in findings):
+            unpinned = analyse(model, trust_declared=trust_declared)
+            findings = [beyond_limit(f, unpinned, labels) if f.is_failure else f for f in findings]
     return replace(analysis, findings=tuple(findings))
 
 

@@ -88,10 +88,12 @@ class Context:
         marked = {i: axes for fact, axes in marks if (i := self._index(fact)) is not None}
         return Fault(rule, message, help, marked, tuple(notes), detail)
 
-    def tolerate(self, message: str, help: str, *marks: Mark) -> None:  # noqa: A002
+    def tolerate(
+        self, message: str, cure: str, *marks: Mark, rule: Rule = NONSTANDARD_USAGE
+    ) -> None:
         """Report a departure from the specification that exporters ship and onnxruntime accepts."""
         self.settled = True
-        fault = self.fault(NONSTANDARD_USAGE, message, help, *marks)
+        fault = self.fault(rule, message, cure, *marks)
         self.walk.report(fault.at(self.node, self.operands, self.walk.knowledge, self.schema))
 
     def require(self, *options: Condition) -> bool:

@@ -5,9 +5,10 @@ It goes into calls, into the branches that can run, and round loops until nothin
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from onnxdoctor.inference.analysis import Analysis, Visit
+from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.values import Scope, Value
 from onnxdoctor.model.graph import Node
 
@@ -46,6 +47,27 @@ def in_main(analysis: Analysis, labels: Mapping[Value, Labels[Label]]) -> dict[s
         for name, value in analysis.main.values.items()
         if value and value in labels
     }
+
+
+class Influence(NamedTuple):
+    input: str
+    by_elements: bool  # or else by its shape alone
+
+
+def influences(analysis: Analysis) -> dict[Value, Labels[Influence]]:
+    """The inputs that each value depends on."""
+
+    def step(visit: Visit, operands: Sequence[Labels[Influence]]) -> Labels[Influence]:
+        if traits_of(visit.node).reads_shape_only:
+            return frozenset(Influence(name, False) for name, _ in merged(operands))
+        return merged(operands)
+
+    inputs = set(analysis.model.main.inputs)
+    return propagate(
+        analysis,
+        step,
+        lambda v: [Influence(v.name, True)] * (v.name in inputs and v.maker != "initializer"),
+    )
 
 
 def random_sources(analysis: Analysis) -> dict[Value, Labels[Node]]:

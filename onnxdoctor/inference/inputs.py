@@ -29,6 +29,7 @@ class Pins:
 
     dims: Mapping[str, int] = field(default_factory=dict)
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    scalars: Mapping[str, int] = field(default_factory=dict)  # the one element of an input
 
     def labels(self, model: Model) -> dict[str, int]:
         """`dims`, and the labels that `shapes` fix along the way."""
@@ -64,6 +65,8 @@ def input_values(walk: Walk, pins: Pins, *, use_defaults: bool) -> tuple[list[Va
 
 
 def _pinned(walk: Walk, name: str, fact: Fact, pins: Pins) -> Fact:
+    if name in pins.scalars and isinstance(fact, Tensor) and fact.shape in ((), (1,)):
+        return fact._replace(elements=(pins.scalars[name],))
     if name not in pins.shapes:
         return fact
     pinned = Tensor(None, tuple(pins.shapes[name]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
+from math import inf
 
 from onnxdoctor.inference.describe import is_stated, show
 from onnxdoctor.inference.facts import ANY_SIZE, Fact, Tensor, map_dims
@@ -26,6 +27,7 @@ from onnxdoctor.symbolic import (
     substitute,
     symbol,
     symbols_of,
+    upper,
 )
 
 TRIALS = 4
@@ -98,6 +100,13 @@ class Labels:
                 message = (
                     f"axis {axis} of `{value.name}` is declared {show(said)}, "
                     f"but it is {show(real)}"
+                )
+                # Where an input's size has become a number, the declaration is what is right.
+                stale.is_meant = (
+                    upper(real) < inf
+                    and upper(said) == inf
+                    and value.name in graph.outputs
+                    and axis == 0
                 )
                 yield stale.finding(
                     LOOSE_ANNOTATION, message, value, graph, declared, [axis], knowledge

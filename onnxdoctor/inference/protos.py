@@ -78,6 +78,12 @@ def to_type(fact: Fact, label: Callable[[Dim], str | None] = lambda _: None) -> 
     return proto
 
 
+def is_followed(proto: pb.TensorProto) -> bool:
+    """Whether `from_tensor` may read its elements."""
+    is_float = dtypes.name_of(proto.data_type) in dtypes.FLOATS
+    return prod(proto.dims) <= (MAX_FLOATS if is_float else MAX_INDICES)
+
+
 def from_tensor(proto: pb.TensorProto | pb.SparseTensorProto, model: Model) -> Tensor | Sparse:
     sizes = proto.dims[:]
     shape = tuple(sizes) if min(sizes, default=0) >= 0 else None

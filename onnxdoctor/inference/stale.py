@@ -25,6 +25,7 @@ class Stale:
     declarations: list[tuple[Graph, str]] = field(default_factory=list)
     victims: list[Node] = field(default_factory=list)  # nodes that needed what was declared
     excused: bool = False  # another finding has the same cause
+    is_meant: bool = False  # the declaration is the likelier to be right
 
     def finding(
         self,
@@ -88,6 +89,8 @@ def concluded(finding: Finding, proven: Callable[[Graph, str], pb.TypeProto]) ->
             Related(f"{plural(more, 'more declaration is', 'more declarations are')} wrong with it")
         )
     finding = replace(finding, notes=(*finding.notes, *notes))
-    if stale.victims:  # so the declaration is right, and dropping it would mend nothing
+    if (
+        stale.victims or stale.is_meant
+    ):  # so the declaration is right, and dropping it would mend nothing
         return replace(finding, help="correct the node that makes the value", detail=None)
     return replace(finding, detail={place: proven(*place) for place in stale.declarations})

@@ -44,7 +44,7 @@ def dropping(ratio: int, training: int) -> Traits:
     """For a dropout with these operands, which is random unless either is known to be 0."""
 
     def is_random(operands: Sequence[Fact | None]) -> bool:
-        share, switch = ([*operands, *[None] * training][at] for at in (ratio, training))
+        share, switch = (operands[at] if at < len(operands) else None for at in (ratio, training))
         is_off = (isinstance(f, Tensor) and f.elements == (0,) for f in (share, switch))
         return switch is not None and not any(is_off)
 

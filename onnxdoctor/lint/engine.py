@@ -4,36 +4,27 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from onnxdoctor.core import catalogue
+from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.diagnostics import Diagnostic, Related, Severity
 from onnxdoctor.core.results import ALWAYS_ON
 from onnxdoctor.core.rule import Rule
-from onnxdoctor.core.settings import Settings
+from onnxdoctor.core.settings import Selection, Settings
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.provenance import exported_from
 
 
-def is_selected(rule: Rule, settings: Settings) -> bool:
-    """The closest selector wins, and a later layer overrules an earlier one."""
-    selected = True
-    for layer in settings.selection:
-        if layer.select is not None:
-            selected = False
-        on = catalogue.closeness(rule.name, (*(layer.select or ()), *layer.extend_select))
-        off = catalogue.closeness(rule.name, layer.ignore)
-        selected = on > off if on or off else selected
-    return selected or rule in ALWAYS_ON
-
-
 def find(subject: Subject, *, inference_only: bool = False) -> list[Finding]:
     settings = subject.settings
     found = [f for f in subject.analysis.findings if is_selected(f.rule, settings)]
     for rule in catalogue.rules("inference", "lint"):
-        if rule.check and is_selected(rule, settings) and (rule.with_infer or not inference_only):
+        is_wanted = (rule.with_infer or not inference_only) and is_selected(rule, settings)
+        if rule.check and is_wanted and (rule.needs is None or getattr(settings, rule.needs)):
             try:
                 found += rule.check(subject)
             except OSError:
@@ -41,6 +32,12 @@ def find(subject: Subject, *, inference_only: bool = False) -> list[Finding]:
             except Exception:  # noqa: BLE001 - one bug must not cost the other findings
                 found.append(internal_error(f"checking `{rule.name}`", traceback.format_exc()))
     return [finding for finding in found if not is_ignored_at_node(finding, settings)]
+
+
+def suspicions(subject: Subject) -> list[Finding]:
+    """What the family `suspect` finds, whatever is selected."""
+    settings = replace(subject.settings, selection=(Selection(("suspect",)),))
+    return find(Subject(subject.analysis, settings))
 
 
 def is_ignored_at_node(finding: Finding, settings: Settings) -> bool:

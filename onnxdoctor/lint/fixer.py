@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from onnxdoctor.core.diagnostics import Diagnostic, Severity
@@ -11,7 +12,7 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Model
+from onnxdoctor.model.graph import Model, Node
 
 MAX_ROUNDS = 100
 
@@ -27,13 +28,19 @@ def fix(model: Model, settings: Settings, *, unsafe: bool) -> tuple[Model, list[
         chosen = _next_batch(engine.find(draft), refused, unsafe=unsafe)
         if not chosen:
             break
-        rule, before, described = chosen[0].rule, _errors(draft), engine.diagnose(chosen, settings)
+        rule, described = chosen[0].rule, engine.diagnose(chosen, settings)
+        before = _everything(draft)
+        warned = _warnings(before, but=rule)
         assert rule.fix is not None
         rule.fix(draft.model, chosen)
         result = Subject(analyse(draft.model.reindexed()), settings)
         left = {(f.message, f.location) for f in engine.find(result) if f.rule is rule}
         # Mending an error can uncover the next one. Mending anything less must not.
-        harmless = rule.severity is Severity.ERROR or _errors(result) <= before
+        after = _everything(result)
+        harmless = rule.severity is Severity.ERROR or _errors(after) <= _errors(before)
+        if rule.safe:  # it must hide nothing, but for what goes with a node that it removes
+            names = {name for node in result.model.nodes for name in node.outputs}
+            harmless &= not any(name in names for _, name in warned - _warnings(after, but=rule))
         if harmless and any((d.message, d.location) not in left for d in described):
             model = result.model
             fixed += described
@@ -57,7 +64,22 @@ def _next_batch(findings: list[Finding], refused: set[Rule], *, unsafe: bool) ->
     return min(batches.values(), key=lambda b: b[0].rule.severity is not Severity.ERROR, default=[])
 
 
-def _errors(subject: Subject) -> int:
+def _everything(subject: Subject) -> list[Finding]:
     """Under every rule, whichever the user has selected."""
-    findings = engine.find(Subject(subject.analysis, Settings()))
+    return engine.find(Subject(subject.analysis, Settings(roles=subject.settings.roles)))
+
+
+def _errors(findings: Iterable[Finding]) -> int:
     return sum(finding.rule.severity is Severity.ERROR for finding in findings)
+
+
+def _warnings(findings: Iterable[Finding], *, but: Rule) -> set[tuple[Rule, str | None]]:
+    """Those that no fix can mend, each with the first output of its node."""
+    return {
+        (f.rule, f.at.first_output)
+        for f in findings
+        if f.rule.severity is Severity.WARNING
+        and f.rule is not but
+        and not f.rule.fix
+        and isinstance(f.at, Node)
+    }

@@ -5,8 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.dataflow import Influence, in_main, influences
+from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.tensors import Stored, stored_tensors
 from onnxdoctor.targets.target import Target, target_for
@@ -22,6 +25,16 @@ class Subject:
     @property
     def model(self) -> Model:
         return self.analysis.model
+
+    @cached_property
+    def influences(self) -> dict[str, frozenset[Influence]]:
+        """For each output, the inputs that it depends on."""
+        found = in_main(self.analysis, influences(self.analysis))
+        return {name: found.get(name, frozenset()) for name in self.model.main.outputs}
+
+    @cached_property
+    def roles(self) -> Roles:
+        return Roles(self.analysis, self.settings.roles)
 
     @cached_property
     def targets(self) -> list[Target]:
@@ -41,4 +54,14 @@ class Subject:
         roots = (self.model.main, *self.model.bodies)
         return not any(r.captured for r in roots) and not any(
             g.redefinitions for g in self.model.graphs
+        )
+
+    @cached_property
+    def is_sound(self) -> bool:
+        """Whether inference went through it all. If not, what it seems to compute means little."""
+        failed = any(finding.rule.severity is Severity.ERROR for finding in self.analysis.findings)
+        return (
+            self.is_connected
+            and not failed
+            and not any(graph.cycles for graph in self.model.graphs)
         )

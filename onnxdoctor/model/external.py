@@ -57,7 +57,9 @@ class DataFiles:
 
     def _open(self, location: str) -> Extent:
         move = "keep the data in the model's folder or below it, and name it by a relative path"
-        if PureWindowsPath(location).anchor:
+        windows = PureWindowsPath(location)
+        # `a:w.bin` is on another drive there, and a plain name anywhere else.
+        if windows.root or (windows.drive and os.name == "nt"):
             raise ExternalDataError(
                 f"the data file `{location}` has an absolute path, outside the model's folder", move
             )

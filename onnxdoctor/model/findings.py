@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from onnxdoctor.core.diagnostics import Location, Operand, Related
@@ -10,6 +11,7 @@ from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.tensors import Stored
+from onnxdoctor.support.wording import plural
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,16 @@ class Finding:
     def identity(self) -> tuple[object, ...]:
         """The same for one fault, however many calls or passes meet it."""
         return (self.rule, self.at, self.value)
+
+
+def as_one(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """One cause in many layers is one finding, which names the other nodes."""
+    if findings:
+        first, *others = findings
+        nodes = [other.at for other in others if isinstance(other.at, Node)]
+        named = f"{plural(len(nodes), 'more node')}, such as {nodes[0].label}" if nodes else ""
+        more = (Related(f"the same holds for {named}", nodes[0].location()),) if nodes else ()
+        yield replace(first, notes=(*first.notes, *more))
 
 
 class Examined(Protocol):

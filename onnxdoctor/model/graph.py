@@ -25,6 +25,7 @@ class ModelFile(NamedTuple):
     path: Path | None = None
     form: str = "binary"
     invalid_strings: tuple[str, ...] = ()
+    version: str | None = None  # of the file, when it was read
 
 
 def canonical_domain(domain: str) -> str:
@@ -312,6 +313,7 @@ class Graph:
 class Model:
     def __init__(self, proto: pb.ModelProto, origin: ModelFile) -> None:
         self.proto, self.origin = proto, origin
+        self.is_as_stored = False  # true only for what the reader gives, and never for a copy
         self.opsets = opsets_of(proto.opset_import)
         if not self.opsets and 0 < proto.ir_version < 3:  # before opsets were imported
             self.opsets = {"": 1}
@@ -334,6 +336,11 @@ class Model:
     @cached_property
     def nodes(self) -> list[Node]:
         return [node for graph in self.graphs for node in graph.nodes]
+
+    @cached_property
+    def operators(self) -> list[Node]:
+        """One node of each operator: enough to see whether a rule has anything to look at."""
+        return list({(node.domain, node.op_type): node for node in self.nodes}.values())
 
     def called_by(self, nodes: Iterable[Node]) -> set[Graph]:
         """The functions that these nodes need, however indirectly."""

@@ -13,6 +13,7 @@ from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Model, ModelFile
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.support.errors import DoctorError, UnreadableError
+from onnxdoctor.support.files import version_of
 
 Source: TypeAlias = "str | os.PathLike[str] | bytes | pb.ModelProto"
 
@@ -34,8 +35,11 @@ def read(source: Source) -> Model:
             "fetch the file that it points to, or remove the link",
         )
     try:
+        version = version_of(path.stat())
         # A pipe can be read only once.
-        return _from_blob(Extent.of(path if path.is_file() else path.read_bytes()), path)
+        model = _from_blob(Extent.of(path if path.is_file() else path.read_bytes()), path)
+        model.origin, model.is_as_stored = model.origin._replace(version=version), path.is_file()
+        return model
     except OSError as error:
         raise UnreadableError(
             f"the file cannot be read: {error.strerror or error}",

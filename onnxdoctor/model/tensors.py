@@ -163,3 +163,9 @@ def make_tensor(
     described = dtypes.BY_NAME[dtype]
     raw = struct.pack(f"<{len(values)}{described.packing}", *values)
     return pb.TensorProto(name=name, dims=shape, data_type=described.code, raw_data=raw)
+
+
+def data_locations(model: Model) -> list[str]:
+    """The files that its external data names, from the model's folder."""
+    outside = (s.proto for s in stored_tensors(model) if external.is_external(s.proto))
+    return sorted({external.entries(tensor).get("location", "") for tensor in outside})

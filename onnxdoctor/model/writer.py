@@ -34,7 +34,8 @@ def write(model: Model, target: Path) -> None:
         pieces = [Extent.of(text_formats.render_whole(whole, form).encode())]
     for path, data in copies.items():  # first, so that no model is left without its data
         write_atomically(path, data.chunks(), make_folders=True)
-    write_atomically(target, (chunk for piece in pieces for chunk in piece.chunks()))
+    content = (chunk for piece in pieces for chunk in piece.chunks())
+    write_atomically(target, content, read_as=model.origin.version if in_place else None)
 
 
 def _same_file(a: Path, b: Path) -> bool:

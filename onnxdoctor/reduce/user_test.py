@@ -23,6 +23,15 @@ MAX_OUTPUT = 1 << 20  # bytes, from the end
 _CANNOT_START = (126, 127)  # as a shell reports it
 
 
+def split_command(command: str, *, windows: bool = os.name == "nt") -> list[str]:
+    """On Windows a backslash separates folders, and escapes nothing."""
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if windows:
+        words.escape, words.quotes = "", '"'
+    return list(words)
+
+
 class Ran(NamedTuple):
     status: int | None  # None if it passed the time limit
     output: str
@@ -38,7 +47,7 @@ class UserTest:
     ) -> None:
         """Candidates are written to `folder`."""
         try:
-            self._words = shlex.split(command)
+            self._words = split_command(command)
             self._pattern = None if pattern is None else re.compile(pattern, re.MULTILINE)
         except ValueError as error:
             raise DoctorError(f"cannot read the test command: {error}") from None

@@ -9,6 +9,7 @@ from onnxdoctor.report import diff_text as words
 from onnxdoctor.report.markup import code, diff_block, document, table
 from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import percent
 
 MAX_LINES = 15  # of one level, and rows of one table
 MAX_WIDTH = 300  # of a line; with MAX_LINES it keeps a comment within GitHub's limit
@@ -38,7 +39,7 @@ def _blocks(result: DiffResult, fail_on: Collection[str], limit: int | None) -> 
         yield f"Cause: {_code(words.blame(result))}"
     if len(sources := result.divergence.sources) > 1:
         rows = [
-            (_code(words.node(p.a)), words.percent(p.introduced), words.percent(p.inherited))
+            (_code(words.node(p.a)), percent(p.introduced), percent(p.inherited))
             for p in sources[:limit]
         ]
         yield table(("Error enters at", "Introduced", "Inherited"), rows)

@@ -13,7 +13,7 @@ from onnxdoctor.report import diff_text as words
 from onnxdoctor.report.screen import Screen, styled
 from onnxdoctor.report.terminal import show_diagnostics
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import plural
+from onnxdoctor.support.wording import percent, plural
 
 MARGIN = 11  # the column of labels
 MAX_LINES = 8  # of one level
@@ -90,10 +90,7 @@ def _show_divergence(screen: Screen, result: DiffResult, *, every: bool) -> None
         _labelled(screen, "cause", words.blame(result))
     if len(sources) > 1:
         shown = sources if every else sources[:MAX_SOURCES]
-        rows = [
-            (words.node(p.a), words.percent(p.introduced), words.percent(p.inherited))
-            for p in shown
-        ]
+        rows = [(words.node(p.a), percent(p.introduced), percent(p.inherited)) for p in shown]
         part = f" ({len(shown)} of {len(sources):,} places)" if len(shown) < len(sources) else ""
         screen.table((f"error enters at{part}", "introduced", "inherited"), rows, shorten=(0,))
     if len(profile) > 3 and any(0 < error < float("inf") for error in profile):
@@ -110,7 +107,7 @@ def chart(errors: Sequence[float], width: int) -> Iterator[str]:
     steps = len(BARS) - 1
     heights = [ceil(min(error / top, 1) * CHART_ROWS * steps) for error in columns]
     for row in reversed(range(CHART_ROWS)):
-        label = words.percent(top) if row == CHART_ROWS - 1 else ""
+        label = percent(top) if row == CHART_ROWS - 1 else ""
         bars = "".join(BARS[max(0, min(height - row * steps, steps))] for height in heights)
         yield f"{label:>{MARGIN - 2}} │{bars}"
     caption = " error by depth "

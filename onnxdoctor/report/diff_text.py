@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from math import isfinite
 from typing import NamedTuple
 
 from onnxdoctor.core.comparison import Comparison
@@ -13,7 +12,7 @@ from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Discrepancy, Level
 from onnxdoctor.report.text import MAX_ALIKE, place, printable
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import plural, series
+from onnxdoctor.support.wording import percent, plural, series
 
 COSMETIC = (Level.NAMES, Level.METADATA)
 SIGNS = {"added": "+", "removed": "-", "changed": "~"}
@@ -89,14 +88,6 @@ def fed(inputs: Mapping[str, ValueType]) -> str:
         names.setdefault(kind, []).append(name)
     groups = (f"{series(alike, limit=3)}: {kind}" for kind, alike in names.items())
     return "; ".join([*groups][:3]) + ("; …" if len(names) > 3 else "")
-
-
-def percent(error: float | None) -> str:
-    if error is None:
-        return ""
-    if not isfinite(error):
-        return "∞"
-    return f"{100 * error:.{3 if error >= 1 else 2}g}%" if 1e-5 <= error < 10 else f"{error:.2g}"
 
 
 def output_row(name: str, output: Comparison) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from onnxdoctor.core.diagnostics import Location, node_label
 from onnxdoctor.core.results import Explanation, InferResult, SizeOrigin
 from onnxdoctor.core.valuetypes import MapType, TensorType, ValueType
 from onnxdoctor.report import terminal
-from onnxdoctor.report.screen import Screen, styled
+from onnxdoctor.report.screen import Screen, abridged, styled
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import plural, quoted, series
@@ -67,11 +67,9 @@ class _Listing(NamedTuple):
         *,
         limited: bool = True,
     ) -> None:
-        if limited and not self.view.everything and len(rows) > MAX_ROWS:
-            more = f"… {len(rows) - MAX_ROWS + 1:,} more"
-            rows = [*rows[: MAX_ROWS - 1], (more, *[""] * (len(header) - 1))]
+        is_whole = self.view.everything or not limited
         if rows:
-            screen.records(header, rows, stack)
+            screen.records(header, rows if is_whole else abridged(rows, MAX_ROWS), stack)
             screen.line()
 
     def _show_summary(self, screen: Screen, result: InferResult) -> None:

@@ -11,6 +11,7 @@ from onnxdoctor.core.results import ModelResult
 from onnxdoctor.report.ci import full_text, headline, repository_path
 from onnxdoctor.report.text import place, printable
 from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import series
 
 
 def render(results: Iterable[ModelResult], view: View) -> Iterator[str]:
@@ -36,8 +37,9 @@ def _suite(result: ModelResult, command: str) -> Element:
         name += f" ({names[name]})" if names[name] > 1 else ""
         return SubElement(suite, "testcase", name=name, classname=path, file=path)
 
+    is_minor = all(d.severity is Severity.INFO for d in result.diagnostics)
     for d in result.diagnostics:
-        if d.severity is not Severity.INFO:
+        if d.severity is not Severity.INFO or (result.fails_gate and is_minor):
             failure = SubElement(
                 case(printable(place(d.rule, d.location))),
                 "failure",
@@ -47,7 +49,9 @@ def _suite(result: ModelResult, command: str) -> Element:
             failure.text = f"{d.severity}[{d.rule}]: {full_text(d)}"
     if not names:
         passing = case(command)
-        if not result.ok:  # a baseline excuses it
+        if left := [d.unchecked for d in result.diagnostics if d.unchecked]:
+            SubElement(passing, "skipped", message=printable(f"not checked: {series(left)}"))
+        elif not result.ok:  # a baseline excuses it
             SubElement(passing, "skipped", message=result.status.value)
     if notes := [d for d in result.diagnostics if d.severity is Severity.INFO]:
         lines = (f"info[{d.rule}]: {full_text(d)}" for d in notes)

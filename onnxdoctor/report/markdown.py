@@ -16,8 +16,8 @@ def render(results: Iterable[ModelResult], view: View) -> Iterator[str]:
     for result in results:
         tally.add(result)
         if parts := list(_parts(result)):
-            sections += [f"### {code(result.path)}: {result.status}", *parts]
-    overview = [table(*parts) for parts in tally.tables()] if tally.needs_overview else []
+            sections += [f"### {code(result.path)}: {result.standing}", *parts]
+    overview = [table(head, ([*map(prose, row)] for row in rows)) for head, rows in tally.tables()]
     summary = " ".join(tally.sentences())
     yield document([f"## onnxdoctor {view.command}", summary, *overview, *sections])
 

@@ -8,15 +8,16 @@ from rich.text import Text
 
 from onnxdoctor.report import terminal
 from onnxdoctor.report.run_profile import duration, show_profile
-from onnxdoctor.report.screen import Cell, Screen, styled
+from onnxdoctor.report.screen import Cell, Screen, abridged, styled
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import RunResult, Trace
+from onnxdoctor.runtime.result import ProbeState, RunResult, Trace
 from onnxdoctor.runtime.summary import Summary
 from onnxdoctor.runtime.summary import show as number
 from onnxdoctor.support.wording import plural, series
 
 MAX_ROWS = 12
+_PROBE_COLOURS = {ProbeState.HELD: "green", ProbeState.FAILED: "yellow"}
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
@@ -39,22 +40,30 @@ def _show(screen: Screen, result: RunResult) -> None:
     screen.paragraph(Text.assemble(styled(result.path, "bold"), styled(f" on {result.backend}")))
     screen.line()
     _show_inputs(screen, result)
+    for note in result.notes:
+        screen.paragraph(note, Text("  note: ", "bold"))
+    if result.notes:
+        screen.line()
     if result.trace is not None:
         _show_trace(screen, result.trace)
     if result.seconds is not None:
         _show_outputs(screen, result)
         screen.paragraph(" ".join(_verdicts(result, result.seconds)), "  ")
         screen.line()
+    if result.probes:
+        rows = [
+            (name, Text(state, _PROBE_COLOURS.get(state, "")), why)
+            for name, state, why in result.probes
+        ]
+        screen.table(("probe", "result", ""), rows)
+        screen.line()
     if result.profile is not None:
         show_profile(screen, result.profile)
 
 
 def _table(screen: Screen, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-    if len(rows) > MAX_ROWS:
-        more = f"… {len(rows) - MAX_ROWS + 1:,} more"
-        rows = [*rows[: MAX_ROWS - 1], (more, *[""] * (len(header) - 1))]
     if rows:
-        screen.table(header, rows, shorten=(0,))
+        screen.table(header, abridged(rows, MAX_ROWS), shorten=(0,))
         screen.line()
 
 

@@ -18,6 +18,7 @@ from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
 
 SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+MAX_RESULTS = 25_000  # GitHub refuses a run with more
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
@@ -28,10 +29,15 @@ def render(results: Iterable[ModelResult], _view: View) -> Iterator[str]:
         for result in results
         for diagnostic, fingerprint in fingerprinted(result)
     ]
+    invocation: dict[str, Any] = {"executionSuccessful": INTERNAL_ERROR.name not in rules}
+    if len(found) > MAX_RESULTS:
+        said = f"{len(found) - MAX_RESULTS:,} findings are left out; --output-format json has all"
+        invocation["toolExecutionNotifications"] = [{"level": "warning", "message": {"text": said}}]
+        found = sorted(found, key=lambda r: [*_LEVELS.values()].index(r["level"]))[:MAX_RESULTS]
     driver = {"name": "onnxdoctor", "version": __version__, "rules": [*map(_rule, rules)]}
     run = {
         "tool": {"driver": driver},
-        "invocations": [{"executionSuccessful": INTERNAL_ERROR.name not in rules}],
+        "invocations": [invocation],
         "results": found,
     }
     yield dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
@@ -44,8 +50,8 @@ def _rule(name: str) -> dict[str, Any]:
         "id": name,
         "name": name,
         "shortDescription": {"text": entry.summary},
-        "fullDescription": {"text": description[:1024]},  # GitHub's limit
-        "help": {"text": entry.page, "markdown": entry.page},
+        "fullDescription": {"text": _braced(description[:1000])},  # GitHub's limit
+        "help": dict.fromkeys(("text", "markdown"), _braced(entry.page)),
         "defaultConfiguration": {"level": _LEVELS[entry.severity]},
         "properties": {"tags": [entry.family]},
     }
@@ -65,17 +71,21 @@ def _result(path: str, diagnostic: Diagnostic, fingerprint: str, index: int) -> 
         "message": _message(full_text(diagnostic)),
         "locations": [_location(uri, diagnostic.location)],
         **({"relatedLocations": related} if related else {}),
-        # GitHub reads this key alone. Without it, it would hash a "line" of a binary file.
-        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+        # `primaryLocationLineHash` is GitHub's: its upload computes it, from the file's text.
+        "partialFingerprints": {"onnxdoctor/v1": fingerprint},
         "fingerprints": {"onnxdoctor/v1": fingerprint},
     }
 
 
 def _message(text: str) -> dict[str, str]:
-    """Even in plain text, `[words](target)` is a link."""
+    """Even in plain text, `[words](target)` is a link, and `{0}` a placeholder."""
     if "](" in text:
         text = text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
-    return {"text": text}
+    return {"text": _braced(text)}
+
+
+def _braced(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _location(uri: str, at: Location) -> dict[str, Any]:

@@ -26,6 +26,12 @@ def styled(text: str, style: str = "") -> Text:
     return result
 
 
+def abridged(rows: Sequence[Sequence[Cell]], limit: int) -> Sequence[Sequence[Cell]]:
+    if len(rows) <= limit:
+        return rows
+    return [*rows[: limit - 1], (f"… {len(rows) - limit + 1:,} more", *[""] * (len(rows[0]) - 1))]
+
+
 class Screen:
     """Collects lines, and gives them back as one string."""
 
@@ -35,6 +41,10 @@ class Screen:
         )
         self.width = max(self.console.width, MIN_WIDTH)
         self._lines: list[str] = []
+
+    @property
+    def height(self) -> int:
+        return len(self._lines)
 
     def take(self) -> str:
         text, self._lines = "".join(line + "\n" for line in self._lines), []

@@ -3,47 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from rich.text import Text
 
 from onnxdoctor.core.diagnostics import Diagnostic, Operand, Severity
 from onnxdoctor.core.results import CheckResult, ModelResult
-from onnxdoctor.report.screen import MARK, Screen, styled
+from onnxdoctor.report.screen import MARK, Screen, abridged, styled
 from onnxdoctor.report.text import Tally, grouped, place, printable
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import series
+from onnxdoctor.support.wording import plural, series
 
 COLOURS = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.INFO: "bold blue"}
 _FIX_FLAGS = {None: "", "safe": " (--fix)", "unsafe": " (--fix --unsafe-fixes)"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
+MAX_ROWS = 20  # of a closing table
+
 Body = Callable[[Screen, Any], None]  # what a command shows of a result, before its diagnostics
+
+
+@dataclass
+class Room:
+    """The lines that are left for findings, so that thousands of them fit in 200."""
+
+    in_full: float = 110
+    in_brief: float = 25  # for the errors after those, one line each
+    hidden: int = 0
 
 
 def render(results: Iterable[ModelResult], view: View, body: Body | None = None) -> Iterator[str]:
     screen, tally = Screen(plain=view.plain), Tally()
     gap = False  # whether the last line so far has text
+    room = Room(inf, inf) if view.everything else Room()
     for result in results:
         tally.add(result)
         if body is not None:
             body(screen, result)
         if isinstance(result, CheckResult):
             _show_repairs(screen, result)
-        show_diagnostics(screen, result)
+        show_diagnostics(screen, result, room)
         if piece := screen.take():
             gap = not piece.endswith("\n\n")
             yield piece
-    if tally.needs_overview and gap:
+    tally.is_cut = bool(room.hidden)
+    if tally.tables() and gap:
         screen.line()
-    for header, rows in tally.tables() if tally.needs_overview else ():
-        screen.table(header, rows)
+    if room.hidden:
+        screen.paragraph(f"… and {plural(room.hidden, 'more finding')}: --all shows them.")
         screen.line()
-    sentences = tally.sentences()
-    if tally.has_findings:
-        sentences.append(f"`onnxdoctor explain {tally.first_rule}` says more.")
+    for header, rows in tally.tables():
+        screen.table(header, rows if view.everything else abridged(rows, MAX_ROWS), shorten=(0,))
+        screen.line()
     line = ""
-    for sentence in sentences:  # a break inside one would split a command
+    for sentence in tally.sentences(hint=True):  # a break inside one would split a command
         if line and len(line) + 1 + len(sentence) > screen.width:
             screen.paragraph(line)
             line = ""
@@ -52,16 +67,31 @@ def render(results: Iterable[ModelResult], view: View, body: Body | None = None)
     yield screen.take()
 
 
-def show_diagnostics(screen: Screen, result: ModelResult) -> None:
+def show_diagnostics(screen: Screen, result: ModelResult, room: Room | None = None) -> None:
+    room = room or Room(inf)
     for first, *others in grouped(result.diagnostics):
-        _show(screen, result.path, first, others)
+        if room.in_full > 0:
+            before = screen.height
+            _show(screen, result.path, first, others)
+            room.in_full -= screen.height - before
+        elif room.in_brief > 0 and first.severity is Severity.ERROR:
+            room.in_brief -= 1
+            room.hidden += len(others)
+            line = Text.assemble(_label(first), styled(place(result.path, first.location)))
+            line.truncate(screen.width, overflow="ellipsis")
+            screen.line(line)
+        else:
+            room.hidden += 1 + len(others)
+
+
+def _label(diagnostic: Diagnostic) -> Text:
+    return Text.assemble(
+        (f"{diagnostic.severity}[{diagnostic.rule}]", COLOURS[diagnostic.severity]), ": "
+    )
 
 
 def _show(screen: Screen, path: str, diagnostic: Diagnostic, others: Sequence[Diagnostic]) -> None:
-    lead = Text.assemble(
-        (f"{diagnostic.severity}[{diagnostic.rule}]", COLOURS[diagnostic.severity]), ": "
-    )
-    screen.paragraph(styled(diagnostic.message, "bold"), lead, indent=4)
+    screen.paragraph(styled(diagnostic.message, "bold"), _label(diagnostic), indent=4)
     screen.paragraph(place(path, diagnostic.location), Text("  --> ", "blue"))
     # A warning about one value has said all in its message.
     if diagnostic.operands and (

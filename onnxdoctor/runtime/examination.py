@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import Rule
+from onnxdoctor.lint import engine
+from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime import trials
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.options import InputSource, Watch
-from onnxdoctor.runtime.result import Profile, Trace
+from onnxdoctor.runtime.probes.bench import Bench
+from onnxdoctor.runtime.probes.engine import run_probes
+from onnxdoctor.runtime.result import ProbeResult, Profile, Trace
+from onnxdoctor.runtime.rules.probes.sizes import SIZES
+from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
+from onnxdoctor.runtime.rules.runtime.inconsistent_sizes import INCONSISTENT_SIZES
 from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
+from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.runtime.runner import Ending, Failure, Outcome, Runner
 from onnxdoctor.runtime.stepping import StepError
+from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.runtime.watch import declared, failures, float16, non_finite
 from onnxdoctor.runtime.watch.trace import trace
 
@@ -23,23 +35,35 @@ class Examination:
     inputs: Inputs
     outcome: Outcome
     findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    probes: list[ProbeResult] = field(default_factory=list)
+    witness: dict[str, Value] | None = None  # the inputs on which a probe failed
     comparisons: dict[str, Comparison] | None = None
     trace: Trace | None = None
     profile: Profile | None = None
 
     def gave_up(self, what: str, why: str) -> None:
         cure = "raise --timeout, if it was that; the run itself ended well"
-        self.findings.append(Finding(NOT_WATCHED, f"{what} stopped early: {why}", cure))
+        self.findings.append(
+            Finding(NOT_WATCHED, f"{what} stopped early: {why}", cure, unchecked=what)
+        )
 
 
-def examine(runner: Runner, subject: Subject, source: InputSource, watch: Watch) -> Examination:
+def examine(
+    runner: Runner,
+    subject: Subject,
+    source: InputSource,
+    watch: Watch,
+    is_wanted: Callable[[Rule], bool],
+) -> Examination:
     """Raises CannotGenerateError."""
-    chooser = Chooser(subject.analysis, source)
+    chooser = Chooser(subject.analysis, source, subject.roles)
     trial = trials.run(runner, subject, chooser)
     if trial.outcome.failure is None and watch.expect is None:
-        trial = trials.with_non_finite(runner, chooser, trial)
-    found = Examination(*trial)
-    failure = found.outcome.failure
+        trial = trials.with_non_finite(runner, subject, chooser, trial)
+    found = Examination(*trial, notes=list(chooser.notes))
+    failure, suspicions = found.outcome.failure, engine.suspicions(subject)
+    found.findings += _inconsistent(subject, found.inputs)
     if failure is None:
         _check_outputs(found, runner, subject, watch)
     if watch.trace is not None and (failure is None or failure.ending is not Ending.TIMEOUT):
@@ -53,7 +77,44 @@ def examine(runner: Runner, subject: Subject, source: InputSource, watch: Watch)
         else:
             nodes = sorted(timed[1], key=lambda node: -node.seconds)
             found.profile = Profile(watch.profile[0], tuple(sorted(timed[0])), tuple(nodes))
+    probed: list[Finding] = []
+    if watch.probes and failure is None:
+        bench = Bench(subject, runner, chooser, found.inputs, found.outcome.values, suspicions)
+        found.probes, probed = run_probes(bench, is_wanted)
+        found.witness = next((finding.detail for finding in probed if finding.detail), None)
+    found.findings = _once_each(
+        [s for s in suspicions if is_wanted(s.rule)], probed, found.findings
+    )
     return found
+
+
+def _inconsistent(subject: Subject, inputs: Inputs) -> Iterator[Finding]:
+    for name, pair in {a.symbol.name: (a, b) for a, b in inputs.sizes.clashes}.items():
+        sizes = [next(tensors_in(inputs.values[a.input])).shape[a.position] for a in pair]
+        message = (
+            f"`{name}` is {sizes[0]} in `{pair[0].input}`, but {sizes[1]} in `{pair[1].input}`"
+        )
+        cure = "give the axes different names, or inputs in which they are equal"
+        yield Finding(INCONSISTENT_SIZES, message, cure, subject.model.main, pair[1].input)
+
+
+def _once_each(
+    suspicions: list[Finding], probed: list[Finding], seen: list[Finding]
+) -> list[Finding]:
+    """What several findings say of one place is one finding, with the rest as its evidence."""
+    failed = {(f.at, f.value) for f in seen if f.rule is RUN_FAILED}
+    by_place = {(f.at, f.value): f for f in suspicions if (f.at, f.value) not in failed}
+    for finding in probed:
+        if known := by_place.get(place := (finding.at, finding.value)):
+            note = Related(f"the probe `{finding.rule.name}` shows it: {finding.message}")
+            by_place[place] = replace(known, notes=(*known.notes, note))
+        else:
+            by_place[place] = finding
+    # That other generated inputs failed adds nothing to a finding that says why.
+    is_explained = any(f.rule in (BAKED_IN_SIZE, SIZES) for f in by_place.values())
+    excuses = (f for f in seen if f.rule is GENERATED_INPUTS and not f.unchecked)
+    idle = {f for f in excuses if (is_explained and not f.value) or (f.at, f.value) in by_place}
+    return [*(f for f in seen if f not in idle), *by_place.values()]
 
 
 def _check_outputs(found: Examination, runner: Runner, subject: Subject, watch: Watch) -> None:
@@ -62,7 +123,7 @@ def _check_outputs(found: Examination, runner: Runner, subject: Subject, watch: 
         from onnxdoctor.runtime.watch import expected
 
         compared, findings = expected.check(
-            subject.analysis, outputs, watch.expect, watch.tolerance
+            runner, subject, feeds, outputs, watch.expect, watch.tolerance, found.notes
         )
         found.comparisons = compared
         unforeseen = {

@@ -9,6 +9,7 @@ from typing import NamedTuple
 class Portable(NamedTuple):
     content: bytes  # a ModelProto
     folder: str | None  # of its external data, if it has any
+    path: str | None = None  # of a file that holds the same model, and is to be preferred
 
 
 class Ending(StrEnum):

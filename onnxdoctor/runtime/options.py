@@ -26,3 +26,4 @@ class Watch(NamedTuple):
     tolerance: Tolerance = Tolerance()
     trace: tuple[str, ...] | None = None  # the filters of a trace; None for no trace
     profile: tuple[int, int] | None = None  # the runs to warm up with, and those to time
+    probes: bool = True

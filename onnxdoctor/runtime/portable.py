@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from math import prod
 from pathlib import Path
 
-from onnxdoctor.model import dtypes, external, tensors, wire
+from onnxdoctor.model import dtypes, external, tensors, text_formats, wire
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.support.text import is_encodable
 
-MAX_OPERAND = 1 << 16  # elements of an index list that the runtime's shape inference may read
+_OPERANDS = (pb.TensorProto.INT32, pb.TensorProto.INT64)  # whose vectors shape inference reads
 
 
 def portable(proto: pb.ModelProto, model: Model) -> Portable:
@@ -25,12 +25,7 @@ def portable(proto: pb.ModelProto, model: Model) -> Portable:
             if not (external.is_external(tensor) or wire.placeholder(tensor.raw_data)):
                 continue
             extent = _extent(tensor, model)
-            if (
-                can_map
-                and extent
-                and isinstance(extent.source, Path)
-                and _is_weight(tensor, extent)
-            ):
+            if can_map and extent and _is_weight(tensor, extent):
                 mapped.append((tensor, extent))
             else:
                 tensor.CopyFrom(tensors.loaded(tensor, model))
@@ -58,15 +53,22 @@ def _extent(tensor: pb.TensorProto, model: Model) -> Extent | None:
 
 
 def _is_weight(tensor: pb.TensorProto, extent: Extent) -> bool:
-    is_index_list = (
-        tensor.data_type == pb.TensorProto.INT64
-        and len(tensor.dims) == 1
-        and prod(tensor.dims) <= MAX_OPERAND
-    )
+    """A runtime's shape inference reads no external data, so what it may need stays inside."""
+    is_operand = tensor.data_type in _OPERANDS and len(tensor.dims) <= 1
     is_whole = tensor.data_type in dtypes.BY_CODE and extent.length == tensors.needed_entries(
         tensor
     )
-    return extent.length >= wire.LARGE and is_whole and not is_index_list
+    is_nameable = isinstance(extent.source, Path) and is_encodable(extent.source.resolve().name)
+    return extent.length >= wire.LARGE and is_whole and is_nameable and not is_operand
+
+
+def stored_path(model: Model) -> str | None:
+    """Where a runtime can load it from as its user will. That matters only for external data."""
+    path = model.origin.path
+    if path is None or not model.is_as_stored or model.origin.form != text_formats.BINARY:
+        return None
+    whole = str(path.absolute())
+    return whole if is_encodable(whole) and tensors.data_locations(model) else None
 
 
 def _tensors(graph: pb.GraphProto | pb.FunctionProto) -> Iterator[tuple[pb.TensorProto, bool]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnxdoctor.core.diagnostics import Location
@@ -17,6 +18,19 @@ if TYPE_CHECKING:  # they bring numpy, which can wait until the model is loading
     from onnxdoctor.runtime.summary import Summary
 
 PERCENTILES = (50, 90, 99)
+
+
+class ProbeState(StrEnum):
+    HELD = "held"
+    FAILED = "failed"
+    NOT_APPLICABLE = "not applicable"
+    NOT_CHECKED = "not checked"
+
+
+class ProbeResult(NamedTuple):
+    name: str
+    state: ProbeState
+    reason: str
 
 
 class Traced(NamedTuple):
@@ -78,6 +92,8 @@ class RunResult(ModelResult):
     outputs: dict[str, Summary] = field(default_factory=dict)
     seconds: float | None = None  # None without a run that ended well
     comparisons: dict[str, Comparison] | None = None
+    notes: tuple[str, ...] = ()  # on how the files were taken
+    probes: tuple[ProbeResult, ...] = ()
     trace: Trace | None = None
     profile: Profile | None = None
 
@@ -88,6 +104,10 @@ class RunResult(ModelResult):
             "statistics": {name: summary.to_json() for name, summary in self.outputs.items()},
             "generated": self.generated,
             "sizes": self.sizes,
+            "notes": list(self.notes),
+            "probes": {
+                name: {"status": state.value, "reason": why} for name, state, why in self.probes
+            },
             "backend": self.backend and _backend_json(self.backend),
         }
         if self.comparisons is not None:

@@ -16,7 +16,7 @@ from onnxdoctor.rewrite.expose import exposed
 from onnxdoctor.runtime import workers
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.messages import Ending, Failure, NodeTime
-from onnxdoctor.runtime.portable import portable
+from onnxdoctor.runtime.portable import portable, stored_path
 from onnxdoctor.support.worker import Worker
 
 if TYPE_CHECKING:  # the session starts to load before numpy is imported
@@ -44,6 +44,7 @@ class Runner:
         )
         self.timeout = timeout or DEFAULT_TIMEOUT  # for each call, with its loading
         self.deadline = inf  # on the monotonic clock, for all calls together
+        self.memory_limit: int | None = None  # bytes, for the worker
         self._worker: Worker | None = None
         self._loaded: tuple[str, ...] | None = None  # the outputs of the worker's session
 
@@ -62,6 +63,10 @@ class Runner:
         if self._worker is not None:
             workers.release(self._worker)
         self._worker = self._loaded = None
+
+    def switch(self, backend: Backend) -> None:
+        """From now on, run in a new session of this one. The worker holds one session at a time."""
+        self.backend, self._loaded = backend, None
 
     def preload(self) -> None:
         """Have the worker load the model while the caller works out the inputs."""
@@ -88,7 +93,15 @@ class Runner:
             message = portable(part, self.model)
         except ExternalDataError as error:
             return Failure(Ending.REFUSED, error.cause)
-        answer = workers.ask(self._living_worker(), seconds, "once", message, backend, dict(feeds))
+        answer = workers.ask(
+            self._living_worker(),
+            seconds,
+            "once",
+            message,
+            backend,
+            dict(feeds),
+            memory_limit=self.memory_limit,
+        )
         return answer if isinstance(answer, Failure) else dict(answer)
 
     def profile(
@@ -108,7 +121,9 @@ class Runner:
 
     def _ask(self, outputs: tuple[str, ...], *request: Any) -> Any:
         try:
-            answer = workers.ask(self._load(outputs), self.time_left, *request)
+            answer = workers.ask(
+                self._load(outputs), self.time_left, *request, memory_limit=self.memory_limit
+            )
         except ExternalDataError as error:
             return Failure(Ending.REFUSED, error.cause)
         if isinstance(answer, Failure) and answer.ending is Ending.REFUSED:
@@ -118,6 +133,9 @@ class Runner:
     def _load(self, outputs: tuple[str, ...]) -> Worker:
         worker = self._living_worker()
         if outputs != self._loaded:
-            worker.post("load", portable(exposed(self.model, outputs), self.model), self.backend)
+            message = portable(exposed(self.model, outputs), self.model)
+            if outputs == tuple(self.model.main.outputs):
+                message = message._replace(path=stored_path(self.model))
+            worker.post("load", message, self.backend)
             self._loaded = outputs
         return worker

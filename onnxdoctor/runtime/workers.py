@@ -33,10 +33,10 @@ def release(worker: Worker) -> None:
         _idle.append(worker)
 
 
-def ask(worker: Worker, seconds: float, *request: Any) -> Any:
+def ask(worker: Worker, seconds: float, *request: Any, memory_limit: int | None) -> Any:
     """The answer, or a Failure."""
     try:
-        return worker.ask(seconds, *request)
+        return worker.ask(seconds, *request, memory_limit=memory_limit)
     except BackendError as error:
         return error.args[0]
     except WorkerEndedError as error:

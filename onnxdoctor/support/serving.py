@@ -16,6 +16,7 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from onnxdoctor.support import onnx_shortcut
+from onnxdoctor.support.files import discard_drafts
 
 _LENGTH = struct.Struct("<Q")
 _PR_SET_PDEATHSIG = 1
@@ -66,7 +67,7 @@ def serve(service: str, *, die_with_parent: bool) -> None:
                 break
             error = None
         del result, arguments
-    kill_family(os.getpid())
+    leave()
 
 
 def _listen(questions: IO[bytes], queue: SimpleQueue[bytes]) -> None:
@@ -74,6 +75,11 @@ def _listen(questions: IO[bytes], queue: SimpleQueue[bytes]) -> None:
     with suppress(EOFError):
         while True:
             queue.put(receive(questions))
+    leave()
+
+
+def leave(*_signal: object) -> None:
+    discard_drafts()
     kill_family(os.getpid())
 
 

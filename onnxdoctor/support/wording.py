@@ -48,3 +48,11 @@ def byte_size(count: float) -> str:
 def json_number(value: float | None) -> float | None:
     """As strict JSON can hold it."""
     return value if value is not None and isfinite(value) else None
+
+
+def percent(error: float | None) -> str:
+    if error is None:
+        return ""
+    if not isfinite(error):
+        return "∞"
+    return f"{100 * error:.{3 if error >= 1 else 2}g}%" if 1e-5 <= error < 10 else f"{error:.2g}"

@@ -19,6 +19,7 @@ from typing import Any
 from onnxdoctor.support.serving import kill_family, receive, send
 from onnxdoctor.support.wording import byte_size
 
+GRACE = 0.3  # seconds for it to tidy up
 POLL = 0.02  # seconds between looks at its memory
 # It imports from where its parent does, and never from the working directory on its own account.
 _START = (
@@ -123,6 +124,9 @@ class Worker:
 
     def kill(self) -> None:
         if self in _living:
+            self._process.terminate()
+            with suppress(subprocess.TimeoutExpired):  # native code may not hear that
+                self._process.wait(GRACE)
             kill_family(self.pid)
 
     def stop(self) -> None:

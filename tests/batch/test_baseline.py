@@ -7,6 +7,7 @@ from onnxdoctor.batch.baseline import Baseline
 from onnxdoctor.batch.task import Batch
 from onnxdoctor.core.results import CheckResult
 from onnxdoctor.core.rules.model.crashed import CRASHED
+from onnxdoctor.core.settings import Settings
 from tests.batch.zoo import BAD, GOOD, LFS, models
 
 NESTED = """g (float[2,3] x, bool c) => (float[?,?] z, float[?,?] w) {
@@ -115,7 +116,7 @@ def test_a_known_unreadable_file_passes_the_gate_but_is_not_called_ok(save, doct
 
 def test_a_crash_is_never_excused(folder):
     crash = Batch("check", print, CheckResult, ".", 1).lost("a.onnx", CRASHED, "it died", "")
-    assert Baseline(folder / "base.json").adopt(crash) == crash
+    assert Baseline(folder / "base.json").adopt(crash, Settings()) == crash
 
 
 @pytest.mark.parametrize(

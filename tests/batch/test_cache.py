@@ -61,7 +61,7 @@ def test_a_result_comes_back_whole(save, folder):
     settle()
     assert store.load(task) is None
     store.store(task, result, time.time_ns())
-    assert store.load(task) == result
+    assert store.load(task) == replace(result, read=())
     assert store.load(task._replace(settings=replace(task.settings, weights=True))) is None
 
 
@@ -78,7 +78,7 @@ def test_a_change_that_keeps_the_size_and_the_time_is_seen(
 ):
     if not has_change_time:
         monkeypatch.setattr(stamps, "HAS_CHANGE_TIME", False)
-        monkeypatch.setattr(stamps, "_facts", lambda file: f"{file.st_size} {file.st_mtime_ns}")
+        monkeypatch.setattr(stamps, "version_of", lambda file: f"{file.st_size} {file.st_mtime_ns}")
     path = save(BAD.replace("0, 0", "1, 0"))
     before = path.stat()
     assert [checked(), checked()] == [([], False), ([], True)]
@@ -91,7 +91,7 @@ def test_a_change_to_external_data_is_seen(save, checked):
     save(EXTERNAL)
     assert checked("--weights") == (["external-data"], False)
     save(bytes(8), "w.bin")
-    assert [checked("--weights"), checked("--weights")] == [([], False), ([], True)]
+    assert [checked("--weights"), checked("--weights")] == [([], False)] * 2
     save(b"\xff" * 8, "w.bin")
     assert checked("--weights") == (["non-finite-weight"], False)
     Path("w.bin").unlink()
@@ -163,7 +163,7 @@ def test_old_entries_are_cleared_and_nothing_else(save, checked):
     old = [*Path("cache/onnxdoctor-check").iterdir()]
     for path in old:
         os.utime(path, (0, 0))
-    checked("--weights")
+    checked("--ignore-declared")
     assert {path for path in old if path.exists()} == {stranger, stranger.with_name(".gitignore")}
 
 

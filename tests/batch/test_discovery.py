@@ -116,7 +116,7 @@ def test_a_pipe_is_read_for_the_worker(folder):
         ("--files-from zoo/notes.txt", "`not a model` does not exist"),
         ("- --files-from -", "cannot be both"),
         ("zoo --exclude *", "no model found"),
-        ("zoo --output-file zoo/b.onnxtxt", "would overwrite the model"),
+        ("zoo --output-file zoo/b.onnxtxt", "which is read as the model"),
         ("zoo --output-format jsonl --output-file absent/r", "cannot write `absent"),
     ],
 )

@@ -20,7 +20,8 @@ def test_help_has_every_option_in_a_group_and_an_example(doctor, name):
     text = doctor(name, "--help", terminal_width=78).stdout
     options, examples = text.split("\nExamples:\n")
     listed = re.findall(r"^  (?:-\w, )?(--[\w-]+)", options, re.MULTILINE)
-    declared = [max(p.opts, key=len) for p in command(name).params if isinstance(p, click.Option)]
+    shown = (p for p in command(name).params if isinstance(p, click.Option) and not p.hidden)
+    declared = [max(p.opts, key=len) for p in shown]
     assert sorted(listed) == sorted([*declared, "--help"])
     assert "\nReport:\n  --output-format" in options
     assert f"onnxdoctor {name} " in examples

@@ -39,7 +39,8 @@ def test_man_shows_each_option_with_examples_and_exit_statuses(name):
     if "minimized" in text:
         pytest.skip("this system has a stub in place of man")
     command = program.get_command(click.Context(program), name) or program
-    options = [opt for p in command.params if isinstance(p, click.Option) for opt in p.opts]
+    shown = (p for p in command.params if isinstance(p, click.Option) and not p.hidden)
+    options = [opt for p in shown for opt in p.opts]
     plain = click.unstyle(text)
     for part in ("SYNOPSIS", "EXIT STATUS", "EXAMPLES", f"onnxdoctor {name}", *options):
         assert part in plain

@@ -83,8 +83,9 @@ def test_a_length_is_baked_in_though_an_empty_batch_would_pass():
     assert message.endswith("it is 7")
 
 
-def test_a_size_with_two_possible_values_is_not_baked_in():
-    assert warnings(single("Add", "float[N]", "float[5]")) == []
+def test_a_size_that_works_only_by_broadcasting_is_baked_in():
+    ((node, message),) = warnings(single("Add", "float[N]", "float[5]"))
+    assert (node, message.partition("only ")[2]) == ("n", "where it is 5, or 1 by broadcasting")
 
 
 def test_two_needs_that_conflict_are_an_error_that_names_the_first():

@@ -17,11 +17,9 @@ def rules(source, **options):
 
 def weighted(values, operator, dtype=np.float32):
     array = np.array(values, np.float32).astype(dtype)
-    model = parse(
-        f"g (float[N] x) => (float[N] y) {{ f = Cast <to = 1> (w) y = {operator} (x, f) }}"
-    )
+    model = parse(f"g (float x) => (float[N] y) {{ f = Cast <to = 1> (w) y = {operator} (x, f) }}")
     if array.dtype == np.float32:
-        model = parse(f"g (float[N] x) => (float[N] y) {{ y = {operator} (x, w) }}")
+        model = parse(f"g (float x) => (float[N] y) {{ y = {operator} (x, w) }}")
     model.graph.initializer.append(numpy_helper.from_array(array, "w"))
     return model
 

@@ -84,7 +84,7 @@ def test_the_hugging_face_cache_is_read_and_never_rewritten(save):
     path = Path("snapshots/a/m.onnx")
     assert rules(path) == []
     assert infer(path).values["y"].shape == (3, 2)
-    with pytest.raises(DoctorError, match="Hugging Face cache"):
+    with pytest.raises(DoctorError, match="would overwrite"):
         infer(path, output=path)
 
 
@@ -121,7 +121,7 @@ def test_a_copy_in_another_folder_takes_its_data_along_and_overwrites_none(save,
 
 def test_the_data_file_is_refused_as_the_output(save):
     save(DATA, "w.bin")
-    with pytest.raises(DoctorError, match="holds the model's weights"):
+    with pytest.raises(DoctorError, match="read as the external data"):
         onnxdoctor.infer(save(model_with()), output="w.bin")
     assert Path("w.bin").read_bytes() == DATA
 

@@ -61,7 +61,7 @@ def test_sarif_has_what_code_scanning_requires(report, folder):
 def test_fingerprints_are_distinct_and_outlast_other_nodes(report, save):
     def prints():
         found = sarif_results(report("sarif"))
-        return {r["partialFingerprints"]["primaryLocationLineHash"] for r in found}
+        return {r["partialFingerprints"]["onnxdoctor/v1"] for r in found}
 
     before = prints()
     save(BAD.replace("[swap]", "r = Relu (x) [swap]").replace("(x) }", "(r) }"), "zoo/a b.onnxtxt")

@@ -120,7 +120,8 @@ def test_pins_are_kept(run):
 
 
 def test_other_inputs_are_tried_before_the_model_is_blamed(run):
-    entry = run("""g (float[batch,3] x) => (float[3] y) <int64[1] three = {3}> {
+    entry = run(
+        """g (float[batch,3] x) => (float[3] y) <int64[1] three = {3}> {
       flat = Flatten <axis = 0> (x)
       size = Abs (flat)
       zero = Constant <value = float {-1}> ()
@@ -128,7 +129,11 @@ def test_other_inputs_are_tried_before_the_model_is_blamed(run):
       mask = Squeeze (all)
       kept = Compress (flat, mask)
       [fold] y = Reshape (kept, three)
-    }""")
+    }""",
+        "--no-probes",
+        "--ignore",
+        "suspect",
+    )
     assert (entry["status"], entry["found"]) == ("ok", [("generated-inputs", "fold")])
     assert "batch = 2" in entry["diagnostics"][0]["message"]
     assert entry["inputs"]["x"]["shape"] == [1, 3]

@@ -94,7 +94,7 @@ def test_a_saved_run_can_be_repeated(run, name):
     [
         ("othr=[[1,2]]", "did you mean `other`? It takes `x` float32[n, 2]"),
         ("x=[1,2]", "wants float32[n, 2] for `x`, not float32[2]"),
-        ("x=double.npy", "wants float32[n, 2] for `x`, not float64[3, 2]"),
+        ("x=whole.npy", "wants float32[n, 2] for `x`, not int64[3, 2]"),
         ("x=[[1,1e60]]", "float32 cannot hold"),
         ('x=[[1,"2"]]', "float32 cannot hold '2'"),
         ("x=[[1,2],[3]]", "not all of one length"),
@@ -105,7 +105,7 @@ def test_a_saved_run_can_be_repeated(run, name):
     ],
 )
 def test_a_wrong_input_is_refused_with_its_cause(refusal, given, said):
-    np.save("double.npy", X.astype(np.float64))
+    np.save("whole.npy", X.astype(np.int64))
     for name in ("junk.npy", "junk.pb"):
         Path(name).write_text("not an array at all")
     assert said in refusal(ADD, "--input", given)

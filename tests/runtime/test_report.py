@@ -80,7 +80,7 @@ def test_a_profile_times_each_node(run, backend):
         (("--backend", "reference", "--provider", "CPU"), "go with onnxruntime"),
         (("--optimization", "none", "--optimization", "all"), "`onnxdoctor diff` compares two"),
         (("--save-outputs", "y.npy"), "name a .npz, a .json or a folder"),
-        (("--save-inputs", "a.npz", "--save-outputs", "a.npz"), "name one file"),
+        (("--save-inputs", "a.npz", "--save-outputs", "a.npz"), "would both write"),
         (("--dim", "bach=2"), "did you mean `batch`"),
     ],
 )

@@ -10,9 +10,9 @@ from itertools import islice
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Discrepancy
-from onnxdoctor.diff.running.judging import Judge
-from onnxdoctor.diff.running.sides import Side, run_all
 from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.pairs.judging import Judge
+from onnxdoctor.runtime.pairs.sides import Side, run_all
 from onnxdoctor.runtime.stepping import StepError, Stepper
 from onnxdoctor.runtime.values import Value, tensors_in
 

@@ -10,11 +10,11 @@ from onnxdoctor.diff.flow import Op, Ref
 from onnxdoctor.diff.results import Discrepancy, Divergence
 from onnxdoctor.diff.running.checkpoints import Edits, span
 from onnxdoctor.diff.running.descending import descend
-from onnxdoctor.diff.running.judging import Judge
 from onnxdoctor.diff.running.measuring import Checkpoint, Measurer
-from onnxdoctor.diff.running.sides import Side
 from onnxdoctor.diff.stored import Weights
 from onnxdoctor.model import dtypes
+from onnxdoctor.runtime.pairs.judging import Judge
+from onnxdoctor.runtime.pairs.sides import Side
 
 UNDONE = 0.02  # the share of an error that is left, below which a later step has made up for it
 

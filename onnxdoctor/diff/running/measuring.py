@@ -17,12 +17,12 @@ from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Ref
 from onnxdoctor.diff.running.checkpoints import Edits, Span, candidates, span
-from onnxdoctor.diff.running.judging import Judge
-from onnxdoctor.diff.running.sides import Side, run_all
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.model.arrays import dtype_of, numpy_dtype
+from onnxdoctor.runtime.pairs.judging import Judge
+from onnxdoctor.runtime.pairs.sides import Side, run_all
 from onnxdoctor.runtime.values import Value
 
 BATCH = 1 << 27  # bytes of one side's values that are held at a time

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.diff.results import Divergence
-from onnxdoctor.diff.running import optimiser
+from onnxdoctor.diff.results import Discrepancy, Divergence
 from onnxdoctor.diff.running.feeding import Feeder, Feeds
-from onnxdoctor.diff.running.judging import Judge
 from onnxdoctor.diff.running.locating import locate
 from onnxdoctor.diff.running.measuring import CannotWatchError
-from onnxdoctor.diff.running.sides import Side, run_all
 from onnxdoctor.diff.stored import Weights
+from onnxdoctor.runtime.pairs import optimiser
+from onnxdoctor.runtime.pairs.judging import Judge
+from onnxdoctor.runtime.pairs.sides import Side, run_all
 from onnxdoctor.runtime.runner import Ending, Outcome, Runner
 from onnxdoctor.support.wording import quoted
 
@@ -73,12 +73,20 @@ class PairedRun:
             passes = optimiser.guilty_passes(side, agrees)
             if not passes:
                 self.notes.append("an optimisation is the cause, but none that is known by name")
-            return Divergence(optimiser.bisect_nodes(a, b, self.judge, suspects)), passes
+            return self._bisected(suspects), passes
         found = self._locate(a, b, wrong)
         if wrong and found.first is None:
             self.notes.clear()
-            return Divergence(optimiser.bisect_nodes(a, b, self.judge, wrong)), ()
+            return self._bisected(wrong), ()
         return found, ()
+
+    def _bisected(self, wrong: list[str]) -> Divergence:
+        found = optimiser.bisect_nodes(self.a, self.b, self.judge, wrong)
+        if found is None:
+            return Divergence()
+        node, name, verdict = found
+        place = node.location(name if name in node.outputs else None)
+        return Divergence(Discrepancy(place, place, verdict.error, reason=verdict.reason))
 
     def _agrees(self, side: Side, *, is_first: bool) -> bool:
         """Whether the outputs match with this in the place of one side."""

@@ -10,9 +10,8 @@ from onnxdoctor.inference.rules.portability.ambiguous_shape import AMBIGUOUS_SHA
 
 def dispute(node: Call, subject: str, remedy: str, *marks: Mark) -> None:
     """Warn, and give the reason for whatever the caller then leaves unknown."""
-    node.settled, node.reason = True, f"onnx and onnxruntime disagree on {subject}"
-    fault = node.fault(AMBIGUOUS_SHAPE, node.reason, remedy, *marks)
-    node.walk.report(fault.at(node.node, node.operands, node.walk.knowledge, node.schema))
+    node.reason = f"onnx and onnxruntime disagree on {subject}"
+    node.tolerate(node.reason, remedy, *marks, rule=AMBIGUOUS_SHAPE)
 
 
 def check_flags(node: Call, *names: str) -> None:

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.facts import UNKNOWN, Fact, Seq
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.axes import tensor_of
+from onnxdoctor.inference.facts import UNKNOWN, Fact, Seq, dims_in
 from onnxdoctor.inference.protos import from_type, numbers_only
+from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.runtime.inputs.contents import CannotGenerateError, Filler
+from onnxdoctor.runtime.inputs.contents import MAX_ELEMENTS, CannotGenerateError, Filler
 from onnxdoctor.runtime.inputs.given import read_given
 from onnxdoctor.runtime.inputs.recipes import FALLBACKS, USUAL, Recipe
-from onnxdoctor.runtime.inputs.sizes import Sizes, choose_sizes, tensor_of
+from onnxdoctor.runtime.inputs.sizes import Sizes, choose_sizes
 from onnxdoctor.runtime.inputs.uses import uses_of
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.values import Value, tensors_in
-from onnxdoctor.symbolic import Dim, evaluate
+from onnxdoctor.support.wording import series
+from onnxdoctor.symbolic import Dim, evaluate, symbols_of
 
 __all__ = ["CannotGenerateError", "Chooser", "Inputs", "attempts", "choose"]
 
@@ -32,6 +37,14 @@ class Inputs(NamedTuple):
     sizes: Sizes
     recipe: Recipe
 
+    def against(self, other: Inputs) -> str:
+        """How these differ from the others, in words."""
+        sizes = (
+            f"{n} = {s}" for n, s in self.sizes.values.items() if other.sizes.values.get(n) != s
+        )
+        values = self.recipe.values if self.recipe.floats != other.recipe.floats else None
+        return series([*sizes, *filter(None, [values])], limit=4) or "other values"
+
     @property
     def generated(self) -> list[str]:
         return [name for name, how in self.how.items() if how != GIVEN]
@@ -39,43 +52,86 @@ class Inputs(NamedTuple):
 
 def choose(analysis: Analysis, source: InputSource | None = None) -> Inputs:
     """Raises DoctorError for given inputs that do not fit, and CannotGenerateError."""
-    return Chooser(analysis, source or InputSource()).make(USUAL)
+    return Chooser(analysis, source or InputSource()).first()
 
 
 def attempts(analysis: Analysis, source: InputSource | None = None) -> Iterator[Inputs]:
     """What `choose` gives, and then other plausible inputs, to try if those fail."""
     chooser = Chooser(analysis, source or InputSource())
-    yield (first := chooser.make(USUAL))
+    yield (first := chooser.first())
     yield from chooser.others(first, FALLBACKS)
 
 
 class Chooser:
-    def __init__(self, analysis: Analysis, source: InputSource) -> None:
+    def __init__(self, analysis: Analysis, source: InputSource, roles: Roles | None = None) -> None:
         self._analysis, self._seed = analysis, source.seed
-        self._given = read_given(analysis, source)
+        self._roles = roles or Roles(analysis)
+        self._given, self.notes = read_given(analysis, source)
+        self._has_branches = any(node.op_type == "If" for node in analysis.model.operators)
+        self._branches: dict[object, Analysis] = {}
         declared = {entry.name: entry.type for entry in analysis.model.proto.graph.input}
         self._facts = {
             n: _fact(analysis, n, declared[n]) for n in analysis.model.main.required_inputs
         }
 
-    def make(self, recipe: Recipe) -> Inputs:
+    def first(self) -> Inputs:
+        """The usual inputs, unless inference shows that the branches they take would fail."""
+        usual = self.make(USUAL)
+        if not self._has_branches or not usual.sizes.values or self.is_feasible(usual):
+            return usual
+        return next(filter(self.is_feasible, self.others(usual, FALLBACKS)), usual)
+
+    def is_feasible(self, inputs: Inputs) -> bool:
+        shapes = {
+            n: v.shape for n, v in inputs.values.items() if isinstance(v, np.ndarray) and v.ndim
+        }
+        pins = replace(self._analysis.pins, shapes=shapes, scalars=_scalars(inputs))
+        return not any(f.is_failure for f in analyse(self._analysis.model, pins).findings)
+
+    def make(self, recipe: Recipe, sizes: Mapping[str, int] | None = None, seed: int = 0) -> Inputs:
+        """With `sizes`, those are preferred; a given input stays only if it has no free size."""
+        given = {
+            name: value
+            for name, value in self._given.items()
+            if sizes is None or not symbols_of(dims_in(self._facts.get(name, UNKNOWN)))
+        }
+        inputs = self._filled(self._analysis, recipe, given, sizes or {}, seed)
+        if self._has_branches and (scalars := _scalars(inputs)):  # a branch has needs of its own
+            if (key := tuple(scalars.items())) not in self._branches:
+                self._branches[key] = analyse(
+                    self._analysis.model, replace(self._analysis.pins, scalars=scalars)
+                )
+            return self._filled(self._branches[key], recipe, given, sizes or {}, seed)
+        return inputs
+
+    def _filled(
+        self,
+        analysis: Analysis,
+        recipe: Recipe,
+        given: Mapping[str, Value],
+        wanted: Mapping[str, int],
+        seed: int,
+    ) -> Inputs:
         shapes = {
             name: tensor.shape
-            for name, value in self._given.items()
+            for name, value in given.items()
             if tensor_of(self._facts.get(name, UNKNOWN))
             for tensor in tensors_in(value)
         }
-        sizes = choose_sizes(self._analysis, self._facts, shapes, recipe)
-        values, how = {}, {}
-        for name in self._facts | self._given:
-            if name in self._given:
-                values[name], how[name] = self._given[name], GIVEN
+        sizes = choose_sizes(analysis, self._roles, self._facts, shapes, recipe, wanted)
+        values, how, room = {}, {}, MAX_ELEMENTS
+        for name in dict.fromkeys([*self._facts, *given]):
+            if name in given:
+                values[name], how[name] = given[name], GIVEN
                 continue
             # By name, so that an input stays the same when another is given, or in another model.
-            random = np.random.default_rng([self._seed, crc32(name.encode())])
-            uses = uses_of(name, self._analysis, sizes.values)
-            filler = Filler(name, uses, sizes, recipe, random, self._length(name, sizes))
+            random = np.random.default_rng([self._seed, crc32(name.encode()), *[seed] * bool(seed)])
+            uses, length = uses_of(name, self._analysis, sizes.values), self._length(name, sizes)
+            filler = Filler(
+                name, uses, sizes, recipe, random, length, name in self._roles.masks, room
+            )
             values[name], how[name] = filler.fill(self._facts[name])
+            room -= sum(tensor.size for tensor in tensors_in(values[name]))
         return Inputs(values, how, sizes, recipe)
 
     def others(self, first: Inputs, recipes: Iterable[Recipe]) -> Iterator[Inputs]:
@@ -111,6 +167,12 @@ def _fact(analysis: Analysis, name: str, declared: pb.TypeProto) -> Fact:
         return Seq(from_type(declared.sequence_type.elem_type, size))
     value = analysis.value(analysis.model.main, name)
     return value.fact if value else UNKNOWN
+
+
+def _scalars(inputs: Inputs) -> dict[str, int]:
+    """The flags and single integers, by which a branch is chosen."""
+    arrays = {n: v for n, v in inputs.values.items() if isinstance(v, np.ndarray)}
+    return {n: int(v.item()) for n, v in arrays.items() if v.size == 1 and v.dtype.kind in "biu"}
 
 
 def _fingerprint(inputs: Inputs) -> tuple[object, ...]:

@@ -15,7 +15,7 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, numpy_dtype
 from onnxdoctor.runtime.inputs import operands
 from onnxdoctor.runtime.inputs.recipes import Recipe
-from onnxdoctor.runtime.inputs.sizes import Sizes
+from onnxdoctor.runtime.inputs.sizes import SAMPLE_RATE_NAME, Sizes
 from onnxdoctor.runtime.inputs.uses import Use
 from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Value
 from onnxdoctor.support.wording import byte_size
@@ -23,7 +23,7 @@ from onnxdoctor.symbolic import evaluate
 
 ITEMS = 3  # of a sequence or a map
 UNRANKED = (2, 3)  # the shape of an input that declares none
-MAX_ELEMENTS = 1 << 29
+MAX_ELEMENTS = 1 << 29  # in all the generated inputs together
 SAMPLE_RATE = 16000
 
 _WORDS = ("the", "doctor", "will", "see", "you", "now")
@@ -56,6 +56,8 @@ class Filler:
     recipe: Recipe
     random: np.random.Generator
     length: int  # of the model's sequences, for an input that states it
+    is_mask: bool
+    room: int  # elements that the inputs before it have left
 
     def fill(self, fact: Fact) -> Filled:
         if isinstance(fact, Tensor) and fact.dtype:
@@ -90,9 +92,10 @@ class Filler:
                 shape.append(evaluate(dim, self.sizes.values))
             except KeyError:  # inside a sequence, where sizes have no names
                 shape.append(self.recipe.size or 2 + axis)
-        if prod(size or 1 for size in shape) > MAX_ELEMENTS:
+        if prod(size or 1 for size in shape) > self.room:
             size = byte_size(prod(shape) * dtypes.BY_NAME[fact.dtype or "bool"].bits / 8)
-            raise CannotGenerateError(self.name, f"its shape {shape} would take {size}")
+            beside = ", beside the other inputs" if self.room < MAX_ELEMENTS else ""
+            raise CannotGenerateError(self.name, f"its shape {shape} would take {size}{beside}")
         return tuple(shape)
 
     def _tensor(self, dtype: str, shape: tuple[int, ...]) -> Filled:
@@ -101,10 +104,10 @@ class Filler:
 
         if dtype == "string":
             return done(*self._strings(shape))
-        if self._is_named("mask"):
+        if self.is_mask or self._is_named("mask"):
             # One that is added to scores, or that marks padding, lets everything through at 0.
             is_added = dtype in dtypes.FLOATS and any(u.node.op_type == "Add" for u in self.uses)
-            if is_added or self._is_named("padding_mask"):
+            if is_added or self._is_named("pad(ding)?_mask"):
                 return done(np.zeros(shape), "a mask of zeros")
             return done(np.ones(shape), "a mask of ones")
         if found := next(filter(None, (operands.exact(u, prod(shape)) for u in self.uses)), None):
@@ -143,7 +146,7 @@ class Filler:
         if self._is_named("(^|_)(seq_?)?len(gth)?s?($|_)") and len(shape) <= 1:
             length = self.sizes.past if self._is_named("past") else self.length
             return np.full(shape, min(length, greatest)), "full lengths"
-        if self._is_named("^sr$|sampl.*rate"):
+        if self._is_named(SAMPLE_RATE_NAME):
             return np.full(shape, SAMPLE_RATE), "a sample rate"
         if known := self._vocabulary("int64"):
             return self.random.choice(np.array(known), shape), "values that the model knows"
@@ -159,12 +162,11 @@ class Filler:
 
     def _floats(self, dtype: str, shape: tuple[int, ...]) -> tuple[Array, str]:
         is_setting = prod(shape) <= 8 and self._is_named("scale|speed|temperature|penalty")
-        if (
-            self.recipe.positive
-            or is_setting
-            or self._must_be_positive
-            or dtype == "float8_e8m0fnu"
-        ):
+        if self.recipe.floats and not (is_setting or self._must_be_positive):
+            return self.random.uniform(
+                *self.recipe.floats, shape
+            ), "random, from {:g} to {:g}".format(*self.recipe.floats)
+        if is_setting or self._must_be_positive or dtype == "float8_e8m0fnu":
             return self.random.uniform(0.5 if is_setting else 0.1, 0.9, shape), "positive, random"
         if dtype.startswith("complex"):
             return self.random.normal(size=shape) + 1j * self.random.normal(size=shape), "normal"

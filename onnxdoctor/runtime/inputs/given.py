@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from onnxdoctor.core.valuetypes import OptionalType, SequenceType, ValueType, clash
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from onnxdoctor.core.valuetypes import OptionalType, SequenceType, TensorType, ValueType, clash
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.inputs import OVERRIDABLE_SINCE_IR
+from onnxdoctor.model.arrays import dtype_of, numpy_dtype, widened
 from onnxdoctor.model.types import from_proto
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value, type_of
+from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value, tensors_in, type_of
 from onnxdoctor.support.errors import DoctorError
-from onnxdoctor.support.wording import did_you_mean, series
+from onnxdoctor.support.wording import did_you_mean, plural, quoted, series
 
 
-def read_given(analysis: Analysis, source: InputSource) -> dict[str, Value]:
+class Given(NamedTuple):
+    values: dict[str, Value]
+    notes: list[str]  # how the file was taken, where that is not obvious
+
+
+def read_given(analysis: Analysis, source: InputSource) -> Given:
     if source.path is None and not source.named:
-        return {}
+        return Given({}, [])
     from onnxdoctor.runtime.storage import files
 
     model = analysis.model
@@ -36,11 +49,18 @@ def read_given(analysis: Analysis, source: InputSource) -> dict[str, Value]:
             raise DoctorError(f"the model has no input `{name}`{hint or '.'} It takes {takes}")
 
     values: dict[str, Value] = {}
+    notes: list[str] = []
     if source.path is not None:
         is_single = source.path.suffix.lower() in (".npy", ".pb")
         values = files.load(source.path, needed if is_single else wanted, "input")
         if needed and not values:
             raise DoctorError(f"`{source.path}` holds no inputs")
+        missing = [
+            n
+            for n in needed
+            if n not in values and not any(t.startswith(f"{n}=") for t in source.named)
+        ]
+        values = by_name(values, wanted, missing, source.path, notes)
     for text in source.named:
         # Either side may have a `=` of its own.
         name = max((n for n in wanted if text.startswith(f"{n}=")), key=len, default=None)
@@ -49,11 +69,56 @@ def read_given(analysis: Analysis, source: InputSource) -> dict[str, Value]:
         values[name] = files.load_one(text[len(name) + 1 :], name, wanted[name])
     for name, value in values.items():
         require_known(name)
-        values[name] = _fitted(name, value, wanted[name])
-    return values
+        values[name] = _fitted(name, value, wanted[name], notes)
+    return Given(values, notes)
 
 
-def _fitted(name: str, value: Value, wanted: ValueType | None) -> Value:
+def by_name(
+    values: dict[str, Value],
+    known: Collection[str],
+    missing: Sequence[str],
+    path: Path,
+    notes: list[str],
+) -> dict[str, Value]:
+    """Takes a file as people save it. A name that may be meant for a `missing` one is kept."""
+    others = [name for name in values if name not in known]
+    unnamed = [name for name in others if re.fullmatch(r"arr_\d+", name)]
+    if len(unnamed) == len(missing) == 1:
+        notes.append(f"the array with no name in `{path}` is taken for `{missing[0]}`")
+        values = {missing[0] if name in unnamed else name: value for name, value in values.items()}
+        others, missing = [name for name in others if name not in unnamed], []
+    elif unnamed and missing:
+        raise DoctorError(
+            f"`{path}` has {plural(len(unnamed), 'array')} with no name, for {quoted(missing)}; "
+            f"name them, as in np.savez(file, {missing[0]}=array)"
+        )
+    if not others or missing or len(others) == len(values):
+        return values
+    notes.append(f"{quoted(others)} in `{path}` {'is' if len(others) == 1 else 'are'} not used")
+    return {name: value for name, value in values.items() if name not in others}
+
+
+def narrowed(value: Value, wanted: ValueType | None) -> Value:
+    """numpy makes float64 by default. It is rounded, if the narrower float can hold it."""
+    dtype = wanted.dtype if isinstance(wanted, TensorType) else None
+    if (
+        not isinstance(value, np.ndarray)
+        or value.dtype != np.float64
+        or dtype not in ("float32", "float16", "bfloat16")
+    ):
+        return value
+    with np.errstate(all="ignore"):
+        rounded = value.astype(numpy_dtype(dtype))
+    return rounded if np.array_equal(np.isfinite(widened(rounded)), np.isfinite(value)) else value
+
+
+def _fitted(name: str, value: Value, wanted: ValueType | None, notes: list[str]) -> Value:
+    if (rounded := narrowed(value, wanted)) is not value:
+        notes.append(
+            f"`{name}` was given as float64, and is rounded to "
+            f"{dtype_of(next(tensors_in(rounded)))}"
+        )
+        value = rounded
     if isinstance(wanted, OptionalType) and not isinstance(value, OptionalValue):
         value = OptionalValue(wanted.elem, value)
     if aspect := misfit(value, wanted):

@@ -6,23 +6,30 @@ from typing import NamedTuple
 class Recipe(NamedTuple):
     """What is None is left to the defaults: a batch of 2, and other sizes that all differ."""
 
-    description: str = "the usual choices"
     batch: int | None = None
     side: int | None = None  # of an image
     samples: int = 16000  # of audio
     past: int | None = None  # the length of a KV cache
     size: int | None = None  # any other
-    positive: bool = False  # floats between 0 and 1
+    floats: tuple[float, float] | None = None  # their range
     lowest: bool = False  # indices of 0, and flags that are off
+
+    @property
+    def values(self) -> str | None:
+        """In words, if they are not the usual ones."""
+        return "floats from {:g} to {:g}".format(*self.floats) if self.floats else None
 
 
 USUAL = Recipe()
+POSITIVE = (0.1, 0.9)
+FLOAT_RANGES = (POSITIVE, (1.1, 3.0), (-0.9, -0.1), (0.001, 0.009), (100.0, 900.0))
 FALLBACKS = (
-    Recipe("a batch of 1", batch=1),
-    Recipe("equal sizes", batch=8, side=224, size=8),
-    Recipe("sizes of 32", side=32, size=32),
-    Recipe("larger sizes", batch=1, side=256, samples=48000, size=128),
-    Recipe("an empty cache", past=0),
-    Recipe("small sizes and values", size=3, positive=True, lowest=True),
-    Recipe("sizes of 1 and small values", 1, 512, 512, 0, 1, positive=True, lowest=True),
+    Recipe(batch=1),
+    Recipe(batch=8, side=224, size=8),
+    Recipe(samples=512),  # a frame, for a model that streams
+    Recipe(side=32, size=32),
+    Recipe(batch=1, side=256, samples=48000, size=128),
+    Recipe(past=0),
+    Recipe(size=3, floats=POSITIVE, lowest=True),
+    Recipe(1, 512, 512, 0, 1, floats=POSITIVE, lowest=True),
 )

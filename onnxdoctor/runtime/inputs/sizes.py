@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import Enum, auto
 from itertools import chain, count
+from types import MappingProxyType
 from typing import NamedTuple
 
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.facts import Fact, Maybe, Tensor
+from onnxdoctor.inference.axes import FreeAxis, free_axes, names_in, tensor_of
+from onnxdoctor.inference.facts import Fact, product
+from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model import dtypes
 from onnxdoctor.runtime.inputs.recipes import Recipe
 from onnxdoctor.runtime.inputs.solver import Solver
-from onnxdoctor.symbolic import Dim, Expr, Symbol, equal, parse, render, symbols_of
+from onnxdoctor.symbolic import Dim, equal, evaluate, parse, render, symbols_of
 
 _CACHE = re.compile(r"past|cache", re.IGNORECASE)
 _MASK = re.compile(r"mask", re.IGNORECASE)
 _AUDIO = re.compile(r"audio|wave|wav\b|speech|samples|signal|input_values", re.IGNORECASE)
+SAMPLE_RATE_NAME = "^sr$|sampl.*rate"
+BUDGET = 1 << 24  # elements in all the inputs, as far as their sizes are ours to choose
 _PRIMES = (7, 5, 3, 11, 13, 17, 19, 23)
 _IMAGE_STRIDE = 32  # by which most vision models shrink their input
 
@@ -30,54 +35,47 @@ class Meaning(Enum):
     OTHER = auto()
 
 
-class Axis(NamedTuple):
-    input: str
-    position: int
-    tensor: Tensor
-    symbol: Symbol
-
-    @property
-    def meaning(self) -> Meaning:
-        rank, label = self.tensor.rank, self.symbol.name
-        is_float = self.tensor.dtype in dtypes.FLOATS or self.tensor.dtype == "uint8"
-        if "batch" in label.lower():
-            return Meaning.BATCH
-        if _AUDIO.search(f"{self.input} {label}") and is_float and self.position == rank - 1:
-            return Meaning.SAMPLES
-        if self.position == 0 and rank > 1:
-            return Meaning.BATCH
-        if _CACHE.search(self.input) and self.position == rank - 2:
-            return Meaning.PAST
-        is_image = is_float and rank == 4 and not re.search("seq|len", label)
-        channels_last = self.tensor.dims[-1] in (1, 3)
-        is_side = self.position in ((1, 2) if channels_last else (2, 3))
-        return (
-            Meaning.SIDE if is_image and is_side and not _MASK.search(self.input) else Meaning.OTHER
-        )
+def _meaning(axis: FreeAxis, roles: Roles) -> Meaning:
+    rank, label = axis.tensor.rank, axis.symbol.name
+    is_float = axis.tensor.dtype in dtypes.FLOATS or axis.tensor.dtype == "uint8"
+    if label in roles.promised_batch or "batch" in label.lower():
+        return Meaning.BATCH
+    has_rate = any(re.search(SAMPLE_RATE_NAME, name, re.IGNORECASE) for name in roles.inputs)
+    is_audio = _AUDIO.search(f"{axis.input} {label}") or (has_rate and rank <= 2)
+    if is_audio and is_float and axis.position == rank - 1:
+        return Meaning.SAMPLES
+    if label in roles.batch or (axis.position == 0 and rank > 1 and not roles.promised_batch):
+        return Meaning.BATCH
+    if label in roles.past or (_CACHE.search(axis.input) and axis.position == rank - 2):
+        return Meaning.PAST
+    is_image = is_float and rank == 4 and not re.search("seq|len", label)
+    is_side = axis.position in ((1, 2) if axis.tensor.dims[-1] in (1, 3) else (2, 3))
+    return Meaning.SIDE if is_image and is_side and not _MASK.search(axis.input) else Meaning.OTHER
 
 
 class Sizes(NamedTuple):
     values: dict[str, int]  # by symbol
     reasons: dict[str, str]  # for those that were not simply preferred
     past: int = 0  # the positions that are in a KV cache already
-    are_consistent: bool = True  # given inputs may have two sizes under one name
-
-
-def tensor_of(fact: Fact) -> Tensor | None:
-    inner = fact.elem if isinstance(fact, Maybe) else fact
-    return inner if isinstance(inner, Tensor) else None
+    clashes: tuple[tuple[FreeAxis, FreeAxis], ...] = ()  # given axes of one name and two sizes
+    meanings: Mapping[str, Meaning] = MappingProxyType({})
 
 
 def choose_sizes(
     analysis: Analysis,
+    roles: Roles,
     facts: Mapping[str, Fact],
     shapes: Mapping[str, tuple[int, ...]],
     recipe: Recipe,
+    wanted: Mapping[str, int],
 ) -> Sizes:
     """`facts` are those of the inputs, and `shapes` those of the ones that are given."""
-    axes = list(_axes(facts))
+    axes = list(free_axes(facts))
+    meanings = {axis.symbol.name: _meaning(axis, roles) for axis in reversed(axes)}
     fixed = {a.symbol.name: shapes[a.input][a.position] for a in axes if a.input in shapes}
-    preferred = _preferred(analysis, axes, recipe) | fixed
+    preferred = (
+        _affordable(_preferred(analysis, axes, meanings, recipe), facts) | {**wanted} | fixed
+    )
     hints = _derived(analysis, axes, facts)
     derived = {name: dim for name, dim in hints.items() if name not in fixed}
     needs = [
@@ -93,34 +91,48 @@ def choose_sizes(
     reasons = dict.fromkeys(fixed, "as given")
     reasons |= {n: "to suit the model" for n in free if sizes[n] != preferred[n]}
     reasons |= {name: render(dim) for name, dim in derived.items() if render(dim) != name}
-    past = next((sizes[a.symbol.name] for a in axes if a.meaning is Meaning.PAST), 0)
+    past = next((sizes[a.symbol.name] for a in axes if meanings[a.symbol.name] is Meaning.PAST), 0)
+    last = {axis.symbol.name: axis for axis in axes if axis.input in shapes}
     given = (a for a in axes if a.input in shapes)
-    agree = all(shapes[a.input][a.position] == fixed[a.symbol.name] for a in given)
-    return Sizes(sizes, reasons, past, agree)
+    clashes = (
+        (a, last[a.symbol.name])
+        for a in given
+        if shapes[a.input][a.position] != fixed[a.symbol.name]
+    )
+    return Sizes(sizes, reasons, past, tuple(clashes), meanings)
 
 
-def _axes(facts: Mapping[str, Fact]) -> Iterator[Axis]:
-    for name, fact in facts.items():
-        if tensor := tensor_of(fact):
-            for index, dim in enumerate(tensor.shape or ()):
-                if isinstance(dim, Expr) and isinstance(dim.atom, Symbol):
-                    yield Axis(name, index, tensor, dim.atom)
+def _affordable(sizes: dict[str, int], facts: Mapping[str, Fact]) -> dict[str, int]:
+    shapes = [
+        tensor.shape for fact in facts.values() if (tensor := tensor_of(fact)) and tensor.shape
+    ]
+    free = [shape for shape in shapes if symbols_of(shape) and names_in(shape) <= sizes.keys()]
+    while (
+        sum(evaluate(product(shape), sizes) for shape in free) > BUDGET and max(sizes.values()) > 2
+    ):
+        sizes = {
+            name: min(size, max(2, max(sizes.values()) * 2 // 3)) for name, size in sizes.items()
+        }
+    return sizes
 
 
-def _preferred(analysis: Analysis, axes: list[Axis], recipe: Recipe) -> dict[str, int]:
+def _preferred(
+    analysis: Analysis, axes: list[FreeAxis], meanings: Mapping[str, Meaning], recipe: Recipe
+) -> dict[str, int]:
     """Above 1 and distinct, since equal sizes and sizes of 1 hide faults."""
     primes = chain(_PRIMES, count(_PRIMES[-1] + 1))
     sides = count(2 * _IMAGE_STRIDE, _IMAGE_STRIDE)
     # This operator takes several tokens after a cache for one sequence only.
-    is_single = any(node.op_type == "GroupQueryAttention" for node in analysis.model.main.nodes)
+    is_single = any(node.op_type == "GroupQueryAttention" for node in analysis.model.operators)
     sizes: dict[str, int] = {}
     by_place: dict[tuple[Meaning, int, int], int] = {}
     for axis in axes:
-        name, meaning = axis.symbol.name, axis.meaning
+        name = axis.symbol.name
+        meaning = meanings[name]
         if name in sizes:
             continue
         place = (meaning, axis.tensor.rank, axis.position)
-        if name not in analysis.sizes and place in by_place:
+        if not axis.is_named and place in by_place:
             sizes[name] = by_place[place]  # unnamed sizes in like places are mostly one size
         elif meaning is Meaning.BATCH:
             sizes[name] = recipe.batch or (1 if is_single else 2)
@@ -136,7 +148,7 @@ def _preferred(analysis: Analysis, axes: list[Axis], recipe: Recipe) -> dict[str
     return sizes
 
 
-def _derived(analysis: Analysis, axes: list[Axis], facts: Mapping[str, Fact]) -> dict[str, Dim]:
+def _derived(analysis: Analysis, axes: list[FreeAxis], facts: Mapping[str, Fact]) -> dict[str, Dim]:
     """The sizes that follow from others: by their label, or as a mask covers cache and tokens."""
     named = analysis.sizes
     plain = {name: dim for name, dim in named.items() if name.isidentifier()}

@@ -9,6 +9,7 @@ import numpy as np
 
 from onnxdoctor.core.valuetypes import OptionalType, TensorType, ValueType
 from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.blame import holder_before
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.registry import traits_of
@@ -29,14 +30,17 @@ def find(analysis: Analysis, inputs: Inputs, outputs: Mapping[str, Value]) -> It
     main = analysis.model.main
     for entry in analysis.model.proto.graph.output:
         name, value, declared = entry.name, outputs[entry.name], from_proto(entry.type)
-        inferred = _inferred(analysis, name, inputs) if inputs.sizes.are_consistent else None
+        inferred = _inferred(analysis, name, inputs) if not inputs.sizes.clashes else None
         rule, cure = OUTPUT_SHAPE, "correct the declaration, or the node that makes it"
         if aspect := _misfit(value, declared):
             claim = f"is declared {declared}"
             if aspect != "shape" or _is_binding(analysis, name, declared, inputs):
                 rule = OUTPUT_TYPE
-        elif inputs.sizes.are_consistent and (wrong := _wrong_label(value, declared, inputs)):
-            claim, cure = f"is declared {declared}, and {wrong}", "give the axis a name of its own"
+        elif not inputs.sizes.clashes and (wrong := _wrong_label(value, declared, inputs)):
+            claim, cure = (
+                f"is declared {declared}, and {wrong[1]}",
+                _label_cure(analysis, name, wrong[0]),
+            )
         elif _misfit(value, inferred):
             claim = f"by inference it is {inferred}"
         else:
@@ -70,13 +74,28 @@ def _misfit(value: Value, wanted: ValueType | None) -> str | None:
     return misfit(value, wanted)
 
 
-def _wrong_label(value: Value, declared: ValueType | None, inputs: Inputs) -> str | None:
+def _wrong_label(
+    value: Value, declared: ValueType | None, inputs: Inputs
+) -> tuple[str, str] | None:
     if isinstance(value, np.ndarray) and isinstance(declared, TensorType):
         for label, size in zip(declared.shape or (), value.shape, strict=False):
             stated = parse(label, inputs.sizes.values) if isinstance(label, str) else None
             if stated not in (None, size):
-                return f"`{label}` is {stated}"
+                return str(label), f"`{label}` is {stated}"
     return None
+
+
+def _label_cure(analysis: Analysis, name: str, label: str) -> str:
+    value = analysis.proven.value(analysis.model.main, name)
+    if value and (holder := holder_before(value, [label])):
+        return (
+            f"`{label}` is lost in {holder.node.label}, to {holder.what}: "
+            "read it from a shape there"
+        )
+    return (
+        f"if the output should follow `{label}`, `infer --why` shows where it "
+        "stops; if not, rename the axis"
+    )
 
 
 def _inferred(analysis: Analysis, name: str, inputs: Inputs) -> ValueType | None:

@@ -2,36 +2,52 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Related
-from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.lint import engine
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Graph
 from onnxdoctor.runtime.compare import compare
+from onnxdoctor.runtime.inputs.given import by_name, narrowed
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
 from onnxdoctor.runtime.rules.runtime.nothing_compared import NOTHING_COMPARED
 from onnxdoctor.runtime.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
+from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.storage import files
 from onnxdoctor.runtime.storage.literals import MisfitError
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.tolerances import precisions
 from onnxdoctor.runtime.values import OptionalValue, Value, type_of
+from onnxdoctor.runtime.watch.resemblance import NEAR, REORDERED, RESHAPED, Suspects, resemblance
 from onnxdoctor.support.wording import did_you_mean, quoted
 
 
 def check(
-    analysis: Analysis, outputs: Mapping[str, Value], path: Path, tolerance: Tolerance
+    runner: Runner,
+    subject: Subject,
+    feeds: Mapping[str, Value],
+    outputs: Mapping[str, Value],
+    path: Path,
+    tolerance: Tolerance,
+    notes: list[str],
 ) -> tuple[dict[str, Comparison], list[Finding]]:
-    main, computed_in = analysis.model.main, precisions(analysis)
+    main, computed_in = subject.model.main, precisions(subject.analysis)
     try:
         expected = files.load(path, {name: type_of(v) for name, v in outputs.items()}, "output")
     except MisfitError as error:  # such as a fraction where the output has integers
         cure = "the model's output has another type than the expected one"
         return {}, [Finding(UNEXPECTED_OUTPUT, str(error), cure)]
+    if any(re.fullmatch(r"arr_\d+", name) for name in expected):
+        expected = by_name(
+            expected, outputs, [n for n in outputs if n not in expected], path, notes
+        )
     if not expected.keys() & outputs.keys():
         holds = f"has {quoted(expected)}" if expected else "holds no outputs"
         message = f"nothing was compared: `{path}` {holds}, and the model gives {quoted(outputs)}"
@@ -50,24 +66,61 @@ def check(
         actual = outputs[name]
         if isinstance(actual, OptionalValue) and not isinstance(wanted, OptionalValue):
             wanted = OptionalValue(None, wanted)  # a .npz has no other way to say it
+        wanted = narrowed(wanted, type_of(actual))
         found = comparisons[name] = compare(actual, wanted, tolerance, computed_in.get(name, ()))
         if not found.match:
-            findings.append(_difference(main, name, found))
+            suspects = Suspects(runner, subject.analysis, feeds, name, wanted, tolerance)
+            findings.append(_difference(subject, suspects, actual, found))
     if skipped := [name for name in outputs if name not in expected]:
         message = f"nothing is expected of {quoted(skipped)}, so it was not compared"
-        findings.append(Finding(NOT_WATCHED, message, f"add it to `{path}`", main, skipped[0]))
+        findings.append(
+            Finding(
+                NOT_WATCHED,
+                message,
+                f"add it to `{path}`",
+                main,
+                skipped[0],
+                unchecked=quoted(skipped),
+            )
+        )
     return comparisons, findings
 
 
-def _difference(main: Graph, name: str, found: Comparison) -> Finding:
-    notes: tuple[Related, ...] = ()
-    cure = None
+def _difference(subject: Subject, suspects: Suspects, actual: Value, found: Comparison) -> Finding:
+    main, name, expected = subject.model.main, suspects.output, suspects.expected
+    message, notes = f"the output `{name}` is not as expected: {found.detail}", []
+    at, cure, likeness = main.producers.get(name, main), None, None
     if found.max_abs_error:
         errors = (
-            f"the largest error is {show(found.max_abs_error)}, and {show(found.max_rel_error)} "
-            f"relative; the tolerance is {found.atol:.3g} + {found.rtol:g} × |expected|"
+            f"the largest error is {show(found.max_abs_error)}, and "
+            f"{show(found.max_rel_error)} relative"
         )
-        notes = (Related(errors),)
-        cure = "if that is near enough, raise --rtol or --atol"
-    message = f"the output `{name}` is not as expected: {found.detail}"
-    return Finding(UNEXPECTED_OUTPUT, message, cure, main.producers.get(name, main), name, notes)
+        notes.append(
+            Related(f"{errors}; the tolerance is {found.atol:.3g} + {found.rtol:g} × |expected|")
+        )
+    if (
+        isinstance(actual, np.ndarray)
+        and isinstance(expected, np.ndarray)
+        and found.aspect != "dtype"
+    ):
+        likeness = resemblance(actual, expected, found)
+        notes += [Related(likeness)] if likeness else []
+    way = main.upstream(main.makers([name]))
+    known = next((f for f in engine.suspicions(subject) if f.at in way), None)
+    is_reordered = likeness in (REORDERED, RESHAPED) or found.aspect == "shape"
+    if found.aspect in ("values", "shape") and (
+        culprit := suspects.find(is_reordered=is_reordered)
+    ):
+        at, what, cure = culprit
+        notes.append(Related(what))
+    elif known:
+        notes.append(Related(f"it may come from this: {known.message}", known.location))
+        cure = known.help
+    elif found.is_measured and found.error < NEAR:
+        cure = "the difference is small enough for rounding; if that is near enough, raise --rtol"
+    elif found.is_measured:
+        cure = (
+            "that is more than rounding: check the inputs' preparation, and "
+            "that the export was in eval mode"
+        )
+    return Finding(UNEXPECTED_OUTPUT, message, cure, at, name, tuple(notes))

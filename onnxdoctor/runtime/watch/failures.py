@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -13,21 +14,24 @@ from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.core.rules.model.timeout import TIMEOUT
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.limits import beyond_limit
 from onnxdoctor.inference.rules.operators.unknown_operator import UNKNOWN_OPERATOR
 from onnxdoctor.inference.rules.types.declared_type import DECLARED_TYPE
 from onnxdoctor.lint import engine
+from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import from_array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.runtime import parts
-from onnxdoctor.runtime.backend import NAMES
+from onnxdoctor.runtime.backend import NAMES, backend_named
+from onnxdoctor.runtime.portable import stored_path
 from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.runtime.rules.runtime.tolerated_fault import TOLERATED_FAULT
 from onnxdoctor.runtime.runner import Ending, Failure, Runner
-from onnxdoctor.runtime.stepping import StepError, Stepper
-from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.stepping import Step, StepError, Stepper
+from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.runtime.watch.evidence import MAX_READ, operands_of
 
 SECOND_LOOK = 2.0  # seconds, after the time limit, to see which Loop goes on
@@ -37,8 +41,13 @@ _REDUCE = "`onnxdoctor reduce` finds the smallest model that shows it"
 
 
 def explain(
-    failure: Failure, runner: Runner, feeds: Mapping[str, Value], subject: Subject
+    failure: Failure,
+    runner: Runner,
+    feeds: Mapping[str, Value],
+    subject: Subject,
+    sizes: Mapping[str, int] | None = None,
 ) -> list[Finding]:
+    """`sizes` are those of the feeds, by name."""
     if failure.ending is Ending.TIMEOUT:
         return [_time_out(runner, feeds)]
     if failure.ending is Ending.REFUSED and (proven := _static_errors(runner, subject)):
@@ -46,8 +55,19 @@ def explain(
         return [replace(proven[0], notes=(*proven[0].notes, note)), *proven[1:]]
     error = _first_error(Stepper(runner), feeds)
     if error is not None and _is_alike(error.failure.ending, failure.ending):
-        return [_at_node(error, runner)]
+        return [_with_known_cause(_at_node(error, runner), subject, sizes or {})]
     return [_of_whole(failure, runner, feeds)]
+
+
+def _with_known_cause(finding: Finding, subject: Subject, sizes: Mapping[str, int]) -> Finding:
+    """What is known of the whole graph gives a better remedy than one node's operands do."""
+    if finding.rule is not RUN_FAILED:
+        return finding
+    proven = (known for known in subject.analysis.findings if known.is_failure)
+    for known in chain(proven, engine.suspicions(subject)):
+        if known.at is finding.at and known.rule is not BAKED_IN_SIZE:
+            return replace(finding, help=known.help, notes=(*finding.notes, *known.notes))
+    return beyond_limit(finding, subject.analysis, sizes)
 
 
 def _static_errors(runner: Runner, subject: Subject) -> list[Finding]:
@@ -92,7 +112,7 @@ def _at_node(error: StepError, runner: Runner) -> Finding:
     if failure.ending is Ending.CRASHED:
         message = f"{backend} crashed in {node.op_type}: {failure.message}"
         return replace(found, message=message, help=_REDUCE, rule=CRASHED)
-    if cause := _cause(error):
+    if cause := _cause(error) or _unknown_category(error.step):
         notes = (*step.within, Related(f"{backend} says: {failure.message}"))
         return replace(found, message=cause.message, help=cause.help, notes=notes)
     other = next(name for name in NAMES if name != backend.name)
@@ -103,7 +123,34 @@ def _at_node(error: StepError, runner: Runner) -> Finding:
     return replace(
         found,
         message=f"{node.op_type} fails on {backend}: {failure.message}",
-        help=f"if its operands are as they should be, try `--backend {other}`",
+        help=f"`--backend {other}` runs this node"
+        if _runs_on(other, error, runner)
+        else f"correct its operands: `--backend {other}` cannot run the node either",
+    )
+
+
+def _runs_on(name: str, error: StepError, runner: Runner) -> bool:
+    backend = backend_named(name).tuned(custom_ops=runner.backend.options["custom_ops"])
+    part = parts.part(error.step.node, error.proto, error.step.operands)
+    with Runner(runner.model, backend, runner.timeout) as other:
+        return not isinstance(other.run_part(part.model, part.feeds, runner.time_left), Failure)
+
+
+def _unknown_category(step: Step) -> Finding | None:
+    """Inference follows no strings."""
+    node, given = step.node, step.operands[0] if step.operands else None
+    if node.op_type != "OneHotEncoder" or node.setting("zeros", 1) or given is None:
+        return None
+    listed = "cats_strings" if node.attribute("cats_strings") else "cats_int64s"
+    items = (item for tensor in tensors_in(given.value) for item in tensor.ravel().tolist())
+    known = set(node.setting(listed, ()))
+    if (unknown := next((item for item in items if item not in known), None)) is None:
+        return None
+    message = f"`{unknown}` is not in `{listed}`, and `zeros` is 0"
+    return Finding(
+        RUN_FAILED,
+        message,
+        f"add it to `{listed}`, or set `zeros` to 1 to encode it as no category",
     )
 
 
@@ -128,6 +175,17 @@ def _of_whole(failure: Failure, runner: Runner, feeds: Mapping[str, Value]) -> F
     else:
         verb = "does not load" if failure.ending is Ending.REFUSED else "fails on"
         found = Finding(RUN_FAILED, f"{backend} {verb} the model: {failure.message}", _REDUCE)
+    if failure.ending is Ending.REFUSED and stored_path(runner.model):
+        with Runner(runner.model.copy(), backend, runner.time_left) as inlined:
+            if inlined.run(feeds).failure is None:
+                note = Related(
+                    "it loads once its shapes, axes and small tensors are inside the file"
+                )
+                return replace(
+                    found,
+                    notes=(note,),
+                    help="save it with a `size_threshold` that keeps them there",
+                )
     if not backend.optimisation_level or not runner.time_left:
         return found
     with Runner(runner.model, backend.tuned(optimization="none"), runner.time_left) as plain:

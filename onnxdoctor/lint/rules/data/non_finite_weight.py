@@ -31,8 +31,6 @@ from onnxdoctor.support.wording import plural, series
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    if not subject.settings.weights:
-        return
     from onnxdoctor.model.statistics import of_weight  # it needs numpy
 
     for stored in subject.tensors:
@@ -70,4 +68,4 @@ def _feeds_softmax(readers: list[Node]) -> bool:
     return bool(after) and all(node.op_type in ("Softmax", "LogSoftmax") for node in after)
 
 
-NON_FINITE_WEIGHT = Rule(__name__, WARNING, check=check)
+NON_FINITE_WEIGHT = Rule(__name__, WARNING, check=check, needs="weights")

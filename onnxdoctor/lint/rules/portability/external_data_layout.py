@@ -11,6 +11,7 @@ Save the model again with `onnx.save`, and copy data files instead of linking th
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import PureWindowsPath
 
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.lint.subject import Subject
@@ -43,6 +44,8 @@ def _problem(tensor: pb.TensorProto, model: Model) -> str | None:
     given, files = external.entries(tensor), model.data_files
     if unknown := sorted(set(given) - _KEYS):
         return f"external data has the key {quoted(unknown)}, which onnxruntime refuses"
+    if (place := PureWindowsPath(given.get("location", ""))).drive and not place.root:
+        return f"the location `{given['location']}` is on another drive for Windows"
     if files is None or model.origin.path is None:
         return None
     extent, location = files.extent(tensor, tensors.needed_entries(tensor)), given["location"]

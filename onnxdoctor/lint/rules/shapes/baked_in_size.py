@@ -1,7 +1,12 @@
-"""A size is declared dynamic, but the graph works for only one value of it.
+"""A size is declared dynamic, but a number from the example that was traced stands in its place.
 
-Tracing records sizes as plain numbers, so a Reshape can keep the batch or the length of the
-example that the model was exported with. Inputs with no elements are left out of account.
+Tracing records sizes as plain numbers, so a Reshape target, a table, a mask, a recurrent state or a
+Slice bound can keep the batch or the length of the example. The model then works for that size, by
+the accident of broadcasting also for 1, or within a narrow range. Beside a -1, the number can fold
+the batch into another axis with no failure at all. The finding is at the node that holds it.
+
+A table that is cut to the input's length is a limit on purpose, which `infer` shows. Inputs with no
+elements are left out of account. The family `suspect` selects this rule too.
 
 ## Example
 
@@ -14,55 +19,122 @@ g (float[batch,4,4] x) => (float[1,16] y) <int64[2] target = {1, 16}> {
 
 ## How to mend it
 
-Export again with the size read from a tensor's shape, not from a Python number. If it really is
-fixed, declare the number.
+Export again with the size read from a tensor's shape (`x.shape[0]`), not from a Python number
+(`len(x)`, `int(...)`). If it really is fixed, declare the number.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from math import inf
 
+from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.core.valuetypes import TensorType
+from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.blame import Holder, holder_before, holder_of, swallowed
+from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.faults import evidence
-from onnxdoctor.inference.lookup import look_up
+from onnxdoctor.inference.narrowness import narrow_sizes
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
+from onnxdoctor.model.types import declared_types
 from onnxdoctor.support.wording import quoted
-from onnxdoctor.symbolic import NOTHING, Knowledge, Symbol
+from onnxdoctor.symbolic import NOTHING, upper
+
+CURE = "export with the size read from a tensor's shape, as x.shape[0] does and len(x) does not"
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    sizes: dict[int, Symbol] = {}  # each input size, taken to be 1 or more
-    known = NOTHING
-    for condition, node in subject.analysis.needs:
-        filled = {
-            s: sizes.setdefault(s.serial, Symbol(s.name, s.kind, s.serial, 1, inf)).dim
-            for s in condition.symbols
-        }
-        learned = known.assume(condition.map(Knowledge(dict(filled.items())).simplify))
-        if learned is None:
-            names = quoted(sorted(s.name for s in condition.symbols), "or")
-            yield _finding(subject, node, f"this {node.op_type} works only where {names} is 0")
-            return
-        for size in sorted(filled):
-            before, after = known.simplify(filled[size]), learned.simplify(filled[size])
-            if isinstance(after, int) and before != after:
-                message = (
-                    f"`{size.name}` is declared dynamic, "
-                    f"but this {node.op_type} works only where it is {after}"
+    analysis, blamed = subject.analysis.proven, set[str]()
+    if not subject.roles.axes:
+        return
+    for sizes, node, allowed, is_limit in narrow_sizes(analysis.needs):
+        holder = holder_of(analysis.visit(node), sizes)
+        is_meant = holder is None or holder.is_table or holder.node.op_type != "Slice"
+        if blamed >= sizes or (is_limit and is_meant and not sizes <= subject.roles.promised_batch):
+            continue
+        blamed |= sizes
+        names = f"{quoted(sorted(sizes))} {'is' if len(sizes) == 1 else 'are'} declared dynamic"
+        yield _finding(
+            analysis,
+            f"{names}, but this {(holder.node if holder else node).op_type} "
+            f"works only where {allowed}",
+            node,
+            holder,
+        )
+    for sizes, message, holder in chain(_swallowed(subject), _lost(subject)):
+        if not blamed & sizes:
+            blamed |= sizes
+            yield _finding(analysis, message, holder.node, holder)
+
+
+def _swallowed(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
+    """A length as a number, which cuts the rows elsewhere at any other length."""
+    analysis = subject.analysis.proven
+    for _, node in analysis.needs:
+        visit = analysis.visit(node)
+        if node.op_type == "Reshape" and len(shape_in(visit.results[0])) > 2:
+            found = swallowed(
+                visit.operands[0], [*visit.operands, None][1], shape_in(visit.results[0])
+            )
+            if (
+                found
+                and visit.results[0]
+                and (holder := holder_before(visit.results[0], [found[0]]))
+            ):
+                size, number = found
+                yield (
+                    {size},
+                    f"`{size}` is declared dynamic, but this Reshape has it as {number}",
+                    holder,
                 )
-                yield _finding(subject, node, message)
-        known = learned
 
 
-def _finding(subject: Subject, node: Node, message: str) -> Finding:
-    schema = look_up(node.domain, node.op_type, node.graph.opsets[node.domain]).schema
-    operands = [subject.analysis.value(node.graph, name) for name in node.inputs]
-    rows = evidence(schema, operands, NOTHING)
-    remedy = (
-        "export with the size read from a tensor's shape, or declare it as the number that it is"
+def _lost(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
+    """An axis of an output that should follow an input's, and does not."""
+    analysis, main = subject.analysis.proven, subject.model.main
+    for name, declared in declared_types(main, "output").items():
+        value = analysis.value(main, name)
+        shape, labels = (
+            shape_in(value),
+            declared.shape or () if isinstance(declared, TensorType) else (),
+        )
+        for axis, (label, size) in enumerate(zip(labels, shape, strict=False)):
+            expected = {str(label)} & analysis.sizes.keys()
+            if axis == 0 and not expected and len(shape) > 1 and isinstance(size, int):
+                expected = names_in(shape) & subject.roles.promised_batch
+            is_fixed = upper(size) < inf and not (names_in([size]) - expected)
+            if (
+                value
+                and expected
+                and is_fixed
+                and (holder := holder_before(value, expected))
+                and not holder.is_table
+            ):
+                lost = f"axis {axis} of the output `{name}` is {show(size)}"
+                message = (
+                    f"{quoted(expected)} is declared dynamic, but this "
+                    f"{holder.node.op_type} has it as a number"
+                )
+                yield expected, f"{message}: {lost}", holder
+
+
+def _finding(analysis: Analysis, message: str, failing: Node, holder: Holder | None) -> Finding:
+    node = holder.node if holder else failing
+    notes = (
+        [Related(f"the number is in {holder.what}", node.location(holder.constant.name))]
+        if holder
+        else []
     )
-    return Finding(BAKED_IN_SIZE, message, remedy, node, operands=rows)
+    if failing is not node:
+        notes.append(Related(f"at any other size, {failing.label} fails", failing.location()))
+    rows = evidence(schemas.of(node), analysis.visit(node).operands, NOTHING)
+    return Finding(
+        BAKED_IN_SIZE, message, f"{CURE}; or declare it as a number", node, None, tuple(notes), rows
+    )
 
 
 BAKED_IN_SIZE = Rule(__name__, WARNING, check=check)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import json
+import os
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
@@ -103,9 +104,10 @@ def _session(model: Portable, chosen: Mapping[str, Any], profile: Path | None = 
     options.log_severity_level, options.intra_op_num_threads = _FATAL_ONLY, chosen["threads"]
     level = getattr(runtime.GraphOptimizationLevel, _LEVELS[chosen["optimization"]])
     options.graph_optimization_level = level
-    if model.folder is not None:
+    path = None if profile else model.path  # a profile needs the names that `content` has
+    if model.folder is not None and path is None:
         key = "session.model_external_initializers_file_folder_path"
-        options.add_session_config_entry(key, model.folder)
+        options.add_session_config_entry(key, os.fsencode(model.folder))
     if profile is not None:
         options.enable_profiling, options.profile_file_prefix = True, str(profile)
     for library in (path for path in chosen["custom_ops"] if path.suffix != ".py"):
@@ -114,7 +116,7 @@ def _session(model: Portable, chosen: Mapping[str, Any], profile: Path | None = 
         except Exception as error:  # noqa: BLE001 - its errors share no base class
             raise DoctorError(f"onnxruntime cannot load `{library}`: {error}") from None
     session = runtime.InferenceSession(
-        model.content,
+        path or model.content,
         options,
         list(dict.fromkeys((provider, CPU))),
         disabled_optimizers=set(chosen["disabled_passes"]),
@@ -160,7 +162,7 @@ def _with_wide_copies(model: Portable, names: list[str]) -> tuple[Portable, list
         cast = addition.graph.node.add(op_type="Cast", input=[name], output=[f"{name} as float32"])
         cast.attribute.add(name="to", type=pb.AttributeProto.INT, i=pb.TensorProto.FLOAT)
         addition.graph.output.add(name=cast.output[0])
-    merged = model._replace(content=model.content + addition.SerializeToString())
+    merged = model._replace(content=model.content + addition.SerializeToString(), path=None)
     return merged, [output.name for output in addition.graph.output]
 
 

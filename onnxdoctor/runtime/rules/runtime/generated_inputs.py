@@ -1,8 +1,8 @@
-"""The model went wrong on the first generated inputs, and ran well on others.
+"""The model went wrong on generated inputs, which may be to blame.
 
 Either those inputs are not what the model is for, as with negative numbers for a logarithm, or
-the model takes fewer inputs than it declares, as when a batch of 1 is built in. The results shown
-are those of the inputs that worked.
+the model takes fewer inputs than it declares. If it ran well on others, the results shown are of
+those. If it ran on none, the run is listed as not checked.
 
 ## Example
 

@@ -10,9 +10,9 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.diff.results import Discrepancy
-from onnxdoctor.diff.running.judging import Judge
-from onnxdoctor.diff.running.sides import Side, run_all
+from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.pairs.judging import Judge
+from onnxdoctor.runtime.pairs.sides import Side, run_all
 from onnxdoctor.runtime.runner import Outcome
 
 # onnxruntime cannot list its passes, and ignores a name that it does not have. A name is only ever
@@ -62,8 +62,10 @@ def guilty_passes(side: Side, agrees: Callable[[Side], bool]) -> tuple[str, ...]
     return tuple(found)
 
 
-def bisect_nodes(a: Side, b: Side, judge: Judge, wrong: list[str]) -> Discrepancy | None:
-    """A node up to which the two agree, and with which they do not."""
+def bisect_nodes(
+    a: Side, b: Side, judge: Judge, wrong: list[str]
+) -> tuple[Node, str, Comparison] | None:
+    """A node up to which the two agree, and with which they do not; and in which value."""
     main = a.model.main
     nodes = main.in_order(main.upstream(main.makers(wrong)))
     last_read = {name: at for at, node in enumerate(nodes) for name in node.reads}
@@ -81,11 +83,7 @@ def bisect_nodes(a: Side, b: Side, judge: Judge, wrong: list[str]) -> Discrepanc
         return end in found
 
     at = bisect_left(range(len(nodes)), True, key=differs)
-    if at not in found:
-        return None
-    name, verdict = found[at]
-    place = nodes[at].location(name if name in nodes[at].outputs else None)
-    return Discrepancy(place, place, verdict.error, reason=verdict.reason)
+    return (nodes[at], *found[at]) if at in found else None
 
 
 def _difference(

@@ -1,0 +1,73 @@
+"""Finds the conditions that leave a dynamic size only a few values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import inf
+from typing import NamedTuple
+
+from onnxdoctor.inference.axes import names_in
+from onnxdoctor.model.graph import Node
+from onnxdoctor.support.wording import series
+from onnxdoctor.symbolic import NOTHING, Condition, Dim, Knowledge, Symbol
+from onnxdoctor.symbolic.conditions import NEVER
+from onnxdoctor.symbolic.summary import Need, summarise
+
+HUGE = 1 << 24
+MAX_TRIED = 4096  # sizes, from 1
+
+
+class Narrow(NamedTuple):
+    sizes: set[str]
+    node: Node
+    allowed: str  # as in "it is 4"
+    is_limit: bool = False  # every size up to some limit works
+
+
+def narrow_sizes(needs: Sequence[Need[Node]]) -> Iterator[Narrow]:
+    known = NOTHING
+    for condition, node in needs:
+        names = {symbol.name for symbol in condition.symbols}
+        filled = {symbol: _from(symbol, 1) for symbol in condition.symbols}
+        learned = known.assume(_with(condition, filled))
+        if learned is None:
+            yield Narrow(names, node, "it is 0" if len(names) == 1 else "one of them is 0")
+            return
+        simple = {
+            s.name: (known.simplify(d), learned.simplify(d)) for s, d in sorted(filled.items())
+        }
+        fixed = {n: new for n, (old, new) in simple.items() if isinstance(new, int) and old != new}
+        yield from (Narrow({name}, node, f"it is {size}") for name, size in fixed.items())
+        known = learned
+        if not fixed and _with(condition, {s: _from(s, HUGE) for s in filled}) == NEVER:
+            yield _bounded(Need(condition, node), needs)
+
+
+def _from(symbol: Symbol, least: int) -> Dim:
+    return Symbol(symbol.name, symbol.kind, symbol.serial, least, inf).dim
+
+
+def _with(condition: Condition, sizes: Mapping[Symbol, Dim]) -> Condition:
+    return condition.map(Knowledge(dict(sizes.items())).simplify)
+
+
+def _bounded(need: Need[Node], needs: Sequence[Need[Node]]) -> Narrow:
+    names = {symbol.name for symbol in need.condition.symbols}
+    related = [
+        other.condition
+        for other in needs
+        if names_in(s.dim for s in other.condition.symbols) <= names
+    ]
+
+    def works(size: int) -> bool:
+        return all(c.holds(dict.fromkeys(names, size)) for c in (need.condition, *related))
+
+    least = next(filter(works, range(2, MAX_TRIED)), None)
+    # A limit leaves room for twice the least size, or for some multiple of it.
+    is_limit = least is not None and any(works(least * factor) for factor in (2, 3, 4))
+    is_limit = is_limit or (
+        len(names) > 1 and not all(exact for _, exact in need.condition.options)
+    )
+    if is_limit or least is None or len(names) > 1:
+        return Narrow(names, need.cause, series(text for text, _ in summarise([need])), is_limit)
+    most = max(filter(works, range(least, 2 * least)))
+    allowed = f"it is {least}" if most == least else f"it is from {least} to {most}"
+    return Narrow(names, need.cause, allowed + ", or 1 by broadcasting" * (works(1) and least > 2))

@@ -1,0 +1,67 @@
+"""Padding and a causal mask are both filled with -inf, so a whole row can be masked.
+
+With padding on the left, the first position may attend only to padding. Softmax of a row of -inf is
+NaN, and the next layer spreads it to every token. A padding mask alone is left in peace, as is a
+Softmax whose NaN is replaced.
+
+## Example
+
+```onnx
+<ir_version: 10, opset_import: ["" : 21]>
+g (float[batch,n,n] scores, bool[batch,n] attention_mask) => (float[batch,n,n] y)
+  <int64[1] axis = {1}, float fill = {-inf}> {
+  keys = Unsqueeze (attention_mask, axis)
+  size = Shape (scores)
+  rows = Expand (keys, size)
+  allowed = Trilu <upper = 0> (rows)
+  masked = Where (allowed, scores, fill)
+  y = Softmax (masked)
+}
+```
+
+## How to mend it
+
+Fill with `torch.finfo(dtype).min`, or another large finite number.
+"""
+
+from collections.abc import Iterator
+
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.inference.masks import holds_minus_infinity
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.findings import Finding, as_one
+from onnxdoctor.model.graph import Node
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    if len(subject.roles.inputs) < 2 or not _has_infinity(subject):
+        return
+    found: dict[Node, Finding] = {}
+    for visit, labels in subject.roles.softmaxes:
+        infinite = [label for label in labels if label.infinite]
+        padding = min(
+            (m for m in infinite if m.cause in subject.roles.masks),
+            key=lambda m: str(m.cause),
+            default=None,
+        )
+        if padding and padding.infinite and any(isinstance(m.cause, Node) for m in infinite):
+            softmax = visit.node
+            finding = Finding(
+                INFINITE_MASK,
+                f"with padding on the left in `{padding.cause}`, this mask "
+                "fills a whole row with -inf",
+                "fill with a finite number, such as torch.finfo(dtype).min",
+                padding.infinite,
+                notes=(Related(f"{softmax.label} then gives NaN", softmax.location()),),
+            )
+            found.setdefault(padding.infinite, finding)
+    yield from as_one([*found.values()])
+
+
+def _has_infinity(subject: Subject) -> bool:
+    fills = (visit for visit in subject.analysis.visits() if visit.node.op_type == "Where")
+    return any(holds_minus_infinity(value) for visit in fills for value in visit.operands)
+
+
+INFINITE_MASK = Rule(__name__, WARNING, check=check)

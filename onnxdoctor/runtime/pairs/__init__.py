@@ -1,0 +1,1 @@
+"""Two ways to run, and what tells them apart: for `diff`, `reduce` and the probes."""

@@ -1,0 +1,119 @@
+"""An axis is declared dynamic, but the model fails at some size of it.
+
+The model is run with small sizes and with larger ones, within the limits that `infer` knows. An
+axis that has no name promises little, so of those only the batch is varied. An index past the end
+of a stored table is a limit of the model, and no fault.
+
+## Example
+
+```onnx run
+<ir_version: 10, opset_import: ["" : 21]>
+g (float[batch,n] x) => (float[batch,n] y) <int64[2] pads = {0, 4}, int64[1] axis = {1}> {
+  padded = Pad <mode = "reflect"> (x, pads, "", axis)
+  size = Shape <start = 1> (x)
+  zero = Sub (size, size)
+  y = Slice (padded, zero, size, axis)
+}
+```
+
+## How to mend it
+
+Export with the size read from a tensor's shape. If only some sizes are meant, pin one with `--dim`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.inference.blame import holder_before
+from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.inputs.choose import Inputs
+from onnxdoctor.runtime.inputs.sizes import Meaning
+from onnxdoctor.runtime.messages import Ending
+from onnxdoctor.runtime.probes.bench import Bench, NotApplicableError, RunFailedError
+from onnxdoctor.support.wording import series
+
+
+def probe(bench: Bench) -> Finding | str:
+    roles = bench.roles
+    free = {axis.symbol.name for axis in roles.axes if axis.is_named} | roles.promised_batch
+    if not free:
+        raise NotApplicableError("no axis is declared dynamic by name")
+    usual = bench.usual
+    if known := bench.at_suspicion(
+        SIZES, "a size that is declared dynamic is a number", usual.values, BAKED_IN_SIZE
+    ):
+        return known
+    seen = {name: {usual.sizes.values[name]} for name in usual.sizes.values if name in free}
+    for is_large in (False, True):
+        wanted = {name: _other(usual, name, is_large=is_large) for name in seen}
+        inputs = bench.inputs(*(([name], size) for name, size in wanted.items()))
+        try:
+            bench.run(inputs.values)
+        except RunFailedError as error:
+            if error.failure.ending is not Ending.FAILED:
+                raise
+            if finding := _failure(bench, wanted, inputs, error):
+                return finding
+        else:
+            for name, sizes in seen.items():
+                sizes.add(inputs.sizes.values[name])
+    ranges = (f"{name} {min(s)} to {max(s)}" for name, s in seen.items() if len(s) > 1)
+    if not (tried := series(ranges, limit=3)):
+        raise NotApplicableError("the model's needs leave no other size")
+    return f"it runs with {tried}"
+
+
+def _other(usual: Inputs, name: str, *, is_large: bool) -> int:
+    """Sizes that are equal stay so, since the model may need that."""
+    size = usual.sizes.values[name]
+    match usual.sizes.meanings[name]:
+        case Meaning.SIDE:
+            return size + 64 if is_large else max(size - 32, 64)
+        case Meaning.SAMPLES:
+            return size * 2 if is_large else size // 2
+        case Meaning.BATCH:
+            return size + 1 if is_large else 1
+    return size + min(30, 6 * size) if is_large else max(2, size // 2)
+
+
+def _failure(
+    bench: Bench, wanted: Mapping[str, int], inputs: Inputs, error: RunFailedError
+) -> Finding | None:
+    for name, size in islice(wanted.items(), 8):  # the one size that is to blame, if it is one
+        tied = [
+            other
+            for other, like in wanted.items()
+            if like == size and bench.usual.sizes.values[other] == bench.usual.sizes.values[name]
+        ]
+        single = bench.inputs((tied, size))
+        if failure := bench.runner.run(single.values).failure:
+            inputs, error = single, RunFailedError(failure, single.values)
+            break
+    found = bench.at_failure(SIZES, f"it fails with {inputs.against(bench.usual)}", error)
+    node, analysis = found.at, bench.subject.analysis
+    if not isinstance(node, Node):
+        return found
+    visit = analysis.visit(node)
+    if node.op_type.startswith("Gather") and not any(v and v.from_data for v in visit.operands[:1]):
+        return None
+    changed = [n for n, size in inputs.sizes.values.items() if size != bench.usual.sizes.values[n]]
+    holder = next(filter(None, (holder_before(v, changed) for v in visit.operands if v)), None)
+    if holder is None:
+        return found
+    note = Related(
+        f"the number is in {holder.what}; the node that fails is {node.label}", node.location()
+    )
+    cure = "export with the size read from a tensor's shape"
+    return (
+        None
+        if holder.is_table
+        else replace(found, at=holder.node, notes=(note,), operands=(), help=cure)
+    )
+
+
+SIZES = Rule(__name__, WARNING, probe=probe)

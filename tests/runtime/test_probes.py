@@ -1,0 +1,90 @@
+"""The probes' own conduct. `tests/exports` tries each on what real exporters write."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from onnxdoctor.runtime.messages import Ending, Failure
+from onnxdoctor.runtime.runner import Outcome, Runner
+
+MIXED = """g (float[%s,4] x) => (float[%s,4] y) {
+    a = Relu (x)  [n] b = Softmax <axis = 0> (a)  y = Neg (b) }"""
+ROWS = MIXED % ("batch", "batch")
+
+
+def test_every_probe_is_listed_with_its_reason(run):
+    entry = run(ROWS)
+    assert entry["found"] == [("rows", "n")]
+    assert {name: probe["status"] for name, probe in entry["probes"].items()} == {
+        "repeat": "held",
+        "sizes": "held",
+        "rows": "failed",
+        "padding": "not applicable",
+        "cache": "not applicable",
+        "causal": "not applicable",
+        "effect": "held",
+    }
+    assert all(probe["reason"] for probe in entry["probes"].values())
+
+
+@pytest.mark.parametrize("options", [["--no-probes"], ["--ignore", "rows"], ["--select", "sizes"]])
+def test_a_probe_can_be_turned_off(run, options):
+    entry = run(ROWS, *options)
+    assert entry["found"] == []
+    assert "rows" not in entry.get("probes", {})
+
+
+def test_configuration_states_a_role(run):
+    unnamed = MIXED % ("items", "items")
+    assert run(unnamed)["found"] == []
+    Path("onnxdoctor.toml").write_text('[roles]\nbatch = "items"\n')
+    assert run(unnamed)["found"] == [("rows", "n")]
+    Path("onnxdoctor.toml").write_text('[roles]\nbatch = ""\n')
+    assert run(ROWS)["found"] == []
+
+
+def test_the_inputs_that_show_it_are_saved(run):
+    run(ROWS, "--save-inputs", "shown.npz")
+    assert np.load("shown.npz")["x"].shape == (3, 4)
+
+
+def test_a_probe_that_is_cut_short_is_no_pass(run, monkeypatch):
+    real = Runner.run
+
+    def tiring(runner, feeds, *rest, **options):
+        if len(feeds["x"]) > 2:
+            return Outcome({}, failure=Failure(Ending.TIMEOUT, "the time ran out"))
+        return real(runner, feeds, *rest, **options)
+
+    monkeypatch.setattr(Runner, "run", tiring)
+    entry = run(ROWS)
+    assert entry["probes"]["rows"]["status"] == "not checked"
+    assert entry["found"] == [("not-checked", None)]
+
+
+X = np.arange(-3, 3).reshape(2, 3)
+SAME = "g (float[2,3] x) => (float[2,3] y) { y = Identity (x) }"
+DIVIDED = (
+    "g (int64[2,3] x) => (int64[2,3] y) <int64 two = {2}> { [n] q = Div (x, two) y = Neg (q) }"
+)
+TURNED = """g (float[2,2,2] x) => (float[2,2,2] y) {
+    [n] t = Transpose <perm = [0, 2, 1]> (x)  y = Neg (t) }"""
+CUBE = np.arange(8, dtype=np.float32).reshape(2, 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "y", "said"),
+    [
+        (SAME, np.float32(X), np.float32(X) / 255, ["255 times"]),
+        (SAME, np.float32(X), np.float32(X) - 0.5, ["shifted by 0.5"]),
+        (TURNED, CUBE, -CUBE.transpose(1, 0, 2), ["another order", "`perm` to [1, 0, 2]"]),
+        (DIVIDED, X, -(X // 2), ["off by one", "negative operand"]),
+    ],
+)
+def test_a_mismatch_says_what_it_looks_like(run, model, x, y, said):
+    np.savez("in.npz", x=x)
+    np.savez("out.npz", y=y)
+    (found,) = run(model, "--inputs", "in.npz", "--expect", "out.npz")["diagnostics"]
+    assert [words for words in said if words not in str(found)] == []
+    assert "rtol" not in found["help"]

@@ -1,4 +1,4 @@
-"""Times `onnxdoctor diff`: python benchmarks/diff.py [weights] [alignment] [--minilm A B]"""
+"""Times `onnxdoctor diff`. See --help for its parts."""
 
 import argparse
 import random
@@ -116,6 +116,12 @@ def quantisation(folder, model, quantised):
     print(f"  {costs['Polygraphy'].seconds / costs['onnxdoctor'].seconds:.1f} times as fast")
 
 
+def ranking(model, quantised, samples):
+    command = [DOCTOR, "diff", model, quantised, "--run", "--samples", samples, "--fail-on", "none"]
+    show("Ranking the quantised nodes", race({"onnxdoctor": command}, rounds=1))
+    print(f"  the float model has {model.stat().st_size / 1e6:.0f} MB")
+
+
 def show(title, costs):
     print(title)
     for name, cost in costs.items():
@@ -126,10 +132,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="weights, alignment or both")
     parser.add_argument("--minilm", nargs=2, type=Path, metavar=("MODEL", "QUANTISED"))
+    parser.add_argument("--rank", nargs=3, type=Path, metavar=("MODEL", "QUANTISED", "SAMPLES"))
     arguments = parser.parse_args()
     parts = {"weights": weights, "alignment": alignment}
     with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.parts or ([] if arguments.minilm else parts):
+        for name in arguments.parts or ([] if arguments.minilm or arguments.rank else parts):
             parts[name](Path(scratch))
         if arguments.minilm:
             quantisation(Path(scratch), *arguments.minilm)
+        if arguments.rank:
+            ranking(*arguments.rank)

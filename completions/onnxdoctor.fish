@@ -1,7 +1,7 @@
 # Generated from the command line by `make docs`; do not edit.
 
 function __onnxdoctor_rules
-    string split ' ' 'ALL control-flow data functions graph hygiene model operators portability probes runtime shapes suspect target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature external-data float16-range non-finite-weight sparse-tensor string-in-raw-data tensor-data unreferenced-data untracked-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large not-written timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator ambiguous-shape deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape cache causal effect padding repeat rows sizes float16-overflow generated-inputs inconsistent-sizes non-finite-output not-watched nothing-compared output-shape output-type run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window constant-output fragile-count ineffective-input infinite-mask old-semantics rigid-cache training-mode target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
+    string split ' ' 'ALL control-flow data functions graph hygiene model operators portability probes runtime shapes suspect target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature external-data float16-range non-finite-weight sparse-tensor string-in-raw-data subnormal-weight tensor-data unreferenced-data untracked-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large not-written timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator ambiguous-shape deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape cache causal effect padding repeat rows sizes collapsed-output float16-loss float16-overflow float16-underflow generated-inputs inconsistent-sizes non-finite-output not-watched nothing-compared output-shape output-type quantization-loss run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window constant-output fragile-count ineffective-input infinite-mask old-semantics rigid-cache training-mode target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
 end
 
 function __onnxdoctor_rule_list
@@ -91,6 +91,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is run' -f -a '(__onnxdoctor_models)'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l inputs -r -F -d 'Feed these: .npz, .json or a test_data_set_N folder. The rest are generated'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l input -r -f -d 'Feed one input: a .npy, .pb or .json file, or JSON such as x=[[1,2]]'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l seed -r -f -d 'Generate other inputs'
+complete -c onnxdoctor -n '__onnxdoctor_is run' -l samples -r -F -d 'Feed each entry of this folder in turn, as --inputs would'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l backend -r -f -a 'onnxruntime reference' -d 'What runs the model'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l provider -r -f -d 'onnxruntime\'s execution provider, as in CUDA'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l optimization -r -f -a 'none basic extended all' -d 'onnxruntime\'s level of graph optimisation'
@@ -100,6 +101,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is run' -l rtol -r -f -d 'The relative t
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l atol -r -f -d 'The absolute tolerance'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l save-inputs -r -F -d 'Keep what was fed, as .npz, .json or a folder of .pb files'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l save-outputs -r -F -d 'Keep what came out'
+complete -c onnxdoctor -n '__onnxdoctor_is run' -l precision -r -f -a 'float16' -d 'Compute a float32 model as a float16 engine would'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l no-probes -d 'Make one run only'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l select -r -f -a '(__onnxdoctor_rule_list)' -d 'Only these rules or families, comma-separated'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l extend-select -r -f -a '(__onnxdoctor_rule_list)' -d 'These rules or families too'
@@ -138,19 +140,23 @@ complete -c onnxdoctor -n '__onnxdoctor_is diff' -l textconv -d 'Print one model
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l inputs -r -F -d 'Feed these: .npz, .json or a test_data_set_N folder. The rest are generated'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l input -r -f -d 'Feed one input: a .npy, .pb or .json file, or JSON such as x=[[1,2]]'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l seed -r -f -d 'Generate other inputs'
+complete -c onnxdoctor -n '__onnxdoctor_is diff' -l samples -r -F -d 'Feed each entry of this folder in turn, as --inputs would'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l backend -r -f -a 'onnxruntime reference' -d 'What runs the model'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l provider -r -f -d 'onnxruntime\'s execution provider, as in CUDA'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l optimization -r -f -a 'none basic extended all' -d 'onnxruntime\'s level of graph optimisation'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l threads -r -f -d 'onnxruntime\'s threads for one operator'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l rtol -r -f -d 'The relative tolerance'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l atol -r -f -d 'The absolute tolerance'
+complete -c onnxdoctor -n '__onnxdoctor_is diff' -l min-cosine -r -f -d 'A gate: the least cosine similarity, on any sample'
+complete -c onnxdoctor -n '__onnxdoctor_is diff' -l min-top1 -r -f -d 'A gate: the least share of equal top classes or tokens'
+complete -c onnxdoctor -n '__onnxdoctor_is diff' -l max-error -r -f -d 'A gate: the largest relative error, on any sample'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l timeout -r -f -d 'The time limit for each run'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l dim -r -f -d 'Pin a symbolic dimension'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l input-shape -r -f -d 'Pin an input\'s shape, as in image=1x3x224x224'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l custom-ops -r -F -d 'A Python file that defines operators, or an onnxruntime library'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l config -r -F -d 'Use this configuration file'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l isolated -d 'Use no configuration file'
-complete -c onnxdoctor -n '__onnxdoctor_is diff' -l output-format -r -f -a 'rich concise json markdown' -d 'rich (the default), concise, json or markdown'
+complete -c onnxdoctor -n '__onnxdoctor_is diff' -l output-format -r -f -a 'rich concise json markdown junit' -d 'rich (the default), concise, json, markdown or junit'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l output-file -r -F -d 'Write the report to this file; - is standard output'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -s h -l help -d 'Show this message and exit'
 

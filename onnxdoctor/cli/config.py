@@ -8,12 +8,13 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from math import inf
 from pathlib import Path
 from typing import Any, TypeVar
 
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
-from onnxdoctor.core.settings import Selection, Settings, StatedRoles, parse_shape
+from onnxdoctor.core.settings import Gates, Selection, Settings, StatedRoles, parse_shape
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.text import decode
 from onnxdoctor.support.wording import did_you_mean, quoted
@@ -175,6 +176,18 @@ def _roles(value: Any, key: str) -> StatedRoles:
     return StatedRoles(**_fields(value, readers, f"{key}."))
 
 
+def _share(value: Any, key: str) -> float:
+    most = inf if key.endswith("max-error") else 1
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
+        raise DoctorError(f"`{key}` must be a number from 0{' to 1' * (most == 1)}")
+    return float(value)
+
+
+def _gates(value: Any, key: str) -> Gates:
+    readers = {name.replace("_", "-"): _share for name in Gates._fields}
+    return Gates(**_fields(value, {**readers}, f"{key}."))
+
+
 _KEYS: dict[str, Callable[[Any, str], Any]] = {
     "select": _rules,
     "extend-select": _rules,
@@ -191,6 +204,7 @@ _KEYS: dict[str, Callable[[Any, str], Any]] = {
     "weights": _flag,
     "fail-on": _level,
     "roles": _roles,
+    "gates": _table(_gates),
 }
 
 

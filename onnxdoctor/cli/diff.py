@@ -14,6 +14,7 @@ import click
 
 from onnxdoctor.cli import options, runtime_options
 from onnxdoctor.cli.paths import expanded
+from onnxdoctor.core.settings import Gates
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance
@@ -64,9 +65,10 @@ def _levels(
 )
 @click.option("--all", "every", is_flag=True, help="List every change, however many there are.")
 @click.option("--textconv", is_flag=True, help="Print one model as lines for git to compare.")
-@runtime_options.inputs
+@runtime_options.inputs(samples=True)
 @runtime_options.backends
 @runtime_options.tolerances
+@runtime_options.gates
 @options.time_limit("run")
 @options.configuration
 @options.output("diff")
@@ -83,6 +85,7 @@ def command(
     source: InputSource,
     backends: tuple[Backend, ...],
     tolerance: Tolerance,
+    gates: Gates,
     timeout: float | None,
     **shared: Any,
 ) -> None:
@@ -97,7 +100,7 @@ def command(
     if textconv:
         _textconv(Job(paths, **shared))
         ctx.exit(CLEAN)
-    how = Run(backends, source, tolerance, timeout)
+    how = Run(backends, source, tolerance, timeout, gates)
     if _is_from_git(paths):
         _drive(paths, Job([], **shared), how if run else None, every=every)
         ctx.exit(CLEAN)
@@ -127,7 +130,9 @@ def _require_sense(models: int, how: Run, fail_on: Sequence[str], *, run: bool) 
     if models == 1 and len({*how.backends}) == 1:
         raise click.UsageError("the two ways are the same")
     if not run and (how != type(how)() or "outputs" in fail_on):
-        raise click.UsageError("inputs, backends, tolerances and --fail-on outputs go with --run")
+        raise click.UsageError(
+            "inputs, backends, tolerances, gates and --fail-on outputs go with --run"
+        )
 
 
 def _open_all(job: Job) -> list[Opened]:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 GROUPS = {
     "Rules": "--select --extend-select --ignore --no-probes",
     "Repair": "--fix --unsafe-fixes --diff",
-    "Inputs": "--inputs --input --seed",
-    "Runtime": "--backend --provider --optimization --threads",
-    "Comparison": "--expect --rtol --atol",
+    "Inputs": "--inputs --input --samples --seed",
+    "Runtime": "--backend --provider --optimization --threads --precision",
+    "Comparison": "--expect --rtol --atol --min-cosine --min-top1 --max-error",
     "Model": "--dim --input-shape --ignore-declared --custom-ops",
     "Gate": "--fail-on --exit-zero --baseline --write-baseline",
     "Files": "--files-from --exclude --force-exclude --shard --tracked",

@@ -51,7 +51,7 @@ def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> st
     help="Keep this command failing. {model} and {inputs} stand for the files.",
 )
 @click.option("--match", metavar="REGEX", help="With --test, its output must keep matching this.")
-@runtime_options.inputs
+@runtime_options.inputs(samples=False)
 @runtime_options.backends
 @runtime_options.tolerances
 @options.time_limit("trial")

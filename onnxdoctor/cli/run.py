@@ -27,7 +27,7 @@ _GOES_WITH = {
 
 @click.command("run")
 @options.paths
-@runtime_options.inputs
+@runtime_options.inputs(samples=True)
 @runtime_options.backends
 @click.option(
     "--expect",
@@ -47,6 +47,11 @@ _GOES_WITH = {
     type=Used(writes=True, role="output"),
     metavar="FILE_OR_DIR",
     help="Keep what came out.",
+)
+@click.option(
+    "--precision",
+    type=click.Choice(["float16"]),
+    help="Compute a float32 model as a float16 engine would.",
 )
 @click.option("--no-probes", is_flag=True, help="Make one run only.")
 @options.selection
@@ -88,6 +93,7 @@ def command(
     tolerance: Tolerance,
     save_inputs: Path | None,
     save_outputs: Path | None,
+    precision: str | None,
     no_probes: bool,
     select: tuple[str, ...],
     extend_select: tuple[str, ...],
@@ -108,6 +114,8 @@ def command(
             and not ctx.params[needed]
         ):
             raise click.UsageError(f"--{option} goes with --{needed}")
+    if source.samples and expect:
+        raise click.UsageError("--expect is for one set of inputs, so it excludes --samples")
     backend, patterns = runtime_options.one_backend(backends), shared.pop("filter")
     if len(shared["paths"]) == 1 and Path(shared["paths"][0]).is_file():
         warm_up()  # first of all: it imports onnxruntime while this process imports the rest
@@ -128,6 +136,7 @@ def command(
         patterns if trace else None,
         (warmup, runs) if profile else None,
         not no_probes,
+        precision is not None,
     )
     if len(job.models) > 1 and job.jobs != 1:  # the cores are shared out among the models
         backend = backend.tuned(threads=backend.options.get("threads") or 1)

@@ -6,15 +6,17 @@ Each decorator gathers its options into one argument: `source`, `backends` or `t
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from itertools import product
 from math import isfinite
+from pathlib import Path
 from typing import Any
 
 import click
 
 from onnxdoctor.cli.options import Decorator, stacked
 from onnxdoctor.cli.paths import Used
+from onnxdoctor.core.settings import Gates
 from onnxdoctor.core.target_names import provider_name
 from onnxdoctor.runtime.backend import DEFAULT, NAMES, OPTIMIZATIONS, Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, Tolerance
@@ -82,10 +84,30 @@ def one_backend(chosen: Sequence[Backend]) -> Backend:
     return chosen[0]
 
 
-inputs = _gathered(
-    "source",
-    InputSource,
-    ("inputs", "named_inputs", "seed"),
+def _source(
+    path: Path | None, named: tuple[str, ...], seed: int, samples: Path | None = None
+) -> InputSource:
+    if samples is None:
+        return InputSource(path, named, seed)
+    if path or not samples.is_dir():
+        raise click.UsageError("--samples takes a folder, in the place of --inputs")
+    from onnxdoctor.report.progress import tracked
+
+    return InputSource(None, named, seed, samples, partial(tracked, unit="samples"))
+
+
+def inputs(*, samples: bool) -> Decorator[Any]:
+    names = ("inputs", "named_inputs", "seed", *["samples"] * samples)
+    return _gathered("source", _source, names, *_INPUTS, *[_SAMPLES] * samples)
+
+
+_SAMPLES = click.option(
+    "--samples",
+    type=Used(writes=False, role="sample"),
+    metavar="FOLDER",
+    help="Feed each entry of this folder in turn, as --inputs would.",
+)
+_INPUTS = (
     click.option(
         "--inputs",
         type=Used(writes=False, role="input"),
@@ -146,5 +168,20 @@ tolerances = _gathered(
             help=f"The {kind} tolerance.  [default: by element type]",
         )
         for flag, kind in (("--rtol", "relative"), ("--atol", "absolute"))
+    ),
+)
+
+
+gates = _gathered(
+    "gates",
+    Gates,
+    Gates._fields,
+    *(
+        click.option(flag, type=click.FloatRange(*span), metavar="X", callback=_finite, help=text)
+        for flag, span, text in (
+            ("--min-cosine", (-1, 1), "A gate: the least cosine similarity, on any sample."),
+            ("--min-top1", (0, 1), "A gate: the least share of equal top classes or tokens."),
+            ("--max-error", (0, None), "A gate: the largest relative error, on any sample."),
+        )
     ),
 )

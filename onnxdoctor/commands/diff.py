@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.commands.common import examine, subject_of
+from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.results import ModelResult, Pinnable
-from onnxdoctor.core.settings import Settings
+from onnxdoctor.core.settings import Gates, Settings
 from onnxdoctor.diff import static
 from onnxdoctor.diff.results import DiffResult
 from onnxdoctor.diff.weights import Weight
@@ -26,7 +27,7 @@ from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import plural, quoted
 
 if TYPE_CHECKING:  # without --run, numpy is not imported
-    from onnxdoctor.diff.running.paired import PairedRun
+    from onnxdoctor.diff.accuracy.assessment import Assessment
     from onnxdoctor.runtime.pairs.sides import Side
     from onnxdoctor.runtime.runner import Outcome
 
@@ -55,6 +56,7 @@ class Run(NamedTuple):
     source: InputSource = InputSource()
     tolerance: Tolerance = Tolerance()
     timeout: float | None = None
+    gates: Gates = Gates()
 
 
 def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> DiffResult:
@@ -66,23 +68,22 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
     if run is None:
         return _changes(result, static.compare(a.model, b.model), settings)
     with custom.loaded(settings.custom_ops):
-        comparison, paired = run_both(a.model, b.model, settings, run)
-        return _results(
-            result if ways else _changes(result, comparison, settings), paired, settings
-        )
+        comparison, found = run_both(a.model, b.model, settings, run)
+        return _results(result if ways else _changes(result, comparison, settings), found, settings)
 
 
 def run_both(
     a: Model, b: Model, settings: Settings, run: Run
-) -> tuple[static.StaticDiff, PairedRun]:
+) -> tuple[static.StaticDiff, Assessment]:
     from onnxdoctor.runtime.runner import Runner
 
     first, last = (run.backends[end].tuned(custom_ops=settings.custom_ops) for end in (0, -1))
     with Runner(a, first, run.timeout) as ours, Runner(b, last, run.timeout) as theirs:
         ours.preload()  # the workers start while the graphs are aligned and numpy is imported
         theirs.preload()
+        from onnxdoctor.diff.accuracy.assessment import assess
         from onnxdoctor.diff.running.feeding import Feeder
-        from onnxdoctor.diff.running.paired import run_pair
+        from onnxdoctor.diff.running.paired import Pairing
         from onnxdoctor.runtime.inputs.choose import CannotGenerateError
         from onnxdoctor.runtime.pairs.judging import Judge
 
@@ -91,11 +92,12 @@ def run_both(
         try:
             feeder = Feeder(comparison.alignment, pins, run.source)
             judge = Judge(feeder.analysis, feeder.analysis if a is b else analyse(b), run.tolerance)
-            paired = run_pair(comparison.weights, feeder, (ours, theirs), judge)
+            pairing = Pairing(comparison.weights, (ours, theirs), judge)
+            found = assess(pairing, feeder, run.gates, settings)
         except CannotGenerateError as error:
             cause = "the input `{}` cannot be generated: {}".format(*error.args)
             raise DoctorError(f"{cause}; give it with --input") from None
-    return comparison, paired
+    return comparison, found
 
 
 def _changes(result: DiffResult, comparison: static.StaticDiff, settings: Settings) -> DiffResult:
@@ -106,11 +108,13 @@ def _changes(result: DiffResult, comparison: static.StaticDiff, settings: Settin
     return replace(result, models=(ours, theirs), changes=comparison.changes)
 
 
-def _results(result: DiffResult, paired: PairedRun, settings: Settings) -> DiffResult:
+def _results(result: DiffResult, found: Assessment, settings: Settings) -> DiffResult:
     from onnxdoctor.runtime.values import type_of
 
-    outputs = paired.outputs
+    paired, outputs = found.paired, found.outputs
     divergence, passes = paired.explain(outputs)
+    sensitivity = found.sensitivity()
+    causes = [cause for cause in found.causes if is_selected(cause.rule, settings)]
     ours, theirs = (
         _with(model, _failure(side, outcome, settings), settings)
         for model, side, outcome in zip(
@@ -119,7 +123,8 @@ def _results(result: DiffResult, paired: PairedRun, settings: Settings) -> DiffR
     )
     return replace(
         result,
-        models=(ours, theirs),
+        models=(ours, _with(theirs, causes, settings)),
+        sensitivity=sensitivity,
         inputs={name: type_of(value) for name, value in paired.feeds.a.items()},
         outputs=outputs,
         divergence=divergence,
@@ -133,7 +138,7 @@ def _failure(side: Side, outcome: Outcome, settings: Settings) -> list[Finding]:
         return []
     from onnxdoctor.runtime.watch.failures import explain
 
-    with side.runner() as runner:
+    with side._replace(in_half=False).runner() as runner:
         return explain(outcome.failure, runner, side.feeds, subject_of(side.model, settings))
 
 

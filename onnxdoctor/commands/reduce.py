@@ -140,7 +140,7 @@ class _Disagreement:
 
     def __init__(self, model: Model, settings: Settings, run: Run) -> None:
         self._settings, self._run = settings, run
-        _, paired = run_both(model, model, settings, run)
+        paired = run_both(model, model, settings, run)[1].paired
         outputs = paired.outputs
         self._endings = [o.failure and o.failure.ending for o in paired.outcomes]
         if all(self._endings):

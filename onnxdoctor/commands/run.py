@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -44,7 +43,7 @@ def run(source: Source, settings: Settings, options: RunOptions | None = None) -
 def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> RunResult:
     backend = options.backend.tuned(custom_ops=settings.custom_ops)
     with Runner(model, backend, options.timeout) as runner:
-        runner.deadline = time.monotonic() + runner.timeout
+        runner.restart_clock()
         runner.memory_limit = options.memory_limit
         runner.preload()
         # These import numpy, which takes as long as the worker needs for most models.
@@ -98,6 +97,8 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         comparisons=found.comparisons,
         notes=tuple(found.notes),
         probes=tuple(found.probes),
+        samples=found.samples,
+        keep_float32=tuple(found.keep_float32),
         trace=found.trace,
         profile=found.profile,
     )

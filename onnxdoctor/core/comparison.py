@@ -16,6 +16,35 @@ class Worst(NamedTuple):
     excess: float  # its error, in tolerances
 
 
+class Agreement(NamedTuple):
+    """Of scores over classes or tokens. The last three are sums over the positions."""
+
+    positions: int = 0
+    top1: float = 0.0
+    top5: float = 0.0  # the expected first choice is among the first five
+    divergence: float = 0.0  # Kullback-Leibler, from what was expected, in nats
+
+    @property
+    def means(self) -> tuple[float, ...]:
+        return tuple(total / self.positions for total in self[1:])
+
+
+class Spread(NamedTuple):
+    """Over several samples."""
+
+    samples: int
+    mean_error: float
+    worst: str  # the sample with the largest error
+    worst_error: float
+
+
+class Ruling(NamedTuple):
+    """What the gates say, in the place of the tolerance."""
+
+    match: bool | None  # None if none of them applies
+    reason: str | None = None
+
+
 @dataclass(frozen=True)
 class Comparison:
     """The errors are over the elements that are finite on both sides."""
@@ -32,9 +61,14 @@ class Comparison:
     rtol: float = 0.0
     atol: float = 0.0
     noise: float = 0.0  # an `error` below this is what rounding alone would leave
+    agreement: Agreement | None = None
+    spread: Spread | None = None
+    ruling: Ruling | None = None
 
     @property
     def match(self) -> bool | None:
+        if self.ruling:
+            return self.ruling.match
         return self.aspect is None if self.doubt is None else None
 
     @property
@@ -50,7 +84,8 @@ class Comparison:
     @property
     def reason(self) -> str | None:
         """What the figures do not tell."""
-        return self.doubt or (None if self.is_bounded else self.detail)
+        ruled = self.ruling.reason if self.ruling else None
+        return self.doubt or (ruled if self.is_bounded else self.detail)
 
     @property
     def cosine(self) -> float | None:
@@ -74,7 +109,18 @@ class Comparison:
             "rtol": self.rtol,
             "atol": self.atol,
         }
-        verdict = {"match": self.match, "reason": self.reason, "differs_in": self.aspect}
+        if self.agreement:
+            keys = ("top1_agreement", "top5_agreement", "kl_divergence")
+            figures |= dict(zip(keys, self.agreement.means, strict=True))
+        verdict: dict[str, Any] = {
+            "match": self.match,
+            "reason": self.reason,
+            "differs_in": self.aspect,
+        }
+        if self.spread:
+            count, mean, name, worst = self.spread
+            errors = {"mean_error": json_number(mean), "worst_error": json_number(worst)}
+            verdict["samples"] = {"count": count, "worst": name, **errors}
         # `run` and `diff` were released with their own names for the two counts.
         counts = dict.fromkeys(("compared", "elements"), self.compared)
         counts |= dict.fromkeys(("differing", "mismatched"), self.differing)

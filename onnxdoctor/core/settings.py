@@ -35,6 +35,17 @@ class StatedRoles:
     causal: bool | None = None
 
 
+class Gates(NamedTuple):
+    """What an output must reach, in the place of the tolerance."""
+
+    min_cosine: float | None = None
+    min_top1: float | None = None
+    max_error: float | None = None
+
+    def over(self, weaker: Gates) -> Gates:
+        return Gates(*(b if a is None else a for a, b in zip(self, weaker, strict=True)))
+
+
 @dataclass(frozen=True)
 class Settings:
     selection: tuple[Selection, ...] = ()
@@ -44,6 +55,7 @@ class Settings:
     input_shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     targets: tuple[TargetName, ...] = ()
     roles: StatedRoles = StatedRoles()
+    gates: Mapping[str, Gates] = field(default_factory=dict)  # by a glob over outputs
     weights: bool = False
     tracked: bool = False  # git must track the external data
     ignore_declared: bool = False

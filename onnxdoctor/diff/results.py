@@ -98,6 +98,21 @@ class Divergence(NamedTuple):
     profile: tuple[float, ...] = ()  # the error of each value compared, by depth
 
 
+class Cost(NamedTuple):
+    location: Location  # in the first model, whose names a quantiser's options take
+    b: Location
+    share: float  # of what all nodes of lower precision cost the outputs
+
+    def to_json(self) -> dict[str, Any]:
+        return {"location": _place(self.location), "b": _place(self.b), "share": self.share}
+
+
+class Sensitivity(NamedTuple):
+    costs: tuple[Cost, ...] = ()  # the largest first; a group that costs little is not split
+    nodes: int = 0  # how many add error
+    runs: int = 0
+
+
 @dataclass(frozen=True, kw_only=True)
 class DiffResult:
     models: tuple[ModelResult, ModelResult]
@@ -107,6 +122,7 @@ class DiffResult:
     inputs: dict[str, ValueType] | None = None  # what was fed to the first side
     outputs: dict[str, Comparison] | None = None  # None unless something was run
     divergence: Divergence = Divergence()  # noqa: RUF009 - it is immutable
+    sensitivity: Sensitivity = Sensitivity()  # noqa: RUF009 - it is immutable
     passes: tuple[str, ...] = ()  # the optimiser passes without which the results agree
     notes: tuple[str, ...] = ()
 
@@ -135,6 +151,8 @@ class DiffResult:
             "first_divergence": first and first.to_json(),
             "error_sources": [discrepancy.to_json() for discrepancy in self.divergence.sources],
             "error_profile": [*map(json_number, self.divergence.profile)],
+            "sensitivity": [cost.to_json() for cost in self.sensitivity.costs],
+            "sensitivity_runs": self.sensitivity.runs,
             "ways": self.ways and dict(zip("ab", self.ways, strict=True)),
             "optimizer_passes": list(self.passes),
             "notes": list(self.notes),

@@ -10,6 +10,7 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, stored_chunks
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.tensors import element_count
 
 
 class Statistics(NamedTuple):
@@ -58,3 +59,12 @@ def finite(chunk: Array) -> Array:
         return chunk
     kept: Array = chunk[sound]
     return kept
+
+
+def is_mostly_subnormal(tensor: pb.TensorProto, model: Model) -> bool:
+    """For a tensor of float32."""
+    least = np.finfo(np.float32).tiny
+    counts = (
+        np.count_nonzero((c != 0) & (np.abs(c) < least)) for c in stored_chunks(tensor, model)
+    )
+    return bool(2 * sum(counts) > max(element_count(tensor), 1))

@@ -18,9 +18,11 @@ from onnxdoctor.reduce.cases import Case, NodeKey
 from onnxdoctor.reduce.results import FaultKind, Symptom
 from onnxdoctor.runtime.backend import DEFAULT, Backend, backend_named
 from onnxdoctor.runtime.complaints import gist
+from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.precision.trial import CannotRoundError, HalfTrial
 from onnxdoctor.runtime.runner import Ending, Runner
 from onnxdoctor.runtime.stepping import StepError
-from onnxdoctor.runtime.watch import failures, float16, non_finite
+from onnxdoctor.runtime.watch import failures, non_finite
 
 PROGRAM = "onnxdoctor"
 
@@ -108,8 +110,9 @@ class Watcher:
                 return
             found = non_finite.find(runner, feeds, outcome.values)
             try:
-                found = found or float16.find(runner, subject.analysis, feeds, outcome.values)
-            except StepError:
+                if not found and (half := HalfModel(subject.analysis)):
+                    found = HalfTrial(runner, subject.analysis, half, feeds).findings()
+            except (CannotRoundError, StepError):
                 return
             yield from ((finding.rule, finding) for finding in found)
 

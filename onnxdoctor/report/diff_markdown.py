@@ -30,9 +30,13 @@ def _blocks(result: DiffResult, fail_on: Collection[str], limit: int | None) -> 
                 _clipped(f"- {model.path}: {d.severity}[{d.rule}]: {d.message}") for d in faults
             )
     if outputs := result.outputs:
-        ranked = sorted(outputs.items(), key=lambda e: (False, None, True).index(e[1].match))
+        ranked = sorted(outputs.items(), key=lambda entry: words.urgency(entry[1]))
         rows = [(_code(n), *words.output_row(n, o)[1:], _code(o.reason)) for n, o in ranked[:limit]]
         yield table(("Output", "Result", "Abs. error", "Rel. error", "Cosine", "Note"), rows)
+        yield from (_code(text) for entry in ranked[:3] for text in words.measures(*entry))
+    if costs := result.sensitivity.costs:
+        rows = [(_code(words.node(cost.location)), percent(cost.share)) for cost in costs[:limit]]
+        yield table((words.costs_title(result.sensitivity).capitalize(), "Share"), rows)
     if first := result.divergence.first:
         yield f"First divergence: {_code(words.first_divergence(first))}"
     if result.passes:

@@ -8,7 +8,7 @@ from math import ceil, isfinite
 from rich.text import Text
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.diff.results import DiffResult, Level
+from onnxdoctor.diff.results import DiffResult, Level, Sensitivity
 from onnxdoctor.report import diff_text as words
 from onnxdoctor.report.screen import Screen, styled
 from onnxdoctor.report.terminal import show_diagnostics
@@ -20,6 +20,7 @@ MAX_LINES = 8  # of one level
 MAX_LINES_BESIDE_SOURCES = 2
 MAX_OUTPUTS = 6
 MAX_SOURCES = 3
+MAX_COSTS, BAR = 6, 12
 CHART_ROWS = 3
 BARS = " ▁▂▃▄▅▆▇█"
 
@@ -51,7 +52,7 @@ def _labelled(screen: Screen, label: str, text: str) -> None:
 
 
 def _show_changes(screen: Screen, result: DiffResult, *, every: bool) -> None:
-    crowded = len(result.divergence.sources) > 1
+    crowded = len(result.divergence.sources) > 1 or bool(result.sensitivity.costs)
     limit = None if every else MAX_LINES_BESIDE_SOURCES if crowded else MAX_LINES
     for level in Level:
         changes = [change for change in result.changes if change.level is level]
@@ -68,8 +69,9 @@ def _show_changes(screen: Screen, result: DiffResult, *, every: bool) -> None:
 
 
 def _show_outputs(screen: Screen, outputs: dict[str, Comparison], *, every: bool) -> None:
-    ranked = sorted(outputs, key=lambda name: (False, None, True).index(outputs[name].match))
-    shown = ranked if every else ranked[:MAX_OUTPUTS]
+    ranked = sorted(outputs, key=lambda name: words.urgency(outputs[name]))
+    gated = [name for name in ranked if outputs[name].match is not None or not outputs[name].ruling]
+    shown = ranked if every else (gated or ranked)[:MAX_OUTPUTS]
     rows: list[Sequence[str | Text]] = []
     for name in shown:
         _, verdict, *figures = words.output_row(name, outputs[name])
@@ -78,6 +80,12 @@ def _show_outputs(screen: Screen, outputs: dict[str, Comparison], *, every: bool
     if len(shown) < len(ranked):
         screen.line(f"  and {plural(len(ranked) - len(shown), 'more output')} (--all lists them)")
     for name in shown:
+        for text in (
+            words.measures(name, outputs[name])
+            if every or name == shown[0] or outputs[name].agreement
+            else ()
+        ):
+            screen.paragraph(text, "  ", indent=4)
         if reason := outputs[name].reason:
             screen.paragraph(f"`{name}`: {reason}", "  ", indent=4)
 
@@ -88,7 +96,9 @@ def _show_divergence(screen: Screen, result: DiffResult, *, every: bool) -> None
         _labelled(screen, "diverges", f"first at {words.first_divergence(first)}")
     if result.passes:
         _labelled(screen, "cause", words.blame(result))
-    if len(sources) > 1:
+    if result.sensitivity.costs:
+        _show_costs(screen, result.sensitivity, every=every)
+    elif len(sources) > 1:
         shown = sources if every else sources[:MAX_SOURCES]
         rows = [(words.node(p.a), percent(p.introduced), percent(p.inherited)) for p in shown]
         part = f" ({len(shown)} of {len(sources):,} places)" if len(shown) < len(sources) else ""
@@ -96,6 +106,15 @@ def _show_divergence(screen: Screen, result: DiffResult, *, every: bool) -> None
     if len(profile) > 3 and any(0 < error < float("inf") for error in profile):
         for line in chart(profile, screen.width - MARGIN - 1):
             screen.line(line)
+
+
+def _show_costs(screen: Screen, found: Sensitivity, *, every: bool) -> None:
+    top = found.costs[0].share or 1
+    rows = [
+        (words.node(cost.location), percent(cost.share), BARS[-1] * round(BAR * cost.share / top))
+        for cost in found.costs[: None if every else MAX_COSTS]
+    ]
+    screen.table((words.costs_title(found), "share", ""), rows, shorten=(0,))
 
 
 def chart(errors: Sequence[float], width: int) -> Iterator[str]:

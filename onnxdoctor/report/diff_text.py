@@ -9,7 +9,7 @@ from typing import NamedTuple
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.valuetypes import ValueType
-from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Discrepancy, Level
+from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Discrepancy, Level, Sensitivity
 from onnxdoctor.report.text import MAX_ALIKE, place, printable
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import percent, plural, series
@@ -90,12 +90,38 @@ def fed(inputs: Mapping[str, ValueType]) -> str:
     return "; ".join([*groups][:3]) + ("; …" if len(names) > 3 else "")
 
 
+def urgency(output: Comparison) -> int:
+    """Those that differ come first, and those that no gate is about come last."""
+    return 3 if output.ruling and output.match is None else (False, None, True).index(output.match)
+
+
 def output_row(name: str, output: Comparison) -> tuple[str, ...]:
     cosine = "" if output.cosine is None else f"{output.cosine:.6f}"
     errors = (
         (f"{output.max_abs_error:.3g}", percent(output.error)) if output.is_measured else ("", "")
     )
-    return name, VERDICTS[output.match], *errors, cosine
+    is_ungated = output.ruling and output.match is None
+    return name, "no gate" if is_ungated else VERDICTS[output.match], *errors, cosine
+
+
+def measures(name: str, output: Comparison) -> Iterator[str]:
+    """What its row has no room for."""
+    if output.agreement:
+        top1, top5, divergence = output.agreement.means
+        yield (
+            f"`{name}`: top-1 agreement {percent(top1)}, top-5 {percent(top5)}, "
+            f"KL divergence {divergence:.3g}"
+        )
+    if output.spread:
+        count, mean, worst, error = output.spread
+        yield (
+            f"`{name}`: {percent(mean)} error in the mean of "
+            f"{plural(count, 'sample')}, {percent(error)} on `{worst}`"
+        )
+
+
+def costs_title(found: Sensitivity) -> str:
+    return f"cost to the outputs ({plural(found.nodes, 'node')}, {plural(found.runs, 'run')})"
 
 
 def node(at: Location) -> str:
@@ -142,7 +168,9 @@ def _outputs_verdict(outputs: Collection[Comparison]) -> str:
         return "No output could be compared."
     count, verb = (tally[False], "differ") if tally[False] else (tally[True], "match")
     verb += "" if count > 1 else "es" if verb == "match" else "s"
-    skipped = f"; {tally[None]:,} not comparable" if tally[None] else ""
+    ungated = sum(output.match is None and bool(output.ruling) for output in outputs)
+    left = {"not comparable": tally[None] - ungated, "with no gate": ungated}
+    skipped = "".join(f"; {number:,} {why}" for why, number in left.items() if number)
     return f"{count:,} of {plural(len(outputs), 'output')} {verb}{skipped}."
 
 
@@ -167,6 +195,9 @@ def _concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> It
         labelled = zip(("abs", "rel", "cosine"), figures, strict=True)
         details = [output.reason, *(f"{label} {text}" for label, text in labelled if text)]
         yield f"output `{name}`: {', '.join(filter(None, [state, *details]))}"
+        yield from (f"output {text}" for text in measures(name, output))
+    for cost in result.sensitivity.costs[: None if every else 3]:
+        yield f"cost: {percent(cost.share)} at {node(cost.location)}"
     if first := result.divergence.first:
         yield f"first divergence: {first_divergence(first)}"
     for discrepancy in result.divergence.sources[: None if every else 3]:

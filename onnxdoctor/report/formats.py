@@ -27,6 +27,7 @@ FORMATS = {
         "concise": "diff_text.concise",
         "json": "json_report.of_diff",
         "markdown": "diff_markdown.render",
+        "junit": "junit.of_diff",
     },
     "reduce": {
         "rich": "reduced.render",

@@ -8,6 +8,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.results import ModelResult
+from onnxdoctor.diff.results import OUTPUTS, DiffResult, Level
+from onnxdoctor.report import diff_text
 from onnxdoctor.report.ci import full_text, headline, repository_path
 from onnxdoctor.report.text import place, printable
 from onnxdoctor.report.view import View
@@ -15,11 +17,39 @@ from onnxdoctor.support.wording import series
 
 
 def render(results: Iterable[ModelResult], view: View) -> Iterator[str]:
+    yield _document([_suite(result, view.command) for result in results], view)
+
+
+def of_diff(result: DiffResult, view: View) -> Iterator[str]:
+    """A case for each level of the gate, and in the place of `outputs` one for each output."""
+    title, failed = printable(diff_text.title(result)), result.failures(view.fail_on)
+    suite, outputs = Element("testsuite", name=title), result.outputs or {}
+
+    def case(name: str, outcome: str | None, message: str) -> None:
+        element = SubElement(suite, "testcase", name=printable(name), classname=title)
+        if outcome:
+            SubElement(element, outcome, message=printable(message))
+
+    for level in (level for level in Level if level in view.fail_on and result.compared):
+        changes = diff_text.counts(change for change in result.changes if change.level is level)
+        case(level.value, "failure" if level in failed else None, changes)
+    for name, output in outputs.items():
+        wrong = "failure" if OUTPUTS in failed else "skipped"
+        outcome = {True: None, False: wrong, None: "skipped"}[output.match]
+        case(f"output {name}", outcome, output.reason or output.detail)
+    if OUTPUTS in failed and all(output.match is None for output in outputs.values()):
+        case(OUTPUTS, "failure", "no output could be compared")
+    _count(suite)
+    faulty = (model for model in dict.fromkeys(result.models) if not model.ok)
+    yield _document([suite, *(_suite(model, view.command) for model in faulty)], view)
+
+
+def _document(suites: list[Element], view: View) -> str:
     root = Element("testsuites", name=f"onnxdoctor {view.command}")
-    root.extend([_suite(result, view.command) for result in results])
+    root.extend(suites)
     _count(root)
     indent(root)
-    yield f'<?xml version="1.0" encoding="UTF-8"?>\n{_ascii(root)}\n'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_ascii(root)}\n'
 
 
 def _ascii(root: Element) -> str:

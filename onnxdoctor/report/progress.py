@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 DELAY, INTERVAL = 0.5, 0.1  # seconds before it is first drawn, and between drawings
 
+Item = TypeVar("Item")
+
 
 class ProgressBar:
     """Drawn only when told, by the thread that writes the report, so the two never mix."""
 
-    def __init__(self, total: int) -> None:
-        self._total = total
+    def __init__(self, total: int, unit: str = "models") -> None:
+        self._total, self._unit = total, unit
         self._enabled = total > 1 and sys.stderr is not None and sys.stderr.isatty()
         self._due = time.monotonic() + DELAY
         self._finished = 0
@@ -32,7 +34,7 @@ class ProgressBar:
         bar = progress.Progress(
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
-            "models",
+            self._unit,
             progress.TimeRemainingColumn(),
             console=Console(stderr=True),
             auto_refresh=False,
@@ -69,3 +71,13 @@ class ProgressBar:
             yield piece
             if was_visible:
                 self._draw()
+
+
+def tracked(items: Sequence[Item], unit: str) -> Iterator[Item]:
+    bar = ProgressBar(len(items), unit)
+    try:
+        for done, item in enumerate(items):
+            bar.update(done)
+            yield item
+    finally:
+        bar.hide()

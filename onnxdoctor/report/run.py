@@ -11,10 +11,10 @@ from onnxdoctor.report.run_profile import duration, show_profile
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import ProbeState, RunResult, Trace
+from onnxdoctor.runtime.result import ProbeState, RunResult, Screening, Trace
 from onnxdoctor.runtime.summary import Summary
 from onnxdoctor.runtime.summary import show as number
-from onnxdoctor.support.wording import plural, series
+from onnxdoctor.support.wording import percent, plural, series
 
 MAX_ROWS = 12
 _PROBE_COLOURS = {ProbeState.HELD: "green", ProbeState.FAILED: "yellow"}
@@ -39,6 +39,9 @@ def _show(screen: Screen, result: RunResult) -> None:
         return
     screen.paragraph(Text.assemble(styled(result.path, "bold"), styled(f" on {result.backend}")))
     screen.line()
+    if result.samples:
+        screen.paragraph(_screened(result.samples), Text("  samples: ", "bold"))
+        screen.line()
     _show_inputs(screen, result)
     for note in result.notes:
         screen.paragraph(note, Text("  note: ", "bold"))
@@ -59,6 +62,22 @@ def _show(screen: Screen, result: RunResult) -> None:
         screen.line()
     if result.profile is not None:
         show_profile(screen, result.profile)
+
+
+def _screened(found: Screening) -> str:
+    said = [
+        f"{found.total:,} run",
+        f"{found.failed:,} failed",
+        f"{found.non_finite:,} with NaN or Inf",
+    ]
+    if found.rounding:
+        said.append(
+            "float16 adds {} error in the mean, and {} at worst".format(
+                *map(percent, found.rounding)
+            )
+        )
+    is_alike = not (found.failed or found.non_finite or found.rounding)
+    return f"{'; '.join(said)}. Shown is the {'first' if is_alike else 'worst'}, `{found.worst}`."
 
 
 def _table(screen: Screen, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:

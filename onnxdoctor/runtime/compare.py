@@ -53,7 +53,7 @@ def compare(
                 found = replace(
                     found, worst=Worst(f"{place}{index or ''}", a.item(at), e.item(at), excess)
                 )
-            total = _merged(total, found)
+            total = pooled(total, found)
     if total.worst is None:
         return total
     where = f"at {total.worst.place} " if total.worst.place else ""
@@ -150,7 +150,7 @@ def _elements(
     return found, at, float(excess[at])
 
 
-def _merged(a: Comparison, b: Comparison) -> Comparison:
+def pooled(a: Comparison, b: Comparison) -> Comparison:
     return replace(
         a,
         compared=a.compared + b.compared,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.diagnostics import Location, Related
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
@@ -15,18 +15,22 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime import trials
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.options import InputSource, Watch
+from onnxdoctor.runtime.precision import collapse
+from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.precision.trial import CannotRoundError, HalfTrial
 from onnxdoctor.runtime.probes.bench import Bench
 from onnxdoctor.runtime.probes.engine import run_probes
-from onnxdoctor.runtime.result import ProbeResult, Profile, Trace
+from onnxdoctor.runtime.result import ProbeResult, Profile, Screening, Trace
 from onnxdoctor.runtime.rules.probes.sizes import SIZES
 from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.inconsistent_sizes import INCONSISTENT_SIZES
 from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
 from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.runtime.runner import Ending, Failure, Outcome, Runner
+from onnxdoctor.runtime.screening import screen
 from onnxdoctor.runtime.stepping import StepError
 from onnxdoctor.runtime.values import Value, tensors_in
-from onnxdoctor.runtime.watch import declared, failures, float16, non_finite
+from onnxdoctor.runtime.watch import declared, failures, non_finite
 from onnxdoctor.runtime.watch.trace import trace
 
 
@@ -38,6 +42,8 @@ class Examination:
     notes: list[str] = field(default_factory=list)
     probes: list[ProbeResult] = field(default_factory=list)
     witness: dict[str, Value] | None = None  # the inputs on which a probe failed
+    samples: Screening | None = None
+    keep_float32: list[Location] = field(default_factory=list)
     comparisons: dict[str, Comparison] | None = None
     trace: Trace | None = None
     profile: Profile | None = None
@@ -57,15 +63,22 @@ def examine(
     is_wanted: Callable[[Rule], bool],
 ) -> Examination:
     """Raises CannotGenerateError."""
+    half, samples = HalfModel(subject.analysis, converted=watch.in_float16), None
+    if source.samples:
+        samples, source = screen(runner, subject, source, half or None)
     chooser = Chooser(subject.analysis, source, subject.roles)
     trial = trials.run(runner, subject, chooser)
     if trial.outcome.failure is None and watch.expect is None:
         trial = trials.with_non_finite(runner, subject, chooser, trial)
-    found = Examination(*trial, notes=list(chooser.notes))
+    found = Examination(*trial, notes=list(chooser.notes), samples=samples)
     failure, suspicions = found.outcome.failure, engine.suspicions(subject)
     found.findings += _inconsistent(subject, found.inputs)
+    plain = found.outcome.values
     if failure is None:
+        rounding = _in_true_half(found, runner, subject, half) if half else []
         _check_outputs(found, runner, subject, watch)
+        blamed = {finding.at for finding in found.findings}
+        found.findings += [finding for finding in rounding if finding.at not in blamed]
     if watch.trace is not None and (failure is None or failure.ending is not Ending.TIMEOUT):
         found.trace = trace(runner, found.inputs.values, watch.trace)
         if found.trace.stopped and failure is None:
@@ -79,13 +92,33 @@ def examine(
             found.profile = Profile(watch.profile[0], tuple(sorted(timed[0])), tuple(nodes))
     probed: list[Finding] = []
     if watch.probes and failure is None:
-        bench = Bench(subject, runner, chooser, found.inputs, found.outcome.values, suspicions)
+        bench = Bench(subject, runner, chooser, found.inputs, plain, suspicions)
         found.probes, probed = run_probes(bench, is_wanted)
         found.witness = next((finding.detail for finding in probed if finding.detail), None)
     found.findings = _once_each(
         [s for s in suspicions if is_wanted(s.rule)], probed, found.findings
     )
     return found
+
+
+def _in_true_half(
+    found: Examination, runner: Runner, subject: Subject, half: HalfModel
+) -> list[Finding]:
+    """Also puts the rounded outputs in the place of those that the backend gave."""
+    trial = HalfTrial(runner, subject.analysis, half, found.inputs.values)
+    try:
+        if half.is_converted or runner.backend.widens_float16:
+            found.outcome = found.outcome._replace(values=trial.outputs)
+            found.notes.append("every value is rounded to float16 between nodes, as on a GPU")
+        findings = trial.findings()
+        found.keep_float32 = [node.location() for node in trial.kept]
+    except (CannotRoundError, StepError) as error:
+        found.gave_up("the run in true float16", str(error))
+        return []
+    made_up = Related("the inputs were generated; --inputs or --samples gives real ones")
+    return [
+        replace(f, notes=(*f.notes, *[made_up] * bool(found.inputs.generated))) for f in findings
+    ]
 
 
 def _inconsistent(subject: Subject, inputs: Inputs) -> Iterator[Finding]:
@@ -107,7 +140,7 @@ def _once_each(
     for finding in probed:
         if known := by_place.get(place := (finding.at, finding.value)):
             note = Related(f"the probe `{finding.rule.name}` shows it: {finding.message}")
-            by_place[place] = replace(known, notes=(*known.notes, note))
+            by_place[place] = replace(known, notes=(*known.notes, *[note] * bool(finding.detail)))
         else:
             by_place[place] = finding
     # That other generated inputs failed adds nothing to a finding that says why.
@@ -132,9 +165,4 @@ def _check_outputs(found: Examination, runner: Runner, subject: Subject, watch: 
         found.findings += findings + non_finite.find(runner, feeds, unforeseen)
     found.findings += failures.tolerated(runner, subject)
     found.findings += declared.find(subject.analysis, found.inputs, outputs)
-    try:
-        blamed = {finding.at for finding in found.findings}
-        hidden = float16.find(runner, subject.analysis, feeds, outputs)
-        found.findings += [finding for finding in hidden if finding.at not in blamed]
-    except StepError as error:
-        found.gave_up("the search for float16 overflow", f"{error.step.node.label}: {error}")
+    found.findings += collapse.find(subject.analysis, feeds, outputs)

@@ -12,6 +12,7 @@ from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.valuetypes import type_json
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.messages import NodeTime
+from onnxdoctor.support.wording import json_number
 
 if TYPE_CHECKING:  # they bring numpy, which can wait until the model is loading
     from onnxdoctor.core.comparison import Comparison
@@ -82,6 +83,23 @@ class Profile(NamedTuple):
         }
 
 
+class Screening(NamedTuple):
+    """What came of all the samples."""
+
+    total: int
+    worst: str  # the one that the rest of the result is about
+    failed: int
+    non_finite: int
+    rounding: tuple[float, float] | None  # the mean and the largest error that float16 adds
+
+    def to_json(self) -> dict[str, Any]:
+        errors = self.rounding and dict(
+            zip(("mean", "max"), map(json_number, self.rounding), strict=True)
+        )
+        counts = {"count": self.total, "failed": self.failed, "non_finite": self.non_finite}
+        return counts | {"worst": self.worst, "float16_error": errors}
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunResult(ModelResult):
     backend: Backend | None = None  # None if the model was not read
@@ -94,6 +112,8 @@ class RunResult(ModelResult):
     comparisons: dict[str, Comparison] | None = None
     notes: tuple[str, ...] = ()  # on how the files were taken
     probes: tuple[ProbeResult, ...] = ()
+    samples: Screening | None = None
+    keep_float32: tuple[Location, ...] = ()  # the nodes that float16 cannot compute
     trace: Trace | None = None
     profile: Profile | None = None
 
@@ -112,6 +132,10 @@ class RunResult(ModelResult):
         }
         if self.comparisons is not None:
             content["expected"] = {name: c.to_json() for name, c in self.comparisons.items()}
+        if self.keep_float32:
+            content["keep_float32"] = [place.to_json() for place in self.keep_float32]
+        if self.samples is not None:
+            content["samples"] = self.samples.to_json()
         if self.trace is not None:
             steps = [step.to_json() for step in self.trace.steps]
             content["trace"] = self.trace._asdict() | {"steps": steps}

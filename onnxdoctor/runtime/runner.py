@@ -59,6 +59,10 @@ class Runner:
         """For the next call."""
         return max(min(self.timeout, self.deadline - time.monotonic()), 0)
 
+    def restart_clock(self) -> None:
+        """From now, all calls together get `timeout`."""
+        self.deadline = time.monotonic() + self.timeout
+
     def close(self) -> None:
         if self._worker is not None:
             workers.release(self._worker)
@@ -67,6 +71,13 @@ class Runner:
     def switch(self, backend: Backend) -> None:
         """From now on, run in a new session of this one. The worker holds one session at a time."""
         self.backend, self._loaded = backend, None
+
+    def like(self, model: Model) -> Runner:
+        """For another form of the model: unoptimised, with the same limits and this worker."""
+        self.close()
+        other = Runner(model, self.backend.tuned(optimization="none"), self.timeout)
+        other.deadline, other.memory_limit = self.deadline, self.memory_limit
+        return other
 
     def preload(self) -> None:
         """Have the worker load the model while the caller works out the inputs."""

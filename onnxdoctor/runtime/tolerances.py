@@ -24,6 +24,7 @@ TOLERANCES = {
     "bfloat16": (4e-2, 1e-2),
 }
 SAMPLED = 4096  # elements from which a tensor's typical size is taken
+NOISE = 1e-5  # what float32 leaves of a sum that cancels
 HALF_RTOL = 5e-3  # a tolerance above this is that of a 16-bit type
 
 
@@ -39,7 +40,9 @@ def allowance(expected: Value, given: Tolerance, computed_in: Iterable[str] = ()
     if first is None or not is_float(first):
         return Allowance(given.rtol or 0.0, given.atol or 0.0)
     rtol, atol = max(TOLERANCES.get(dtype, (0.0, 0.0)) for dtype in (dtype_of(first), *computed_in))
-    is_half, typical = rtol > HALF_RTOL, _typical(first)
+    is_half, (typical, peak) = rtol > HALF_RTOL, _magnitudes(first)
+    if is_half and peak > NOISE:  # or a tensor of small numbers would match anything
+        atol = min(atol, max(rtol * peak, NOISE))
     noise = rtol / (10 if is_half else 1000)
     # A sum that cancels to nearly 0 keeps the rounding error of its terms.
     scaled = max(atol, rtol * typical / (1 if is_half else 10))
@@ -64,8 +67,8 @@ def precisions(analysis: Analysis) -> dict[str, frozenset[str]]:
     return in_main(analysis, propagate(analysis, step, own))
 
 
-def _typical(tensor: Array) -> float:
-    """The median magnitude, without what looks like a mask."""
+def _magnitudes(tensor: Array) -> tuple[float, float]:
+    """The median and the largest, without what looks like a mask."""
     sizes = np.abs(widened(tensor.reshape(-1)[:: tensor.size // SAMPLED + 1]))
     sizes = np.sort(sizes[sizes < 1e4])
-    return float(sizes[(sizes.size - 1) // 2]) if sizes.size else 0.0
+    return (float(sizes[(sizes.size - 1) // 2]), float(sizes[-1])) if sizes.size else (0.0, 0.0)

@@ -55,4 +55,4 @@ def percent(error: float | None) -> str:
         return ""
     if not isfinite(error):
         return "∞"
-    return f"{100 * error:.{3 if error >= 1 else 2}g}%" if 1e-5 <= error < 10 else f"{error:.2g}"
+    return f"{100 * error:.{3 if error >= 0.99 else 2}g}%" if 1e-5 <= error < 10 else f"{error:.2g}"

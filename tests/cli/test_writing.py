@@ -32,6 +32,7 @@ FILES = {
     "--custom-ops": "ops.so",
     "--files-from": "list.txt",
     "--input": "x.npy",
+    "--samples": "samples/one.npy",
 }
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX files and signals")
 
@@ -62,6 +63,8 @@ def project(folder):
     np.savez("values.npz", x=x)
     np.savez("expected.npz", y=x + 1)
     np.save("x.npy", x)
+    Path("samples").mkdir()
+    np.save("samples/one.npy", x)
     Path("settings.toml").write_text("ignore = []\n")
     Path("known.json").write_text('{"baseline_version": 1, "models": {}}')
     Path("ops.so").write_bytes(b"a library")
@@ -70,7 +73,7 @@ def project(folder):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_every_option_that_names_a_file_says_how_it_is_used():
@@ -90,7 +93,8 @@ def test_no_output_replaces_a_file_that_is_read(doctor, project, command, writer
     target = f"other{Path(victim).suffix}" if link else victim
     if link:
         link(victim, target)
-    given = [reader, "x=" * (reader == "--input") + victim] if reader.startswith("--") else []
+    value = {"--input": f"x={victim}", "--samples": "samples"}.get(reader, victim)
+    given = [reader, value] if reader.startswith("--") else []
     needed = {"diff": ["m.onnx", "--run"], "reduce": ["-o", "small.onnx"] * (writer != "--output")}
     fixing = ["--fix"] * (command == "check" and writer == "--output")
     if fixing and reader == "m.onnx":

@@ -147,7 +147,7 @@ NORM = """g (float16[1,2] x) => (float16[1,2] y) {
 def test_a_hidden_float16_overflow_names_the_nodes_to_keep(run):
     entry = run(NORM, "--input", "x=[[600,-500]]")
     assert (entry["status"], entry["found"]) == ("ok", [("float16-overflow", "square")])
-    assert entry["statistics"]["y"]["max"] > 1  # the CPU provider hid it
+    assert entry["statistics"]["y"]["max"] == 0  # as on a GPU; the CPU provider hides it
     keep = "keep Mul `square`, ReduceMean `mean` and Sqrt `root` in float32"
     assert entry["diagnostics"][0]["help"] == keep
     assert run(NORM, "--input", "x=[[6,-5]]")["found"] == []

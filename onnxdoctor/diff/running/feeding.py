@@ -42,7 +42,7 @@ class Feeder:
             name for name in self._b.main.required_inputs if name not in self._names.values()
         ]
         theirs = tuple(t for t in source.named if t.partition("=")[0] in self._extra)
-        self._source = source._replace(named=tuple(t for t in source.named if t not in theirs))
+        self.source = source._replace(named=tuple(t for t in source.named if t not in theirs))
         self._extra_source = InputSource(None, theirs, source.seed)
         self._pins = pins
         self.analysis = analyse(self._a, self._narrowed(pins))
@@ -59,12 +59,15 @@ class Feeder:
             fixed = [size for size in theirs.shape or () if isinstance(size, int)]
             if theirs.shape and len(fixed) == len(theirs.shape) and _is_open(ours, fixed):
                 shapes[name] = fixed
-        if self._source.path or self._source.named:  # what is given says what the sizes are
+        if (
+            self.source.path or self.source.named or self.source.samples
+        ):  # what is given says what the sizes are
             return pins
         return Pins(dims | dict(pins.dims), shapes | dict(pins.shapes))
 
-    def attempts(self) -> Iterator[Feeds]:
-        for inputs in attempts(self.analysis, self._source):
+    def attempts(self, sample: InputSource) -> Iterator[Feeds]:
+        """`sample` is `source`, or one of its samples."""
+        for inputs in attempts(self.analysis, sample):
             theirs = {
                 twin: _converted(value, self._wanted[twin])
                 for name, value in inputs.values.items()

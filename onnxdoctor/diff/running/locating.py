@@ -10,27 +10,57 @@ from onnxdoctor.diff.flow import Op, Ref
 from onnxdoctor.diff.results import Discrepancy, Divergence
 from onnxdoctor.diff.running.checkpoints import Edits, span
 from onnxdoctor.diff.running.descending import descend
-from onnxdoctor.diff.running.measuring import Checkpoint, Measurer
+from onnxdoctor.diff.running.measuring import Checkpoint, Measurer, as_type, fetch
 from onnxdoctor.diff.stored import Weights
 from onnxdoctor.model import dtypes
+from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.pairs.judging import Judge
 from onnxdoctor.runtime.pairs.sides import Side
+from onnxdoctor.runtime.values import Value, type_of
 
 UNDONE = 0.02  # the share of an error that is left, below which a later step has made up for it
+MAX_TRIALS = 2
+WILD = 0.5  # an error from which a value may be a mask
 
 
-def locate(weights: Weights, a: Side, b: Side, judge: Judge, wrong: Collection[str]) -> Divergence:
-    """`wrong` names the outputs that differ, as the first model has them."""
-    alignment = weights.alignment
-    edits = Edits(weights)
-    points = Measurer(alignment, edits, a, b, judge).measure()
-    blame = _Blame(alignment, edits, points, wrong)
+class Survey:
+    """The errors at all checkpoints. `wrong` names outputs of the first model."""
+
+    def __init__(
+        self, weights: Weights, a: Side, b: Side, judge: Judge, wrong: Collection[str]
+    ) -> None:
+        self.alignment, self._edits = weights.alignment, Edits(weights)
+        self.a, self.b, self.judge, self.wrong = a, b, judge, wrong
+        self.points = self.measurer(a.feeds, b.feeds).measure()
+        self.blame = _Blame(self.alignment, self._edits, self.points, wrong)
+
+    def measurer(self, ours: Mapping[str, Value], theirs: Mapping[str, Value]) -> Measurer:
+        a, b = self.a._replace(feeds=ours), self.b._replace(feeds=theirs)
+        return Measurer(self.alignment, self._edits, a, b, self.judge)
+
+    def is_harmless(self, point: Checkpoint) -> bool:
+        """Whether the first side's outputs stay right with the second's value in its place."""
+        names = [*self.wrong]
+        ours, theirs = fetch((self.a, [point.a.name, *names], {}), (self.b, [point.b.name], {}))
+        given = as_type(theirs[point.b.name], getattr(type_of(ours[point.a.name]), "dtype", None))
+        [after] = fetch((self.a, names, {point.a.name: given}))
+        return point.a.name not in names and all(compare(after[n], ours[n]).match for n in names)
+
+
+def locate(survey: Survey) -> Divergence:
+    blame, points = survey.blame, survey.points
     sources = blame.sources()
+    # A mask of another size differs wildly, and only a trial tells whether anything comes of that.
+    for point in [p for p in sources[:-1] if _is_wild(p) and not blame.is_undone(p)][:MAX_TRIALS]:
+        if survey.is_harmless(point):
+            sources.remove(point)
     first = blame.first(sources)
     if first is None:
         return Divergence()
     discrepancy = blame.discrepancy(first)
-    if inner := descend(alignment, blame.culprits(first)[1], a, b, judge):
+    if inner := descend(
+        survey.alignment, blame.culprits(first)[1], survey.a, survey.b, survey.judge
+    ):
         discrepancy = inner
     ranked = sorted(sources, key=lambda point: (blame.is_undone(point), -point.introduced))
     profile = [
@@ -115,6 +145,10 @@ class _Blame:
         return Discrepancy(
             ours, theirs, point.free.error, inherited, point.introduced, point.free.reason
         )
+
+
+def _is_wild(point: Checkpoint) -> bool:
+    return point.free.is_measured and point.introduced > WILD
 
 
 def _position(op: Op) -> int:

@@ -15,11 +15,12 @@ import numpy as np
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.alignment import Alignment
-from onnxdoctor.diff.flow import Ref
+from onnxdoctor.diff.flow import Op, Ref
 from onnxdoctor.diff.running.checkpoints import Edits, Span, candidates, span
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.inputs import Pins
+from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.arrays import dtype_of, numpy_dtype
 from onnxdoctor.runtime.pairs.judging import Judge
 from onnxdoctor.runtime.pairs.sides import Side, run_all
@@ -53,7 +54,9 @@ class Checkpoint:
 class Measurer:
     def __init__(self, alignment: Alignment, edits: Edits, a: Side, b: Side, judge: Judge) -> None:
         self._alignment, self._a, self._b, self._judge = alignment, a, b, judge
-        self._suspects = {op for op in alignment.b.ops if edits.may_differ(op)}
+        self._suspects = {
+            op for op in alignment.b.ops if edits.may_differ(op) or _is_narrowed(op, judge)
+        }
         self._size = _sizer(a)
         self._held: dict[str, Value] = {}  # the first side's latest batch
 
@@ -68,12 +71,21 @@ class Measurer:
             if point.free.error and self._is_suspect(point, points)
         ]
 
+        for point, _, value in self.forced(erring, points):
+            point.local = self._verdict(point.a, point.b, value)
+        return points
+
+    def forced(
+        self, wanted: Sequence[Checkpoint], points: Mapping[Ref, Checkpoint]
+    ) -> Iterator[tuple[Checkpoint, Value, Value]]:
+        """The first side's value at each, and the second's from the first side's operands."""
+
         def operands(point: Checkpoint) -> list[Ref]:
             return [point.a, *(points[start].a for start in point.span.starts)]
 
-        for batch in self._batches(erring, operands):
-            self._forced(batch, points)
-        return points
+        for batch in self._batches(wanted, operands):
+            theirs = self._forced(batch, points)
+            yield from ((p, self._held[p.a.name], theirs.pop(p.b.name)) for p in batch)
 
     def _is_suspect(self, point: Checkpoint, points: Mapping[Ref, Checkpoint]) -> bool:
         if any(not points[start].free.is_measured for start in point.span.starts):
@@ -103,7 +115,7 @@ class Measurer:
         for batch in self._batches([*wanted], wanted.__getitem__):
             ours = [twin.name for ref in batch for twin in wanted[ref]]
             self._held = {}
-            self._held, theirs = _fetch((self._a, ours, {}), (self._b, [r.name for r in batch], {}))
+            self._held, theirs = fetch((self._a, ours, {}), (self._b, [r.name for r in batch], {}))
             for ref in batch:
                 value = theirs.pop(ref.name)
                 verdicts = {twin: self._verdict(twin, ref, value) for twin in wanted[ref]}
@@ -113,18 +125,20 @@ class Measurer:
                     dtype = dtype_of(value) if isinstance(value, np.ndarray) else None
                     yield Checkpoint(twin, ref, verdicts[twin], dtype, Span([], []))
 
-    def _forced(self, batch: Sequence[Checkpoint], points: Mapping[Ref, Checkpoint]) -> None:
+    def _forced(
+        self, batch: Sequence[Checkpoint], points: Mapping[Ref, Checkpoint]
+    ) -> dict[str, Value]:
         starts = {ref: points[ref] for point in batch for ref in point.span.starts}
         names = [point.a.name for point in (*batch, *starts.values())]
         if not self._held.keys() >= {*names}:
             self._held = {}
-            [self._held] = _fetch((self._a, names, {}))
+            [self._held] = fetch((self._a, names, {}))
         given = {
-            ref.name: _as(self._held[start.a.name], start.dtype) for ref, start in starts.items()
+            ref.name: as_type(self._held[start.a.name], start.dtype)
+            for ref, start in starts.items()
         }
-        [theirs] = _fetch((self._b, [point.b.name for point in batch], given))
-        for point in batch:
-            point.local = self._verdict(point.a, point.b, theirs.pop(point.b.name))
+        [theirs] = fetch((self._b, [point.b.name for point in batch], given))
+        return theirs
 
     def _verdict(self, a: Ref, b: Ref, value: Value) -> Comparison:
         return self._judge.verdict((a.name, b.name), self._held[a.name], value)
@@ -148,7 +162,18 @@ class Measurer:
             yield batch
 
 
-def _fetch(*requests: tuple[Side, list[str], Mapping[str, Value]]) -> list[dict[str, Value]]:
+def _is_narrowed(op: Op, judge: Judge) -> bool:
+    """Whether the same node computes in another type, as all do after a conversion to float16."""
+    if not (op.node and op.partner and op.partner.node) or traits_of(op.node).rearranges:
+        return False
+    ours, theirs = (
+        [getattr(value.fact, "dtype", None) for value in analysis.visit(node).results if value]
+        for analysis, node in zip(judge.analyses, (op.partner.node, op.node), strict=True)
+    )
+    return ours != theirs
+
+
+def fetch(*requests: tuple[Side, list[str], Mapping[str, Value]]) -> list[dict[str, Value]]:
     """For each side, the named values, computed from the given ones."""
     found: list[dict[str, Value]] = []
     parts: dict[int, tuple[Side, list[str]]] = {}
@@ -164,7 +189,7 @@ def _fetch(*requests: tuple[Side, list[str], Mapping[str, Value]]) -> list[dict[
     return found
 
 
-def _as(value: Value, dtype: str | None) -> Value:
+def as_type(value: Value, dtype: str | None) -> Value:
     if not isinstance(value, np.ndarray) or dtype in (None, dtype_of(value)):
         return value
     with np.errstate(all="ignore"):  # an overflow here is the very error that is looked for

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Self
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.results import Discrepancy, Divergence
 from onnxdoctor.diff.running.feeding import Feeder, Feeds
-from onnxdoctor.diff.running.locating import locate
+from onnxdoctor.diff.running.locating import Survey, locate
 from onnxdoctor.diff.running.measuring import CannotWatchError
 from onnxdoctor.diff.stored import Weights
+from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.pairs import optimiser
 from onnxdoctor.runtime.pairs.judging import Judge
 from onnxdoctor.runtime.pairs.sides import Side, run_all
+from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Ending, Outcome, Runner
+from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.wording import quoted
 
 
@@ -28,6 +32,7 @@ class PairedRun:
     outcomes: tuple[Outcome, Outcome]
     feeds: Feeds
     notes: list[str] = field(default_factory=list)
+    survey: Survey | None = None  # once `explain` has made it
 
     @property
     def outputs(self) -> dict[str, Comparison]:
@@ -39,9 +44,11 @@ class PairedRun:
             yield self.feeds.misfit
         if made_up := self.feeds.made_up:
             yield f"only the second model takes {quoted(made_up)}, so it got generated values"
+        if self.a.in_half or self.b.in_half:
+            yield "every float16 value is rounded between nodes, as on a GPU"
         endings = {outcome.failure.ending for outcome in self.outcomes if outcome.failure}
-        if self.feeds.generated and endings - {Ending.REFUSED}:
-            yield "the inputs were generated; --inputs gives real ones"
+        if self.feeds.generated and Ending.REFUSED not in endings:
+            yield "this rests on generated inputs; --inputs or --samples gives real ones"
 
     def _judged(self, a: Outcome, b: Outcome) -> dict[str, Comparison]:
         alignment, found = self.weights.alignment, {}
@@ -99,7 +106,8 @@ class PairedRun:
         if not wrong:
             return Divergence()
         try:
-            found = locate(self.weights, a, b, self.judge, wrong)
+            self.survey = Survey(self.weights, a, b, self.judge, wrong)
+            found = locate(self.survey)
         except CannotWatchError as error:
             self.notes.append(f"the inner values could not be compared: {error}")
             return Divergence()
@@ -111,22 +119,50 @@ class PairedRun:
         return found
 
 
-def run_pair(
-    weights: Weights, feeder: Feeder, runners: tuple[Runner, Runner], judge: Judge
-) -> PairedRun:
-    """Generated inputs that the first side cannot run on give way to other plausible ones."""
-    attempts = []
-    for feeds in feeder.attempts():
-        sides = [
-            Side(runner.model, runner.backend, values, runner.timeout)
-            for runner, values in zip(runners, (feeds.a, feeds.b), strict=True)
+class Pairing:
+    """Two models, each in one session for all samples. It is a context manager."""
+
+    def __init__(self, weights: Weights, runners: tuple[Runner, Runner], judge: Judge) -> None:
+        self._weights, self._runners, self._judge = weights, [*runners], judge
+        self._sides = [Side(r.model, r.backend, {}, r.timeout) for r in runners]
+        self.doubt: str | None = None
+        is_one = runners[0].model is runners[1].model  # then the backends are what is compared
+        self._halves = [
+            None if is_one or not runner.backend.widens_float16 else HalfModel(analysis)
+            for runner, analysis in zip(runners, judge.analyses, strict=True)
         ]
-        ours = runners[0].run(feeds.a)
-        theirs = Outcome({}) if feeds.misfit else runners[1].run(feeds.b)
-        attempts.append(PairedRun(weights, sides[0], sides[1], judge, (ours, theirs), feeds))
-        one_model = runners[0].model is runners[1].model
-        if not ours.failure or (one_model and not theirs.failure):
-            return attempts[-1]
-        if ours.failure.ending is not Ending.FAILED:
-            break
-    return attempts[0]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for runner in self._runners:
+            runner.close()
+
+    def run(self, feeder: Feeder, sample: InputSource) -> PairedRun:
+        """Generated inputs that the first side cannot run on give way to other plausible ones."""
+        attempts = []
+        for feeds in feeder.attempts(sample):
+            ours = self._run(0, feeds.a)
+            theirs = Outcome({}) if feeds.misfit else self._run(1, feeds.b)
+            a, b = self._sides[0]._replace(feeds=feeds.a), self._sides[1]._replace(feeds=feeds.b)
+            attempts.append(PairedRun(self._weights, a, b, self._judge, (ours, theirs), feeds))
+            if not ours.failure or (a.model is b.model and not theirs.failure):
+                return attempts[-1]
+            if ours.failure.ending is not Ending.FAILED:
+                break
+        return attempts[0]
+
+    def _run(self, side: int, feeds: Mapping[str, Value]) -> Outcome:
+        """A float16 model runs once as it is, since the rounded form would hide a refusal."""
+        outcome = self._runners[side].run(feeds)
+        if (half := self._halves[side]) and not outcome.failure:
+            self._halves[side], plain = None, self._runners[side]
+            self._runners[side] = plain.like(half.rounding())
+            if not (rounded := self._runners[side].run(feeds)).failure:
+                self._sides[side] = self._sides[side]._replace(in_half=True)
+                return rounded
+            self._runners[side].close()
+            self._runners[side] = plain
+            self.doubt = f"it could not be run in true float16: {rounded.failure.message}"
+        return outcome

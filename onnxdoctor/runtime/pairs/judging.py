@@ -18,6 +18,7 @@ from onnxdoctor.runtime.values import Value
 class Judge:
     def __init__(self, a: Analysis, b: Analysis, tolerance: Tolerance) -> None:
         self._tolerance, self._one_model = tolerance, a.model is b.model
+        self.analyses = a, b
         sides = [a] if self._one_model else [a, b]
         self._random = [in_main(side, random_sources(side)) for side in sides]
         self._precisions = [precisions(side) for side in sides]

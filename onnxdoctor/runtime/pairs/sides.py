@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.types import to_proto
 from onnxdoctor.rewrite.extract import computing
 from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Outcome, Runner
 from onnxdoctor.runtime.values import Value, type_of
 
@@ -19,9 +21,11 @@ class Side(NamedTuple):
     backend: Backend
     feeds: Mapping[str, Value]
     timeout: float | None = None
+    in_half: bool = False  # its float16 values are rounded between nodes
 
     def runner(self) -> Runner:
-        return Runner(self.model, self.backend, self.timeout)
+        runner = Runner(self.model, self.backend, self.timeout)
+        return runner.like(HalfModel(analyse(self.model)).rounding()) if self.in_half else runner
 
     def unoptimised(self) -> Side:
         return self._replace(backend=self.backend.tuned(optimization="none"))

@@ -1,6 +1,5 @@
 """What a probe works with: the model's session, inputs of any size, and a judge of differences."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +11,7 @@ from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.dataflow import in_main, merged, propagate, random_sources
+from onnxdoctor.inference.quantised import finds_its_scale, is_quantised
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.lint.subject import Subject
@@ -113,15 +113,11 @@ class Bench:
     @cached_property
     def rescaled(self) -> dict[str, frozenset[Node]]:
         """What is quantised with one scale for a whole tensor, found at run time."""
-        return self.downstream_of(lambda visit: visit.node.op_type.startswith("DynamicQuantize"))
+        return self.downstream_of(lambda visit: finds_its_scale(visit.node))
 
     @cached_property
     def quantised(self) -> dict[str, frozenset[Node]]:
-        return self.downstream_of(
-            lambda visit: bool(
-                re.match("Quantize|QLinear|DynamicQuantize|MatMulNBits", visit.node.op_type)
-            )
-        )
+        return self.downstream_of(lambda visit: is_quantised(visit.node))
 
     def steady(self, names: Iterable[str] | None = None) -> list[str]:
         """The outputs that the same data should always give. Raises if there is none."""

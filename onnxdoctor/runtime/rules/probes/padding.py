@@ -66,7 +66,10 @@ def _of_mask(bench: Bench, mask: str) -> Finding | None:
     sizes = own if shared and not own & roles.sequence else roles.sequence
     if not own or not sizes:
         raise NotApplicableError(f"the length of `{mask}` is fixed")
-    right, left = (_attempt(bench, mask, sizes, on_left=side) for side in (False, True))
+    right = left = _attempt(bench, mask, sizes, on_left=False)
+    # GroupQueryAttention takes only each row's length, so it promises nothing for the left.
+    if not any(node.op_type == "GroupQueryAttention" for node in bench.subject.model.operators):
+        left = _attempt(bench, mask, sizes, on_left=True)
     # Some masks mark the padding, and their names do not always tell.
     if (
         right.breaches

@@ -45,7 +45,7 @@ def probe(bench: Bench) -> Finding | str:
         raise NotApplicableError("no axis is declared dynamic by name")
     usual = bench.usual
     if known := bench.at_suspicion(
-        SIZES, "a size that is declared dynamic is a number", usual.values, BAKED_IN_SIZE
+        SIZES, "inference shows that a size declared dynamic is a number", {}, BAKED_IN_SIZE
     ):
         return known
     seen = {name: {usual.sizes.values[name]} for name in usual.sizes.values if name in free}

@@ -1,7 +1,8 @@
-"""A float16 node overflows, and the CPU provider hides it.
+"""A value is too large for float16, and an output suffers.
 
-That provider computes chains of float16 nodes in float32, so the model seems well until it runs
-on a GPU. `run` rounds after each node, and reports an overflow if the outputs then change.
+The CPU provider computes chains of float16 nodes in float32, so the model seems well until it runs
+on a GPU. `run` rounds after each node. An overflow is reported only if rounding these nodes, and no
+others, changes an output by more than 2%, so a mask that becomes -inf is none.
 
 ## Example
 

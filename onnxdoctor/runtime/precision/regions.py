@@ -1,0 +1,91 @@
+"""Finds the values that float16 cannot hold, in a run that rounds nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from onnxdoctor.core.diagnostics import Operand, Related
+from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.rewrite.rounding import HALF, SINGLE, SMALLEST
+from onnxdoctor.runtime.parts import StepValue
+from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.stepping import Step, Stepper
+from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.watch.evidence import operands_of
+
+OVERFLOWS_FROM = 65520  # what is below still rounds to the largest
+COARSE_BELOW = 16 * SMALLEST  # there, a number has four bits or fewer
+
+
+@dataclass(eq=False)
+class Region:
+    """A node whose result does not fit, and those after it until the values fit again."""
+
+    first: Node
+    extreme: float  # the magnitude that does not fit
+    within: tuple[Related, ...]
+    operands: tuple[Operand, ...]
+    nodes: dict[Node, None] = field(default_factory=dict)
+
+    @property
+    def overflows(self) -> bool:
+        return self.extreme > 1
+
+
+def regions_of(runner: Runner, half: HalfModel, feeds: Mapping[str, Value]) -> list[Region]:
+    """Raises StepError."""
+    found: dict[tuple[Node, bool], Region] = {}
+    unfit: WeakKeyDictionary[StepValue, Region] = WeakKeyDictionary()
+    for step in _Widening(runner).steps(feeds):
+        node = step.node
+        if step.has_body:
+            continue
+        before = {r.overflows: r for item in step.operands if item and (r := unfit.get(item))}
+        for region in before.values():
+            region.nodes[node] = None
+        for name, item in zip(node.outputs, step.results, strict=False):
+            if item and not item.stored and half.has(node.graph, name) and (size := _unfit(item)):
+                if (key := (node, size > 1)) not in found and key[1] not in before:
+                    found[key] = Region(node, size, step.within, operands_of(step), {node: None})
+                unfit[item] = before.get(key[1]) or found[key]
+    return [*found.values()]
+
+
+def _unfit(item: StepValue) -> float | None:
+    """The largest magnitude if it overflows, or else the least if that underflows."""
+    if not isinstance(item.value, np.ndarray):
+        return None
+    sizes = np.abs(item.value)
+    if (peak := float(sizes.max(initial=0, where=sizes < np.inf))) >= OVERFLOWS_FROM:
+        return peak
+    # Any large tensor has a few elements next to 0. A row of nothing else is lost.
+    rows = np.atleast_1d(sizes).max(axis=-1, initial=0)
+    least = float(rows.min(initial=1, where=rows > 0))
+    return least if least < COARSE_BELOW else None
+
+
+class _Widening(Stepper):
+    """Computes in float32 whatever the model has in float16."""
+
+    def evaluate(self, step: Step, proto: pb.NodeProto) -> list[StepValue | None]:
+        if step.node.op_type == "Cast" and any(
+            a.name == "to" and a.i == HALF for a in proto.attribute
+        ):
+            proto = pb.NodeProto()
+            proto.attribute.add(name="to", type=pb.AttributeProto.INT, i=SINGLE)
+        operands = [item and _widened(item) for item in step.operands]
+        return super().evaluate(step._replace(operands=operands), proto)
+
+
+def _widened(item: StepValue) -> StepValue:
+    if item.stored and getattr(item.stored[0], "data_type", None) != HALF:
+        return item
+    if isinstance(value := item.value, np.ndarray) and value.dtype == np.float16:
+        return StepValue(item.maker, value.astype(np.float32))
+    return item

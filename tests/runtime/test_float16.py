@@ -1,0 +1,65 @@
+"""Float16 as a GPU computes it, and many samples."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+SQUARE = "[n] s = Mul (x, x)  y = Div (s, x)"
+FORMS = {
+    "plain": "g (T[2] x) => (T[2] y) { SQUARE }",
+    "branch": """g (T[2] x) => (T[2] out) <bool yes = {1}> { out = If (yes) <
+        then_branch = a () => (T[2] y) { SQUARE },
+        else_branch = b () => (T[2] z) { z = Neg (x) }> }""",
+    "function": """g (T[2] v) => (T[2] w) { w = local.F (v) }
+        <domain: "local", opset_import: ["" : 21]> F (x) => (y) { SQUARE }""",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("dtype", "options"), [("float16", []), ("float", ["--precision", "float16"])]
+)
+@pytest.mark.parametrize(
+    ("x", "found"),
+    [
+        ([1000, 2], [("float16-overflow", "n")]),
+        ([1e-4, 5e-5], [("float16-underflow", "n")]),
+        ([10, 2], []),
+    ],
+)
+def test_a_value_out_of_range_is_followed_to_its_effect(run, form, dtype, options, x, found):
+    model = FORMS[form].replace("SQUARE", SQUARE).replace("T[", f"{dtype}[")
+    np.save("x.npy", np.array(x, "float32" if options else dtype))
+    entry = run(model, "--inputs", "x.npy", "--no-probes", *options)
+    assert entry["found"] == found
+    assert [place["node"] for place in entry.get("keep_float32", [])][:1] == ["n"] * len(found)
+
+
+def test_only_the_overflow_that_matters_is_reported(run):
+    model = """g (float[2] x, float[2] pad) => (float[2] p, float[2] y) <float low = {-3.4e38}> {
+        bias = Mul (pad, low)  twice = Add (bias, bias)  masked = Add (x, twice)
+        p = Softmax (masked)  [n] s = Mul (x, x)  y = Div (s, x) }"""
+    given = ("--input", "x=[1000,2]", "--input", "pad=[0,0.4]", "--precision", "float16")
+    assert run(model, *given)["found"] == [("float16-overflow", "n")]
+
+
+def test_a_fused_operator_is_rounded_too(run):
+    model = """g (float16[1,1] x) => (float16[1,1] y) {
+        [n] s = com.microsoft.FusedMatMul (x, x)  y = Div (s, x) }"""
+    assert run(model, "--input", "x=[[1000]]")["found"] == [("float16-overflow", "n")]
+
+
+def test_the_worst_sample_is_examined(run):
+    Path("samples").mkdir()
+    for name, x in {"a": [1, 2], "b": [1, -2], "c": [3, 4]}.items():
+        np.save(f"samples/{name}.npy", np.float32(x))
+    entry = run("g (float[2] x) => (float[2] y) { [n] y = Log (x) }", "--samples", "samples")
+    assert entry["found"] == [("non-finite-output", "n")]
+    assert [entry["samples"][key] for key in ("count", "non_finite", "worst")] == [3, 1, "b.npy"]
+
+
+def test_a_folder_with_no_sample_is_refused(refusal):
+    Path("samples").mkdir()
+    model = "g (float[2] x) => (float[2] y) { y = Neg (x) }"
+    assert "has no sample" in refusal(model, "--samples", "samples")

@@ -19,7 +19,7 @@ BOTH = """
 import resource, sys
 from onnxdoctor.cli.main import program
 from onnxdoctor.runtime.workers import acquire
-program(["run", sys.argv[1], "--isolated"], standalone_mode=False)
+program(["run", sys.argv[1], "--isolated", "--no-probes"], standalone_mode=False)
 acquire().stop()
 both = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
 peaks = [resource.getrusage(who).ru_maxrss for who in both]
@@ -30,6 +30,7 @@ print(sum(peaks) / (1e6 if sys.platform == "darwin" else 1e3))
 def main(model: str) -> None:
     commands = {
         "bare script": [sys.executable, "-c", BARE, model],
+        "--no-probes": [DOCTOR, "run", model, "--isolated", "--no-probes"],
         "onnxdoctor run": [DOCTOR, "run", model, "--isolated"],
     }
     if (PEERS / "polygraphy").exists():

@@ -55,9 +55,10 @@ def test_the_command_runs(doctor, examples, save, command):
         "g (int64[2] x) => (int64[2] y) <int64 one = {1}> { q = Div (one, x) y = Mul (q, x) }"
     )
     faulty = parse("g (float[2] x) => (float[2] y) { y = Softmax <axis = 4> (x) }")
-    for name in ("model.onnx", "old.onnx", "new.onnx", "zoo/a.onnx"):
+    for name in ("model.onnx", "old.onnx", "new.onnx", "int8.onnx", "zoo/a.onnx"):
         save(faulty if words[0] == "reduce" and "--optimization" not in words else healthy, name)
     np.savez("in.npz", x=np.array([1, 1]))
+    save(b'{"x": [1, 1]}', "inputs/ones.json")
     np.savez("out.npz", y=np.array([1, 1]))
     save(b'{"baseline_version": 1, "models": {}}', "baseline.json")
     done = doctor(*words)

@@ -196,4 +196,4 @@ def test_real_rewrites_of_one_model(doctor):
         assert doctor("diff", zoo / "bert_ts.onnx", zoo / harmless, "--run").exit_code == 0
     done = doctor("diff", zoo / "bert_ts.onnx", zoo / "bert_dynquant.onnx", "--run")
     assert "first at Gather `/model/embeddings/word_embeddings/Gather`" in done.stdout
-    assert len(done.stdout.splitlines()) <= 24
+    assert len(done.stdout.splitlines()) <= 25

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest lint docs benchmark
+.PHONY: demo test test-oldest lint docs benchmark target-tables target-scores
 
 # The examples are faulty on purpose, hence --exit-zero.
 demo: .venv/.product
@@ -22,6 +22,15 @@ benchmark: .venv/.product
 	$(PYTHON) -m venv .venv/peers
 	.venv/peers/bin/python -m pip install --quiet '.[peers]'
 	PEERS=.venv/peers $(BIN)/python benchmarks/static.py
+
+# Both install real runtimes under .venv/runtimes, and need node. The tables need gcc too.
+MODELS ?= $(wildcard ../shared/zoo)
+
+target-tables: .venv/.product
+	$(BIN)/python -m scripts.targets.tables $(if $(MODELS),--models $(MODELS))
+
+target-scores: .venv/.product
+	$(BIN)/python -m scripts.targets.score $(if $(MODELS),--models $(MODELS))
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

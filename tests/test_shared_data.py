@@ -25,9 +25,9 @@ DISPUTED = {
 }
 
 
-def accept(script):
+def accept(script, *arguments):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = [sys.executable, "-B", SHARED / "acceptance" / script]
+    command = [sys.executable, "-B", SHARED / "acceptance" / script, *arguments]
     return subprocess.run(
         command, capture_output=True, text=True, env=os.environ | {"PATH": path}, check=False
     )
@@ -36,6 +36,11 @@ def accept(script):
 @pytest.mark.parametrize("script", ["faults.py", "zoo.py", "bad_files.py", "released.py"])
 def test_the_script_holds(folder, script):
     done = accept(script)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_cases_of_targets_hold(folder):
+    done = accept("cases.py", SHARED / "cases/targets")
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -15,17 +15,20 @@ _SUFFIX = "ExecutionProvider"
 
 class TargetName(NamedTuple):
     runtime: str
-    version: tuple[int, int] | None = None  # None for the installed build
-    provider: str = CPU
+    version: tuple[int, int] | None = (
+        None  # None for the installed onnxruntime, or the newest known
+    )
+    provider: str = CPU  # empty for a runtime that has none
 
     def __str__(self) -> str:
         version = "=={}.{}".format(*self.version) if self.version else ""
-        return f"{self.runtime}{version}:{self.provider}"
+        return f"{self.runtime}{version}:{self.provider}".removesuffix(":")
 
 
 def provider_name(text: str) -> str:
     """`cuda` as `CUDAExecutionProvider`."""
     known = {name.lower(): name + _SUFFIX for name in _PROVIDERS.split()}
+    known["directml"] = known["dml"]
     short = text.lower().removesuffix(_SUFFIX.lower())
     if short not in known and not text.endswith(_SUFFIX):
         raise DoctorError(f"`{text}` is not a provider{did_you_mean(short, _PROVIDERS.split())}")

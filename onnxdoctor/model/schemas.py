@@ -7,15 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from onnxdoctor.model import attributes, dtypes, onnx_api, ort_api
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.release_table import Release, load_table, operator_key
 
 ML = "ai.onnx.ml"
 MICROSOFT = "com.microsoft"
 UNLIMITED = 2**31 - 1
+RUNTIME_SCHEMAS = Path(__file__).with_name("onnxruntime_schemas.json")
 
 _withdrawn: set[str] = set()  # domains that only a user's file had; onnx cannot forget a domain
 
@@ -101,7 +104,7 @@ def standard(domain: str, name: str, opset: int) -> Schema | None:
         return None
     if found.since_version != opset:
         return standard(domain, name, found.since_version)
-    return _convert(found, is_onnx=True)
+    return _convert(found)
 
 
 def history(domain: str, name: str) -> list[Schema]:
@@ -116,21 +119,41 @@ def standard_names() -> dict[str, str]:
     return {schema.name: schema.domain for schema in onnx_api.definitions().get_all_schemas()}
 
 
-@cache
-def _runtime_table() -> dict[tuple[str, str], list[Any]]:
-    table: dict[tuple[str, str], list[Any]] = {}
-    for schema in ort_api.registry("get_all_operator_schema") or ():
-        table.setdefault((schema.domain, schema.name), []).append(schema)
-    return table
-
-
-@cache
-def runtime(domain: str, name: str, opset: int) -> Schema | None:
-    """onnxruntime's schema. Asking imports it, so only its own domains are asked about."""
+def runtime(domain: str, name: str, opset: int, release: Release | None = None) -> Schema | None:
+    """Of an operator that onnxruntime adds to the standard, by default in the installed release."""
     if domain not in ("", ML) and not domain.startswith(("com.microsoft", "com.ms.")):
         return None
-    known = [s for s in _runtime_table().get((domain, name), ()) if s.since_version <= opset]
-    return _convert(max(known, key=lambda s: s.since_version), is_onnx=False) if known else None
+    nearest = load_table(RUNTIME_SCHEMAS).nearest(release or ort_api.installed_release())
+    return next((s for s in _runtime_history(domain, name, nearest) if s.since <= opset), None)
+
+
+@cache
+def _runtime_history(domain: str, name: str, release: Release) -> list[Schema]:
+    """Newest first."""
+    facts = load_table(RUNTIME_SCHEMAS).facts("schemas", operator_key(domain, name), release)
+    return sorted((_from_fact(domain, name, fact) for fact in facts), key=lambda s: -s.since)
+
+
+def _from_fact(domain: str, name: str, fact: dict[str, Any]) -> Schema:
+    def parameter(called: str, variable: str, option: str, homogeneous: bool) -> Parameter:
+        types = frozenset(fact["types"][variable].split("|"))
+        return Parameter(
+            called, variable, types, option == "Optional", option == "Variadic", homogeneous
+        )
+
+    least_in, most_in, least_out, most_out = fact["counts"]
+    return Schema(
+        domain,
+        name,
+        fact["since"],
+        tuple(parameter(*formal) for formal in fact["inputs"]),
+        tuple(parameter(*formal) for formal in fact["outputs"]),
+        range(least_in, most_in + 1),
+        range(least_out, most_out + 1),
+        {key: Attribute(*declared) for key, declared in fact["attributes"].items()},
+        {key: tuple(v) if isinstance(v, list) else v for key, v in fact["defaults"].items()},
+        fact["deprecated"],
+    )
 
 
 def of(node: Node) -> Schema | None:
@@ -178,15 +201,15 @@ def _set_registered(own: list[Any], *, is_on: bool) -> None:
             table.cache_clear()
 
 
-def _convert(source: Any, *, is_onnx: bool) -> Schema:
+def _convert(source: Any) -> Schema:
     def parameter(formal: Any) -> Parameter:
         return Parameter(
             formal.name,
-            formal.type_str if is_onnx else formal.typeStr,
+            formal.type_str,
             frozenset(map(type_string, formal.types)),
             formal.option.name == "Optional",
             formal.option.name == "Variadic",
-            formal.is_homogeneous if is_onnx else formal.isHomogeneous,
+            formal.is_homogeneous,
         )
 
     declared = source.attributes
@@ -205,5 +228,5 @@ def _convert(source: Any, *, is_onnx: bool) -> Schema:
         {name: Attribute(int(a.type.value), a.required) for name, a in sorted(declared.items())},
         {name: value for name, value in defaults.items() if value is not None},
         source.deprecated,
-        source if is_onnx else None,
+        source,
     )

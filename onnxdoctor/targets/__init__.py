@@ -1,1 +1,1 @@
-"""Whether a runtime that a model is shipped to will load it."""
+"""Whether a runtime that a model is shipped to will run it."""

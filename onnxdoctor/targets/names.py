@@ -6,7 +6,9 @@ from pathlib import Path
 
 from onnxdoctor.core.target_names import TargetName, provider_name
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import series
 
+_WEB_BACKENDS = ("wasm", "webgpu", "webgl")  # the first is the default
 _RUNTIMES = sorted(
     path.stem.replace("_", "-")
     for path in Path(__file__).with_name("runtimes").iterdir()
@@ -22,7 +24,19 @@ def parse_target(text: str) -> TargetName:
             "as in onnxruntime==1.18:CUDA"
         )
     version = (int(match[2]), int(match[3])) if match[2] else None
-    return TargetName(match[1], version, provider_name(match[4] or "CPU"))
+    return TargetName(match[1], version, _provider(match[1], match[4]))
+
+
+def _provider(runtime: str, given: str | None) -> str:
+    if runtime == "onnxruntime":
+        return provider_name(given or "CPU")
+    choices = _WEB_BACKENDS if runtime == "onnxruntime-web" else ()
+    if given is None:
+        return next(iter(choices), "")
+    if given.lower() not in choices:
+        takes = series(choices, "or") or "no provider"
+        raise DoctorError(f"`{runtime}` takes {takes}, not `{given}`")
+    return given.lower()
 
 
 def parse_targets(given: str | Iterable[str]) -> tuple[TargetName, ...]:

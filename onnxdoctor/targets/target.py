@@ -2,52 +2,65 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.inference.analysis import Analysis, Visit
-from onnxdoctor.model import schemas
-from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.inference.values import Scope
+from onnxdoctor.model.release_table import Release
 
 
-class Versions(NamedTuple):
-    ir: int
-    opset: int
-    ml: int
+class Concern(Enum):
+    """Each has its rule."""
 
-    @staticmethod
-    def of(model: Model) -> Versions:
-        return Versions(
-            model.proto.ir_version, model.opsets.get("", 0), model.opsets.get(schemas.ML, 0)
-        )
+    VERSION = auto()
+    REFUSAL = auto()  # measured on the real runtime
+    DOUBT = auto()  # a refusal that is only documented, or that depends on more than the model
+    FALLBACK = auto()
+    SUMMARY = auto()
 
 
-class Obstacle(NamedTuple):
-    """Why a node does not load."""
-
-    message: str  # it follows the target's label
-    help: str
+class Remark(NamedTuple):
+    concern: Concern
+    message: str
+    help: str | None = None
+    visit: Visit | None = None
     marked: int | None = None  # the input at fault
+    value: str | None = None
+    basis: str | None = None  # what a doubt or a fall-back rests on
+    unchecked: str | None = None
 
 
-class Target(Protocol):
-    @property
-    def label(self) -> str: ...
+def not_checked(what: str, why: str, visit: Visit | None = None) -> Remark:
+    return Remark(Concern.SUMMARY, f"{what} not checked: {why}", visit=visit, unchecked=what)
 
-    @property
-    def newest(self) -> Versions | None:
-        """The newest that it loads, if that is known."""
 
-    def oldest_for(self, needed: Versions) -> str | None:
-        """The first release that loads these."""
+class Target(ABC):
+    label: str
 
-    def obstacles(self, analysis: Analysis) -> Iterator[tuple[Visit, Obstacle]]: ...
+    def __init__(self, name: TargetName, custom_ops: Sequence[Path]) -> None:
+        self.name, self.custom_ops = name, custom_ops
+        self.wanted = Release(*name.version) if name.version else None
+        self._judged: dict[Scope, list[Remark]] = {}
 
-    def unchecked(self, analysis: Analysis) -> Iterator[tuple[str, Node | None]]:
-        """What `obstacles` could not judge."""
+    @abstractmethod
+    def judge(self, analysis: Analysis) -> Iterator[Remark]: ...
+
+    def remarks(self, analysis: Analysis, concern: Concern) -> list[Remark]:
+        """A node of a function is judged in each call, and named once."""
+        if analysis.main not in self._judged:
+            self._judged[analysis.main] = list(self.judge(analysis))
+        first: dict[object, Remark] = {}
+        for remark in self._judged[analysis.main]:
+            if remark.concern is concern:
+                at = remark.visit.node if remark.visit and not remark.unchecked else remark
+                first.setdefault(at, remark)
+        return list(first.values())
 
 
 def target_for(name: TargetName, custom_ops: Sequence[Path] = ()) -> Target:

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from onnx import helper, numpy_helper
 
-from onnxdoctor.targets.runtimes.onnxruntime import releases
-from tests.support import check, errors, parse, session, single
+from tests.support import check, parse, single
 
 
 def rules(source, **options):
@@ -102,55 +101,3 @@ def test_an_input_that_only_a_subgraph_reads_is_in_use():
     }""")
         == []
     )
-
-
-@pytest.mark.parametrize(
-    ("model", "words"),
-    [
-        (single("Add", "bfloat16[2]", "bfloat16[2]"), "no Add kernel for bfloat16"),
-        (single("Gelu", "double[2]"), "Erf kernel for float64, which Gelu expands into"),
-        (
-            single(
-                "LSTM <layout = 1, hidden_size = 1>", "float[1,2,3]", "float[1,4,3]", "float[1,4,1]"
-            ),
-            "`layout`",
-        ),
-        (single("MaxPool <kernel_shape = [2], pads = [2, 0]>", "float[1,1,4]"), "`pads`"),
-        (single("acme.Sharpen", "float[2]"), "does not know Sharpen"),
-        (single("Add", "float16[2]", "float16[2]"), None),
-        (single("HardSwish", "float[2]"), None),
-    ],
-)
-def test_the_target_agrees_with_a_session(model, words):
-    found = check(model, target="onnxruntime").errors
-    if words is None:
-        assert (found, bool(session(model))) == ([], True)
-        return
-    assert [(d.rule, words in d.message) for d in found] == [("target-kernel", True)]
-    with pytest.raises(Exception, match="ONNXRuntimeError"):
-        session(model)
-
-
-def test_a_function_needs_kernels_for_the_types_of_each_call():
-    model = """g (float[2] x, double[2] d) => (a, b) { a = local.F (x) b = local.F (d) }
-        <domain: "local", opset_import: ["" : 21]> F (t) => (u) { [tan] u = Tan (t) }"""
-    assert errors(model, target="onnxruntime") == [("target-kernel", "tan")]
-
-
-def test_another_release_has_its_limits_checked_and_says_what_was_not():
-    said = [
-        d.message
-        for d in check(
-            single("Abs", "float[2]"), target="onnxruntime==1.16.3", select="target"
-        ).diagnostics
-    ]
-    assert said[:3] == [
-        "onnxruntime 1.16 loads IR version 9 at most, and the model has 10",
-        "onnxruntime 1.16 loads opset 19 at most, and the model has 21",
-        "the model meets the IR and opset limits of onnxruntime 1.18 and later",
-    ]
-    assert said[3].startswith("kernels not checked")
-
-
-def test_the_table_of_limits_matches_the_installed_build():
-    assert releases.limits(None) == releases.probe()

@@ -1,12 +1,12 @@
-"""The target has no kernel for a node, or none for its types.
+"""The target refuses a node, as it loads the model or on every run.
 
-Checked only with `--target`, against the kernels of the installed onnxruntime. An operator that
-expands into others passes if they do, float16 passes where float32 does, and any provider may
-fall back on the CPU.
+Checked only with `--target`, against a table that was measured on that release of the real runtime.
+It has no kernel or no conversion for the operator or its types, it refuses an attribute's value, or
+its API cannot carry an input or an output.
 
 ## Example
 
-```onnx --target onnxruntime
+```onnx --target onnxruntime==1.23
 <ir_version: 10, opset_import: ["" : 21]>
 g (double[3] x) => (double[3] y) {
   y = Tan (x)
@@ -15,34 +15,21 @@ g (double[3] x) => (double[3] y) {
 
 ## How to mend it
 
-Cast to one of the types that the help lists, and back. For a custom operator, name its library
-with `--custom-ops`.
+Cast to one of the types that the help lists, and back, or deploy the release that it names. For a
+custom operator, name its library with `--custom-ops`.
 """
 
 from collections.abc import Iterator
 
 from onnxdoctor.core.rule import ERROR, Rule
-from onnxdoctor.inference.faults import evidence
+from onnxdoctor.lint.rules.target import findings
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.targets.target import Concern
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for target in subject.targets:
-        for visit, (message, cure, marked) in target.obstacles(subject.analysis):
-            marks = None if marked is None else {marked: ()}
-            rows = evidence(
-                schemas.of(visit.node), visit.operands, subject.analysis.knowledge, marks
-            )
-            yield Finding(
-                TARGET_KERNEL,
-                f"{target.label} {message}",
-                cure,
-                visit.node,
-                operands=rows,
-                target=target.label,
-            )
+    return findings(subject, Concern.REFUSAL, TARGET_KERNEL)
 
 
 TARGET_KERNEL = Rule(__name__, ERROR, check=check)

@@ -1,8 +1,8 @@
 """What `--target` found, and what it could not check.
 
-It names the oldest onnxruntime release whose limits the model meets. Kernels are known only for
-the installed build, so for another release or an absent provider they are reported as not
-checked.
+It names the oldest onnxruntime that runs the model and, for an accelerator, the pieces that the
+graph is cut into. It also says what was left out: a release or a provider with no table, nodes of
+unknown types, and custom operators.
 
 ## Example
 
@@ -15,33 +15,20 @@ g (float[3] x) => (float[3] y) {
 
 ## How to mend it
 
-To have kernels checked, run onnxdoctor where that build is installed.
+Try what was not checked on the real runtime, with `onnxdoctor run`.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from onnxdoctor.core.rule import INFO, Rule
+from onnxdoctor.lint.rules.target import findings
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.targets.target import Target, Versions
+from onnxdoctor.targets.target import Concern
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for target in subject.targets:
-        yield from (replace(found, target=target.label) for found in _judge(subject, target))
-
-
-def _judge(subject: Subject, target: Target) -> Iterator[Finding]:
-    if oldest := target.oldest_for(Versions.of(subject.model)):
-        yield Finding(
-            TARGET_SUMMARY, f"the model meets the IR and opset limits of {oldest} and later"
-        )
-    if target.newest is None:
-        message = f"IR version and opsets not checked: the limits of {target.label} are not known"
-        yield Finding(TARGET_SUMMARY, message, unchecked=f"the limits of {target.label}")
-    for message, node in target.unchecked(subject.analysis):
-        yield Finding(TARGET_SUMMARY, message, None, node, unchecked=f"kernels of {target.label}")
+    return findings(subject, Concern.SUMMARY, TARGET_SUMMARY)
 
 
 TARGET_SUMMARY = Rule(__name__, INFO, check=check)

@@ -18,35 +18,16 @@ Export at a lower opset and IR version, or deploy the release that the help name
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.rules.target import findings
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.targets.target import Target, Versions
+from onnxdoctor.targets.target import Concern
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for target in subject.targets:
-        yield from (replace(found, target=target.label) for found in _judge(subject, target))
-
-
-def _judge(subject: Subject, target: Target) -> Iterator[Finding]:
-    limits = target.newest
-    if limits is None:
-        return
-    needed = Versions.of(subject.model)
-    oldest = target.oldest_for(needed)
-    newer = f", or use {oldest} or later" if oldest else ""
-    for what, have, most in zip(
-        ("IR version", "opset", "ai.onnx.ml opset"), needed, limits, strict=True
-    ):
-        if have > most:
-            yield Finding(
-                TARGET_VERSION,
-                f"{target.label} loads {what} {most} at most, and the model has {have}",
-                f"export with {what} {most}{newer}",
-            )
+    return findings(subject, Concern.VERSION, TARGET_VERSION)
 
 
 TARGET_VERSION = Rule(__name__, ERROR, check=check)

@@ -2,82 +2,70 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from onnxdoctor.model import schemas
-from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.model.ort_api import onnxruntime
-from onnxdoctor.targets.target import Versions
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.release_table import Release
+from onnxdoctor.targets.target import Concern, Remark, not_checked
+
+
+class Versions(NamedTuple):
+    ir: int
+    opset: int
+    ml: int
+
+    @property
+    def opsets(self) -> dict[str, int]:
+        return {"": self.opset, schemas.ML: self.ml, schemas.MICROSOFT: 1}
+
 
 # Each row holds until the next. Up to 1.14 they are from onnxruntime's compatibility page; the
 # later ones are the highest stamps that its wheels load.
 _RELEASES = {
-    (1, 6): Versions(7, 13, 2),
-    (1, 8): Versions(7, 14, 2),
-    (1, 9): Versions(8, 15, 2),
-    (1, 11): Versions(8, 16, 2),
-    (1, 12): Versions(8, 17, 3),
-    (1, 14): Versions(8, 18, 3),
-    (1, 15): Versions(9, 18, 3),
-    (1, 16): Versions(9, 19, 3),
-    (1, 17): Versions(9, 20, 4),
-    (1, 18): Versions(10, 21, 5),
-    (1, 21): Versions(10, 22, 5),
-    (1, 23): Versions(11, 23, 5),
-    (1, 24): Versions(13, 25, 5),
-    (1, 25): Versions(13, 26, 5),
-    (1, 32): Versions(14, 28, 5),
+    Release(1, 6): Versions(7, 13, 2),
+    Release(1, 8): Versions(7, 14, 2),
+    Release(1, 9): Versions(8, 15, 2),
+    Release(1, 11): Versions(8, 16, 2),
+    Release(1, 12): Versions(8, 17, 3),
+    Release(1, 14): Versions(8, 18, 3),
+    Release(1, 15): Versions(9, 19, 3),
+    Release(1, 17): Versions(9, 20, 4),
+    Release(1, 18): Versions(10, 21, 5),
+    Release(1, 21): Versions(10, 22, 5),
+    Release(1, 23): Versions(11, 23, 5),
+    Release(1, 24): Versions(13, 25, 5),
+    Release(1, 25): Versions(13, 26, 5),
+    Release(1, 32): Versions(14, 28, 5),
 }
-_MAX_PROBES = 20
 
 
-def installed() -> tuple[int, int]:
-    major, minor, *_ = onnxruntime().__version__.split(".")
-    return int(major), int(minor)
-
-
-def label(version: tuple[int, int] | None) -> str:
-    return "onnxruntime {}.{}".format(*version or installed())
-
-
-def limits(version: tuple[int, int] | None) -> Versions | None:
-    version = version or installed()
-    if min(_RELEASES) <= version <= max(_RELEASES):
-        return _RELEASES[max(release for release in _RELEASES if release <= version)]
-    return probe() if version == installed() else None
-
-
-@cache
-def probe() -> Versions:
-    """The installed build's limits, found by loading a one-node model of our own."""
-    found = _RELEASES[min(_RELEASES)]
-    for field in Versions._fields:
-        for _ in range(_MAX_PROBES):
-            higher = found._replace(**{field: getattr(found, field) + 1})
-            if not _loads(higher):
-                break
-            found = higher
-    return found
-
-
-def _loads(stamps: Versions) -> bool:
-    model = pb.ModelProto(ir_version=stamps.ir)
-    model.opset_import.add(version=stamps.opset)
-    model.opset_import.add(domain=schemas.ML, version=stamps.ml)
-    model.graph.node.add(op_type="Not", input=["x"], output=["y"])
-    model.graph.input.add(name="x").type.tensor_type.elem_type = pb.TensorProto.BOOL
-    model.graph.output.add(name="y")
-    options = onnxruntime().SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 4, 1
-    try:
-        onnxruntime().InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-    except Exception:  # noqa: BLE001 - its errors share no narrower base
-        return False
-    return True
-
-
-def oldest_for(needed: Versions) -> str | None:
-    for (major, minor), most in _RELEASES.items():
-        if all(have <= limit for have, limit in zip(needed, most, strict=True)):
-            return f"{major}.{minor}"
+def limits(release: Release) -> Versions | None:
+    if min(_RELEASES) <= release <= max(_RELEASES):
+        return _RELEASES[max(known for known in _RELEASES if known <= release)]
     return None
+
+
+def oldest_for(model: Model) -> Release | None:
+    return next((release for release, most in _RELEASES.items() if not _excess(model, most)), None)
+
+
+def _excess(model: Model, most: Versions) -> list[tuple[str, int, int]]:
+    stamps = [("IR version", model.proto.ir_version, most.ir)]
+    stamps += (
+        (f"{domain} opset".lstrip(), model.opsets.get(domain, 0), limit)
+        for domain, limit in most.opsets.items()
+    )
+    return [(what, have, limit) for what, have, limit in stamps if have > limit]
+
+
+def too_new(model: Model, release: Release, label: str) -> Iterator[Remark]:
+    if (most := limits(release)) is None:
+        yield not_checked("IR version and opsets", f"the limits of {label} are not known")
+        return
+    oldest = oldest_for(model)
+    newer = f", or use onnxruntime {oldest} or later" if oldest else ""
+    for what, have, limit in _excess(model, most):
+        message = f"{label} loads {what} {limit} at most, and the model has {have}"
+        yield Remark(Concern.VERSION, message, f"export with {what} {limit}{newer}")

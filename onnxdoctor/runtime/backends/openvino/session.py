@@ -1,0 +1,76 @@
+"""OpenVINO, held to float32: left alone, it computes in bfloat16 on a CPU that has it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from onnxdoctor.model.arrays import as_tensor
+from onnxdoctor.model.blob import Extent
+from onnxdoctor.model.graph import Model, ModelFile
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.tensors import loaded, stored_tensors
+from onnxdoctor.runtime.messages import NodeTime, Portable
+from onnxdoctor.runtime.values import Value
+
+_NARROW = ("bf16", "f8", "f4", "i4", "u4", "i2", "u2")  # its arrays of these hold raw bits
+
+
+@cache
+def _core() -> Any:
+    # Its converter starts its telemetry. The package does without one that cannot be imported.
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("openvino.tools.ovc", None)
+    return import_module("openvino").Core()
+
+
+class OpenVinoSession:
+    def __init__(self, portable: Portable, threads: int) -> None:
+        beside = Path(portable.folder, "model") if portable.folder else None
+        model = Model(pb.ModelProto.FromString(portable.content), ModelFile(Extent.of(b""), beside))
+        for stored in stored_tensors(model):  # given bytes, it has no folder to find them in
+            if stored.has_external_data:
+                stored.proto.CopyFrom(loaded(stored.proto, model))
+        self._inputs, self._outputs = model.main.required_inputs, model.main.outputs
+        self._options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+        self._model = _core().read_model(model.proto.SerializeToString())
+        for port in (*self._model.inputs, *self._model.outputs):
+            if (kind := port.element_type.to_string()).startswith(_NARROW):
+                raise TypeError(f"its Python API cannot carry {kind}")
+        self._request = self._compile()
+
+    def _compile(self, **options: bool) -> Any:
+        return (
+            _core()
+            .compile_model(self._model, "CPU", self._options | options)
+            .create_infer_request()
+        )
+
+    def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
+        ports = self._request.model_inputs
+        # It may rename an input, and it leaves out those that it does not need.
+        is_whole = len(ports) == len(self._inputs)
+        names = self._inputs if is_whole else [min(p.names & set(self._inputs)) for p in ports]
+        if overridden := feeds.keys() - set(self._inputs):
+            raise TypeError(f"it takes the default of `{min(overridden)}` as a constant")
+        results = self._request.infer([_feed(name, feeds[name]) for name in names])
+        return dict(zip(self._outputs, map(as_tensor, results.to_tuple()), strict=True))
+
+    def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]:
+        self._request = self._compile(PERF_COUNT=True)
+        for _ in range(warmup + runs):
+            self.run(feeds)
+        means = ((n.node_name, n.node_type, n.real_time) for n in self._request.profiling_info)
+        return [NodeTime(name, kind, mean.total_seconds()) for name, kind, mean in means if mean]
+
+
+def _feed(name: str, value: Value) -> Any:
+    if not isinstance(value, np.ndarray):
+        raise TypeError(f"it takes only tensors, and `{name}` is none")
+    return value.astype(str) if value.dtype == object else np.array(value)

@@ -1,0 +1,68 @@
+"""The providers that take what they can of a graph, and leave the rest to the CPU."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.model.release_table import Release
+from onnxdoctor.targets.coverage import Coverage
+from onnxdoctor.targets.obstacle import Obstacle
+from onnxdoctor.targets.operation import Operation, is_static
+from onnxdoctor.targets.runtimes.onnxruntime.cpu import CpuProvider, expansion
+
+
+class Device(NamedTuple):
+    name: str
+    table: str
+    is_measured: bool = False  # its table is the registry of the real build
+    compiles: bool = False  # it gets whole pieces, so even work on shapes can cut one
+    max_rank: int | None = None
+    needs_fixed_sizes: bool = False
+
+
+DEVICES = {
+    "CUDAExecutionProvider": Device("CUDA", "cuda", is_measured=True),
+    "DmlExecutionProvider": Device("DirectML", "directml"),
+    "CoreMLExecutionProvider": Device("CoreML", "coreml", compiles=True, max_rank=5),
+    "NnapiExecutionProvider": Device("NNAPI", "nnapi", compiles=True, needs_fixed_sizes=True),
+}
+
+
+class Accelerator:
+    def __init__(self, device: Device, release: Release) -> None:
+        self.device, self.coverage = device, Coverage.named(device.table, release)
+
+    def is_concerned_with(self, node: Operation) -> bool:
+        """A GPU's session keeps the arithmetic of shapes on the CPU by choice."""
+        if node.is_folded:
+            return False
+        return self.device.compiles or not all(
+            not value.from_data and getattr(value.fact, "dtype", None) in ("int64", "bool")
+            for value in filter(None, node.results)
+        )
+
+    def obstacle(self, node: Operation, cpu: CpuProvider) -> Obstacle | None:
+        found = self.coverage.obstacle(node) or self._unfit_shape(node)
+        # A function is expanded only if no provider has a kernel for it.
+        if found and cpu.missing_kernel(node) and (body := expansion(node)) is not None:
+            inner = (self.obstacle(part, cpu) for part in body if self.is_concerned_with(part))
+            first = next(filter(None, inner), None)
+            return first and Obstacle(
+                f"{first.message}, which {node.name} expands into", first.help
+            )
+        return found
+
+    def _unfit_shape(self, node: Operation) -> Obstacle | None:
+        most = self.device.max_rank
+        for value in filter(None, (*node.operands, *node.results)):
+            rank = len(value.fact.shape or ()) if isinstance(value.fact, Tensor) else 0
+            if most is not None and rank > most:
+                message = f"takes rank {most} at most, and {node.name} has rank {rank} here"
+                return Obstacle(message, "merge neighbouring axes, and drop those of size 1")
+        if self.device.needs_fixed_sizes and not all(map(is_static, filter(None, node.operands))):
+            return Obstacle(
+                f"needs fixed sizes for {node.name}",
+                "export with fixed sizes; --dim shows what that would gain",
+            )
+        return None

@@ -1,0 +1,71 @@
+"""The facts that an onnxruntime build gives of itself: its kernels and its schemas."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import onnx
+
+from onnxdoctor.model import schemas
+from onnxdoctor.model.attributes import value_of
+from onnxdoctor.model.release_table import operator_key
+from scripts.targets.cuda_stubs import stubs_for
+from scripts.targets.installed import Installed
+from scripts.targets.writing import Fact
+
+
+@cache
+def _listing(runtime: Installed) -> dict[str, Any]:
+    is_gpu = runtime.package.endswith("-gpu")
+    libraries = {"LD_LIBRARY_PATH": str(stubs_for(runtime.folder))} if is_gpu else {}
+    printed, _ = runtime.start("list_onnxruntime.py", **libraries).communicate()
+    if not printed:
+        raise SystemExit(f"{runtime} does not list its kernels")
+    return json.loads(printed)
+
+
+def _joined(types: Iterable[str]) -> str:
+    return "|".join(sorted(set(map(schemas.type_string, types))))
+
+
+def kernels(runtime: Installed, provider: str) -> Iterator[Fact]:
+    groups = defaultdict(list)
+    for owner, domain, name, first, last, types in _listing(runtime)["kernels"]:
+        if owner == provider:
+            groups[operator_key(domain, name), first, last, *sorted(types)].append(types)
+    for (operator, first, last, *keys), group in groups.items():
+        for key in keys:  # those that differ in this constraint alone become one
+            merged: dict[tuple[str, ...], dict[str, list[str]]] = {}
+            for types in group:
+                others = tuple(_joined(types[other]) for other in keys if other != key)
+                merged.setdefault(others, types | {key: []})[key] += types[key]
+            group = list(merged.values())
+        for types in group:
+            joined = {key: _joined(names) for key, names in types.items()}
+            yield Fact("kernels", operator, {"versions": [first, last], "types": joined})
+
+
+def own_schemas(runtime: Installed) -> Iterator[Fact]:
+    """Those that the standard lacks."""
+    for found in _listing(runtime)["schemas"]:
+        domain, name, since = found["domain"], found["name"], found["since"]
+        if getattr(schemas.standard(domain, name, since), "since", None) == since:
+            continue
+        declared = found["attributes"]
+        defaults = {
+            key: value_of(onnx.AttributeProto.FromString(base64.b64decode(default)))
+            for key, (_, _, default) in declared.items()
+        }
+        parameters = (*found["inputs"], *found["outputs"])
+        content = {key: found[key] for key in ("since", "deprecated", "counts")}
+        for side in ("inputs", "outputs"):
+            content[side] = [[*formal[:2], *formal[3:]] for formal in found[side]]
+        content["types"] = {variable: _joined(types) for _, variable, types, *_ in parameters}
+        content["attributes"] = {key: attribute[:2] for key, attribute in declared.items()}
+        content["defaults"] = {key: value for key, value in defaults.items() if value is not None}
+        yield Fact("schemas", operator_key(domain, name), content)

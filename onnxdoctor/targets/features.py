@@ -103,5 +103,5 @@ def _of_attributes(operation: Operation, schema: Schema) -> Iterator[Feature]:
         elif name in _NEUTRAL and isinstance(value, tuple):
             if any(item != _NEUTRAL[name] for item in value):
                 yield Feature("set", name)
-        elif default is None:
+        elif value != default:
             yield Feature("set", name)

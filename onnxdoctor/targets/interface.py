@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 
 from onnxdoctor.inference.analysis import Analysis, Visit
-from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.inference.facts import Maybe, Tensor
 from onnxdoctor.targets.operation import kind_of
 from onnxdoctor.targets.target import Concern, Remark
 
@@ -16,7 +16,9 @@ def unfit_ports(
     for verb, names, carried in sides:
         for name in names:
             value = scope.lookup(name)
-            if value is None or "?" in (kind := kind_of(value)) or kind in carried:
+            if value is None or "?" in (kind := kind_of(value)):
+                continue
+            if kind in carried or isinstance(value.fact, Maybe):  # both take some optionals
                 continue
             maker = graph.producers.get(name)
             if maker and maker.op_type == "ZipMap":

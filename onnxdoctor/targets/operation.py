@@ -109,7 +109,11 @@ def is_static(value: Value | None) -> bool:
     return shape is not None and all(isinstance(size, int) for size in shape)
 
 
+def reads_fixed_shape(visit: Visit) -> bool:
+    return visit.node.op_type == "Shape" and any(map(is_static, visit.operands))
+
+
 def folds(visit: Visit, fixed: Sequence[bool]) -> bool:
-    if visit.node.op_type == "Shape" and any(map(is_static, visit.operands)):
+    if reads_fixed_shape(visit):
         return True
     return all(fixed) and not visit.node.subgraphs and not visit.is_random

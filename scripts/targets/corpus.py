@@ -71,9 +71,11 @@ def _singles() -> dict[tuple[str, str], list[Case]]:
 
 
 def _opsets(domain: str, name: str) -> list[int]:
-    """One for each version of an operator."""
+    """One for each version of an operator. A function's body can be outdated by the next."""
     oldest = 1 if domain else variants.OLDEST_OPSET
-    return sorted({max(schema.since, oldest) for schema in schemas.history(domain, name)})
+    history, newest = schemas.history(domain, name), schemas.latest_opsets()[domain]
+    later = {min(schema.since + 1, newest) for schema in history if schema.native.has_function}
+    return sorted({max(schema.since, oldest) for schema in history} | later)
 
 
 def _is_float32(value: object) -> bool:

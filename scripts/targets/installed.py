@@ -24,8 +24,8 @@ RELEASES = {
     "onnxruntime": _FROM_1_16,
     # The others crash as they load their CUDA provider over the stand-ins of cuda_stubs.py.
     "onnxruntime-gpu": ["1.17", *_FROM_1_16[_FROM_1_16.index("1.23") :]],
-    "onnxruntime-web": ["1.31"],
-    "openvino": ["2026.5"],
+    "onnxruntime-web": ["1.22", "1.31"],
+    "openvino": ["2025.4", "2026.5"],
 }
 DRIVERS = Path(__file__).with_name("drivers")
 PATIENCE = 30  # seconds for one case
@@ -71,7 +71,7 @@ class Installed(NamedTuple):
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
-            env=os.environ | paths | {"ORT_DISABLE_TELEMETRY": "1"} | environment,
+            env=os.environ | paths | _locales() | {"ORT_DISABLE_TELEMETRY": "1"} | environment,
         )
 
     def answers(self, cases: Iterable[Case]) -> list[Answer]:
@@ -101,6 +101,15 @@ class Installed(NamedTuple):
                 process.kill()
 
 
+def _locales() -> dict[str, str]:
+    """StringNormalizer needs en_US. That a machine lacks it is no refusal of the runtime's."""
+    link, stand_in = WORK / "locales/en_US.UTF-8", Path("/usr/lib/locale/C.utf8")
+    if stand_in.exists() and not link.exists():
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(stand_in)
+    return {"LOCPATH": str(link.parent)} if link.exists() else {}
+
+
 def _request(case: Case) -> dict[str, Any]:
     graph = case.model.graph
     return {
@@ -111,6 +120,8 @@ def _request(case: Case) -> dict[str, Any]:
 
 
 def _is_plain(kind: onnx.TypeProto) -> bool:
+    if kind.optional_type.elem_type.HasField("sequence_type"):  # older bindings cannot feed one
+        return False
     if (field := kind.WhichOneof("value")) in ("sequence_type", "optional_type"):
         return _is_plain(getattr(kind, field).elem_type)
     return field != "tensor_type" or kind.tensor_type.elem_type in _PLAIN

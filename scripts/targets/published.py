@@ -4,7 +4,7 @@ A file in lists/ holds what no package ships in a form that a program can read:
 
     [kernels]       the types, or "" for any = the operators; `Name:16` has no later version
     [forms]         the operators = the forms that are refused, each features joined by commas
-    [restrictions]  names = those of onnxdoctor/targets/restrictions.py that hold
+    [restrictions]  names = those of onnxdoctor/targets/restrictions/ that hold
 """
 
 from __future__ import annotations

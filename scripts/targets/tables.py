@@ -10,6 +10,7 @@ from pathlib import Path
 from onnxdoctor.core.target_names import CPU
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.model import schemas
+from onnxdoctor.model.dtypes import BY_NAME
 from onnxdoctor.model.release_table import Release
 from onnxdoctor.targets.coverage import TABLES, Coverage
 from onnxdoctor.targets.folding import operations
@@ -80,7 +81,9 @@ def make_wasm(cases: Sequence[Case]) -> None:
 def make_openvino(cases: Sequence[Case]) -> None:
     facts = {}
     for release, build in _each("openvino").items():
-        found = _trials(build, cases, lambda analysis: openvino.unfit_inputs(analysis, "", None))
+        found = _trials(
+            build, cases, lambda analysis: unfit_ports(analysis, "", BY_NAME, BY_NAME, None)
+        )
         trials = [trial._replace(nodes=list(openvino.needed(trial.nodes))) for trial in found]
         converts = conversions.measure(build, trials)
         facts[release] = [

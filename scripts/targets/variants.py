@@ -159,7 +159,8 @@ def _retyped(case: Case, names: list[str], dtype: str, how: str) -> Case:
     model = case.model
     for declared in model.graph.input:
         kind = declared.type
-        kind = kind.sequence_type.elem_type if kind.HasField("sequence_type") else kind
+        while (field := kind.WhichOneof("value")) in ("sequence_type", "optional_type"):
+            kind = getattr(kind, field).elem_type
         if declared.name in names and kind.HasField("tensor_type"):
             kind.tensor_type.elem_type = dtypes.BY_NAME[dtype].code
     for tensor in model.graph.initializer:

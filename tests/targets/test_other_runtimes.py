@@ -68,7 +68,6 @@ def test_what_is_refused(target, model, rule, words):
         ("onnxruntime-web", single("Erf", "float16[2]")),
         ("onnxruntime-web:webgl", single("Tanh", "float[2]")),
         ("openvino", single("BatchNormalization", *HALF)),
-        ("openvino", single("Pad", "float[N,M]", [1, 1, 1, 1])),
         ("openvino", parse("g (float[2,2] x) => (y) { unused = Det (x) y = Neg (x) }")),
         ("tensorrt", single("Squeeze", "float[2,1]")),
         ("tensorrt", single("QuantizeLinear", "float[2]", "float = {1}", "int8 = {0}")),

@@ -25,7 +25,9 @@ class OpenVinoTarget(Target):
 
     def judge(self, analysis: Analysis) -> Iterator[Remark]:
         coverage, untried = self._coverage, list[Operation]()
-        yield from unfit_inputs(analysis, self.label, coverage.inexact)
+        yield from unfit_ports(
+            analysis, self.label, dtypes.BY_NAME, dtypes.BY_NAME, coverage.inexact
+        )
         for node in needed(operations(analysis, folds_ifs=False)):
             if not coverage.facts("conversions", node):
                 untried.append(node)
@@ -36,11 +38,6 @@ class OpenVinoTarget(Target):
             yield not_checked(names, "never tried on OpenVINO", untried[0].visits[0])
         if not coverage.is_exact:
             yield not_checked("what is particular to this release", "it has no table")
-
-
-def unfit_inputs(analysis: Analysis, label: str, basis: str | None) -> Iterator[Remark]:
-    found = unfit_ports(analysis, label, dtypes.BY_NAME, (), basis)
-    return (remark for remark in found if remark.value in analysis.model.main.inputs)
 
 
 def needed(nodes: Sequence[Operation]) -> Iterator[Operation]:

@@ -12,6 +12,7 @@ from onnxdoctor.targets.obstacle import Obstacle
 from onnxdoctor.targets.operation import Operation
 
 OLDEST_OPSET = 7
+CASTS_FROM = 6  # before this opset, the Cast that it inserts is malformed
 MAX_EXPANSIONS = 6  # function bodies within one another
 
 
@@ -54,7 +55,8 @@ class CpuProvider:
         slots = node.slots_in(schema) if schema and schema is not node.schema else node.slots
         found = missing_kernel(kernels, node, slots)
         # It casts float16 inputs to float32 where only that has a kernel, and the results back.
-        if found and any(s.type == "float16" and s.position is not None for s in slots):
+        is_half = any(slot.type == "float16" and slot.position is not None for slot in slots)
+        if found and is_half and node.node.graph.opsets.get("", CASTS_FROM) >= CASTS_FROM:
             wide = [s._replace(type="float32") if s.type == "float16" else s for s in slots]
             return missing_kernel(kernels, node, wide) and found
         return found

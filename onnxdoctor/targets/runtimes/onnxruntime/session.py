@@ -11,7 +11,7 @@ from onnxdoctor.support.wording import plural
 from onnxdoctor.targets import placement
 from onnxdoctor.targets.folding import is_bypassed
 from onnxdoctor.targets.obstacle import Obstacle
-from onnxdoctor.targets.operation import Operation
+from onnxdoctor.targets.operation import Operation, reads_fixed_shape
 from onnxdoctor.targets.runtimes.onnxruntime import releases
 from onnxdoctor.targets.runtimes.onnxruntime.cpu import CpuProvider
 from onnxdoctor.targets.runtimes.onnxruntime.providers import Accelerator
@@ -33,7 +33,11 @@ class DefaultSession:
             node = given.at_most(limits.opsets.get(given.domain, given.opset)) if limits else given
             is_custom = node.domain not in schemas.latest_opsets()
             is_judged = node.schema or (is_custom and not self.has_library)
-            if is_judged and not all(map(is_bypassed, node.visits)):
+            if (
+                is_judged
+                and not reads_fixed_shape(node.visits[0])
+                and not all(map(is_bypassed, node.visits))
+            ):
                 yield node
 
     def judge(self, analysis: Analysis, operations: Sequence[Operation]) -> Iterator[Remark]:

@@ -8,7 +8,7 @@ from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.dataflow import Labels, propagate
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.constants import is_constant
-from onnxdoctor.targets.operation import Operation, folds
+from onnxdoctor.targets.operation import Operation, folds, reads_fixed_shape
 
 _VARIES: Labels[bool] = frozenset([True])
 
@@ -68,9 +68,11 @@ def _remaining(analysis: Analysis, varying: Container[Value | None] | None) -> I
             seen.update(bodies)
 
 
-def is_bypassed(visit: Visit) -> bool:
-    """A Dropout or an Identity that only passes its input on, which a session takes out."""
+def is_taken_out(visit: Visit) -> bool:
+    """A Shape of fixed sizes, and a Dropout or an Identity that only passes its input on."""
     node = visit.node
+    if reads_fixed_shape(visit):
+        return True
     if node.domain or node.op_type not in ("Dropout", "Identity") or visit.is_random:
         return False
     first, *rest = node.outputs or [""]

@@ -1,4 +1,4 @@
-"""Empty stand-ins for NVIDIA's libraries, so that onnxruntime-gpu lists its kernels with no GPU.
+"""Empty stand-ins for NVIDIA's libraries, so that onnxruntime-gpu starts with no GPU.
 
 It needs gcc and binutils. Every function returns 0, which is success.
 """
@@ -6,16 +6,21 @@ It needs gcc and binutils. Every function returns 0, which is success.
 import re
 import subprocess
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 _NVIDIA = re.compile(r"\[(lib(?:cu|nv)\S+)\]")
 _PREFIXES = re.compile(r"_*(cu|nv|create(Infer|NvOnnx)|get(Infer|Plugin|Builder)|initLibNv)")
+_ALLOCATORS = ("cudaMalloc", "cudaMallocHost", "cudaHostAlloc")  # a session needs real addresses
+_ALLOCATES = "(void **made, size_t size) { *made = malloc(size); return 0; }"
+_EMPTY = "() { return 0; }"
 
 
 def _output(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
+@cache
 def stubs_for(installed: Path) -> Path:
     """The folder that holds them."""
     folder = installed / "stubs"
@@ -31,7 +36,10 @@ def stubs_for(installed: Path) -> Path:
     for library in filter(None, list(wanted)):
         source, versions = folder / "stub.c", folder / "stub.map"
         names = sorted(wanted[library] | wanted[""])
-        source.write_text("".join(f"long {name}() {{ return 0; }}\n" for name in names))
+        functions = (
+            f"long {name}{_ALLOCATES if name in _ALLOCATORS else _EMPTY}" for name in names
+        )
+        source.write_text("\n".join(["#include <stdlib.h>", *functions]))
         versions.write_text(f"{library} {{ global: *; }};")
         linking = f"-Wl,-soname,{library},--version-script,{versions}"
         _output("gcc", "-shared", "-fPIC", linking, source, "-o", folder / library)

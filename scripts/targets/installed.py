@@ -18,6 +18,7 @@ import onnx
 from onnxdoctor.model import dtypes
 from scripts.targets import WORK
 from scripts.targets.case import Case
+from scripts.targets.cuda_stubs import stubs_for
 
 _FROM_1_16 = [f"1.{minor}" for minor in range(16, 33)]
 RELEASES = {
@@ -62,16 +63,18 @@ class Installed(NamedTuple):
             subprocess.run(command, check=True)
         return folder
 
-    def start(self, driver: str, **environment: str) -> subprocess.Popen[str]:
+    def start(self, driver: str) -> subprocess.Popen[str]:
         is_python = driver.endswith(".py")
         paths = {"PYTHONPATH": str(self.folder), "NODE_PATH": str(self.folder / "node_modules")}
+        if self.package.endswith("-gpu"):
+            paths["LD_LIBRARY_PATH"] = str(stubs_for(self.folder))
         return subprocess.Popen(
             [*([sys.executable, "-S"] if is_python else ["node"]), DRIVERS / driver],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
-            env=os.environ | paths | _locales() | {"ORT_DISABLE_TELEMETRY": "1"} | environment,
+            env=os.environ | paths | _locales() | {"ORT_DISABLE_TELEMETRY": "1"},
         )
 
     def answers(self, cases: Iterable[Case]) -> list[Answer]:

@@ -14,16 +14,13 @@ import onnx
 from onnxdoctor.model import schemas
 from onnxdoctor.model.attributes import value_of
 from onnxdoctor.model.release_table import operator_key
-from scripts.targets.cuda_stubs import stubs_for
 from scripts.targets.installed import Installed
 from scripts.targets.writing import Fact
 
 
 @cache
 def _listing(runtime: Installed) -> dict[str, Any]:
-    is_gpu = runtime.package.endswith("-gpu")
-    libraries = {"LD_LIBRARY_PATH": str(stubs_for(runtime.folder))} if is_gpu else {}
-    printed, _ = runtime.start("list_onnxruntime.py", **libraries).communicate()
+    printed, _ = runtime.start("list_onnxruntime.py").communicate()
     if not printed:
         raise SystemExit(f"{runtime} does not list its kernels")
     return json.loads(printed)

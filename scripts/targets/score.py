@@ -18,7 +18,8 @@ from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.target.target_kernel import TARGET_KERNEL
 from onnxdoctor.lint.rules.target.target_version import TARGET_VERSION
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.targets.names import parse_targets
+from onnxdoctor.targets.names import parse_target, parse_targets
+from onnxdoctor.targets.target import Concern, target_for
 from scripts.targets import corpus
 from scripts.targets.case import Case
 from scripts.targets.installed import RELEASES, Installed
@@ -56,10 +57,26 @@ def tally(cases: Sequence[Case], *, verbose: bool) -> dict[Installed, Counter[tu
     return counts
 
 
+def cuda_fallbacks(cases: Sequence[Case]) -> str:
+    """Of single nodes that load. The provider's own code places them, over stand-in libraries."""
+    build = Installed("onnxruntime-gpu", RELEASES["onnxruntime-gpu"][-1])
+    target = target_for(parse_target(f"onnxruntime=={build.release}:CUDA"))
+    counts = Counter(
+        (bool(answer.said), bool(target.remarks(case.analysed(), Concern.FALLBACK)))
+        for case, answer in zip(cases, build.answers(cases), strict=True)
+        if not answer.is_refusal
+    )
+    left, taken = (counts[real, True] + counts[real, False] for real in (True, False))
+    return (
+        f"CUDA {build.release}: {counts[True, True]:,} of {left:,} fall-backs foreseen, "
+        f"and {counts[False, True]:,} of {taken:,} other cases wrongly said to fall back"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, help="exported models, to try as well")
-    parser.add_argument("--seed", type=int, default=1, help="of the held-out cases")
+    parser.add_argument("--seed", type=int, default=2, help="of the held-out cases")
     parser.add_argument("--verbose", action="store_true", help="list the cases that we get wrong")
     given = parser.parse_args()
     sets = {
@@ -79,7 +96,7 @@ def main() -> None:
                 f"| {title} | {runtime} | {foreseen:,} of {refused:,} ({foreseen / refused:.1%}) "
                 f"| {false:,} of {loaded:,} ({false / loaded:.2%}) |"
             )
-    print(*rows, sep="\n")
+    print(*rows, "", cuda_fallbacks(sets["held out"]), sep="\n")
     sys.exit(not holds)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -24,11 +24,11 @@ from onnxdoctor.targets.runtimes.onnxruntime_web import FED, RETURNED
 from onnxdoctor.targets.target import Remark
 from scripts.targets import conversions, corpus, published, refusals, registry
 from scripts.targets.case import Case
-from scripts.targets.installed import RELEASES, Installed
+from scripts.targets.installed import RELEASES, Answer, Installed
 from scripts.targets.refusals import Trial
 from scripts.targets.writing import Fact, write_table
 
-Barrier = Callable[[Analysis], Iterator[Remark]]
+Barrier = Callable[[Analysis], Iterable[Remark]]
 TRIED = "models loaded and run on"
 
 
@@ -93,10 +93,19 @@ def make_openvino(cases: Sequence[Case]) -> None:
     write_table(TABLES / "openvino.json", f"{TRIED} OpenVINO's CPU device", facts)
 
 
-def make_cuda(_: Sequence[Case]) -> None:
-    builds = _each("onnxruntime-gpu")
-    facts = {r: registry.kernels(build, "CUDAExecutionProvider") for r, build in builds.items()}
-    write_table(TABLES / "cuda.json", "the kernel registry of the onnxruntime-gpu wheel", facts)
+def make_cuda(cases: Sequence[Case]) -> None:
+    builds, path = _each("onnxruntime-gpu"), TABLES / "cuda.json"
+    source = "the CUDA provider's kernel registry in the onnxruntime-gpu wheel"
+    facts = {r: list(registry.kernels(b, "CUDAExecutionProvider")) for r, b in builds.items()}
+    write_table(path, source, facts)
+    # The newest is also asked where it puts each node. It says those that it leaves to the CPU.
+    newest = max(builds, key=Release.parse)
+    placed = (t for t in _trials(builds[newest], cases, lambda _: ()) if not t.answer.is_refusal)
+    trials = (t._replace(answer=Answer("refused", "")) if t.answer.said else t for t in placed)
+    learnt = refusals.learn(trials, Coverage.named("cuda", None).obstacle)
+    # Some kernels cannot be made over stand-ins, so "it never takes this operator" proves nothing.
+    facts[newest] += (fact for fact in learnt if fact.content.get("features"))
+    write_table(path, source, facts)
 
 
 def make_published(_: Sequence[Case]) -> None:

@@ -20,6 +20,11 @@ _GRAPHS = (
         y = ConvInteger (x, w, z, zero)
     }""",
     "g (int32[2] x) => (y) <float s = {2}, int32 z = {0}> { y = DequantizeLinear (x, s, z) }",
+    "g (float[2] x) => (y) { h = Cast <to = 16> (x) d = Dropout (h) y = Cast <to = 1> (d) }",
+    """g (double[2] x) => (y) <bool yes = {1}> { y = If (yes) <
+        then_branch = t () => (double[2] a) { a = Neg (x) },
+        else_branch = e () => (double[2] b) { b = Elu (x) }
+    > }""",
     "g (float[2,3] x) => (y) <int64 i = {1}> { s = SplitToSequence (x) y = SequenceAt (s, i) }",
     "g (float[2] x) => (y) <int64 i = {1}> { s = SequenceConstruct (x, x) y = SequenceAt (s, i) }",
     "g (float[2] x) => (y) { s = SequenceConstruct (x, x) y = ConcatFromSequence <axis = 0> (s) }",

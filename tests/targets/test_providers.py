@@ -9,7 +9,7 @@ CUDA = "onnxruntime==1.23:CUDA"
 
 def fallbacks(model, target):
     result = check(model, target=target)
-    assert result.errors == ()
+    assert not result.errors
     return [d.location.node for d in result.diagnostics if d.rule == "target-fallback"]
 
 

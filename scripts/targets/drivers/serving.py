@@ -24,7 +24,8 @@ def decode(value: Any) -> Any:
     return np.frombuffer(base64.b64decode(value["data"]), value["dtype"]).reshape(value["shape"])
 
 
-def serve(load: Callable[[bytes], Any], run: Callable[[Any, dict[str, Any]], None]) -> None:
+def serve(load: Callable[[bytes], Any], run: Callable[[Any, dict[str, Any]], None] | None) -> None:
+    """With no `run`, the answer says what `load` returns."""
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # runtimes print
@@ -33,7 +34,9 @@ def serve(load: Callable[[bytes], Any], run: Callable[[Any, dict[str, Any]], Non
         try:
             loaded = load(base64.b64decode(request["model"]))
             outcome = "loaded"
-            if request["is_plain"]:  # numpy has all the types that go in and out
+            if run is None:
+                said = loaded
+            elif request["is_plain"]:  # numpy has all the types that go in and out
                 outcome = "failed"
                 run(loaded, {name: decode(value) for name, value in request["feeds"].items()})
                 outcome = "ran"

@@ -26,16 +26,16 @@ class OnnxRuntimeTarget(Target):
         self._known = Coverage.named("onnxruntime", None).table.releases
         self._release = self.wanted or installed_release() or self._known[-1]
         self._device = DEVICES.get(name.provider)
-        short = (
-            self._device.name if self._device else name.provider.removesuffix("ExecutionProvider")
-        )
-        self.label = f"onnxruntime {self._release}" + (f" ({short})" * (name.provider != CPU))
+        self.label = f"onnxruntime {self._release}"
+        if name.provider != CPU:
+            short = name.provider.removesuffix("ExecutionProvider")
+            self.label += f" ({self._device.name if self._device else short})"
 
     def judge(self, analysis: Analysis) -> Iterator[Remark]:
         release, nodes = self._release, operations(analysis)
         yield from releases.too_new(analysis.model, release, self.label)
         if self.name.provider == CPU:
-            yield from self._oldest(analysis, nodes)
+            yield Remark(Concern.SUMMARY, self._oldest(analysis, nodes))
         if release < self._known[0]:
             yield not_checked("kernels", f"they are known from onnxruntime {self._known[0]} on")
         elif self.name.provider != CPU and self._device is None:
@@ -43,30 +43,29 @@ class OnnxRuntimeTarget(Target):
         else:
             cpu, device = CpuProvider(release), self._device and Accelerator(self._device, release)
             session = self._session(cpu, device)
-            yield from session.judge(analysis, _in_release(nodes, release))
+            yield from session.judge(analysis, _in_release(analysis, nodes, release))
 
     def _session(self, cpu: CpuProvider, device: Accelerator | None = None) -> DefaultSession:
         has_library = any(map(is_library, self.custom_ops))
         return DefaultSession(self.label, cpu, device, has_library, cpu.coverage.inexact)
 
-    def _oldest(self, analysis: Analysis, nodes: list[Operation]) -> Iterator[Remark]:
+    def _oldest(self, analysis: Analysis, nodes: list[Operation]) -> str:
         first = releases.oldest_for(analysis.model)
-        if first is None or any(f.is_failure or f.rule.at_load for f in analysis.findings):
-            return
-        for release in (known for known in self._known if known >= first):
+        for release in (known for known in self._known if first and known >= first):
             cpu = CpuProvider(release)
-            found = map(cpu.obstacle, self._session(cpu).nodes(_in_release(nodes, release)))
-            if all(obstacle is None or obstacle.basis for obstacle in found):
-                message = f"the oldest onnxruntime that runs the model is {release}"
-                if first < release == self._known[0]:
+            seen = self._session(cpu).nodes(_in_release(analysis, nodes, release))
+            if all(found is None or found.basis for found in map(cpu.obstacle, seen)):
+                is_faulty = any(f.is_failure or f.rule.at_load for f in analysis.findings)
+                what = "the nodes that have no fault" if is_faulty else "the model"
+                message = f"the oldest onnxruntime that runs {what} is {release}"
+                if first != release == self._known[0]:
                     message += f" or earlier: its IR version and opsets load from {first} on"
-                yield Remark(Concern.SUMMARY, message)
-                return
+                return message
+        return f"no onnxruntime from {self._known[0]} to {self._known[-1]} runs the model"
 
 
-def _in_release(nodes: list[Operation], release: Release) -> list[Operation]:
-    analysis = nodes[0].analysis if nodes else None
-    if analysis and release < FOLDS_IFS and any(graph.owners for graph in analysis.model.graphs):
+def _in_release(analysis: Analysis, nodes: list[Operation], release: Release) -> list[Operation]:
+    if release < FOLDS_IFS and any(graph.owners for graph in analysis.model.graphs):
         return operations(analysis, folds_ifs=False)
     return nodes
 

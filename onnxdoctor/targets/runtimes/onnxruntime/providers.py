@@ -32,6 +32,7 @@ DEVICES = {
 class Accelerator:
     def __init__(self, device: Device, release: Release) -> None:
         self.device, self.coverage = device, Coverage.named(device.table, release)
+        self.is_certain = device.is_measured and self.coverage.is_exact
 
     def is_concerned_with(self, node: Operation) -> bool:
         """A GPU's session keeps the arithmetic of shapes on the CPU by choice."""

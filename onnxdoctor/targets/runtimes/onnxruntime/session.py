@@ -9,9 +9,9 @@ from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.model import schemas
 from onnxdoctor.support.wording import plural
 from onnxdoctor.targets import placement
-from onnxdoctor.targets.folding import is_bypassed
+from onnxdoctor.targets.folding import is_taken_out
 from onnxdoctor.targets.obstacle import Obstacle
-from onnxdoctor.targets.operation import Operation, reads_fixed_shape
+from onnxdoctor.targets.operation import Operation
 from onnxdoctor.targets.runtimes.onnxruntime import releases
 from onnxdoctor.targets.runtimes.onnxruntime.cpu import CpuProvider
 from onnxdoctor.targets.runtimes.onnxruntime.providers import Accelerator
@@ -32,12 +32,8 @@ class DefaultSession:
         for given in operations:
             node = given.at_most(limits.opsets.get(given.domain, given.opset)) if limits else given
             is_custom = node.domain not in schemas.latest_opsets()
-            is_judged = node.schema or (is_custom and not self.has_library)
-            if (
-                is_judged
-                and not reads_fixed_shape(node.visits[0])
-                and not all(map(is_bypassed, node.visits))
-            ):
+            is_known = node.schema or (is_custom and not self.has_library)
+            if is_known and not all(map(is_taken_out, node.visits)):
                 yield node
 
     def judge(self, analysis: Analysis, operations: Sequence[Operation]) -> Iterator[Remark]:
@@ -46,10 +42,11 @@ class DefaultSession:
             refusal, basis = self.cpu.obstacle(node), self.basis
             if device and not self.cpu.unknown(node):
                 declined = device.obstacle(node, self.cpu)
-                if not (declined and refusal) and device.is_concerned_with(node):
-                    placed |= {v: declined for v in node.visits if not is_bypassed(v)}
+                is_stuck = declined and refusal and not refusal.basis
+                if not is_stuck and device.is_concerned_with(node):
+                    placed |= {v: declined for v in node.visits if not is_taken_out(v)}
                 refusal = refusal if declined else None
-                if not (device.device.is_measured and device.coverage.is_exact):
+                if not device.is_certain:
                     basis = basis or device.coverage.documented
             if refusal:
                 yield from self._with_later_release(refusal, node).remarks(self.label, node, basis)
@@ -65,15 +62,8 @@ class DefaultSession:
             yield not_checked("kernels of custom operators", "a library does not list them")
 
     def _with_later_release(self, refusal: Obstacle, node: Operation) -> Obstacle:
-        if not self.cpu.is_native:
-            return refusal
         coverage = self.cpu.coverage
-        later = (release for release in coverage.table.releases if release > coverage.release)
-        cured = next(
-            (release for release in later if not CpuProvider(release).obstacle(node)), None
-        )
-        return (
-            refusal._replace(help=f"{refusal.help}; or use onnxruntime {cured}")
-            if cured
-            else refusal
-        )
+        for release in coverage.table.releases if self.cpu.is_native else ():
+            if release > coverage.release and not CpuProvider(release).obstacle(node):
+                return refusal._replace(help=f"{refusal.help}; or use onnxruntime {release}")
+        return refusal

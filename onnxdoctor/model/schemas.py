@@ -123,24 +123,46 @@ def runtime(domain: str, name: str, opset: int, release: Release | None = None) 
     """Of an operator that onnxruntime adds to the standard, by default in the installed release."""
     if domain not in ("", ML) and not domain.startswith(("com.microsoft", "com.ms.")):
         return None
-    nearest = load_table(RUNTIME_SCHEMAS).nearest(release or ort_api.installed_release())
-    return next((s for s in _runtime_history(domain, name, nearest) if s.since <= opset), None)
+    history = _runtime_history(domain, name, release or ort_api.installed_release())
+    return next((schema for schema in history if schema.since <= opset), None)
 
 
 @cache
-def _runtime_history(domain: str, name: str, release: Release) -> list[Schema]:
+def _runtime_history(domain: str, name: str, release: Release | None) -> list[Schema]:
     """Newest first."""
-    facts = load_table(RUNTIME_SCHEMAS).facts("schemas", operator_key(domain, name), release)
+    table = load_table(RUNTIME_SCHEMAS)
+    facts = table.facts("schemas", operator_key(domain, name), table.nearest(release))
+    if release and release > table.releases[-1] and (live := _installed_schemas()):
+        facts = [fact for *key, fact in live if key == [domain, name]]
     return sorted((_from_fact(domain, name, fact) for fact in facts), key=lambda s: -s.since)
+
+
+@cache
+def _installed_schemas() -> list[Any]:
+    """For a release that is newer than the table: its operators may have grown."""
+    from onnxdoctor.support.worker import Worker, WorkerEndedError
+
+    worker = Worker("onnxdoctor.model.ort_api:SchemaRegistry")
+    try:
+        return list(worker.ask(60, "facts"))
+    except (WorkerEndedError, ImportError, AttributeError):  # it crashed, or it hides them
+        return []
+    finally:
+        worker.stop()
 
 
 def _from_fact(domain: str, name: str, fact: dict[str, Any]) -> Schema:
     def parameter(called: str, variable: str, option: str, homogeneous: bool) -> Parameter:
-        types = frozenset(fact["types"][variable].split("|"))
+        types = frozenset(map(type_string, fact["types"][variable]))
         return Parameter(
             called, variable, types, option == "Optional", option == "Variadic", homogeneous
         )
 
+    declared = fact["attributes"]
+    defaults = {
+        key: attributes.value_of(pb.AttributeProto.FromString(bytes.fromhex(default)))
+        for key, (_, _, default) in declared.items()
+    }
     least_in, most_in, least_out, most_out = fact["counts"]
     return Schema(
         domain,
@@ -150,8 +172,8 @@ def _from_fact(domain: str, name: str, fact: dict[str, Any]) -> Schema:
         tuple(parameter(*formal) for formal in fact["outputs"]),
         range(least_in, most_in + 1),
         range(least_out, most_out + 1),
-        {key: Attribute(*declared) for key, declared in fact["attributes"].items()},
-        {key: tuple(v) if isinstance(v, list) else v for key, v in fact["defaults"].items()},
+        {key: Attribute(code, required) for key, (code, required, _) in declared.items()},
+        {key: value for key, value in defaults.items() if value is not None},
         fact["deprecated"],
     )
 

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import base64
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
-import onnx
-
 from onnxdoctor.model import schemas
-from onnxdoctor.model.attributes import value_of
 from onnxdoctor.model.release_table import operator_key
 from scripts.targets.installed import Installed
 from scripts.targets.writing import Fact
@@ -49,20 +45,7 @@ def kernels(runtime: Installed, provider: str) -> Iterator[Fact]:
 
 def own_schemas(runtime: Installed) -> Iterator[Fact]:
     """Those that the standard lacks."""
-    for found in _listing(runtime)["schemas"]:
-        domain, name, since = found["domain"], found["name"], found["since"]
-        if getattr(schemas.standard(domain, name, since), "since", None) == since:
-            continue
-        declared = found["attributes"]
-        defaults = {
-            key: value_of(onnx.AttributeProto.FromString(base64.b64decode(default)))
-            for key, (_, _, default) in declared.items()
-        }
-        parameters = (*found["inputs"], *found["outputs"])
-        content = {key: found[key] for key in ("since", "deprecated", "counts")}
-        for side in ("inputs", "outputs"):
-            content[side] = [[*formal[:2], *formal[3:]] for formal in found[side]]
-        content["types"] = {variable: _joined(types) for _, variable, types, *_ in parameters}
-        content["attributes"] = {key: attribute[:2] for key, attribute in declared.items()}
-        content["defaults"] = {key: value for key, value in defaults.items() if value is not None}
-        yield Fact("schemas", operator_key(domain, name), content)
+    for domain, name, content in _listing(runtime)["schemas"]:
+        standard = schemas.standard(domain, name, content["since"])
+        if standard is None or standard.since != content["since"]:
+            yield Fact("schemas", operator_key(domain, name), content)

@@ -9,7 +9,7 @@ import pytest
 
 from onnxdoctor.model import schemas
 from onnxdoctor.model.ort_api import installed_release, onnxruntime
-from onnxdoctor.model.release_table import load_table
+from onnxdoctor.model.release_table import Release, load_table
 from onnxdoctor.targets.runtimes.onnxruntime import releases
 from tests.support import check, errors, parse, session, single, text
 
@@ -212,3 +212,13 @@ assert result.ok and result.verdict(result.targets[0]) != "no", result
 assert not sys.modules.get("onnxruntime")
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@needs_table
+def test_a_release_newer_than_the_table_gives_its_own_schemas(monkeypatch):
+    key = (schemas.MICROSOFT, "GroupQueryAttention", 1)
+    tabled = schemas.runtime(*key)
+    monkeypatch.setattr("onnxdoctor.model.ort_api.installed_release", lambda: Release(9, 0))
+    live = schemas.runtime(*key)
+    assert schemas._installed_schemas()
+    assert (live is tabled, vars(live)) == (False, vars(tabled))

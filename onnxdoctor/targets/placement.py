@@ -13,7 +13,7 @@ from onnxdoctor.targets.obstacle import Obstacle
 from onnxdoctor.targets.target import Concern, Remark
 
 MAX_CAUSES = 3  # that are named
-MAX_TRIED = 12  # causes whose effect is worked out, the most frequent first
+MAX_TRIED = 8  # causes whose effect is worked out, the most frequent first
 
 # Each node that is computed in a run, with what keeps it off the accelerator.
 Placement = Mapping[Visit, Obstacle | None]

@@ -1,5 +1,6 @@
 """Which operators OpenVINO's front end has a conversion for."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from onnx import TensorProto, helper
@@ -10,7 +11,8 @@ from scripts.targets.case import Case
 from scripts.targets.installed import Installed
 from scripts.targets.refusals import Trial
 
-_NONE = "No conversion rule found"
+# Its words differ by release.
+_NONE = re.compile(r"No conversion rule found|following ONNX operations: \S+\s*$")
 
 
 def _schemas() -> Iterator[schemas.Schema | None]:
@@ -18,7 +20,7 @@ def _schemas() -> Iterator[schemas.Schema | None]:
         yield schemas.standard(domain, name, schemas.latest_opsets()[domain])
     table = load_table(schemas.RUNTIME_SCHEMAS)
     for domain, _, name in (key.rpartition(".") for key in table.operators("schemas")):
-        if domain in ("", schemas.MICROSOFT) and name not in schemas.standard_names():
+        if domain == schemas.MICROSOFT or not (domain or name in schemas.standard_names()):
             yield schemas.runtime(domain, name, 1, table.releases[-1])
 
 
@@ -43,4 +45,6 @@ def measure(build: Installed, trials: Sequence[Trial]) -> dict[str, bool]:
     cases = [_bare(schema) for schema in _schemas() if schema]
     answers = zip(cases, build.answers(cases), strict=True)
     passed = {node.key for _, nodes, answer in trials if not answer.is_refusal for node in nodes}
-    return {case.name: case.name in passed or _NONE not in answer.said for case, answer in answers}
+    return {
+        case.name: case.name in passed or not _NONE.search(answer.said) for case, answer in answers
+    }

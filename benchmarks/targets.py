@@ -20,7 +20,7 @@ PACKAGE = Path(__file__).resolve().parents[1] / "onnxdoctor"
 def main() -> None:
     plain = [DOCTOR, "check", Path(sys.argv[1]).absolute(), "--isolated", "--no-cache"]
     commands = {"": plain} | {target: [*plain, "--target", target] for target in TARGETS.split()}
-    costs = race(commands, rounds=9, statuses=(0, 1))
+    costs = race(commands, rounds=15, statuses=(0, 1))
     print("| `--target` | Cost | Times a plain `check` |\n|---|---|---|")
     for target, cost in costs.items():
         print(f"| {target or 'none'} | {cost} | {cost.seconds / costs[''].seconds:.2f} |")

@@ -28,7 +28,9 @@ def findings(subject: Subject, concern: Concern, rule: Rule) -> Iterator[Finding
 
 
 def _operands(subject: Subject, remark: Remark) -> tuple[Operand, ...]:
-    if (visit := remark.visit) is None or remark.unchecked:
+    # Fall-backs come by the hundred, so they show their inputs only if one is at fault.
+    is_plain = remark.concern is Concern.FALLBACK and remark.marked is None
+    if (visit := remark.visit) is None or remark.unchecked or is_plain:
         return ()
     marks = None if remark.marked is None else {remark.marked: ()}
     return evidence(schemas.of(visit.node), visit.operands, subject.analysis.knowledge, marks)

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Generated from the command line by `make docs`; do not edit.
 
-_onnxdoctor_rules='ALL control-flow data functions graph hygiene model operators portability runtime shapes target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature external-data float16-range non-finite-weight sparse-tensor string-in-raw-data tensor-data unreferenced-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape float16-overflow generated-inputs non-finite-output not-watched nothing-compared output-shape output-type run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
+_onnxdoctor_rules='ALL control-flow data functions graph hygiene model operators portability runtime shapes target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature external-data float16-range non-finite-weight sparse-tensor string-in-raw-data tensor-data unreferenced-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape float16-overflow generated-inputs non-finite-output not-watched nothing-compared output-shape output-type run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window target-doubt target-fallback target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
 
 _onnxdoctor_offer() {
     local kind=$1 cur=$2 words=$3 match
@@ -66,7 +66,7 @@ _onnxdoctor() {
             case $prev in
                 --inputs | --expect | --save-inputs | --save-outputs | --custom-ops | --config | --files-from | --output-file) _onnxdoctor_offer files "$cur"; return ;;
                 --input | --seed | --provider | --threads | --rtol | --atol | --filter | --runs | --warmup | --dim | --input-shape | --exclude | --shard | -j | --jobs | --timeout | --memory-limit | --scheduler) _onnxdoctor_offer text "$cur"; return ;;
-                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime reference'; return ;;
+                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
                 --fail-on) _onnxdoctor_offer words "$cur" 'error warning'; return ;;
                 --output-format) _onnxdoctor_offer words "$cur" 'rich concise json jsonl markdown sarif junit github gitlab'; return ;;
@@ -78,7 +78,7 @@ _onnxdoctor() {
             case $prev in
                 --fail-on | --input | --seed | --provider | --threads | --rtol | --atol | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
                 --inputs | --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
-                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime reference'; return ;;
+                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
                 --output-format) _onnxdoctor_offer words "$cur" 'rich concise json markdown'; return ;;
             esac
@@ -91,7 +91,7 @@ _onnxdoctor() {
                 --fault) _onnxdoctor_offer words "$cur" 'check run'; return ;;
                 --rule) _onnxdoctor_offer rules "$cur"; return ;;
                 --target | --test | --match | --input | --seed | --provider | --threads | --rtol | --atol | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
-                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime reference'; return ;;
+                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
                 --output-format) _onnxdoctor_offer words "$cur" 'rich concise json'; return ;;
             esac

@@ -1,7 +1,7 @@
 # Generated from the command line by `make docs`; do not edit.
 
 function __onnxdoctor_rules
-    string split ' ' 'ALL control-flow data functions graph hygiene model operators portability runtime shapes target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature external-data float16-range non-finite-weight sparse-tensor string-in-raw-data tensor-data unreferenced-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape float16-overflow generated-inputs non-finite-output not-watched nothing-compared output-shape output-type run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
+    string split ' ' 'ALL control-flow data functions graph hygiene model operators portability runtime shapes target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature external-data float16-range non-finite-weight sparse-tensor string-in-raw-data tensor-data unreferenced-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape float16-overflow generated-inputs non-finite-output not-watched nothing-compared output-shape output-type run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window target-doubt target-fallback target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
 end
 
 function __onnxdoctor_rule_list
@@ -89,7 +89,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is run' -f -a '(__onnxdoctor_models)'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l inputs -r -F -d 'Feed these: .npz, .json or a test_data_set_N folder. The rest are generated'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l input -r -f -d 'Feed one input: a .npy, .pb or .json file, or JSON such as x=[[1,2]]'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l seed -r -f -d 'Generate other inputs'
-complete -c onnxdoctor -n '__onnxdoctor_is run' -l backend -r -f -a 'onnxruntime reference' -d 'What runs the model'
+complete -c onnxdoctor -n '__onnxdoctor_is run' -l backend -r -f -a 'onnxruntime openvino reference' -d 'What runs the model'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l provider -r -f -d 'onnxruntime\'s execution provider, as in CUDA'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l optimization -r -f -a 'none basic extended all' -d 'onnxruntime\'s level of graph optimisation'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l threads -r -f -d 'onnxruntime\'s threads for one operator'
@@ -131,7 +131,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is diff' -l textconv -d 'Print one model
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l inputs -r -F -d 'Feed these: .npz, .json or a test_data_set_N folder. The rest are generated'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l input -r -f -d 'Feed one input: a .npy, .pb or .json file, or JSON such as x=[[1,2]]'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l seed -r -f -d 'Generate other inputs'
-complete -c onnxdoctor -n '__onnxdoctor_is diff' -l backend -r -f -a 'onnxruntime reference' -d 'What runs the model'
+complete -c onnxdoctor -n '__onnxdoctor_is diff' -l backend -r -f -a 'onnxruntime openvino reference' -d 'What runs the model'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l provider -r -f -d 'onnxruntime\'s execution provider, as in CUDA'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l optimization -r -f -a 'none basic extended all' -d 'onnxruntime\'s level of graph optimisation'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l threads -r -f -d 'onnxruntime\'s threads for one operator'
@@ -160,7 +160,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l match -r -f -d 'With --tes
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l inputs -r -F -d 'Feed these: .npz, .json or a test_data_set_N folder. The rest are generated'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l input -r -f -d 'Feed one input: a .npy, .pb or .json file, or JSON such as x=[[1,2]]'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l seed -r -f -d 'Generate other inputs'
-complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l backend -r -f -a 'onnxruntime reference' -d 'What runs the model'
+complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l backend -r -f -a 'onnxruntime openvino reference' -d 'What runs the model'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l provider -r -f -d 'onnxruntime\'s execution provider, as in CUDA'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l optimization -r -f -a 'none basic extended all' -d 'onnxruntime\'s level of graph optimisation'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l threads -r -f -d 'onnxruntime\'s threads for one operator'

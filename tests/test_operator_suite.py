@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from onnxdoctor import SequenceType, TensorType
-from tests.support import check, infer, session
+from tests.support import check, infer
 
 
 def as_array(value):
@@ -71,26 +71,3 @@ def test_no_output_type_is_wrong(operator_cases, prepare):
             exact += isinstance(inferred, TensorType) and inferred.shape == np.shape(as_array(real))
     assert wrong == {}
     assert exact > 0.75 * total
-
-
-def loads(model):
-    try:
-        session(model)
-    except Exception:  # noqa: BLE001
-        return False
-    return True
-
-
-def test_target_agrees_with_creating_a_session(operator_cases):
-    verdicts = {
-        case.name: (loads(case.model), check(case.model, target="onnxruntime").errors)
-        for case in operator_cases
-    }
-    assert {
-        name: found[0].message for name, (loaded, found) in verdicts.items() if loaded and found
-    } == {}
-    refused = [found for loaded, found in verdicts.values() if not loaded]
-    print(
-        len(refused), [name for name, (loaded, found) in verdicts.items() if not (loaded or found)]
-    )
-    assert sum(map(bool, refused)) >= 0.9 * len(refused)

@@ -48,12 +48,12 @@ def interface(result: ModelResult) -> list[tuple[str, str, str]]:
 
 
 def grouped(diagnostics: Iterable[Diagnostic]) -> list[list[Diagnostic]]:
-    """Errors are alike if they say the same. Lesser findings are if they have one rule."""
+    """Errors and a target's remarks are alike if they say the same; others, by their rule."""
     groups: dict[tuple[object, ...], list[tuple[int, Diagnostic]]] = {}
     for index, d in enumerate(diagnostics):
         detail = (
             (re.sub(r"`[^`]*`", "", d.message), d.location.op_type)
-            if d.severity is Severity.ERROR
+            if d.severity is Severity.ERROR or d.target
             else ()
         )
         groups.setdefault((d.rule, *detail), []).append((index, d))

@@ -36,7 +36,7 @@ def chain(length, call="Neg"):
         (HEALTHY, ["--select", "transpose-prem"], 2),
         (HEALTHY, ["--dim", "btach=2"], 2),
         (HEALTHY, ["--dim", "batch=-1"], 2),
-        (HEALTHY, ["--target", "tensorrt"], 2),
+        (HEALTHY, ["--target", "tflite"], 2),
         (HEALTHY, ["-o", "out.onnx"], 2),
         (HEALTHY, ["--output-file", "model.onnxtxt"], 2),
     ],

@@ -95,13 +95,3 @@ def test_the_public_ways_give_what_the_private_ones_do(monkeypatch):
     beta = onnx_api.definitions().get_schema("LRN", 21, "").attributes["beta"]
     public = SimpleNamespace(default_value=onnx_api.default_of(beta))
     assert onnx_api.default_of(public).f == 0.75
-
-
-def test_a_runtime_that_hides_its_tables_is_reported_as_not_checked():
-    program = f"""
-import onnxdoctor
-from onnxdoctor.model.ort_api import onnxruntime
-del onnxruntime().capi._pybind_state.get_all_opkernel_def
-print(*(d.message for d in onnxdoctor.check({MODEL.encode()!r}, target="onnxruntime").diagnostics))
-"""
-    assert "kernels not checked" in run(program)

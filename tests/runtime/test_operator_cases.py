@@ -12,7 +12,7 @@ from onnx.reference import ReferenceEvaluator
 
 from onnxdoctor.commands.run import RunOptions, run
 from onnxdoctor.core.settings import Settings
-from onnxdoctor.runtime.backend import NAMES, backend_named
+from onnxdoctor.runtime.backend import backend_named
 from onnxdoctor.runtime.options import InputSource, Watch
 from tests.support import session
 
@@ -87,7 +87,7 @@ def spoil(value, how):
     return None if value is None else how(np.asarray(value))
 
 
-@pytest.mark.parametrize("backend", NAMES)
+@pytest.mark.parametrize("backend", ["onnxruntime", "reference"])
 def test_expect_passes_what_the_backend_passes_and_fails_what_is_spoiled(
     operator_cases, backend, tmp_path
 ):

@@ -25,7 +25,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.runtime import parts
-from onnxdoctor.runtime.backend import NAMES, backend_named
+from onnxdoctor.runtime.backend import DEFAULT, backend_named
 from onnxdoctor.runtime.portable import stored_path
 from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.runtime.rules.runtime.tolerated_fault import TOLERATED_FAULT
@@ -115,7 +115,7 @@ def _at_node(error: StepError, runner: Runner) -> Finding:
     if cause := _cause(error) or _unknown_category(error.step):
         notes = (*step.within, Related(f"{backend} says: {failure.message}"))
         return replace(found, message=cause.message, help=cause.help, notes=notes)
-    other = next(name for name in NAMES if name != backend.name)
+    other = "reference" if backend.name == DEFAULT else DEFAULT
     if failure.ending is Ending.REFUSED and backend.target is None:
         message = f"{backend} cannot load {node.op_type}: {failure.message}"
         cure = f"use `--backend {other}`, or define the operator with --custom-ops"

@@ -14,6 +14,8 @@ RESHAPE = """g (float[batch,2,4] x) => (float[batch,8] y) <int64[2] to = {%s}> {
     [n] flat = Reshape (x, to)  y = Relu (flat) }"""
 TABLE = """g (float[batch,n] x) => (float[batch,n] y) <float[1,%d] table = {%s}> {
     [n] y = Add (x, table) }"""
+INDEXED = """g (float[batch,seq,4] x) => (float[batch,4] y) <int64 at = {%d}> {
+    [n] y = Gather <axis = 1> (x, at) }"""
 UNUSED = "g (float[4] x, float[4] z) => (float[4] y) { lost = Neg (z)  y = Add (x, %s) }"
 CONSTANT = """g (float[2] x) => (float[2] y, float[2] z) <float[2] w = {0.5, 2}> {
     y = Neg (x)  [n] z = Mul (w, %s) }"""
@@ -43,6 +45,7 @@ def suspicions(source, opset):
         ("baked-in-size", RESHAPE % "1, 8", RESHAPE % "-1, 8", 21),
         ("baked-in-size", RESHAPE % "1, -1", RESHAPE % "0, -1", 21),
         ("baked-in-size", TABLE % (3, "1, 2, 3"), TABLE % (1, "1"), 21),
+        ("baked-in-size", INDEXED % 5, INDEXED % -1, 21),
         ("constant-output", CONSTANT % "w", CONSTANT % "x", 21),
         ("fragile-count", COUNT % "most", COUNT % "least", 21),
         ("fragile-count", SQUEEZE % "at", SQUEEZE % "at, first", 21),

@@ -35,6 +35,28 @@ def test_a_probe_can_be_turned_off(run, options):
     assert "rows" not in entry.get("probes", {})
 
 
+@pytest.mark.parametrize(
+    ("nodes", "found"),
+    [
+        ("[n] top = ReduceMax (x)  y = Div (x, top)", [("rows", "n")]),
+        (
+            "[n] row = Gather (mask, zero)  wide = Unsqueeze (row, one)  y = Mul (x, wide)",
+            [("rows", "n")],
+        ),
+        ("c = Conv <pads = [1, 1]> (t, kernel)  m = Unsqueeze (mask, one)  y = Mul (c, m)", []),
+        (
+            "kept = Mul (x, column)  sum = ReduceSum (kept, one)  [n] y = Squeeze (sum)",
+            [("sizes", "n")],
+        ),
+    ],
+)
+def test_slips_that_need_the_right_inputs_to_show(run, nodes, found):
+    model = f"""g (float[batch,seq,2] x, float[batch,seq] mask) => (y) <int64 zero = {{0}},
+        int64[1] one = {{1}}, int64[1] two = {{2}}, float[1,2,3] kernel = {{1, 2, 3, 4, 5, 6}}> {{
+        column = Unsqueeze (mask, two)  t = Transpose <perm = [0, 2, 1]> (x)  {nodes} }}"""
+    assert run(model, "--select", "rows,sizes" if found else "padding")["found"] == found
+
+
 def test_configuration_states_a_role(run):
     unnamed = MIXED % ("items", "items")
     assert run(unnamed)["found"] == []

@@ -26,12 +26,13 @@ Export again with the size read from a tensor's shape (`x.shape[0]`), not from a
 from collections.abc import Iterator
 from itertools import chain
 from math import inf
+from operator import itemgetter
 
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
 from onnxdoctor.inference.blame import Holder, holder_before, holder_of, swallowed
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.faults import evidence
@@ -45,6 +46,7 @@ from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import NOTHING, upper
 
 CURE = "export with the size read from a tensor's shape, as x.shape[0] does and len(x) does not"
+SPECIAL_TOKENS = 3  # the first positions may be read on purpose
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -65,7 +67,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             node,
             holder,
         )
-    for sizes, message, holder in chain(_swallowed(subject), _lost(subject)):
+    for sizes, message, holder in chain(_swallowed(subject), _lost(subject), _indexed(subject)):
         if not blamed & sizes:
             blamed |= sizes
             yield _finding(analysis, message, holder.node, holder)
@@ -120,6 +122,30 @@ def _lost(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
                     f"{holder.node.op_type} has it as a number"
                 )
                 yield expected, f"{message}: {lost}", holder
+
+
+def _indexed(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
+    """The example's last position as an index, from x[:, n - 1] or from an unrolled loop."""
+    analysis, found = subject.analysis.proven, []
+    for _, node in analysis.needs:
+        if node.op_type != "Gather" or len(node.inputs) != 2:
+            continue
+        data, index = analysis.visit(node).operands
+        shape, axis = shape_in(data), node.setting("axis", 0)
+        (number, *more) = getattr(index and index.fact, "elements", None) or (None,)
+        is_far = isinstance(number, int) and number >= SPECIAL_TOKENS and not more
+        if (
+            index
+            and is_far
+            and axis in range(len(shape) - 1)
+            and (size := plain_symbol(shape[axis]))
+        ):
+            found.append((number, size.name, Holder(node, index, f"the index {number}")))
+    for number, name, holder in sorted(found, key=itemgetter(0), reverse=True):
+        named = {axis.symbol.name for axis in subject.roles.axes if axis.is_named}
+        if name in named & (subject.roles.sequence | subject.roles.promised_batch):
+            message = f"`{name}` is declared dynamic, but this Gather takes position {number} of it"
+            yield {name}, message, holder
 
 
 def _finding(analysis: Analysis, message: str, failing: Node, holder: Holder | None) -> Finding:

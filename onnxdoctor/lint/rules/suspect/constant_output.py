@@ -27,7 +27,12 @@ from onnxdoctor.model.findings import Finding
 
 def check(subject: Subject) -> Iterator[Finding]:
     main, analysis = subject.model.main, subject.analysis
-    for name in main.outputs if main.required_inputs else ():
+    # PyTorch drops an input that its trace never used, even the last one.
+    for name in (
+        main.outputs
+        if main.required_inputs or subject.model.proto.producer_name == "pytorch"
+        else ()
+    ):
         value = analysis.value(main, name)
         if value and not value.from_data and subject.is_sound and not subject.influences[name]:
             cure = (

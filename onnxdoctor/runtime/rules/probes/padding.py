@@ -3,6 +3,7 @@
 Some positions are masked, on the right and then on the left, and what they hold is changed. Results
 at those positions are not looked at. An output that has no positions may read the first token or
 the last, so it need hold on one side only. Padding on the left is required of decoders alone.
+A convolution along the tokens reads its neighbours on purpose, masked or not.
 
 ## Example
 
@@ -34,6 +35,7 @@ from onnxdoctor.lint.rules.suspect.ineffective_input import INEFFECTIVE_INPUT
 from onnxdoctor.lint.rules.suspect.infinite_mask import INFINITE_MASK
 from onnxdoctor.model.arrays import Array, is_float, widened
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.probes.bench import Bench, NotApplicableError
 from onnxdoctor.runtime.probes.invariants import Breach, Invariant, along
 from onnxdoctor.runtime.probes.slicing import Track, spliced, unlike
@@ -41,6 +43,7 @@ from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.wording import quoted
 
 LENGTH, PADDED = 6, 2
+_LOCAL = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "Pad", "Slice")
 _ADDED = -1e4  # what hides a position in a mask that is added to the scores
 
 
@@ -95,7 +98,10 @@ def _of_mask(bench: Bench, mask: str) -> Finding | None:
                 known = bench.at_suspicion(
                     PADDING, message, invariant.b, INFINITE_MASK if is_nan else INEFFECTIVE_INPUT
                 )
-                return known or invariant.finding(PADDING, message, cure, name, sizes)
+                found = known or invariant.finding(PADDING, message, cure, name, sizes)
+                if not is_nan and isinstance(found.at, Node) and found.at.op_type in _LOCAL:
+                    raise NotApplicableError(f"{found.at.op_type} reads neighbouring positions")
+                return found
     return None
 
 

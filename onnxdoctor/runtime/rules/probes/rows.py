@@ -30,6 +30,7 @@ from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.runtime.inputs.choose import Inputs
 from onnxdoctor.runtime.probes.bench import Bench, Feeds, NotApplicableError
 from onnxdoctor.runtime.probes.invariants import Invariant, along
 from onnxdoctor.runtime.probes.slicing import Track, spliced, take, unlike
@@ -52,7 +53,9 @@ def probe(bench: Bench) -> Finding | str:
     paired = bench.downstream_of(lambda visit: _pairs_rows(visit, batch))
     outputs = [name for name in outputs if name not in paired]
     results = bench.run(base.values)
-    others = spliced(track, unlike(base, bench.inputs(*changes, seed=1)), base.values, ROW)
+    others = spliced(
+        track, _neighbours(bench, base, bench.inputs(*changes, seed=1)), base.values, ROW
+    )
     others = {n: others[n] if track.axes(n, v) else v for n, v in base.values.items()}
     alone: Feeds = {
         n: take(v, axes, ROW) if (axes := track.axes(n, v)) else v for n, v in base.values.items()
@@ -72,6 +75,20 @@ def probe(bench: Bench) -> Finding | str:
                 invariant.finding(ROWS, message, cure, breach.output, batch), detail=base.values
             )
     return "a row gives the same alone, and with any neighbours"
+
+
+def _neighbours(bench: Bench, base: Inputs, drawn: Inputs) -> Feeds:
+    """Larger, so that a maximum over the batch shows, and padded, so that a shared mask does."""
+    feeds = unlike(base, drawn)
+    for name, value in feeds.items():
+        if not isinstance(value, np.ndarray):
+            continue
+        if drawn.how[name].startswith("normal"):
+            feeds[name] = np.asarray(value * 2).astype(value.dtype)
+        elif name in bench.roles.masks and value.all() and value.shape[-1] > 2:
+            feeds[name] = padded = value.copy()
+            padded[..., -1] = 0
+    return feeds
 
 
 def _pairs_rows(visit: Visit, batch: frozenset[str]) -> bool:

@@ -1,4 +1,4 @@
-"""An axis is declared dynamic, but the model fails at some size of it.
+"""An axis is declared dynamic, but at some size of it the model fails, or loses an axis.
 
 The model is run with small sizes and with larger ones, within the limits that `infer` knows. An
 axis that has no name promises little, so of those only the batch is varied. An index past the end
@@ -27,6 +27,7 @@ from itertools import islice
 
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import holder_before
 from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.model.findings import Finding
@@ -34,7 +35,7 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.inputs.choose import Inputs
 from onnxdoctor.runtime.inputs.sizes import Meaning
 from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.probes.bench import Bench, NotApplicableError, RunFailedError
+from onnxdoctor.runtime.probes.bench import Bench, Feeds, NotApplicableError, RunFailedError
 from onnxdoctor.support.wording import series
 
 
@@ -53,19 +54,37 @@ def probe(bench: Bench) -> Finding | str:
         wanted = {name: _other(usual, name, is_large=is_large) for name in seen}
         inputs = bench.inputs(*(([name], size) for name, size in wanted.items()))
         try:
-            bench.run(inputs.values)
+            results = bench.run(inputs.values)
         except RunFailedError as error:
             if error.failure.ending is not Ending.FAILED:
                 raise
             if finding := _failure(bench, wanted, inputs, error):
                 return finding
         else:
+            if finding := _lost_axis(bench, inputs, results):
+                return finding
             for name, sizes in seen.items():
                 sizes.add(inputs.sizes.values[name])
     ranges = (f"{name} {min(s)} to {max(s)}" for name, s in seen.items() if len(s) > 1)
     if not (tried := series(ranges, limit=3)):
         raise NotApplicableError("the model's needs leave no other size")
     return f"it runs with {tried}"
+
+
+def _lost_axis(bench: Bench, inputs: Inputs, results: Feeds) -> Finding | None:
+    """A Squeeze that names no axis also takes a batch of 1."""
+    main = bench.subject.model.main
+    for name, value in results.items():
+        if getattr(value, "ndim", 0) >= getattr(bench.results[name], "ndim", 0):
+            continue
+        for node in main.in_order(main.upstream(main.makers([name]))):
+            if node.op_type == "Squeeze" and not any(node.inputs[1:]) and not node.attributes:
+                sizes = names_in(shape_in(bench.subject.analysis.visit(node).operands[0]))
+                if any(inputs.sizes.values.get(size) == 1 for size in sizes):
+                    message = f"with {inputs.against(bench.usual)}, `{name}` loses an axis"
+                    cure = "give Squeeze the axes that are always 1"
+                    return Finding(SIZES, message, cure, node, detail=inputs.values)
+    return None
 
 
 def _other(usual: Inputs, name: str, *, is_large: bool) -> int:

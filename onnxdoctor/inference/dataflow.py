@@ -79,6 +79,18 @@ def random_sources(analysis: Analysis) -> dict[Value, Labels[Node]]:
     return propagate(analysis, step)
 
 
+def downstream(analysis: Analysis, is_source: Callable[[Visit], bool]) -> dict[str, Labels[Node]]:
+    """The values of the main graph whose elements come from such a node, each with the first."""
+
+    def step(visit: Visit, operands: Sequence[Labels[Node]]) -> Labels[Node]:
+        if traits_of(visit.node).reads_shape_only:
+            return frozenset()
+        return merged(operands) or frozenset([visit.node] if is_source(visit) else ())
+
+    has_any = any(map(is_source, analysis.visits()))
+    return in_main(analysis, propagate(analysis, step)) if has_any else {}
+
+
 @dataclass
 class _Pass(Generic[Label]):
     step: Callable[[Visit, Sequence[Labels[Label]]], Labels[Label]]

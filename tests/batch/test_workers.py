@@ -100,8 +100,8 @@ def test_a_worker_killed_between_models_costs_none(save, folder):
     worker = Examiner(Batch("check", check, CheckResult, str(folder), 60))
     try:
         assert worker.examine(task).ok
-        os.kill(pid := worker._worker.pid, signal.SIGKILL)
-        eventually(lambda: is_gone(pid))
+        os.kill(worker._worker.pid, signal.SIGKILL)
+        eventually(lambda: not worker._worker.is_alive)
         assert worker.examine(task).ok
     finally:
         worker.close()

@@ -44,6 +44,13 @@ def test_only_the_overflow_that_matters_is_reported(run):
     assert run(model, *given)["found"] == [("float16-overflow", "n")]
 
 
+def test_a_near_tie_that_tips_is_no_loss(run):
+    model = """g (float[2] x) => (float[1] y) <float[2] labels = {1, 9}> {
+        best = ArgMax (x)  y = Gather (labels, best) }"""
+    entry = run(model, "--input", "x=[1,1.0001]", "--precision", "float16")
+    assert (entry["statistics"]["y"]["max"], entry["found"]) == (1, [])
+
+
 def test_a_fused_operator_is_rounded_too(run):
     model = """g (float16[1,1] x) => (float16[1,1] y) {
         [n] s = com.microsoft.FusedMatMul (x, x)  y = Div (s, x) }"""

@@ -10,7 +10,7 @@ from typing import Literal
 
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.dataflow import in_main, random_sources
+from onnxdoctor.inference.dataflow import downstream, in_main, random_sources
 from onnxdoctor.model.arrays import is_float
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
@@ -30,6 +30,8 @@ from onnxdoctor.support.wording import percent, plural, series
 HARMLESS = 0.02  # of an output's length: what rounding alone may change
 LOST = 0.1  # the same, where no value is out of range
 MAX_LISTED = 12  # nodes, in a remedy
+# After these, a near tie that tips changes much, and is no loss.
+_CHOOSING = ("ArgMax", "ArgMin", "TopK", "NonMaxSuppression", "NonZero", "Compress")
 
 
 class CannotRoundError(Exception):
@@ -40,7 +42,7 @@ class HalfTrial:
     def __init__(
         self, runner: Runner, analysis: Analysis, half: HalfModel, feeds: Mapping[str, Value]
     ) -> None:
-        self._runner, self._half, self._feeds = runner, half, feeds
+        self._runner, self._analysis, self._half, self._feeds = runner, analysis, half, feeds
         self.kept: list[Node] = []  # all that need float32, once `findings` is through
         self._random = in_main(analysis, random_sources(analysis))
 
@@ -138,7 +140,10 @@ class HalfTrial:
 
     def _loss(self, errors: Mapping[str, float]) -> Iterator[Finding]:
         """At the first node up to which rounding is enough to lose an output."""
-        floats = (n for n in errors if all(map(is_float, tensors_in(self.outputs[n]))))
+        chosen = downstream(self._analysis, lambda visit: visit.node.op_type in _CHOOSING)
+        floats = (
+            n for n in errors if n not in chosen and all(map(is_float, tensors_in(self.outputs[n])))
+        )
         # A sum that cancels to nearly 0 has a large relative error, and is still right.
         wrong = (n for n in floats if not compare(self.outputs[n], self._exact[n]).match)
         if not (lost := {name: errors[name] for name in wrong if errors[name] > LOST}):

@@ -1,6 +1,6 @@
 """What a probe works with: the model's session, inputs of any size, and a judge of differences."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -9,8 +9,7 @@ import numpy as np
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.rule import Rule
-from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.dataflow import in_main, merged, propagate, random_sources
+from onnxdoctor.inference.dataflow import downstream, in_main, merged, random_sources
 from onnxdoctor.inference.quantised import finds_its_scale, is_quantised
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.roles import Roles
@@ -97,27 +96,14 @@ class Bench:
             in_main(self.subject.analysis, random_sources(self.subject.analysis)) if has_any else {}
         )
 
-    def downstream_of(self, is_source: Callable[[Visit], bool]) -> dict[str, frozenset[Node]]:
-        def step(visit: Visit, operands: Sequence[frozenset[Node]]) -> frozenset[Node]:
-            if traits_of(visit.node).reads_shape_only:
-                return frozenset()
-            return merged(operands) or frozenset([visit.node] if is_source(visit) else ())
-
-        analysis = self.subject.analysis
-        return (
-            in_main(analysis, propagate(analysis, step))
-            if any(map(is_source, analysis.visits()))
-            else {}
-        )
-
     @cached_property
     def rescaled(self) -> dict[str, frozenset[Node]]:
         """What is quantised with one scale for a whole tensor, found at run time."""
-        return self.downstream_of(lambda visit: finds_its_scale(visit.node))
+        return downstream(self.subject.analysis, lambda visit: finds_its_scale(visit.node))
 
     @cached_property
     def quantised(self) -> dict[str, frozenset[Node]]:
-        return self.downstream_of(lambda visit: is_quantised(visit.node))
+        return downstream(self.subject.analysis, lambda visit: is_quantised(visit.node))
 
     def steady(self, names: Iterable[str] | None = None) -> list[str]:
         """The outputs that the same data should always give. Raises if there is none."""

@@ -26,6 +26,7 @@ import numpy as np
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.dataflow import downstream
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
@@ -50,7 +51,7 @@ def probe(bench: Bench) -> Finding | str:
         track.axes(n, v) is None for n, v in base.values.items() if isinstance(v, np.ndarray)
     ):
         raise NotApplicableError("the inputs cannot be split into three rows")
-    paired = bench.downstream_of(lambda visit: _pairs_rows(visit, batch))
+    paired = downstream(bench.subject.analysis, lambda visit: _pairs_rows(visit, batch))
     outputs = [name for name in outputs if name not in paired]
     results = bench.run(base.values)
     others = spliced(

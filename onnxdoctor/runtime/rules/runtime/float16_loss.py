@@ -1,7 +1,8 @@
 """In float16 an output is off by more than 10%, though no value is out of range.
 
 Float16 has about three digits, so the difference of two large and close numbers has none. The
-finding is at the first node up to which rounding is enough to lose the output.
+finding is at the first node up to which rounding is enough to lose the output. What follows a
+choice, such as TopK, is left out, since any rounding can tip a near tie.
 
 ## Example
 

@@ -6,6 +6,9 @@ from onnxdoctor.model.graph import Node
 
 # By name, since that also covers the operators of onnxruntime that have no shape function here.
 _QUANTISED = re.compile(r"uantize|^Q[A-Z]|Integer|NBits|Bnb4")
+# Where an operator has its result's scale, with the zero point after it. The rest have one operand.
+_RESULT_SCALE = {"QLinearConcat": 0, "QGemm": 7, "QLinearWhere": 7}
+_RESULT_SCALE |= dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "QLinearMul"), 6)
 
 
 def is_quantised(node: Node) -> bool:
@@ -15,3 +18,12 @@ def is_quantised(node: Node) -> bool:
 def finds_its_scale(node: Node) -> bool:
     """At run time, and one for the whole tensor."""
     return node.op_type.startswith("DynamicQuantize")
+
+
+def result_scale(node: Node) -> list[str]:
+    """The scale and the zero point of a node that gives quantised integers. Empty for any other."""
+    if not node.op_type.startswith(("QLinear", "QGemm")):
+        return []
+    at = _RESULT_SCALE.get(node.op_type, 3)
+    names = node.inputs[at : at + 2]
+    return names if len(names) == 2 and all(names) else []

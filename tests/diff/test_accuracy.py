@@ -166,6 +166,32 @@ def test_the_spoilt_node_is_ranked_first(report, form, spoilt):
     assert sum(cost["share"] for cost in costs) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("spoilt", range(LAYERS))
+def test_a_chain_of_integer_nodes_is_told_apart(report, save, spoilt):
+    quantization = pytest.importorskip("onnxruntime.quantization")
+    model, x = network(), np.random.default_rng(0).standard_normal((16, WIDTH), np.float32)
+
+    class Reader(quantization.CalibrationDataReader):
+        samples = iter([{"x": x}])
+
+        def get_next(self):
+            return next(self.samples, None)
+
+    np.save("x.npy", x)
+    reference, form = save(model, "a.onnx"), quantization.QuantFormat.QOperator
+    weight = model.graph.initializer[spoilt]
+    weight.CopyFrom(
+        numpy_helper.from_array(np.round(numpy_helper.to_array(weight) * 4) / 4, weight.name)
+    )
+    types = dict.fromkeys(("activation_type", "weight_type"), quantization.QuantType.QUInt8)
+    quantization.quantize_static(save(model), "b.onnx", Reader(), form, **types)
+    costs = report(reference, Path("b.onnx"), "--inputs", "x.npy")["sensitivity"]
+    assert (costs[0]["location"]["node"], costs[0]["b"]["op_type"]) == (
+        f"layer{spoilt}",
+        "QLinearMatMul",
+    )
+
+
 def test_many_nodes_are_searched_by_groups(report):
     found = report(network(layers=150), network("float16", 97, layers=150))
     assert found["sensitivity"][0]["location"]["node"] == "layer97"

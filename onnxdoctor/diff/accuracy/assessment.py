@@ -49,7 +49,10 @@ class Assessment:
                 return Sensitivity()
             found = sensitivity.rank(survey, suspects, samples, judged)
             costliest = [cost.b for cost in found.costs[:MAX_EXPLAINED]] if is_wrong else []
-            self.causes += causes([s for s in suspects if s.b.location() in costliest], sides[1])
+            own = len(paired.b.model.main.nodes)  # the survey may have added some
+            self.causes += causes(
+                [s for s in suspects if s.b.location() in costliest], survey.b, own
+            )
         except CannotWatchError as error:
             paired.notes.append(f"the nodes could not be ranked: {error}")
             return Sensitivity()

@@ -21,10 +21,10 @@ CLIPPED = 0.1  # of a tensor's length
 Cause = tuple[str, str]  # and its remedy
 
 
-def causes(suspects: Sequence[Suspect], side: Side) -> Iterator[Finding]:
-    """Raises CannotWatchError."""
+def causes(suspects: Sequence[Suspect], side: Side, count: int) -> Iterator[Finding]:
+    """Among the first `count` nodes. Raises CannotWatchError."""
     nodes = {op.node: None for s in suspects for p in s.points for op in p.span.ops if op.node}
-    for node in nodes:
+    for node in (node for node in nodes if node.index < count):
         is_weight = node.op_type == "DequantizeLinear" and node.inputs[0] in node.graph.stored
         if node.op_type in ("QuantizeLinear", "DynamicQuantizeLinear") or is_weight:
             join = _concat_before(node)

@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from math import inf
 
+from onnxdoctor.diff import static
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op, Ref
 from onnxdoctor.diff.results import Discrepancy, Divergence
 from onnxdoctor.diff.running.checkpoints import Edits, span
 from onnxdoctor.diff.running.descending import descend
 from onnxdoctor.diff.running.measuring import Checkpoint, Measurer, as_type, fetch
+from onnxdoctor.diff.running.unchaining import unchained
 from onnxdoctor.diff.stored import Weights
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.quantised import result_scale
 from onnxdoctor.model import dtypes
 from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.pairs.judging import Judge
@@ -29,6 +33,9 @@ class Survey:
     def __init__(
         self, weights: Weights, a: Side, b: Side, judge: Judge, wrong: Collection[str]
     ) -> None:
+        if a.model is not b.model and (opened := unchained(b.model, a.model)):
+            weights, b = static.compare(a.model, opened).weights, b._replace(model=opened)
+            judge = judge.against(analyse(opened))
         self.alignment, self._edits = weights.alignment, Edits(weights)
         self.a, self.b, self.judge, self.wrong = a, b, judge, wrong
         self.points = self.measurer(a.feeds, b.feeds).measure()
@@ -126,6 +133,10 @@ class _Blame:
         for op in sorted(point.span.ops, key=_position):
             if op.partner and op.partner in ours and (edits.is_edited(op) or edits.is_rewired(op)):
                 return op.partner, op
+        for op in point.span.ops:  # the nodes round an integer one only convert
+            if op.node and result_scale(op.node):
+                namesakes = (twin for twin in ours if op.op_type.endswith(twin.op_type))
+                return next(namesakes, point.a.op), op
         a, b = (
             min((op for op in ops if op.partner is None), key=_position, default=end)
             if end.partner

@@ -1,5 +1,7 @@
 """Compares a value of one side with its like on the other, by what both were computed from."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +24,10 @@ class Judge:
         sides = [a] if self._one_model else [a, b]
         self._random = [in_main(side, random_sources(side)) for side in sides]
         self._precisions = [precisions(side) for side in sides]
+
+    def against(self, b: Analysis) -> Judge:
+        """With another second side."""
+        return Judge(self.analyses[0], b, self._tolerance)
 
     def randomness(self, a: str, b: str) -> str | None:
         """Why two values cannot be expected to agree."""

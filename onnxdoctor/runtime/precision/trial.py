@@ -84,11 +84,7 @@ class HalfTrial:
             note = Related(
                 f"with {plural(len(self.kept), 'node')} in float32, which "
                 "`keep_float32` in JSON lists, "
-                + (
-                    f"the error is still {percent(max(left.values()))}"
-                    if left
-                    else "the outputs match"
-                )
+                + (f"the error is {percent(max(left.values()))}" if left else "the outputs match")
             )
             found[0] = replace(found[0], notes=(*found[0].notes, note))
         return found or [*self._loss(errors)]

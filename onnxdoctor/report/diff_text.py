@@ -165,7 +165,8 @@ def verdict(result: DiffResult, fail_on: Collection[str]) -> str:
 def _outputs_verdict(outputs: Collection[Comparison]) -> str:
     tally = Counter(output.match for output in outputs)
     if not tally[True] and not tally[False]:
-        return "No output could be compared."
+        is_ungated = any(output.ruling for output in outputs)
+        return "No gate applies to any output." if is_ungated else "No output could be compared."
     count, verb = (tally[False], "differ") if tally[False] else (tally[True], "match")
     verb += "" if count > 1 else "es" if verb == "match" else "s"
     ungated = sum(output.match is None and bool(output.ruling) for output in outputs)

@@ -66,6 +66,12 @@ def test_the_worst_sample_is_examined(run):
     assert [entry["samples"][key] for key in ("count", "non_finite", "worst")] == [3, 1, "b.npy"]
 
 
+def test_a_sample_that_does_not_fit_is_named(refusal, save):
+    save(b'{"x": [1, 2]}', "samples/good.json"), save(b'{"x": [1]}', "samples/short.json")
+    model = "g (float[2] x) => (float[2] y) { y = Neg (x) }"
+    assert "short.json" in refusal(model, "--samples", "samples")
+
+
 def test_a_folder_with_no_sample_is_refused(refusal):
     Path("samples").mkdir()
     model = "g (float[2] x) => (float[2] y) { y = Neg (x) }"

@@ -68,8 +68,13 @@ def read_given(analysis: Analysis, source: InputSource) -> Given:
         require_known(name)
         values[name] = files.load_one(text[len(name) + 1 :], name, wanted[name])
     for name, value in values.items():
-        require_known(name)
-        values[name] = _fitted(name, value, wanted[name], notes)
+        try:
+            require_known(name)
+            values[name] = _fitted(name, value, wanted[name], notes)
+        except DoctorError as error:
+            if any(text.startswith(f"{name}=") for text in source.named):
+                raise
+            raise DoctorError(f"in `{source.path}`: {error}") from None
     return Given(values, notes)
 
 

@@ -24,6 +24,7 @@ from collections.abc import Iterator
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.dataflow import Influence, merged
+from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 
@@ -32,8 +33,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     main = subject.model.main
     if len(main.required_inputs) < 2 or not subject.is_sound:
         return  # with one input, that is `constant-output`
-    reaching = merged(subject.influences.values())
-    for name in main.required_inputs:
+    for name in _in_doubt(subject):
+        reaching = merged(subject.influences.values())
         if Influence(name, True) in reaching or name in subject.model.mentioned:
             continue
         is_shape_read = Influence(name, False) in reaching
@@ -49,6 +50,21 @@ def check(subject: Subject) -> Iterator[Finding]:
             )
             cure = "export with an example in which it matters, or remove it"
             yield Finding(INEFFECTIVE_INPUT, what.format(name), cure, main, name, notes)
+
+
+def _in_doubt(subject: Subject) -> list[str]:
+    """In a flat graph, a walk back from the outputs clears most inputs far sooner."""
+    model, main = subject.model, subject.model.main
+    names = [
+        name for name in main.required_inputs if name in main.used or name in subject.roles.masks
+    ]
+    if len(model.graphs) > 1 or not names:
+        return names
+    kinds = {node.op_type for node in model.operators if traits_of(node).reads_shape_only}
+    shapes = {name for node in main.nodes if node.op_type in kinds for name in node.outputs}
+    nodes = main.upstream(main.makers({*main.outputs} - shapes), shapes)
+    live = {*main.outputs, *(name for node in nodes for name in node.inputs)}
+    return [name for name in names if name not in live]
 
 
 INEFFECTIVE_INPUT = Rule(__name__, WARNING, check=check)

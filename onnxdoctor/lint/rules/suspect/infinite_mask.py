@@ -60,6 +60,8 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 
 def _has_infinity(subject: Subject) -> bool:
+    if not any(node.op_type == "Where" for node in subject.model.operators):
+        return False
     fills = (visit for visit in subject.analysis.visits() if visit.node.op_type == "Where")
     return any(holds_minus_infinity(value) for visit in fills for value in visit.operands)
 

@@ -143,6 +143,6 @@ class Bench:
         return replace(found, rule=rule, message=f"{what}: {found.message}", detail=error.feeds)
 
     def at_suspicion(self, rule: Rule, message: str, feeds: Feeds, *causes: Rule) -> Finding | None:
-        """A probe's finding at the place that the graph already gives as its cause, if it does."""
+        """A probe's finding at the place that is already known as its cause, if one is."""
         known = next((finding for finding in self.suspicions if finding.rule in causes), None)
         return known and Finding(rule, message, known.help, known.at, known.value, detail=feeds)

@@ -12,8 +12,8 @@ from onnxdoctor.runtime.probes.bench import Bench, NotApplicableError, RunFailed
 from onnxdoctor.runtime.result import ProbeResult, ProbeState
 from onnxdoctor.support.wording import series
 
-# `repeat` opens another session, so it comes last. The report has them in the manual's order.
-ORDER = ("sizes", "rows", "padding", "cache", "causal", "effect", "repeat")
+# `repeat` opens another session, so it comes last. A failure of `causal` explains one of `cache`.
+ORDER = ("sizes", "rows", "padding", "causal", "cache", "effect", "repeat")
 
 
 def run_probes(
@@ -33,6 +33,7 @@ def run_probes(
         if isinstance(outcome, Finding):
             results.append(ProbeResult(rule.name, ProbeState.FAILED, outcome.message))
             findings.append(outcome)
+            bench.suspicions = [*bench.suspicions, outcome]
         elif isinstance(outcome, str):
             results.append(ProbeResult(rule.name, ProbeState.HELD, outcome))
         else:

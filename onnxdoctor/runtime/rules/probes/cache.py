@@ -22,6 +22,7 @@ from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.probes.bench import Bench, Feeds, NotApplicableError, RunFailedError
 from onnxdoctor.runtime.probes.invariants import Invariant
 from onnxdoctor.runtime.probes.slicing import Track, take
+from onnxdoctor.runtime.rules.probes.causal import CAUSAL
 from onnxdoctor.runtime.values import Value
 
 LENGTH = 3  # short enough for any sliding window
@@ -70,7 +71,7 @@ def probe(bench: Bench) -> Finding | str:
         cure = (
             "start the positions and the mask after the cache, with its length read from its shape"
         )
-        known = bench.at_suspicion(CACHE, message, feeds, RIGID_CACHE, TRAINING_MODE)
+        known = bench.at_suspicion(CACHE, message, feeds, RIGID_CACHE, TRAINING_MODE, CAUSAL)
         return known or invariant.finding(CACHE, message, cure, breach.output, ())
     return "a prompt gives the same at once as token by token"
 

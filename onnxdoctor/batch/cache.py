@@ -96,7 +96,8 @@ class Cache:
                 self._write(name, self._checksum(name, body) + b"\n" + body)
 
     def _name(self, task: Task) -> str:
-        return hashlib.sha256(ascii((self._here, task.path, task.settings)).encode()).hexdigest()
+        here = "" if os.path.isabs(task.path) else self._here
+        return hashlib.sha256(ascii((here, task.path, task.settings)).encode()).hexdigest()
 
     def _checksum(self, name: str, body: bytes) -> bytes:
         return hashlib.sha256(self._program + name.encode() + body).hexdigest().encode()

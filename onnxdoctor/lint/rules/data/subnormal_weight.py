@@ -5,10 +5,13 @@ processors compute with them many times slower.
 
 ## Example
 
-```onnx --weights
-<ir_version: 10, opset_import: ["" : 21]>
-g (float[2] x) => (float[2] y) <float[2] w = {1e-40, 3e-41}> {
-  y = Mul (x, w)
+```textproto --weights
+ir_version: 10 opset_import { version: 21 }
+graph {
+  name: "g"
+  node { op_type: "Neg" input: "w" output: "y" }
+  initializer { name: "w" data_type: 1 dims: 2 float_data: [1e-40, 3e-41] }
+  output { name: "y" type { tensor_type { elem_type: 1 shape { dim { dim_value: 2 } } } } }
 }
 ```
 

@@ -8,17 +8,15 @@ of a stored table is a limit of the model, and no fault.
 
 ```onnx run
 <ir_version: 10, opset_import: ["" : 21]>
-g (float[batch,n] x) => (float[batch,n] y) <int64[2] pads = {0, 4}, int64[1] axis = {1}> {
-  padded = Pad <mode = "reflect"> (x, pads, "", axis)
-  size = Shape <start = 1> (x)
-  zero = Sub (size, size)
-  y = Slice (padded, zero, size, axis)
+g (float[batch,4,1] x) => (float[batch,4] y) {
+  y = Squeeze (x)
 }
 ```
 
 ## How to mend it
 
-Export with the size read from a tensor's shape. If only some sizes are meant, pin one with `--dim`.
+Export with the size read from a tensor's shape, and give a Squeeze its axes. If only some sizes are
+meant, pin one with `--dim`.
 """
 
 from collections.abc import Mapping

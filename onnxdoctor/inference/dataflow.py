@@ -79,6 +79,12 @@ def random_sources(analysis: Analysis) -> dict[Value, Labels[Node]]:
     return propagate(analysis, step)
 
 
+def random_in_main(analysis: Analysis) -> dict[str, Labels[Node]]:
+    """The same by name, for the main graph. Most models have no such node, and need no pass."""
+    has_any = any(visit.is_random for visit in analysis.visits())
+    return in_main(analysis, random_sources(analysis)) if has_any else {}
+
+
 def downstream(analysis: Analysis, is_source: Callable[[Visit], bool]) -> dict[str, Labels[Node]]:
     """The values of the main graph whose elements come from such a node, each with the first."""
 

@@ -10,6 +10,7 @@ from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.dataflow import Influence, in_main, influences
 from onnxdoctor.inference.roles import Roles
+from onnxdoctor.inference.values import Value
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.tensors import Stored, stored_tensors
 from onnxdoctor.targets.target import Target, target_for
@@ -27,9 +28,14 @@ class Subject:
         return self.analysis.model
 
     @cached_property
+    def inner_influences(self) -> dict[Value, frozenset[Influence]]:
+        """For each value, the inputs that it depends on."""
+        return influences(self.analysis)
+
+    @cached_property
     def influences(self) -> dict[str, frozenset[Influence]]:
         """For each output, the inputs that it depends on."""
-        found = in_main(self.analysis, influences(self.analysis))
+        found = in_main(self.analysis, self.inner_influences)
         return {name: found.get(name, frozenset()) for name in self.model.main.outputs}
 
     @cached_property

@@ -43,6 +43,10 @@ def is_float(array: Array) -> bool:
     return array.dtype.kind == "c" or array.dtype.name in dtypes.FLOATS
 
 
+def is_uniform(array: Array) -> bool:
+    return not array.size or bool((array == array.flat[0]).all())
+
+
 def widened(array: Array) -> Array:
     """The same numbers, in a type that numpy computes with quickly."""
     name = dtype_of(array)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from onnxdoctor.core.diagnostics import Related, Severity
-from onnxdoctor.inference.dataflow import Influence, influences, merged
+from onnxdoctor.inference.dataflow import Influence, merged
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes
@@ -100,7 +100,7 @@ def _fed_by(
     node = finding.at
     if not isinstance(node, Node) or not inputs.generated:
         return set()
-    labels, free = influences(subject.analysis), {axis.input for axis in subject.roles.axes}
+    labels, free = subject.inner_influences, {axis.input for axis in subject.roles.axes}
     visits = (visit for visit in subject.analysis.visits() if visit.node is node)
     operands = (visit.scope.lookup(name) for visit in visits for name in node.reads)
     reaching = merged(

@@ -15,13 +15,12 @@ from onnxdoctor.diff.running.feeding import Feeder
 from onnxdoctor.diff.running.locating import Survey
 from onnxdoctor.diff.running.measuring import CannotWatchError
 from onnxdoctor.diff.running.paired import PairedRun, Pairing
-from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.samples import samples_of
+from onnxdoctor.runtime.pairs.judging import Judge
 from onnxdoctor.runtime.scores import class_axes
-from onnxdoctor.runtime.tolerances import precisions
 
 MAX_EXPLAINED = 5  # of the costliest nodes
 
@@ -38,7 +37,7 @@ class Assessment:
         """After `paired.explain`, whose measurements it shares."""
         paired, is_wrong = self.paired, False in (c.match for c in self.outputs.values())
         is_wanted = (is_wrong or self._feeder.source.samples) and self._sampled.ranked
-        if not is_wanted or not _is_coarser(*paired.judge.analyses):
+        if not is_wanted or not _is_coarser(paired.judge):
             return Sensitivity()
         others = (next(self._feeder.attempts(source)) for *_, source in self._sampled.ranked[1:])
         samples = chain([paired.feeds], others)
@@ -81,9 +80,12 @@ def assess(pairing: Pairing, feeder: Feeder, gates: Gates, settings: Settings) -
     return Assessment(paired, sampled.outputs(gates, settings.gates), sampled, feeder)
 
 
-def _is_coarser(a: Analysis, b: Analysis) -> bool:
-    def coarseness(side: Analysis) -> tuple[int, int]:
-        halves = sum(bool(used & {"float16", "bfloat16"}) for used in precisions(side).values())
-        return sum(map(is_quantised, side.model.nodes)), halves
+def _is_coarser(judge: Judge) -> bool:
+    """Whether the second side has more quantised nodes, or more values of 16 bits."""
 
-    return any(ours < theirs for ours, theirs in zip(coarseness(a), coarseness(b), strict=True))
+    def coarseness(end: int) -> tuple[int, int]:
+        used = judge.precisions[end].values()
+        halves = sum(bool(types & {"float16", "bfloat16"}) for types in used)
+        return sum(map(is_quantised, judge.analyses[end].model.nodes)), halves
+
+    return any(ours < theirs for ours, theirs in zip(coarseness(0), coarseness(-1), strict=True))

@@ -8,7 +8,7 @@ import numpy as np
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.dataflow import in_main, random_sources
+from onnxdoctor.inference.dataflow import random_in_main
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, dtype_of, is_float, widened
 from onnxdoctor.runtime.compare import compare, estimate
@@ -22,8 +22,8 @@ class Judge:
         self._tolerance, self._one_model = tolerance, a.model is b.model
         self.analyses = a, b
         sides = [a] if self._one_model else [a, b]
-        self._random = [in_main(side, random_sources(side)) for side in sides]
-        self._precisions = [precisions(side) for side in sides]
+        self._random = [random_in_main(side) for side in sides]
+        self.precisions = [precisions(side) for side in sides]
 
     def against(self, b: Analysis) -> Judge:
         """With another second side."""
@@ -51,7 +51,7 @@ class Judge:
         self, names: tuple[str, str], a: Value, b: Value
     ) -> tuple[Value, Value, Tolerance, set[str]]:
         """Two models may differ in a float's width, which the static comparison has told of."""
-        used = {*self._precisions[0].get(names[0], ()), *self._precisions[-1].get(names[1], ())}
+        used = {*self.precisions[0].get(names[0], ()), *self.precisions[-1].get(names[1], ())}
         if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and not self._one_model:
             kinds = {dtype_of(a), dtype_of(b)}
             if len(kinds) > 1 and kinds <= dtypes.FLOATS:

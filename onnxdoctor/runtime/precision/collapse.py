@@ -7,7 +7,7 @@ import numpy as np
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.inference.registry import traits_of
-from onnxdoctor.model.arrays import Array, is_float
+from onnxdoctor.model.arrays import is_float, is_uniform
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.rules.runtime.collapsed_output import COLLAPSED_OUTPUT
 from onnxdoctor.runtime.summary import show
@@ -24,16 +24,12 @@ def find(
         traits_of(n).sized_by_values for n in operators
     ):
         return
-    if all(_is_constant(tensor) for value in feeds.values() for tensor in tensors_in(value)):
+    if all(is_uniform(tensor) for value in feeds.values() for tensor in tensors_in(value)):
         return
     for name, tensor in outputs.items():
         if not isinstance(tensor, np.ndarray) or not is_float(tensor) or tensor.size < MIN_ELEMENTS:
             continue
-        if _is_constant(tensor) and any(map(is_quantised, main.upstream(main.makers([name])))):
+        if is_uniform(tensor) and any(map(is_quantised, main.upstream(main.makers([name])))):
             message = f"all {tensor.size:,} elements of `{name}` are {show(tensor.item(0))}"
             cure = "compare it with the float model: `onnxdoctor diff --run` names the node"
             yield Finding(COLLAPSED_OUTPUT, message, cure, main.producers[name], name)
-
-
-def _is_constant(tensor: Array) -> bool:
-    return not tensor.size or bool((tensor == tensor.flat[0]).all())

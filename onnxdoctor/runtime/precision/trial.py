@@ -10,8 +10,8 @@ from typing import Literal
 
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.dataflow import downstream, in_main, random_sources
-from onnxdoctor.model.arrays import is_float
+from onnxdoctor.inference.dataflow import downstream, random_in_main
+from onnxdoctor.model.arrays import is_float, is_uniform
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.rounding import LARGEST, SMALLEST
@@ -44,7 +44,7 @@ class HalfTrial:
     ) -> None:
         self._runner, self._analysis, self._half, self._feeds = runner, analysis, half, feeds
         self.kept: list[Node] = []  # all that need float32, once `findings` is through
-        self._random = in_main(analysis, random_sources(analysis))
+        self._random = random_in_main(analysis)
 
     @cached_property
     def outputs(self) -> dict[str, Value]:
@@ -104,7 +104,7 @@ class HalfTrial:
         tensor = next(tensors_in(self.outputs[name]), None)
         if errors[name] == float("inf"):
             return f"`{name}` gets NaN, Inf or another shape"
-        if tensor is not None and tensor.size > 1 and (tensor == tensor.flat[0]).all():
+        if tensor is not None and tensor.size > 1 and is_uniform(tensor):
             return f"`{name}` collapses to {show(tensor.item(0))}"
         return f"`{name}` is off by {percent(errors[name])}"
 

@@ -9,9 +9,12 @@ import numpy as np
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.rule import Rule
-from onnxdoctor.inference.dataflow import downstream, in_main, merged, random_sources
+from onnxdoctor.inference.dataflow import (
+    downstream,
+    merged,
+    random_in_main,
+)
 from onnxdoctor.inference.quantised import finds_its_scale, is_quantised
-from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import is_float
@@ -91,10 +94,7 @@ class Bench:
 
     @cached_property
     def random(self) -> dict[str, frozenset[Node]]:
-        has_any = any(traits_of(node).random for node in self.subject.model.operators)
-        return (
-            in_main(self.subject.analysis, random_sources(self.subject.analysis)) if has_any else {}
-        )
+        return random_in_main(self.subject.analysis)
 
     @cached_property
     def rescaled(self) -> dict[str, frozenset[Node]]:

@@ -53,18 +53,11 @@ class Invariant:
     def finding(
         self, rule: Rule, message: str, cure: str, output: str, sizes: Collection[str]
     ) -> Finding:
-        node = self._culprit(output, sizes)
-        main, notes = self.bench.subject.model.main, ()
-        note = (Related(f"this is the first node on the way to `{output}` at which that shows"),)
-        return Finding(
-            rule,
-            message,
-            cure,
-            node or main,
-            None if node else output,
-            note if node else notes,
-            detail=self.b,
-        )
+        if (node := self._culprit(output, sizes)) is None:
+            main = self.bench.subject.model.main
+            return Finding(rule, message, cure, main, output, detail=self.b)
+        note = Related(f"this is the first node on the way to `{output}` at which that shows")
+        return Finding(rule, message, cure, node, notes=(note,), detail=self.b)
 
     def _culprit(self, output: str, sizes: Collection[str]) -> Node | None:
         """Back from the output through spoilt values, which passes by a harmless difference."""

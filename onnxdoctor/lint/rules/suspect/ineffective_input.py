@@ -33,8 +33,10 @@ def check(subject: Subject) -> Iterator[Finding]:
     main = subject.model.main
     if len(main.required_inputs) < 2 or not subject.is_sound:
         return  # with one input, that is `constant-output`
-    for name in _in_doubt(subject):
-        reaching = merged(subject.influences.values())
+    if not (names := _in_doubt(subject)):
+        return
+    reaching = merged(subject.influences.values())
+    for name in names:
         if Influence(name, True) in reaching or name in subject.model.mentioned:
             continue
         is_shape_read = Influence(name, False) in reaching

@@ -11,7 +11,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from onnxdoctor.api import check, infer, infer_function
     from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
-    from onnxdoctor.core.results import CheckResult, InferResult
+    from onnxdoctor.core.inferred import InferResult
+    from onnxdoctor.core.results import CheckResult
     from onnxdoctor.core.valuetypes import MapType, OptionalType, SequenceType, TensorType
     from onnxdoctor.support.errors import DoctorError
 
@@ -31,7 +32,14 @@ __all__ = [
     "infer",
     "infer_function",
 ]
-_HOMES = ("support.errors", "core.diagnostics", "core.valuetypes", "core.results", "api")
+_HOMES = (
+    "support.errors",
+    "core.diagnostics",
+    "core.valuetypes",
+    "core.results",
+    "core.inferred",
+    "api",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,8 @@ from onnxdoctor.commands import check as checking
 from onnxdoctor.commands import infer as inferring
 from onnxdoctor.commands.guard import Access, guard
 from onnxdoctor.core import catalogue
-from onnxdoctor.core.results import CheckResult, InferResult, ModelResult
+from onnxdoctor.core.inferred import InferResult
+from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.core.settings import Selection, Settings
 from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.model.onnx_api import pb

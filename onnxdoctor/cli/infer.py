@@ -48,7 +48,7 @@ def command(
     """Work out the type and shape of every value."""
     from onnxdoctor.cli.job import Job
     from onnxdoctor.commands.infer import infer
-    from onnxdoctor.core.results import InferResult
+    from onnxdoctor.core.inferred import InferResult
 
     job = Job(**shared)
     if output:

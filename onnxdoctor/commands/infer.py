@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
-from onnxdoctor.core.results import Constraint, InferResult
+from onnxdoctor.core.inferred import Constraint, InferResult
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.inference import why

@@ -59,6 +59,7 @@ class Settings:
     weights: bool = False
     tracked: bool = False  # git must track the external data
     ignore_declared: bool = False
+    excerpts: bool = False  # keep the graph round each finding, for a report that draws it
     custom_ops: tuple[Path, ...] = ()  # only ever from the command line or the API
     fail_on: Severity = Severity.ERROR
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from math import inf
 
-from onnxdoctor.core.results import Explanation, SizeOrigin, TypeStep
+from onnxdoctor.core.inferred import Explanation, SizeOrigin, TypeStep
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import describe, describe_content
 from onnxdoctor.inference.facts import Fact, dims_in, every_dim

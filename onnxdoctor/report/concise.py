@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from onnxdoctor.core.results import CheckResult, InferResult, ModelResult
+from onnxdoctor.core.inferred import InferResult
+from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report.text import Tally, grouped, interface, place, printable
 from onnxdoctor.report.view import View
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from onnxdoctor.core.diagnostics import Location, node_label
-from onnxdoctor.core.results import Explanation, InferResult, SizeOrigin
+from onnxdoctor.core.inferred import Explanation, InferResult, SizeOrigin
 from onnxdoctor.core.valuetypes import MapType, TensorType, ValueType
 from onnxdoctor.report import terminal
 from onnxdoctor.report.screen import Screen, abridged, styled

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from onnxdoctor.core.diagnostics import Diagnostic
-from onnxdoctor.core.results import CheckResult, InferResult, ModelResult
+from onnxdoctor.core.inferred import InferResult
+from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report.markup import code, document, prose, table
 from onnxdoctor.report.text import Tally, grouped, interface, place
 from onnxdoctor.report.view import View

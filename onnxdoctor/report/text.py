@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
-from onnxdoctor.core.results import CheckResult, InferResult, ModelResult
+from onnxdoctor.core.inferred import InferResult
+from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.support.wording import plural, series
 
 MAX_ALIKE = 2  # findings shown in full before they are shown once, with a count

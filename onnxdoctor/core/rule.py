@@ -21,6 +21,9 @@ class Rule:
     check: Callable[..., Iterable[Any]] | None = None  # from a Subject to its Findings
     fix: Callable[..., None] | None = None  # edits a Model, given the Findings that have a detail
     probe: Callable[..., Any] | None = None  # from a Bench to a Finding, or to what held, in words
+    # What only a run can verify, so only `repair` applies: from a Subject and its Findings to
+    # Cures, the best first. Where no edit can help, it is the reason.
+    cure: Callable[..., Iterable[Any]] | str | None = None
     safe: bool = True  # the fix cannot change what a working model computes
     with_infer: bool = False  # `infer` runs the check too, since it explains unknown types
     needs: str | None = None  # the setting without which it finds nothing
@@ -48,7 +51,8 @@ class Rule:
 
     def to_json(self) -> dict[str, Any]:
         named = {"name": self.name, "family": self.family, "severity": self.severity.value}
-        return named | {"fix": self.fix_kind, "summary": self.summary, "page": self.page}
+        mended = {"fix": self.fix_kind, "repair": callable(self.cure)}
+        return named | mended | {"summary": self.summary, "page": self.page}
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"

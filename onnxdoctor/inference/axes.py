@@ -34,6 +34,18 @@ def shape_in(value: Value | None) -> Shape:
     return (value.fact.shape or ()) if value and isinstance(value.fact, Tensor) else ()
 
 
+def dtype_in(value: Value | None) -> str:
+    """Empty unless it is a tensor of known type."""
+    return (value.fact.dtype or "") if value and isinstance(value.fact, Tensor) else ""
+
+
+def scalar_in(value: Value | None) -> float | None:
+    """Its one element, if that is a known number."""
+    elements = value.fact.elements if value and isinstance(value.fact, Tensor) else None
+    only = elements[0] if elements and len(elements) == 1 else None
+    return only if isinstance(only, int | float) else None
+
+
 def plain_symbol(dim: Dim) -> Symbol | None:
     return dim.atom if isinstance(dim, Expr) and isinstance(dim.atom, Symbol) else None
 

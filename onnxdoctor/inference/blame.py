@@ -24,6 +24,12 @@ class Holder(NamedTuple):
     is_table: bool = False  # a stored tensor that is cut to the size, so a limit on purpose
 
 
+class Baked(NamedTuple):
+    sizes: frozenset[str]
+    failing: Node  # at any other size; or else the holder's node
+    holder: Holder | None
+
+
 def holder_of(visit: Visit, sizes: Collection[str]) -> Holder | None:
     """`sizes` are those that the node cannot take freely."""
     own = _at(visit.node, visit.operands, shape_in(next(iter(visit.results), None)), sizes)

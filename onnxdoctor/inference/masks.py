@@ -14,6 +14,8 @@ from onnxdoctor.model import tensors
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 
+HALF_MASK = -1e4  # enough to mask with, and several can be added in float16
+
 
 class Masking(NamedTuple):
     """One of the things that a value is masked by."""

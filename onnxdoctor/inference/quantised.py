@@ -4,6 +4,7 @@ import re
 
 from onnxdoctor.model.graph import Node
 
+FEW_LEVELS = 4  # steps of a scale: what is left of a tensor that has no more is lost
 # By name, since that also covers the operators of onnxruntime that have no shape function here.
 _QUANTISED = re.compile(r"uantize|^Q[A-Z]|Integer|NBits|Bnb4")
 # Where an operator has its result's scale, with the zero point after it. The rest have one operand.

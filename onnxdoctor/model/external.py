@@ -29,6 +29,20 @@ def entries(tensor: pb.TensorProto) -> dict[str, str]:
     return {entry.key: entry.value for entry in tensor.external_data}
 
 
+def is_operand(tensor: pb.TensorProto) -> bool:
+    """Whether a runtime's shape inference may need it. That reads no external data."""
+    return tensor.data_type in (tensor.INT32, tensor.INT64) and len(tensor.dims) <= 1
+
+
+def point(tensor: pb.TensorProto, location: str, offset: int, length: int) -> None:
+    """Make this the place of a tensor's data."""
+    tensor.ClearField("raw_data")
+    tensor.ClearField("external_data")
+    tensor.data_location = pb.TensorProto.EXTERNAL
+    for key, value in (("location", location), ("offset", offset), ("length", length)):
+        tensor.external_data.add(key=key, value=str(value))
+
+
 def in_hub_cache(model_path: Path) -> bool:
     """In the Hugging Face cache, a model and its data are both links into `blobs`."""
     return model_path.is_symlink() and model_path.resolve().parent.name == "blobs"

@@ -98,7 +98,7 @@ def held_entries(tensor: pb.TensorProto, model: Model) -> dict[str, int]:
         if field in _FIXED_WIDTH:
             found[field] = held.length // _FIXED_WIDTH[field]
         else:  # varints, which end at each byte below 0x80
-            chunks = Extent(model.origin.blob.source, held.offset, held.length).chunks()
+            chunks = held.extent(model.origin.blob).chunks()
             found[field] = sum(len(chunk.translate(None, _CONTINUATION_BYTES)) for chunk in chunks)
     elif raw:
         found["raw_data"] = len(raw)
@@ -116,7 +116,7 @@ def raw_extent(tensor: pb.TensorProto, model: Model) -> Extent | None:
     raw = tensor.raw_data
     if held := wire.placeholder(raw):
         plain = wire.DATA_FIELDS[held.number] in _FIXED_WIDTH
-        return Extent(model.origin.blob.source, held.offset, held.length) if plain else None
+        return held.extent(model.origin.blob) if plain else None
     return Extent.of(raw) if raw else None
 
 
@@ -131,7 +131,7 @@ def loaded(tensor: pb.TensorProto, model: Model) -> pb.TensorProto:
     held = wire.placeholder(tensor.raw_data)
     whole = pb.TensorProto(name=tensor.name, dims=tensor.dims, data_type=tensor.data_type)
     if held:
-        data = Extent(model.origin.blob.source, held.offset, held.length).read()
+        data = held.extent(model.origin.blob).read()
         whole.MergeFromString(wire.header(held.number, held.length) + data)
     elif extent := raw_extent(tensor, model):
         whole.raw_data = extent.read()

@@ -10,6 +10,7 @@ import io
 import os
 import struct
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from onnxdoctor.model.blob import Extent
@@ -60,12 +61,23 @@ class Placeholder(NamedTuple):
     number: int  # the field that held the data
     offset: int
     length: int
+    file: bytes = b""  # where the data lies, if not in the model's own file
+
+    def extent(self, blob: Extent) -> Extent:
+        source = Path(os.fsdecode(self.file)) if self.file else blob.source
+        return Extent(source, self.offset, self.length)
 
 
 def placeholder(raw_data: bytes) -> Placeholder | None:
-    if len(raw_data) == _PLACEHOLDER.size and raw_data.startswith(_NONCE):
-        return Placeholder(*_PLACEHOLDER.unpack(raw_data)[1:])
+    if raw_data.startswith(_NONCE):
+        number, offset, length = _PLACEHOLDER.unpack_from(raw_data)[1:]
+        return Placeholder(number, offset, length, raw_data[_PLACEHOLDER.size :])
     return None
+
+
+def pointing_to(file: Path, offset: int, length: int) -> bytes:
+    """A placeholder for raw data in any file."""
+    return _PLACEHOLDER.pack(_NONCE, _RAW_DATA, offset, length) + os.fsencode(file.absolute())
 
 
 def fields(stream: BinaryIO, start: int, end: int) -> Iterator[Field]:
@@ -177,7 +189,7 @@ def restore(skeleton: bytes, blob: Extent) -> list[Extent]:
                 if inner := _message_type(message, field):
                     body = pieces(field.payload, field.end, inner)
                 elif held := placeholder(skeleton[field.payload : field.end]):
-                    number, body = held.number, [Extent(blob.source, held.offset, held.length)]
+                    number, body = held.number, [held.extent(blob)]
             if body is None:
                 found.append((number, [Extent(skeleton, field.start, field.end - field.start)]))
             else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import os
+from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
@@ -11,13 +12,20 @@ from onnxdoctor.model import external, text_formats, wire
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.model.tensors import stored_tensors
+from onnxdoctor.model.store import ALIGNMENT
+from onnxdoctor.model.tensors import is_inline, loaded, needed_entries, raw_extent, stored_tensors
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.files import write_atomically
 
+MAX_FILE = 2**31 - 1  # protobuf's limit
+PAGE = 4096
 
-def write(model: Model, target: Path) -> None:
-    """Data files are never changed. They are copied if the model moves to another folder."""
+
+def write(model: Model, target: Path, *, with_data: bool = False) -> None:
+    """Data files are never changed. They are copied if the model moves to another folder.
+
+    With `with_data`, weights that are new go into a data file, however small the model is.
+    """
     source = model.origin.path
     in_place = source is not None and _same_file(source, target)
     if external.in_hub_cache(target):
@@ -27,15 +35,49 @@ def write(model: Model, target: Path) -> None:
     form = model.origin.form if in_place else text_formats.by_suffix(target)
     if in_place and form != text_formats.BINARY and _has_comments(model):
         raise DoctorError(f"rewriting `{target}` would drop its comments; write a copy with -o")
-    copies = _plan_copies(model, target)
+    files = _plan_data(model, target, with_data) or {
+        path: [data] for path, data in _plan_copies(model, target).items()
+    }
     pieces = wire.restore(model.proto.SerializeToString(), model.origin.blob)
     if form != text_formats.BINARY:
         whole = pb.ModelProto.FromString(b"".join(piece.read() for piece in pieces))
         pieces = [Extent.of(text_formats.render_whole(whole, form).encode())]
-    for path, data in copies.items():  # first, so that no model is left without its data
-        write_atomically(path, data.chunks(), make_folders=True)
-    content = (chunk for piece in pieces for chunk in piece.chunks())
-    write_atomically(target, content, read_as=model.origin.version if in_place else None)
+    for path, data in files.items():  # first, so that no model is left without its data
+        write_atomically(path, _joined(data), make_folders=True)
+    write_atomically(target, _joined(pieces), read_as=model.origin.version if in_place else None)
+
+
+def stored_size(model: Model) -> int:
+    """The bytes of the graph and of all its weights, wherever they lie."""
+    pieces = wire.restore(model.proto.SerializeToString(), model.origin.blob)
+    outside = (needed_entries(s.proto) for s in stored_tensors(model) if s.has_external_data)
+    return sum(piece.length for piece in pieces) + sum(outside)
+
+
+def _joined(pieces: Iterable[Extent]) -> Iterator[bytes]:
+    return (chunk for piece in pieces for chunk in piece.chunks())
+
+
+def _plan_data(model: Model, target: Path, is_wanted: bool) -> dict[Path, list[Extent]]:
+    """A data file of its own, for new weights in a model that has or needs external data."""
+    stored = [entry.proto for entry in stored_tensors(model)]
+    new = (held.file for tensor in stored if (held := wire.placeholder(tensor.raw_data)))
+    if not any(new) or not (is_wanted or stored_size(model) > MAX_FILE):
+        return {}
+    names = (f"{target.name}{f'.{number}' * bool(number)}.data" for number in count())
+    name = next(name for name in names if not os.path.lexists(target.parent / name))
+    pieces, end = [], 0
+    for tensor in stored:
+        if is_inline(tensor) or (extent := raw_extent(tensor, model)) is None:
+            continue
+        if external.is_operand(tensor) or extent.length < wire.LARGE:
+            tensor.CopyFrom(loaded(tensor, model))
+            continue
+        gap = -end % (PAGE if extent.length > PAGE * 16 else ALIGNMENT)
+        pieces += [Extent.of(bytes(gap)), extent]
+        external.point(tensor, name, end + gap, extent.length)
+        end += gap + extent.length
+    return {target.parent / name: pieces}
 
 
 def _same_file(a: Path, b: Path) -> bool:

@@ -17,7 +17,8 @@ Every rule is on by default; see [configuration](../configuration.md) to choose 
 
 
 def page(rule: Rule) -> str:
-    fix = {None: "no fix", "safe": "safe fix", "unsafe": "unsafe fix"}[rule.fix_kind]
+    fix = f"{rule.fix_kind} fix" if rule.fix_kind else "no fix"
+    fix = "cured by `repair`" if callable(rule.cure) else fix
     return f"# {rule.name}\n\n{rule.severity} · family `{rule.family}` · {fix}\n\n{rule.page}\n"
 
 
@@ -26,9 +27,8 @@ def index(rules: Iterable[Rule]) -> Iterator[str]:
     for family, members in groupby(rules, key=lambda rule: rule.family):
         yield f"\n## {family}\n\n| Rule | Severity | Fix | Finds |\n|---|---|---|---|\n"
         for e in members:
-            yield (
-                f"| [{e.name}]({e.name}.md) | {e.severity} | {e.fix_kind or ''} | {e.summary} |\n"
-            )
+            fix = e.fix_kind or "repair" * callable(e.cure)
+            yield f"| [{e.name}]({e.name}.md) | {e.severity} | {fix} | {e.summary} |\n"
 
 
 def markdown(rules: Sequence[Rule], view: View) -> Iterator[str]:

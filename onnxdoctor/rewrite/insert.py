@@ -16,14 +16,33 @@ def claim_name(wanted: str, taken: set[str]) -> str:
 
 
 def make_node(op_type: str, inputs: Sequence[str], output: str, **settings: Any) -> pb.NodeProto:
-    """Its attributes are integers or tensors."""
     node = pb.NodeProto(op_type=op_type, input=inputs, output=[output])
     for name, value in settings.items():
-        if isinstance(value, int):
-            node.attribute.add(name=name, type=pb.AttributeProto.INT, i=value)
-        else:
-            node.attribute.add(name=name, type=pb.AttributeProto.TENSOR, t=value)
+        set_attribute(node, name, value)
     return node
+
+
+def set_attribute(node: pb.NodeProto, name: str, value: Any) -> None:
+    """A sequence has floats if any of its items is one, and else integers."""
+    kinds = pb.AttributeProto
+    attribute = next((a for a in node.attribute if a.name == name), None) or node.attribute.add()
+    match value:
+        case int():
+            content = kinds(type=kinds.INT, i=value)
+        case float():
+            content = kinds(type=kinds.FLOAT, f=value)
+        case str():
+            content = kinds(type=kinds.STRING, s=value.encode())
+        case pb.TensorProto():
+            content = kinds(type=kinds.TENSOR, t=value)
+        case pb.GraphProto():
+            content = kinds(type=kinds.GRAPH, g=value)
+        case _ if any(isinstance(item, float) for item in value):
+            content = kinds(type=kinds.FLOATS, floats=value)
+        case _:
+            content = kinds(type=kinds.INTS, ints=value)
+    attribute.CopyFrom(content)
+    attribute.name = name
 
 
 def insert_before(node: Node, new: Iterable[pb.NodeProto]) -> None:

@@ -13,8 +13,6 @@ from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.messages import Portable
 from onnxdoctor.support.text import is_encodable
 
-_OPERANDS = (pb.TensorProto.INT32, pb.TensorProto.INT64)  # whose vectors shape inference reads
-
 
 def portable(proto: pb.ModelProto, model: Model) -> Portable:
     """`proto` is changed. Its tensors come from `model`. Raises ExternalDataError."""
@@ -34,11 +32,7 @@ def portable(proto: pb.ModelProto, model: Model) -> Portable:
     folder = os.path.commonpath([file.parent for file in files.values()]) if files else None
     locations = {source: os.path.relpath(file, folder) for source, file in files.items()}
     for tensor, (source, offset, length) in mapped:
-        tensor.ClearField("raw_data")
-        tensor.ClearField("external_data")
-        tensor.data_location = pb.TensorProto.EXTERNAL
-        for key, value in (("location", locations[source]), ("offset", offset), ("length", length)):
-            tensor.external_data.add(key=key, value=str(value))
+        external.point(tensor, locations[source], offset, length)
     return Portable(proto.SerializeToString(), folder)
 
 
@@ -53,13 +47,13 @@ def _extent(tensor: pb.TensorProto, model: Model) -> Extent | None:
 
 
 def _is_weight(tensor: pb.TensorProto, extent: Extent) -> bool:
-    """A runtime's shape inference reads no external data, so what it may need stays inside."""
-    is_operand = tensor.data_type in _OPERANDS and len(tensor.dims) <= 1
     is_whole = tensor.data_type in dtypes.BY_CODE and extent.length == tensors.needed_entries(
         tensor
     )
     is_nameable = isinstance(extent.source, Path) and is_encodable(extent.source.resolve().name)
-    return extent.length >= wire.LARGE and is_whole and is_nameable and not is_operand
+    return (
+        extent.length >= wire.LARGE and is_whole and is_nameable and not external.is_operand(tensor)
+    )
 
 
 def stored_path(model: Model) -> str | None:

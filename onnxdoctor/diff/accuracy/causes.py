@@ -6,7 +6,7 @@ import numpy as np
 
 from onnxdoctor.diff.accuracy.sensitivity import Suspect
 from onnxdoctor.diff.running.measuring import fetch
-from onnxdoctor.inference.quantised import finds_its_scale
+from onnxdoctor.inference.quantised import FEW_LEVELS, finds_its_scale
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
@@ -15,7 +15,6 @@ from onnxdoctor.runtime.rules.runtime.quantization_loss import QUANTIZATION_LOSS
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.support.wording import percent
 
-FEW_LEVELS = 4  # what is left to a part or to a channel
 CLIPPED = 0.1  # of a tensor's length
 
 Cause = tuple[str, str]  # and its remedy

@@ -21,6 +21,9 @@ g (float[batch,4,4] x) => (float[1,16] y) <int64[2] target = {1, 16}> {
 
 Export again with the size read from a tensor's shape (`x.shape[0]`), not from a Python number
 (`len(x)`, `int(...)`). If it really is fixed, declare the number.
+
+`repair` reads the size from the input, where inference then proves that every size fits. It extends
+a stored tensor only if that repeats along the axis, counts along it, or is a triangular mask.
 """
 
 from collections.abc import Iterator
@@ -33,14 +36,14 @@ from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
-from onnxdoctor.inference.blame import Holder, holder_before, holder_of, swallowed
+from onnxdoctor.inference.blame import Baked, Holder, holder_before, holder_of, swallowed
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.faults import evidence
 from onnxdoctor.inference.narrowness import narrow_sizes
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Node
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import NOTHING, upper
@@ -64,13 +67,12 @@ def check(subject: Subject) -> Iterator[Finding]:
             analysis,
             f"{names}, but this {(holder.node if holder else node).op_type} "
             f"works only where {allowed}",
-            node,
-            holder,
+            Baked(frozenset(sizes), node, holder),
         )
     for sizes, message, holder in chain(_swallowed(subject), _lost(subject), _indexed(subject)):
         if not blamed & sizes:
             blamed |= sizes
-            yield _finding(analysis, message, holder.node, holder)
+            yield _finding(analysis, message, Baked(frozenset(sizes), holder.node, holder))
 
 
 def _swallowed(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
@@ -148,7 +150,8 @@ def _indexed(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
             yield {name}, message, holder
 
 
-def _finding(analysis: Analysis, message: str, failing: Node, holder: Holder | None) -> Finding:
+def _finding(analysis: Analysis, message: str, baked: Baked) -> Finding:
+    _, failing, holder = baked
     node = holder.node if holder else failing
     notes = (
         [Related(f"the number is in {holder.what}", node.location(holder.constant.name))]
@@ -159,8 +162,15 @@ def _finding(analysis: Analysis, message: str, failing: Node, holder: Holder | N
         notes.append(Related(f"at any other size, {failing.label} fails", failing.location()))
     rows = evidence(schemas.of(node), analysis.visit(node).operands, NOTHING)
     return Finding(
-        BAKED_IN_SIZE, message, f"{CURE}; or declare it as a number", node, None, tuple(notes), rows
+        BAKED_IN_SIZE,
+        message,
+        f"{CURE}; or declare it as a number",
+        node,
+        None,
+        tuple(notes),
+        rows,
+        baked,
     )
 
 
-BAKED_IN_SIZE = Rule(__name__, WARNING, check=check)
+BAKED_IN_SIZE = Rule(__name__, WARNING, check=check, cure=cure_in("sizes"))

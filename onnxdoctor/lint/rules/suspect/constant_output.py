@@ -42,4 +42,6 @@ def check(subject: Subject) -> Iterator[Finding]:
             yield Finding(CONSTANT_OUTPUT, message, cure, main.producers.get(name, main), name)
 
 
-CONSTANT_OUTPUT = Rule(__name__, WARNING, check=check)
+CONSTANT_OUTPUT = Rule(
+    __name__, WARNING, check=check, cure="the trace kept the result, and lost how it was computed"
+)

@@ -18,6 +18,7 @@ g (float[200] scores) => (float[?] best, int64[?] which) <float floor = {0.3}, i
 ## How to mend it
 
 Clamp `k` with Min to the count, name the axes of a Squeeze, and guard the rest with an If.
+`repair` does the first two.
 """
 
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
 from onnxdoctor.inference.registry import traits_of
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Finding
@@ -111,4 +113,4 @@ def _is_thresholded(counter: Visit) -> bool:
     return counter.node.op_type == "NonMaxSuppression"
 
 
-FRAGILE_COUNT = Rule(__name__, WARNING, check=check)
+FRAGILE_COUNT = Rule(__name__, WARNING, check=check, cure=cure_in("counts"))

@@ -69,4 +69,6 @@ def _in_doubt(subject: Subject) -> list[str]:
     return [name for name in names if name not in live]
 
 
-INEFFECTIVE_INPUT = Rule(__name__, WARNING, check=check)
+INEFFECTIVE_INPUT = Rule(
+    __name__, WARNING, check=check, cure="the trace lost what the source does with this input"
+)

@@ -16,7 +16,8 @@ g (float[1,1,2,2] x) => (float[1,1,4,4] y) <float[4] scales = {1, 1, 2, 2}> {
 
 ## How to mend it
 
-Export at opset 13 or later. Converting the model keeps the old behaviour.
+Export at opset 13 or later. Converting the model keeps the old behaviour. `repair` tries the newer
+meanings, if `--expect` or `--reference` can tell which is right.
 """
 
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from collections.abc import Iterator
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.describe import show_all
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding, as_one
 
@@ -62,4 +64,4 @@ def check(subject: Subject) -> Iterator[Finding]:
     yield from as_one([*flattened.values()])
 
 
-OLD_SEMANTICS = Rule(__name__, WARNING, check=check)
+OLD_SEMANTICS = Rule(__name__, WARNING, check=check, cure=cure_in("semantics"))

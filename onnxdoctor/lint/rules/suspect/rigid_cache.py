@@ -17,7 +17,7 @@ g (float[1,2,4,8] past_key, float[1,2,n,8] new) => (float[1,2,total,8] present_k
 ## How to mend it
 
 Declare the cache's length as a dynamic axis, and read it from the tensor's shape, not with
-`int(...)`.
+`int(...)`. `repair` does both.
 """
 
 from collections.abc import Iterator
@@ -28,6 +28,7 @@ from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Finding, as_one
@@ -102,7 +103,14 @@ def _unmoved_positions(subject: Subject) -> Iterator[Finding]:
             message = f"the positions always start at {first}, whatever the length of the cache"
             note = Related(f"{visit.node.label} reads `{table.name}` there", visit.node.location())
             cure = "add the cache's length, read from its shape: int(...) makes a constant of it"
-            yield Finding(RIGID_CACHE, message, cure, next(adders, visit.node), notes=(note,))
+            yield Finding(
+                RIGID_CACHE,
+                message,
+                cure,
+                next(adders, visit.node),
+                notes=(note,),
+                detail=visit.node,
+            )
 
 
-RIGID_CACHE = Rule(__name__, WARNING, check=check)
+RIGID_CACHE = Rule(__name__, WARNING, check=check, cure=cure_in("caches"))

@@ -19,6 +19,9 @@ g (float[batch,4] x) => (float[batch,4] y) <float rate = {0.5}, bool training = 
 Call `model.eval()` before the export, and pass `training=self.training` to `F.dropout`, whose
 default is true. If the randomness is meant, as for Monte Carlo dropout, ignore this rule, and
 switch off onnxruntime's pass EliminateDropout.
+
+`repair` switches Dropout off, replaces another random mask by its mean, and has BatchNormalization
+use its running statistics, unless those are gone.
 """
 
 from collections.abc import Iterator
@@ -27,6 +30,7 @@ from itertools import islice
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.registry import traits_of
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding, as_one
 from onnxdoctor.model.graph import Node
@@ -36,16 +40,20 @@ _MAX_STEPS = 8  # from a random node to the product with its mask
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    model = subject.model
-    if model.proto.training_info or not any(map(_may_train, model.operators)):
-        return
     found: dict[str, dict[Node, Finding]] = {}
-    for visit in subject.analysis.visits():
-        if visit.scope.runs and (message := _trains(visit)):
-            finding = Finding(TRAINING_MODE, message, _CURE, visit.node)
-            found.setdefault(visit.node.op_type, {})[visit.node] = finding
+    for visit, message in in_training(subject):
+        finding = Finding(TRAINING_MODE, message, _CURE, visit.node)
+        found.setdefault(visit.node.op_type, {})[visit.node] = finding
     for alike in found.values():
         yield from as_one([*alike.values()])
+
+
+def in_training(subject: Subject) -> Iterator[tuple[Visit, str]]:
+    model = subject.model
+    if not model.proto.training_info and any(map(_may_train, model.operators)):
+        for visit in subject.analysis.visits():
+            if visit.scope.runs and (message := _trains(visit)):
+                yield visit, message
 
 
 def _may_train(node: Node) -> bool:
@@ -93,4 +101,4 @@ def _masks(visit: Visit) -> bool:
     return False
 
 
-TRAINING_MODE = Rule(__name__, WARNING, check=check)
+TRAINING_MODE = Rule(__name__, WARNING, check=check, cure=cure_in("training"))

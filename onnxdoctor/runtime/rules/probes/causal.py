@@ -57,4 +57,9 @@ def probe(bench: Bench) -> Finding | str:
     return "a later token changes nothing before it"
 
 
-CAUSAL = Rule(__name__, WARNING, probe=probe)
+CAUSAL = Rule(
+    __name__,
+    WARNING,
+    probe=probe,
+    cure="the mask is not in the trace, and nothing says which one the source has",
+)

@@ -138,4 +138,6 @@ def _erases(visit: Visit) -> bool:
     return traits.multiplies and is_real and sum(value.from_data for value in operands) == 1
 
 
-EFFECT = Rule(__name__, WARNING, probe=probe)
+EFFECT = Rule(
+    __name__, WARNING, probe=probe, cure="the trace lost what the source does with this input"
+)

@@ -153,4 +153,6 @@ def _attempt(
     return _Try(invariant, breaches, {n for n in outputs if not track.axes(n, results[0][n])})
 
 
-PADDING = Rule(__name__, WARNING, probe=probe)
+PADDING = Rule(
+    __name__, WARNING, probe=probe, cure="nothing says how the source applies the mask here"
+)

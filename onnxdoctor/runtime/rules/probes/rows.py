@@ -16,7 +16,8 @@ g (float[batch,4] x) => (float[batch,4] y) {
 ## How to mend it
 
 Look at the node for an axis of 0, a size from the example, or a layer that expects time first. If
-the axis is no batch, say so with `roles.batch` in the configuration.
+the axis is no batch, say so with `roles.batch` in the configuration. `repair` cures a
+Reshape that has the example's batch.
 """
 
 from dataclasses import replace
@@ -28,6 +29,7 @@ from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.dataflow import downstream
 from onnxdoctor.inference.registry import traits_of
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
 from onnxdoctor.model.findings import Finding
@@ -103,4 +105,4 @@ def _pairs_rows(visit: Visit, batch: frozenset[str]) -> bool:
     )
 
 
-ROWS = Rule(__name__, WARNING, probe=probe)
+ROWS = Rule(__name__, WARNING, probe=probe, cure=cure_in("sizes"))

@@ -19,7 +19,7 @@ Export with the size read from a tensor's shape, and give a Squeeze its axes. If
 meant, pin one with `--dim`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -27,7 +27,9 @@ from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import holder_before
+from onnxdoctor.lint.cures import Cure, cure_in
 from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.inputs.choose import Inputs
@@ -133,4 +135,9 @@ def _failure(
     )
 
 
-SIZES = Rule(__name__, WARNING, probe=probe)
+def cure(subject: Subject, finding: Finding) -> Iterable[Cure]:
+    is_squeeze = isinstance(finding.at, Node) and finding.at.op_type == "Squeeze"
+    return cure_in("counts" if is_squeeze else "sizes")(subject, finding)
+
+
+SIZES = Rule(__name__, WARNING, probe=probe, cure=cure)

@@ -1,0 +1,52 @@
+"""What is known of the example that a model was traced with, from the numbers that it left."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from onnxdoctor.inference.axes import names_in, plain_symbol
+from onnxdoctor.model.graph import Node
+from onnxdoctor.rewrite.build import Axes
+from onnxdoctor.rewrite.draft import Draft
+from onnxdoctor.symbolic import Dim, evaluate
+
+MAX_SIZE = 8192  # that is tried, to solve a formula
+
+
+class Edit(NamedTuple):
+    node: Node
+    traced: Mapping[Dim, int]  # each formula that it puts in, and the number that was there
+    apply: Callable[[Draft, Axes], None]
+
+
+@dataclass(frozen=True)
+class Example:
+    numbers: Mapping[Dim, int] = field(default_factory=dict)
+
+    def adding(self, more: Mapping[Dim, int]) -> Example | None:
+        """None if no example can have had all of these."""
+        if any(self.numbers.get(dim, number) != number for dim, number in more.items()):
+            return None
+        both = Example({**self.numbers, **more})
+        single = {
+            name for dim in both.numbers if len(names := names_in([dim])) == 1 for name in names
+        }
+        return both if both.sizes.keys() >= single and both._fits(both.sizes) else None
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Sizes at which every formula gives its number, as far as they follow one at a time."""
+        found = {s.name: n for dim, n in self.numbers.items() if (s := plain_symbol(dim))}
+        for dim in self.numbers:
+            if len(unknown := names_in([dim]) - found.keys()) == 1:
+                (name,) = unknown
+                tried = (found | {name: size} for size in range(1, MAX_SIZE))
+                found = next(filter(self._fits, tried), found)
+        return found
+
+    def _fits(self, sizes: Mapping[str, int]) -> bool:
+        known = (dim for dim in self.numbers if names_in([dim]) <= sizes.keys())
+        return all(evaluate(dim, sizes) == self.numbers[dim] for dim in known)

@@ -1,0 +1,114 @@
+"""Finds the operand that gives a tensor the example's size: a shape, a limit, or the tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby, islice
+
+from onnxdoctor.inference.analysis import Visit
+from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.blame import Baked
+from onnxdoctor.inference.facts import Fact, Tensor
+from onnxdoctor.inference.values import Value
+from onnxdoctor.lint.cures import tables
+from onnxdoctor.lint.cures.example import Edit, Example
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.graph import Node
+from onnxdoctor.rewrite.build import Axes
+from onnxdoctor.rewrite.draft import Draft
+from onnxdoctor.symbolic import Dim
+
+MAX_SEARCHED = 48  # operands
+# For each operator, the operand that sizes its result.
+_SIZING = {
+    "Expand": 1,
+    "ConstantOfShape": 0,
+    "Tile": 1,
+    "Range": 1,
+    "Slice": 2,
+    "Resize": 3,
+    "Reshape": 1,
+}
+
+
+def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
+    analysis = subject.analysis.proven
+    visits = [analysis.visit(n) for n in (baked.failing, *(baked.holder or ())[:1])]
+    met = (dim for visit in visits for value in visit.operands for dim in shape_in(value))
+    plain = (axis.symbol.dim for axis in subject.roles.axes)
+    formulas = [dim for dim in dict.fromkeys([*met, *plain]) if names_in([dim]) & baked.sizes]
+    yield from _last_position(visits[-1], example)
+    for node, at, value in _fixed_operands(visits):
+        if node.graph.root.is_function:  # it cannot see the model's inputs
+            continue
+        is_sizing = _SIZING.get(node.op_type) == at and not node.domain
+        elements = getattr(value.fact, "elements", None) or ()
+        data = analysis.visit(node).operands[0]
+        if is_sizing and not (node.op_type == "Reshape" and data and data.from_data):
+            for places, number in _alike(elements):
+                for dim in formulas:
+                    changes = dict.fromkeys(places, dim)
+                    put = partial(put_elements, node, at, elements, changes, fact=value.fact)
+                    yield Edit(node, {dim: number}, put)
+        elif not is_sizing:
+            yield from tables.edits(node, at, value, formulas)
+
+
+def _fixed_operands(visits: Sequence[Visit]) -> list[tuple[Node, int, Value]]:
+    """Those that depend on no data, back to where they are stored. The earliest come first."""
+    waiting = [(v.node, at, value) for v in visits for at, value in enumerate(v.operands)]
+    found = {}
+    for node, at, value in islice(waiting, MAX_SEARCHED):
+        if value and not value.from_data and (node, at) not in found:
+            found[node, at] = node, at, value
+            if isinstance(value.maker, Node) and value.maker.op_type != "Shape":
+                waiting += ((value.maker, n, source) for n, source in enumerate(value.sources))
+    return sorted(found.values(), key=lambda use: _SIZING.get(use[0].op_type) != use[1])
+
+
+def _alike(elements: Sequence[object]) -> Iterator[tuple[list[int], int]]:
+    """Each number at all its places, and then at each alone."""
+    for number in dict.fromkeys(e for e in elements if isinstance(e, int) and 0 < e < 2**31 - 1):
+        places = [at for at, element in enumerate(elements) if element == number]
+        yield places, number
+        yield from (([at], number) for at in places if len(places) > 1)
+
+
+def _last_position(visit: Visit, example: Example) -> Iterator[Edit]:
+    """Only where another number has shown the example's length, and no loop was unrolled."""
+    node = visit.node
+    if node.op_type != "Gather" or len(node.inputs) != 2 or not (index := visit.operands[1]):
+        return
+    length = example.numbers.get(shape_in(visit.operands[0])[node.setting("axis", 0)], 0)
+    others = [n for n, _ in node.graph.readers.get(node.inputs[0], ()) if n.op_type == "Gather"]
+    if getattr(index.fact, "elements", None) == (length - 1,) and len(others) < length - 1:
+        yield Edit(node, {}, partial(put_elements, node, 1, [length - 1], {0: -1}, fact=index.fact))
+
+
+def put_elements(
+    node: Node,
+    position: int,
+    elements: Sequence[object],
+    changes: Mapping[int, Dim],
+    draft: Draft,
+    axes: Axes,
+    fact: Fact | None = None,
+) -> None:
+    """Give a node other sizes. `fact` is that of the old ones, which may be no int64 vector."""
+    new, pieces = draft.before(node), []
+    wanted = [changes.get(at, element) for at, element in enumerate(elements)]
+    for is_number, run in groupby(enumerate(wanted), key=lambda pair: isinstance(pair[1], int)):
+        places, items = zip(*run, strict=True)
+        if is_number:
+            pieces.append(new.ints(*items))
+        else:
+            old = node.inputs[position]
+            pieces += (
+                new.size(changes[at], axes) if at in changes else new.take(old, at) for at in places
+            )
+    vector = new.join(pieces)
+    if isinstance(fact, Tensor):
+        vector = new.reshape(vector) if fact.shape == () else vector
+        vector = vector if fact.dtype == "int64" else new.cast(vector, str(fact.dtype))
+    draft.node(node).input[position] = vector

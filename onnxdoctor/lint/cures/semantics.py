@@ -1,0 +1,33 @@
+"""Gives the operators of an old opset the meanings that their source may have had."""
+
+from collections.abc import Iterator
+
+from onnxdoctor.lint.cures import Cure, IncurableError
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Node
+from onnxdoctor.rewrite.insert import set_attribute
+from onnxdoctor.rewrite.opsets import converted
+
+MODERN = 13  # the opset
+_SAMPLINGS = ("half_pixel", "pytorch_half_pixel", "align_corners")
+
+
+def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
+    assert isinstance(finding.at, Node)
+    if (modern := converted(subject.model, MODERN)) is None:
+        raise IncurableError(f"onnx cannot convert the model to opset {MODERN}")
+    if finding.at.op_type not in ("Resize", "Upsample"):
+        raise IncurableError("nothing says which of those axes the source meant")
+    nodes = [node for node in subject.model.nodes if node.op_type == finding.at.op_type]
+    for sampling in _SAMPLINGS:
+        model = modern.copy()
+        for node in (node for node in model.nodes if node.op_type == "Resize"):
+            is_linear = node.setting("mode") in ("linear", "bilinear")
+            mode = sampling if is_linear else "asymmetric"
+            set_attribute(node.proto, "coordinate_transformation_mode", mode)
+            set_attribute(
+                node.proto, *(("mode", "linear") if is_linear else ("nearest_mode", "floor"))
+            )
+        change = f"converted to opset {MODERN}, with linear Resize sampling as `{sampling}`"
+        yield Cure(model.reindexed(), change, nodes, is_guess=True)

@@ -1,0 +1,183 @@
+"""Reads from the inputs a size that was traced as a number.
+
+Each edit puts a formula in the place of a number, so it says what the example's sizes were, and
+changes nothing there. Inference judges it, and then shows the next number, until none is left.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.axes import names_in, scalar_in, shape_in
+from onnxdoctor.inference.blame import Baked, swallowed
+from onnxdoctor.lint.cures import Cure, IncurableError, numbers, reshapes
+from onnxdoctor.lint.cures.declarations import loosened
+from onnxdoctor.lint.cures.example import Example
+from onnxdoctor.lint.rules.shapes import baked_in_size
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.rewrite.draft import Draft
+from onnxdoctor.support.wording import plural, quoted
+
+MAX_REJECTED = 200  # edits, in one search
+
+
+class _State(NamedTuple):
+    subject: Subject
+    example: Example
+    left: list[Baked]
+    edited: tuple[Node, ...] = ()
+
+
+def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
+    """Also for a probe that fails at a node which holds such a number."""
+    baked = finding.detail
+    if not isinstance(baked, Baked):
+        if not isinstance(node := finding.at, Node) or node.op_type != "Reshape":
+            raise IncurableError("the graph does not show what the source meant here")
+        sizes = names_in(shape_in(subject.analysis.visit(node).operands[0]))
+        baked = Baked(frozenset(sizes & subject.roles.batch or sizes), node, None)
+    yield from unbaked(subject, baked.sizes, Example(), baked)
+
+
+def unbaked(
+    subject: Subject, sizes: frozenset[str], example: Example, first: Baked | None = None
+) -> Iterator[Cure]:
+    search = _Search(sizes, subject)
+    start = search.state(subject.model, example)
+    for end in search.ends(start._replace(left=[first]) if first else start):
+        traced = end.example.sizes
+        places = plural(len(end.edited), "place")
+        change = (
+            f"read {quoted(sorted(traced or sizes))} from the inputs, in {places} that had a number"
+        )
+        notes = [*_alike(end.subject, traced)]
+        yield Cure(loosened(end.subject.model), change, end.edited, traced, notes=notes)
+    raise IncurableError(search.reason)
+
+
+@dataclass
+class _Search:
+    sizes: frozenset[str]
+    original: Subject
+    rejected: int = 0
+    reason: str = ""  # why the way that got furthest ended
+    _furthest: int = -1
+
+    def state(self, model: Model, example: Example, edited: tuple[Node, ...] = ()) -> _State:
+        subject = Subject(analyse(model, trust_declared=False), self.original.settings)
+        sizes = self.sizes | example.sizes.keys()
+        found: list[Baked] = [finding.detail for finding in baked_in_size.check(subject)]
+        left = chain((b for b in found if b.sizes & sizes), _folding(subject, example.sizes))
+        return _State(subject, example, [*left], edited)
+
+    def ends(self, start: _State) -> Iterator[_State]:
+        """Depth first, and without recursion, since every layer may hold several numbers."""
+        stack = [iter([start])]
+        while stack and self.rejected < MAX_REJECTED:
+            if (state := next(stack[-1], None)) is None:
+                stack.pop()
+            elif state.left:
+                stack.append(self._after(state))
+            elif not _ties(state):
+                yield state
+
+    def _after(self, state: _State) -> Iterator[_State]:
+        baked, subject = state.left[0], state.subject
+        for edit in chain(
+            *(kind.edits(subject, baked, state.example) for kind in (reshapes, numbers))
+        ):
+            if (example := state.example.adding(edit.traced)) is None:
+                continue
+            draft = Draft(subject.model)
+            try:
+                edit.apply(
+                    draft,
+                    {a.symbol.name: (a.input, a.position) for a in reversed(subject.roles.axes)},
+                )
+            except KeyError:  # a size that no input has
+                continue
+            after = self.state(draft.done(), example, (*state.edited, edit.node))
+            if _is_progress(state, after):
+                yield after
+            self.rejected += 1
+            if self.rejected >= MAX_REJECTED:
+                break
+        if len(state.edited) > self._furthest:
+            self._furthest, self.reason = len(state.edited), _why_not(baked)
+
+
+def _is_progress(before: _State, after: _State) -> bool:
+    def errors(state: _State) -> int:
+        return sum(f.rule.severity is Severity.ERROR for f in state.subject.analysis.findings)
+
+    traced = after.example.sizes
+    needs = (need.condition for need in after.subject.analysis.needs)
+    return (
+        errors(after) <= errors(before)
+        and all(c.holds(traced) for c in needs if {s.name for s in c.symbols} <= traced.keys())
+        and _place(before.left[0]) not in map(_place, after.left)
+    )
+
+
+def _place(baked: Baked) -> tuple[object, ...]:
+    holder = baked.holder and (baked.holder.node.first_output, baked.holder.what)
+    return baked.sizes, baked.failing.first_output, holder
+
+
+def _folding(subject: Subject, traced: Mapping[str, int]) -> Iterator[Baked]:
+    """Once the example's size is known, a Reshape that has it beside a -1 is known to be wrong."""
+    for visit in subject.analysis.proven.visits() if traced else ():
+        if visit.node.op_type == "Reshape" and len(visit.operands) == 2:
+            data, target = visit.operands
+            found = swallowed(data, target, shape_in(visit.results[0]))
+            if found and found in traced.items():
+                yield Baked(frozenset(found[:1]), visit.node, None)
+
+
+def _ties(state: _State) -> bool:
+    """Whether two sizes that the example had alike must now be equal, since they were mixed up."""
+    traced = state.example.sizes
+    for condition, _ in state.subject.analysis.needs:
+        names = sorted(symbol.name for symbol in condition.symbols)
+        if len(names) == 2 and traced.keys() >= {*names} and any(e for _, e in condition.options):
+            others = (traced | {name: 2 * traced[name]} for name in names)
+            if not any(map(condition.holds, others)):
+                return True
+    return False
+
+
+def _alike(subject: Subject, traced: Mapping[str, int]) -> Iterator[str]:
+    """A divisor from the example's size makes no shape wrong, so nothing proves it."""
+    for visit in subject.analysis.visits():
+        if visit.node.op_type == "Div" and len(visit.operands) == 2:
+            data, divisor = visit.operands
+            names = [name for name, size in traced.items() if 2 < size == scalar_in(divisor)]
+            if names and data and data.from_data:
+                yield (
+                    f"{visit.node.label} divides by {traced[names[0]]}, "
+                    f"which `{names[0]}` was too; "
+                    "nothing shows that it is that size, so it stays"
+                )
+                return
+
+
+def _why_not(baked: Baked) -> str:
+    holder, sizes = baked.holder, quoted(sorted(baked.sizes))
+    if holder is None:
+        return f"no number at {baked.failing.label} can be shown to be {sizes}"
+    if holder.node.op_type == "Gather" and holder.what.startswith("the index"):
+        return (
+            f"nothing shows that {holder.what} was the last position, or what a loop that was "
+            "unrolled would do for another length"
+        )
+    if holder.what.startswith(("`", "the table")) and not holder.constant.from_data:
+        return (
+            f"{holder.what} holds values for the example's {sizes} only, and nothing says what "
+            "they would be for another"
+        )
+    return f"no formula of {sizes} in {holder.what} of {holder.node.label} makes every size fit"

@@ -27,6 +27,7 @@ from onnxdoctor.report.view import View
 )
 @click.option("--unknown", is_flag=True, help="List the values whose shape is not exact.")
 @click.option("--why", metavar="VALUE", multiple=True, help="Show how a value came by its type.")
+@click.option("--cost", is_flag=True, help="Count parameters, multiply-accumulates and memory.")
 @click.option("-o", "--output", type=WRITTEN_MODEL, help="Save the model here, with its types.")
 @options.ignore_declared
 @options.configuration
@@ -42,6 +43,7 @@ def command(
     patterns: tuple[str, ...],
     unknown: bool,
     why: tuple[str, ...],
+    cost: bool,
     output: Path | None,
     **shared: Any,
 ) -> None:
@@ -54,5 +56,5 @@ def command(
     if output:
         job.require_one_model("-o")
     view = View("infer", everything=everything, patterns=patterns, unknown_only=unknown)
-    work = partial(infer, explain=why, output=output)
+    work = partial(infer, explain=why, output=output, cost=cost)
     ctx.exit(job.run(view, work, kind=InferResult))

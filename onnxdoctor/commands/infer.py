@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
+from onnxdoctor.core.cost import ModelCost
 from onnxdoctor.core.inferred import Constraint, InferResult
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.core.valuetypes import ValueType
@@ -16,6 +17,7 @@ from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.facts import bare, dims_in
 from onnxdoctor.inference.values import Value
 from onnxdoctor.lint import engine
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.reader import Source
 from onnxdoctor.support.errors import DoctorError
@@ -24,13 +26,26 @@ from onnxdoctor.symbolic import Dim, SizeKind, render, symbols_of
 
 
 def infer(
-    source: Source, settings: Settings, explain: Sequence[str] = (), output: Path | None = None
+    source: Source,
+    settings: Settings,
+    explain: Sequence[str] = (),
+    output: Path | None = None,
+    *,
+    cost: bool = False,
 ) -> InferResult:
-    return examine(source, settings, InferResult, partial(_infer, settings, explain, output))
+    return examine(
+        source, settings, InferResult, partial(_infer, settings, explain, output, cost=cost)
+    )
 
 
 def _infer(
-    settings: Settings, explain: Sequence[str], output: Path | None, model: Model, path: str
+    settings: Settings,
+    explain: Sequence[str],
+    output: Path | None,
+    model: Model,
+    path: str,
+    *,
+    cost: bool,
 ) -> InferResult:
     subject = subject_of(model, settings)
     analysis = subject.analysis
@@ -62,10 +77,17 @@ def _infer(
         defaults=tuple(analysis.defaults),
         declared=tuple(name for name, v in values.items() if v in analysis.declared),
         explanations=tuple(why.explain(analysis, _find(analysis, name)) for name in explain),
+        cost=_cost(subject) if cost else None,
     )
     if output is not None:
         _save(analysis, output)
     return result
+
+
+def _cost(subject: Subject) -> ModelCost:
+    from onnxdoctor.inference.cost.total import cost_of
+
+    return cost_of(subject.analysis, subject.roles)
 
 
 def _find(analysis: Analysis, name: str) -> Value:

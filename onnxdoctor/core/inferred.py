@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from onnxdoctor.core.cost import ModelCost
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.valuetypes import Size, ValueType, type_json
@@ -56,11 +57,13 @@ class InferResult(ModelResult):
     defaults: tuple[str, ...] = ()  # the inputs whose default was used
     declared: tuple[str, ...] = ()  # the values whose declared type was used
     explanations: tuple[Explanation, ...] = ()
+    cost: ModelCost | None = None  # if it was asked for
 
     def to_json(self) -> dict[str, Any]:
         def types(values: dict[str, ValueType | None]) -> dict[str, Any]:
             return {name: type_json(described) for name, described in values.items()}
 
+        cost = {"cost": self.cost.to_json()} if self.cost else {}
         return super().to_json() | {
             "values": types(self.values),
             "subgraphs": {path: types(values) for path, values in self.subgraphs.items()},
@@ -74,4 +77,5 @@ class InferResult(ModelResult):
                 }
                 for why in self.explanations
             },
+            **cost,
         }

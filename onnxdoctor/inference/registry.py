@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from importlib import import_module
 from typing import Any, TypeVar
 
+from onnxdoctor.inference.sized import Macs, Packed
 from onnxdoctor.inference.traits import NONE, Traits
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Node
@@ -37,6 +38,8 @@ class Operator:
     outputs: int = 1
     types: Mapping[str, Iterable[str]] = field(default_factory=dict)
     traits: Traits = NONE
+    macs: Macs | None = None
+    packed: Packed | None = None
 
     @property
     def is_builtin(self) -> bool:
@@ -125,18 +128,21 @@ def op(
     types: Mapping[str, Iterable[str]] | None = None,
     thorough: bool = False,
     traits: Traits = NONE,
+    macs: Macs | None = None,
+    packed: Packed | None = None,
 ) -> Callable[[Function], Function]:
     """Register a shape function for `names`, from opset `since` until a later one takes over.
 
     It receives the `Call`, then one fact per input (None where absent), and the attributes that it
     names as keyword-only parameters. An attribute that has the name of an input arrives there, as
     a constant. `outputs` and `types` matter only for an operator that has no schema elsewhere.
+    `macs` counts its multiply-accumulates, and `packed` the weights that it keeps several a byte.
     """
     if not names or not all(isinstance(name, str) for name in names):
         raise DoctorError('`op` takes the names of operators, as in `@op("Scale", domain="my")`')
 
     def register(function: Function) -> Function:
-        operator = Operator(function, since, thorough, outputs, types or {}, traits)
+        operator = Operator(function, since, thorough, outputs, types or {}, traits, macs, packed)
         if not operator.is_builtin:
             load_builtins()  # first, so that this one takes their place
         for name in names:
@@ -159,6 +165,10 @@ def find(domain: str, name: str, opset: int) -> Operator | None:
     return max(usable, key=lambda operator: operator.since, default=None)
 
 
-def traits_of(node: Node) -> Traits:
+def operator_of(node: Node) -> Operator | None:
     found = find(node.domain, node.op_type, node.graph.opsets.get(node.domain, UNLIMITED))
-    return found.traits if found and not node.callee else NONE
+    return None if node.callee else found
+
+
+def traits_of(node: Node) -> Traits:
+    return found.traits if (found := operator_of(node)) else NONE

@@ -10,6 +10,7 @@ from onnxdoctor.inference.facts import Fact, Tensor
 
 class Traits(NamedTuple):
     moves: Container[int] = ()  # the operands whose elements it passes on unchanged
+    views: bool = False  # its result is its first operand's memory, under another shape
     fills: bool = False  # it repeats a given element
     elementwise: bool = False  # each result comes from the operands' elements in its place
     adds: bool = False
@@ -31,6 +32,7 @@ class Traits(NamedTuple):
 NONE = Traits()
 EVERY = range(1 << 31)  # operand
 MOVES = Traits(moves=(0,))
+VIEWS = Traits(moves=(0,), views=True)
 MERGES = Traits(moves=EVERY)
 ELEMENTWISE = Traits(elementwise=True)
 ADDS = Traits(elementwise=True, adds=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
+from onnxdoctor.report import cost_text
 from onnxdoctor.report.text import Tally, grouped, interface, place, printable
 from onnxdoctor.report.view import View
 
@@ -19,7 +20,11 @@ def render(results: Iterable[ModelResult], _view: View) -> Iterator[str]:
 
 
 def _lines(result: ModelResult) -> Iterator[str]:
-    if isinstance(result, InferResult):
+    if isinstance(result, InferResult) and result.cost:
+        yield from (f"{result.path}: {name}: {n}" for name, n in cost_text.figures(result.cost))
+        for entry in result.cost.uncounted:
+            yield f"{result.path}: not counted: {cost_text.left_out(entry)}"
+    elif isinstance(result, InferResult):
         yield from (f"{result.path}: {name}: {kind or '?'}" for name, kind in result.values.items())
         yield from (f"{place(result.path, at)}: needs {expr}" for expr, at in result.constraints)
         for why in result.explanations:

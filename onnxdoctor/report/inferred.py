@@ -13,6 +13,7 @@ from onnxdoctor.core.diagnostics import Location, node_label
 from onnxdoctor.core.inferred import Explanation, InferResult, SizeOrigin
 from onnxdoctor.core.valuetypes import MapType, TensorType, ValueType
 from onnxdoctor.report import terminal
+from onnxdoctor.report.cost import show_cost
 from onnxdoctor.report.screen import Screen, abridged, styled
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
@@ -44,8 +45,10 @@ class _Listing(NamedTuple):
             )
             screen.paragraph(f"{plural(len(rows), 'value')} of {len(list(_values(result))):,}.")
             screen.line()
-        else:
+        elif result.cost is None:
             self._show_summary(screen, result)
+        if result.cost is not None:
+            show_cost(screen, result.cost, every=self.view.everything)
 
     def _wants(self, result: InferResult, name: str, kind: ValueType | None) -> bool:
         words = (

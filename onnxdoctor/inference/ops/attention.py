@@ -5,9 +5,11 @@ from __future__ import annotations
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Shape, Tensor, shaped
+from onnxdoctor.inference.ops.convolution import conv_macs
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.shapes.attention import ATTENTION
 from onnxdoctor.inference.rules.shapes.conv import CONV
+from onnxdoctor.inference.sized import Sized
 from onnxdoctor.symbolic import Dim, at_least, equal
 
 
@@ -50,7 +52,13 @@ def _heads(node: Call, tensor: Tensor, rank: int, attribute: str) -> Shape:
     return (dims[0], heads, dims[1], head_size(node, tensor, dims[2], heads))
 
 
-@op("Attention", since=23)
+def _attention_macs(node: Sized) -> Dim:
+    """Every query with every key, masked or not, and every score with its value."""
+    keys = node.operand(1).dims[-2] + (node.operand(4).dims[2] if node.has(4) else 0)
+    return (node.operand(0).size + node.result.size) * keys
+
+
+@op("Attention", since=23, macs=_attention_macs)
 def attention(
     node: Call,
     q: Tensor,
@@ -144,7 +152,7 @@ def rotary_embedding(
     return shaped(*x.dims)
 
 
-@op("FlexAttention", domain="ai.onnx.preview")
+@op("FlexAttention", domain="ai.onnx.preview", macs=_attention_macs)
 def flex_attention(node: Call, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     batch, heads, queries, size = node.unpack(q, 4)
     _, kv_heads, keys, _ = node.expect(
@@ -155,7 +163,7 @@ def flex_attention(node: Call, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return shaped(batch, heads, queries, v_size)
 
 
-@op("CausalConvWithState")
+@op("CausalConvWithState", macs=conv_macs)
 def causal_conv(
     node: Call,
     x: Tensor,

@@ -34,7 +34,7 @@ _COMPARISONS = {  # as a relation, and whether the operands swap
 }
 
 
-@op("Identity", thorough=True, traits=Traits((0,), elementwise=True))
+@op("Identity", thorough=True, traits=Traits((0,), views=True, elementwise=True))
 def identity(_node: Call, x: Fact) -> Fact:
     return x
 

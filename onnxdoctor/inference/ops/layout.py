@@ -14,7 +14,7 @@ from onnxdoctor.inference.rules.shapes.axis import AXIS
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
 from onnxdoctor.inference.rules.shapes.transpose_perm import TRANSPOSE_PERM
-from onnxdoctor.inference.traits import MOVES, Traits
+from onnxdoctor.inference.traits import MOVES, VIEWS, Traits
 from onnxdoctor.support.wording import plural
 from onnxdoctor.symbolic import is_equal
 
@@ -51,7 +51,7 @@ def transpose(node: Call, data: Tensor, *, perm: Sequence[int] | None = None) ->
     return elements.transpose(data._replace(shape=node.unpack(data, rank)), perm)
 
 
-@op("Flatten", thorough=True, traits=MOVES)
+@op("Flatten", thorough=True, traits=VIEWS)
 def flatten(node: Call, data: Tensor, *, axis: int) -> Tensor:
     if data.shape is None:
         return shaped(1 if axis == 0 else node.lost(), node.lost())
@@ -71,7 +71,7 @@ def _count(operand: Tensor) -> int:
     return count
 
 
-@op("Squeeze", thorough=True, traits=MOVES)
+@op("Squeeze", thorough=True, traits=VIEWS)
 def squeeze(node: Call, data: Tensor, axes: Tensor | None) -> Tensor:
     if axes is None or axes.elements == ():
         ones = [is_equal(dim, 1) for dim in data.dims]
@@ -96,7 +96,7 @@ def squeeze(node: Call, data: Tensor, axes: Tensor | None) -> Tensor:
     return data.reshaped(dim for axis, dim in enumerate(dims) if axis not in dropped)
 
 
-@op("Unsqueeze", thorough=True, traits=MOVES)
+@op("Unsqueeze", thorough=True, traits=VIEWS)
 def unsqueeze(node: Call, data: Tensor, axes: Tensor) -> Tensor:
     as_vector(node, axes)
     if axes.known_ints is None:

@@ -6,14 +6,15 @@ import re
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
-from onnxdoctor.inference.facts import Shape, Tensor, shaped
+from onnxdoctor.inference.facts import Shape, Tensor, product, shaped
 from onnxdoctor.inference.faults import Fault
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.shapes.einsum import EINSUM
 from onnxdoctor.inference.rules.shapes.matmul import MATMUL
+from onnxdoctor.inference.sized import Sized, no_products
 from onnxdoctor.inference.traits import MULTIPLIES
 from onnxdoctor.support.wording import plural
-from onnxdoctor.symbolic import Dim
+from onnxdoctor.symbolic import Dim, broadcast
 
 
 def contract(node: Call, a: Tensor, a_axis: int, b: Tensor, b_axis: int) -> None:
@@ -39,12 +40,25 @@ def product_shape(node: Call, a: Tensor, b: Tensor) -> Shape:
     return (*node.broadcast(a, b, skip=2), *a.dims[-2:-1], *columns)
 
 
-@op("MatMul", thorough=True, traits=MULTIPLIES)
+def product_macs(node: Sized, b: int = 1) -> Dim:
+    """Each element of the result takes a column of the operand `b`."""
+    dims, flags = node.operand(b).dims, node.attributes
+    if len(dims) == 1 or flags.get("transB"):
+        return node.result.size * dims[-1]
+    return node.result.size * dims[0 if flags.get("transBatchB") else -2]
+
+
+def row_macs(node: Sized) -> Dim:
+    """Each element of the result takes a row of the first operand."""
+    return node.result.size * node.operand(0).dims[-1]
+
+
+@op("MatMul", thorough=True, traits=MULTIPLIES, macs=product_macs)
 def matmul(node: Call, a: Tensor, b: Tensor) -> Tensor:
     return shaped(*product_shape(node, a, b))
 
 
-@op("Gemm", thorough=True, traits=MULTIPLIES)
+@op("Gemm", thorough=True, traits=MULTIPLIES, macs=product_macs)
 def gemm(node: Call, a: Tensor, b: Tensor, c: Tensor | None, *, transA: int, transB: int) -> Tensor:
     if node.version >= 29:  # from which A may have any rank
         node.rank(a, least=1)
@@ -61,7 +75,7 @@ def gemm(node: Call, a: Tensor, b: Tensor, c: Tensor | None, *, transA: int, tra
     return shaped(*shape)
 
 
-@op("GroupedMatMul")
+@op("GroupedMatMul", macs=row_macs)
 def grouped_matmul(
     node: Call, x: Tensor, weights: Tensor, chosen: Tensor, bias: Tensor | None, *, transB: int
 ) -> Tensor:
@@ -75,13 +89,37 @@ def grouped_matmul(
     return shaped(rows, picks, columns)
 
 
-@op("Det")
+@op("Det", macs=no_products)
 def det(node: Call, x: Tensor) -> Tensor:
     node.rank(x, least=2)
     return shaped(*node.expect(MATMUL, x, "square matrices", *x.dims[:-1], x.dims[-2])[:-2])
 
 
-@op("Einsum", thorough=True)
+def _einsum_macs(node: Sized) -> Dim:
+    """Two operands at a time, from the left, with an axis that only one has summed first."""
+    left, arrow, right = node.attributes["equation"].replace(" ", "").partition("->")
+    sizes: dict[str, Dim] = {}
+    terms = []
+    for position, term in enumerate(left.split(",")):
+        dims = node.operand(position).dims
+        head, _, tail = term.partition("...")
+        labels = [*head, *map(str, range(len(head + tail) - len(dims), 0)), *tail]
+        for label, dim in zip(labels, dims, strict=True):
+            sizes[label] = broadcast(sizes.get(label, 1), dim)
+        terms.append(set(labels))
+    kept = {c for c in sizes if not c.isalpha() or (c in right if arrow else left.count(c) == 1)}
+    total: Dim = 0
+    while len(terms) > 1:
+        a, b, *rest = terms
+        later = kept.union(*rest)
+        a, b = a & (later | b), b & (later | a)
+        is_elementwise = (a | b) <= later and (a <= b or b <= a)
+        total += 0 if is_elementwise else product(sizes[label] for label in a | b)
+        terms = [(a | b) & later, *rest]
+    return total
+
+
+@op("Einsum", thorough=True, macs=_einsum_macs)
 def einsum(node: Call, *inputs: Tensor, equation: str) -> Tensor:
     def fault(problem: str, remedy: str, *marks: tuple[Tensor, list[int]]) -> Fault:
         return node.fault(EINSUM, f"`{equation}` {problem}", remedy, *marks)

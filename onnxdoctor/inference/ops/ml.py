@@ -11,6 +11,7 @@ from onnxdoctor.inference.facts import Fact, Map, Seq, Tensor, shaped
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.ml_attribute import ML_ATTRIBUTE
 from onnxdoctor.inference.rules.types.type_constraint import TYPE_CONSTRAINT
+from onnxdoctor.inference.sized import Sized
 from onnxdoctor.inference.traits import MOVES
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.onnx_api import pb
@@ -180,7 +181,13 @@ def _check_coefficients(
         )
 
 
-@op("LinearClassifier", domain=ML, thorough=True)
+def _coefficient_macs(node: Sized) -> Dim:
+    """Each row meets every coefficient and every support vector."""
+    weights = (node.attributes.get(name, ()) for name in ("coefficients", "support_vectors"))
+    return node.result.dims[0] * sum(map(len, weights))
+
+
+@op("LinearClassifier", domain=ML, thorough=True, macs=_coefficient_macs)
 def linear_classifier(node: Call, x: Tensor) -> list[Tensor]:
     labels, dtype = one_of(node, "classlabels_")
     rows, features = table(node, x)
@@ -193,7 +200,7 @@ def linear_classifier(node: Call, x: Tensor) -> list[Tensor]:
     ]
 
 
-@op("LinearRegressor", domain=ML)
+@op("LinearRegressor", domain=ML, macs=_coefficient_macs)
 def linear_regressor(node: Call, x: Tensor, *, targets: int) -> Tensor:
     node.positive(targets=targets)
     rows, features = table(node, x)
@@ -203,7 +210,7 @@ def linear_regressor(node: Call, x: Tensor, *, targets: int) -> Tensor:
     return shaped(rows, targets)
 
 
-@op("SVMRegressor", domain=ML)
+@op("SVMRegressor", domain=ML, macs=_coefficient_macs)
 def svm_regressor(node: Call, x: Tensor, *, n_supports: int) -> Tensor:
     rows, features = table(node, x)
     _check_coefficients(
@@ -212,7 +219,7 @@ def svm_regressor(node: Call, x: Tensor, *, n_supports: int) -> Tensor:
     return shaped(rows, 1)
 
 
-@op("SVMClassifier", domain=ML)
+@op("SVMClassifier", domain=ML, macs=_coefficient_macs)
 def svm_classifier(node: Call, x: Tensor, *, vectors_per_class: Sequence[int] = ()) -> list[Tensor]:
     labels, dtype = one_of(node, "classlabels_")
     rows, features = table(node, x)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Tensor, shaped
@@ -12,6 +13,7 @@ from onnxdoctor.inference.ops.ort_embedding import check_rotation
 from onnxdoctor.inference.ops.quantization import check_per_lane
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.shapes.attention import ATTENTION
+from onnxdoctor.inference.sized import Sized
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.model.schemas import MICROSOFT
 from onnxdoctor.symbolic import Dim, maximum
@@ -31,7 +33,18 @@ def _masks(batch: Dim, steps: Dim, keys: Dim | None) -> list[Layout]:
     return [(batch,), (3 * batch + 2,), (batch, keys), (batch, steps, keys)]
 
 
-@op("Attention", domain=MICROSOFT)
+def _projected_macs(node: Sized, past: int) -> Dim:
+    """The projection to Q, K and V, and then the attention."""
+    batch, steps, hidden = node.result.dims
+    keys = steps
+    if node.has(past):
+        is_buffer = node.attributes.get("past_present_share_buffer")
+        keys += node.number(past + 2) if is_buffer else node.operand(past).dims[3]
+    queries: Dim = (node.attributes.get("qkv_hidden_sizes") or (hidden,))[0]
+    return batch * steps * (node.operand(1).size + (hidden + queries) * keys)
+
+
+@op("Attention", domain=MICROSOFT, macs=partial(_projected_macs, past=4))
 def attention(
     node: Call,
     x: Tensor,
@@ -73,7 +86,7 @@ def attention(
     return [shaped(batch, steps, hidden), shaped(2, batch, num_heads, total, size)]
 
 
-@op("QAttention", domain=MICROSOFT)
+@op("QAttention", domain=MICROSOFT, macs=partial(_projected_macs, past=8))
 def quantized_attention(
     node: Call,
     x: Tensor,
@@ -101,7 +114,15 @@ def quantized_attention(
     )
 
 
-@op("MultiHeadAttention", domain=MICROSOFT)
+def _multi_head_macs(node: Sized) -> Dim:
+    query, key = node.operand(0), node.operand(1 if node.has(1) else 0)
+    keys = key.dims[2 if key.rank == 4 else 1]
+    if node.has(6):
+        keys += node.number(8) if node.has(8) else node.operand(6).dims[2]
+    return ((node.result if query.rank == 5 else query).size + node.result.size) * keys
+
+
+@op("MultiHeadAttention", domain=MICROSOFT, macs=_multi_head_macs)
 def multi_head_attention(
     node: Call,
     query: Tensor,
@@ -172,7 +193,11 @@ def _keys(
     return keys, head_size(node, value, features, heads)
 
 
-@op("GroupQueryAttention", domain=MICROSOFT)
+def _grouped_macs(node: Sized) -> Dim:
+    return 2 * node.result.size * node.number(6)
+
+
+@op("GroupQueryAttention", domain=MICROSOFT, macs=_grouped_macs)
 def group_query_attention(
     node: Call,
     query: Tensor,

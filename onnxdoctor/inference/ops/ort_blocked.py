@@ -8,6 +8,7 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.ops import pooling
+from onnxdoctor.inference.ops.convolution import conv_macs
 from onnxdoctor.inference.ops.windows import slide
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
@@ -21,7 +22,7 @@ op("MaxPool", "AveragePool", domain=NCHWC)(pooling.pool)
 op("GlobalMaxPool", "GlobalAveragePool", domain=NCHWC)(pooling.global_pool)
 
 
-@op("Conv", domain=NCHWC)
+@op("Conv", domain=NCHWC, macs=conv_macs)
 def conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None, addend: Tensor | None) -> Tensor:
     (batch, _, *sizes), (filters, _, *kernel) = node.unpack(x, 4), node.unpack(w, 4)
     shape = (batch, filters, *slide(node, x, sizes, kernel))

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.elements import transpose
 from onnxdoctor.inference.facts import Tensor, UndecidedError, product, shaped
 from onnxdoctor.inference.ops import generators, images, indexing, layout, matmul, pooling
 from onnxdoctor.inference.ops.attention import head_size
-from onnxdoctor.inference.ops.convolution import convolve
+from onnxdoctor.inference.ops.convolution import conv_macs, convolve
+from onnxdoctor.inference.ops.matmul import product_macs, row_macs
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.conv import CONV
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
+from onnxdoctor.inference.sized import Sized, no_products
 from onnxdoctor.inference.traits import dropping
 from onnxdoctor.model.schemas import MICROSOFT
-from onnxdoctor.symbolic import at_least
+from onnxdoctor.symbolic import Dim, at_least, floordiv
 
-op("FusedGemm", domain=MICROSOFT)(matmul.gemm)
+op("FusedGemm", domain=MICROSOFT, macs=product_macs)(matmul.gemm)
 op("GatherND", domain=MICROSOFT)(indexing.gather_nd)
-op("MatMulInteger16", domain=MICROSOFT)(matmul.matmul)
+op("MatMulInteger16", domain=MICROSOFT, macs=product_macs)(matmul.matmul)
 op("MaxpoolWithMask", domain=MICROSOFT)(pooling.pool)
 op("Range", domain=MICROSOFT)(generators.range_)
 op("Trilu", domain=MICROSOFT)(layout.trilu)
@@ -62,7 +65,7 @@ def grid_sample(node: Call, x: Tensor, grid: Tensor) -> Tensor:
     return x.with_shape(images.grid_sample(node, x, grid).shape)
 
 
-@op("Inverse", domain=MICROSOFT)
+@op("Inverse", domain=MICROSOFT, macs=no_products)
 def inverse(node: Call, x: Tensor) -> Tensor:
     matmul.det(node, x)
     return shaped(*x.dims)
@@ -74,7 +77,29 @@ def scaled_silu(node: Call, x: Tensor, scale: Tensor | None) -> Tensor:
     return x.with_shape(x.shape)
 
 
-@op("MoE", "QMoE", domain=MICROSOFT)
+def _packed_experts(node: Sized) -> dict[int, Dim]:
+    bits = node.attributes.get("expert_weight_bits", 4)
+    return {
+        at: floordiv(
+            8 * node.operand(at).size, node.attributes.get(f"fc{n}_expert_weight_bits") or bits
+        )
+        for n, at in enumerate((2, 5, 8), 1)
+        if node.has(at)
+    }
+
+
+def _expert_macs(node: Sized, *, packed: bool = False) -> Dim:
+    """Each token meets every weight of the `k` experts that it is routed to."""
+    plain = (node.operand(at).size for at in (2, 4, 6) if node.has(at))
+    each = floordiv(
+        sum(_packed_experts(node).values() if packed else plain), node.operand(2).dims[0]
+    )
+    chosen: int = node.attributes.get("k", 1)
+    return product(node.result.dims[:-1]) * chosen * each
+
+
+@op("MoE", domain=MICROSOFT, macs=_expert_macs)
+@op("QMoE", domain=MICROSOFT, macs=partial(_expert_macs, packed=True), packed=_packed_experts)
 def mixture_of_experts(node: Call, x: Tensor, router: Tensor, weights: Tensor, *, k: int) -> Tensor:
     node.positive(k=k)
     node.rank(x, 2, 3)
@@ -109,7 +134,7 @@ def bias_dropout(_node: Call, x: Tensor) -> list[Tensor]:
     return [Tensor(None, x.shape)] * 2
 
 
-@op("FusedMatMul", "FusedMatMulActivation", "TransposeMatMul", domain=MICROSOFT)
+@op("FusedMatMul", "FusedMatMulActivation", "TransposeMatMul", domain=MICROSOFT, macs=product_macs)
 def fused_matmul(node: Call, a: Tensor, b: Tensor) -> Tensor:
     def arranged(tensor: Tensor, side: str) -> Tensor:
         axes = list(range(tensor.rank))
@@ -122,12 +147,12 @@ def fused_matmul(node: Call, a: Tensor, b: Tensor) -> Tensor:
     return shaped(*matmul.product_shape(node, arranged(a, "A"), arranged(b, "B")))
 
 
-@op("GemmFastGelu", domain=MICROSOFT)
+@op("GemmFastGelu", domain=MICROSOFT, macs=product_macs)
 def gemm_fast_gelu(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     return bias_gelu(node, matmul.matmul(node, x, w), bias)
 
 
-@op("FusedConv", "NhwcFusedConv", domain=MICROSOFT)
+@op("FusedConv", "NhwcFusedConv", domain=MICROSOFT, macs=conv_macs)
 def fused_conv(
     node: Call, x: Tensor, w: Tensor, bias: Tensor | None, addend: Tensor | None
 ) -> Tensor:
@@ -136,7 +161,7 @@ def fused_conv(
     return shaped(*shape)
 
 
-@op("NhwcConv", domain=MICROSOFT)
+@op("NhwcConv", domain=MICROSOFT, macs=conv_macs)
 def nhwc_conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     node.rank(w, least=3)
     filters_first = transpose(w, [0, w.rank - 1, *range(1, w.rank - 1)])
@@ -156,7 +181,7 @@ def expand_dims(node: Call, x: Tensor, axis: Tensor) -> Tensor:
     return layout.unsqueeze(node, x, axis.reshaped([1]))
 
 
-@op("CDist", domain=MICROSOFT)
+@op("CDist", domain=MICROSOFT, macs=row_macs)
 def cdist(node: Call, a: Tensor, b: Tensor) -> Tensor:
     rows, features = node.unpack(a, 2)
     return shaped(rows, node.expect(OPERAND_SHAPE, b, "points of one size", None, features)[0])

@@ -6,12 +6,14 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show, show_all
 from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.ops.alternatives import expect_any
+from onnxdoctor.inference.ops.matmul import row_macs
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.matmul import MATMUL
 from onnxdoctor.inference.rules.shapes.quantization import QUANTIZATION
+from onnxdoctor.inference.sized import Sized
 from onnxdoctor.model.schemas import MICROSOFT
-from onnxdoctor.symbolic import Dim, at_least, ceildiv, equal
+from onnxdoctor.symbolic import Dim, at_least, ceildiv, equal, floordiv
 
 SMALLEST_BLOCK = 16
 
@@ -29,7 +31,11 @@ def _product(node: Call, a: Tensor, inner: int, columns: int) -> Tensor:
     return shaped(*a.dims[:-1], columns)
 
 
-@op("MatMulNBits", domain=MICROSOFT)
+def _packed_matrix(node: Sized) -> dict[int, Dim]:
+    return {1: node.attributes["K"] * node.attributes["N"]}
+
+
+@op("MatMulNBits", domain=MICROSOFT, macs=row_macs, packed=_packed_matrix)
 def matmul_n_bits(
     node: Call,
     a: Tensor,
@@ -80,7 +86,7 @@ def _has_weights(node: Call, b: Tensor, *packed: Dim) -> bool:
     return all(node.proves(at_least(size, 1)) for size in b.shape)
 
 
-@op("MatMulBnb4", domain=MICROSOFT)
+@op("MatMulBnb4", domain=MICROSOFT, macs=row_macs, packed=_packed_matrix)
 def matmul_bnb4(
     node: Call,
     a: Tensor,
@@ -106,7 +112,13 @@ def matmul_bnb4(
     return _product(node, a, K, N) if transB else _product(node, a, N, K)
 
 
-@op("GatherBlockQuantized", domain=MICROSOFT)
+def _packed_table(node: Sized) -> dict[int, Dim]:
+    table = node.operand(0)
+    bits = node.attributes.get("bits", 4) if table.dtype == "uint8" else 8
+    return {0: floordiv(8 * table.size, bits)}
+
+
+@op("GatherBlockQuantized", domain=MICROSOFT, packed=_packed_table)
 def gather_block_quantized(
     node: Call,
     data: Tensor,

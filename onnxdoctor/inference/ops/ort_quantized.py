@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Tensor, shaped, vector
 from onnxdoctor.inference.ops import matmul, pooling, quantization, reductions, slicing
 from onnxdoctor.inference.ops.alternatives import expect_any
-from onnxdoctor.inference.ops.recurrent import unroll
+from onnxdoctor.inference.ops.convolution import conv_macs
+from onnxdoctor.inference.ops.matmul import product_macs
+from onnxdoctor.inference.ops.recurrent import recurrent_macs, unroll
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.arity import ARITY
 from onnxdoctor.inference.rules.shapes.matmul import MATMUL
@@ -18,7 +21,7 @@ from onnxdoctor.model.schemas import MICROSOFT
 
 op("QuantizeLinear", domain=MICROSOFT)(quantization.quantize)
 op("DequantizeLinear", domain=MICROSOFT)(quantization.dequantize)
-op("QLinearConv", domain=MICROSOFT)(quantization.qlinear_conv)
+op("QLinearConv", domain=MICROSOFT, macs=partial(conv_macs, w=3))(quantization.qlinear_conv)
 
 
 @op("QLinearAdd", "QLinearMul", domain=MICROSOFT)
@@ -94,7 +97,7 @@ def quantized_reduction(
     return reductions.reduction(node, x, vector(axes), keepdims=keepdims)
 
 
-@op("QGemm", domain=MICROSOFT)
+@op("QGemm", domain=MICROSOFT, macs=partial(product_macs, b=3))
 def qgemm(
     node: Call,
     a: Tensor,
@@ -116,7 +119,7 @@ def qgemm(
     return Tensor(y_zero.dtype if y_zero else "float32", shape)
 
 
-@op("DynamicQuantizeMatMul", "MatMulIntegerToFloat", domain=MICROSOFT)
+@op("DynamicQuantizeMatMul", "MatMulIntegerToFloat", domain=MICROSOFT, macs=product_macs)
 def scaled_matmul(node: Call, a: Tensor, b: Tensor, *rest: Tensor | None) -> Tensor:
     shape = matmul.product_shape(node, a, b)
     of_b = rest if node.op_type == "DynamicQuantizeMatMul" else rest[1:4:2] + rest[4:]
@@ -127,7 +130,7 @@ def scaled_matmul(node: Call, a: Tensor, b: Tensor, *rest: Tensor | None) -> Ten
     return shaped(*shape)
 
 
-@op("DynamicQuantizeLSTM", domain=MICROSOFT)
+@op("DynamicQuantizeLSTM", domain=MICROSOFT, macs=recurrent_macs)
 def dynamic_quantize_lstm(
     node: Call,
     x: Tensor,

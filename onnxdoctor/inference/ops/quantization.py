@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor, shaped
-from onnxdoctor.inference.ops.convolution import convolve
-from onnxdoctor.inference.ops.matmul import product_shape
+from onnxdoctor.inference.ops.convolution import conv_macs, convolve
+from onnxdoctor.inference.ops.matmul import product_macs, product_shape
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.quantization import QUANTIZATION
@@ -94,7 +96,7 @@ def check_per_lane(node: Call, lanes: Dim, noun: str, *parameters: Tensor | None
                 )
 
 
-@op("MatMulInteger", thorough=True)
+@op("MatMulInteger", thorough=True, macs=product_macs)
 def matmul_integer(
     node: Call, a: Tensor, b: Tensor, a_zero: Tensor | None, b_zero: Tensor | None
 ) -> Tensor:
@@ -104,7 +106,7 @@ def matmul_integer(
     return shaped(*shape)
 
 
-@op("QLinearMatMul", thorough=True)
+@op("QLinearMatMul", thorough=True, macs=partial(product_macs, b=3))
 def qlinear_matmul(
     node: Call,
     a: Tensor,
@@ -120,7 +122,7 @@ def qlinear_matmul(
     return matmul_integer(node, a, b, a_zero, b_zero)
 
 
-@op("ConvInteger", thorough=True)
+@op("ConvInteger", thorough=True, macs=conv_macs)
 def conv_integer(
     node: Call, x: Tensor, w: Tensor, x_zero: Tensor | None, w_zero: Tensor | None
 ) -> Tensor:
@@ -130,7 +132,7 @@ def conv_integer(
     return shaped(*shape)
 
 
-@op("QLinearConv", thorough=True)
+@op("QLinearConv", thorough=True, macs=partial(conv_macs, w=3))
 def qlinear_conv(
     node: Call,
     x: Tensor,

@@ -9,6 +9,7 @@ from onnxdoctor.inference.facts import Tensor, shaped
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.recurrent import RECURRENT
+from onnxdoctor.inference.sized import Sized
 from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import Dim
 
@@ -20,7 +21,13 @@ _ACTIVATIONS = (
 )
 
 
-@op(*_GATES, thorough=True)
+def recurrent_macs(node: Sized) -> Dim:
+    """Each step of each row meets every weight once."""
+    first, second, _ = node.operand(0).dims
+    return first * second * (node.operand(1).size + node.operand(2).size)
+
+
+@op(*_GATES, thorough=True, macs=recurrent_macs)
 def recurrent(
     node: Call,
     x: Tensor,

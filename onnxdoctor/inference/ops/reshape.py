@@ -15,7 +15,7 @@ from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.missing_attribute import MISSING_ATTRIBUTE
 from onnxdoctor.inference.rules.shapes.reshape import RESHAPE
 from onnxdoctor.inference.symbols import is_raw
-from onnxdoctor.inference.traits import MOVES
+from onnxdoctor.inference.traits import VIEWS
 from onnxdoctor.symbolic import (
     Dim,
     Expr,
@@ -33,7 +33,7 @@ from onnxdoctor.symbolic.conditions import NEVER
 INFER, COPY = -1, 0
 
 
-@op("Reshape", thorough=True, traits=MOVES)
+@op("Reshape", thorough=True, traits=VIEWS)
 def reshape(node: Call, data: Tensor, shape: Tensor | None, *, allowzero: int = 0) -> Tensor:
     if shape is None:
         raise node.fault(MISSING_ATTRIBUTE, "Reshape needs the attribute `shape`", "set `shape`")

@@ -10,6 +10,7 @@ from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
 from onnxdoctor.inference.rules.shapes.axis import AXIS
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.rules.shapes.window import WINDOW
+from onnxdoctor.inference.sized import no_products
 from onnxdoctor.symbolic import Dim, at_least, equal, floordiv, lower
 
 
@@ -37,7 +38,7 @@ def _check_components(node: Call, signal: Tensor, *, real_only: bool) -> None:
         )
 
 
-@op("DFT", thorough=True)
+@op("DFT", thorough=True, macs=no_products)
 def dft(
     node: Call,
     x: Tensor,
@@ -70,7 +71,7 @@ def dft(
     return shaped(*dims)
 
 
-@op("STFT", thorough=True)
+@op("STFT", thorough=True, macs=no_products)
 def stft(
     node: Call,
     signal: Tensor,

@@ -8,6 +8,7 @@ from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.facts import Fact, Tensor, bare
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.arity import ARITY
+from onnxdoctor.inference.sized import no_products
 
 TRAINING = "ai.onnx.preview.training"
 
@@ -26,7 +27,7 @@ def optimizer(node: Call, rate: Tensor, count: Tensor, *inputs: Tensor) -> list[
     return [bare(tensor) for tensor in (*inputs[:trained], *inputs[2 * trained :])]
 
 
-@op("Gradient", domain=TRAINING, thorough=True)
+@op("Gradient", domain=TRAINING, thorough=True, macs=no_products)
 def gradient(node: Call, *inputs: Fact, xs: Sequence[str], zs: Sequence[str] = ()) -> list[Fact]:
     node.length(
         ARITY, "the list of inputs", len(inputs), len(xs) + len(zs), "one per name in `xs` and `zs`"

@@ -11,6 +11,7 @@ from onnxdoctor.inference.ops.ml import count, one_of, parallel, table
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.operators.ml_attribute import ML_ATTRIBUTE
+from onnxdoctor.inference.sized import no_products
 from onnxdoctor.model.schemas import ML
 from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import Dim, at_least
@@ -78,7 +79,7 @@ def _check_nodes(node: Call, x: Tensor, leaves: str) -> Dim:
     return _rows(node, x, [entry[3] for entry in branches])
 
 
-@op("TreeEnsembleClassifier", domain=ML, thorough=True)
+@op("TreeEnsembleClassifier", domain=ML, thorough=True, macs=no_products)
 def classifier(node: Call, x: Tensor) -> list[Tensor]:
     labels, dtype = one_of(node, "classlabels_")
     rows = _check_nodes(node, x, "class_")
@@ -86,7 +87,7 @@ def classifier(node: Call, x: Tensor) -> list[Tensor]:
     return [Tensor(dtype, (rows,)), shaped(rows, count(node, labels))]
 
 
-@op("TreeEnsembleRegressor", domain=ML, thorough=True)
+@op("TreeEnsembleRegressor", domain=ML, thorough=True, macs=no_products)
 def regressor(node: Call, x: Tensor, *, n_targets: int | None = None) -> Tensor:
     node.positive(n_targets=n_targets)
     rows = _check_nodes(node, x, "target_")
@@ -94,7 +95,7 @@ def regressor(node: Call, x: Tensor, *, n_targets: int | None = None) -> Tensor:
     return shaped(rows, n_targets or node.lost("`n_targets` is not set"))
 
 
-@op("TreeEnsemble", domain=ML)
+@op("TreeEnsemble", domain=ML, macs=no_products)
 def ensemble(
     node: Call, x: Tensor, *, nodes_featureids: Sequence[int], n_targets: int | None = None
 ) -> Tensor:

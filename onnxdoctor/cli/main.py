@@ -14,7 +14,7 @@ from onnxdoctor.cli.help import Documented, write_examples
 from onnxdoctor.support import onnx_shortcut
 from onnxdoctor.support.errors import DoctorError
 
-COMMANDS = ("check", "infer", "run", "diff", "reduce", "explain")
+COMMANDS = ("check", "infer", "run", "diff", "reduce", "repair", "explain")
 CANNOT_DO = 2
 INTERRUPTED = 130
 

@@ -72,6 +72,22 @@ EXAMPLES = {
             'reduce model.onnx -o small.onnx --test "convert {model}"',
         ),
     ],
+    "repair": [
+        Example("Cure what the export got wrong", "repair model.onnx -o cured.onnx"),
+        Example(
+            "Convert to mixed precision",
+            "repair model.onnx -o half.onnx --precision float16 --samples samples/",
+        ),
+        Example(
+            "Give a quantised model back its accuracy",
+            "repair int8.onnx -o better.onnx --reference model.onnx "
+            "--min-top1 0.95 --samples samples/",
+        ),
+        Example(
+            "Make it load in an older runtime",
+            "repair model.onnx -o old.onnx --target onnxruntime==1.16",
+        ),
+    ],
     "explain": [
         Example("Read about one rule", "explain transpose-perm"),
         Example("List the rules of a family", "explain shapes"),
@@ -92,6 +108,10 @@ _OUTCOMES = {
         1: "Something differs there, or a model has an error.",
     },
     "reduce": {0: "The smaller model was written.", 1: "None was written; the report says why."},
+    "repair": {
+        0: "The model was cured and verified, or needed nothing, and was written.",
+        1: "A fault is left, or the gate is not met. Nothing was written, but with --best-effort.",
+    },
     "explain": {0: "The page or the list was printed."},
 }
 

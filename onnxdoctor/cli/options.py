@@ -198,13 +198,13 @@ ignore_declared = click.option(
 )
 
 
-def time_limit(of_each: str) -> Callable[[Function], Function]:
+def time_limit(of_each: str, default: float = DEFAULT_TIMEOUT) -> Callable[[Function], Function]:
     return click.option(
         "--timeout",
         type=float,
         metavar="SECONDS",
         callback=_seconds,
-        help=f"The time limit for each {of_each}.  [default: {DEFAULT_TIMEOUT:g}]",
+        help=f"The time limit for each {of_each}.  [default: {default:g}]",
     )
 
 

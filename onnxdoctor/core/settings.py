@@ -13,6 +13,7 @@ from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.support.errors import DoctorError
 
 DEFAULT_TIMEOUT = 120.0  # seconds
+REPAIR_TIMEOUT = 3600.0
 
 
 class Selection(NamedTuple):

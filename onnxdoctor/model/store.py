@@ -38,3 +38,10 @@ class WeightStore:
             return self.add(dtypes.BY_CODE[tensor.data_type].name, tensor.dims, extent.chunks())
         mark = wire.pointing_to(extent.source, extent.offset, extent.length)
         return pb.TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=mark)
+
+
+def replace_data(tensor: pb.TensorProto, new: pb.TensorProto) -> None:
+    """Its name and its notes stay."""
+    for field in (*tensors.TYPED_FIELDS, "external_data", "data_location"):
+        tensor.ClearField(field)
+    tensor.data_type, tensor.raw_data = new.data_type, new.raw_data

@@ -34,6 +34,12 @@ FORMATS = {
         "concise": "reduced.concise",
         "json": "json_report.of_reduction",
     },
+    "repair": {
+        "rich": "repaired.render",
+        "concise": "repair_text.concise",
+        "json": "json_report.of_repair",
+        "markdown": "repair_text.markdown",
+    },
     "explain": {
         "rich": "explained.render",
         "concise": "rule_pages.concise",

@@ -13,6 +13,7 @@ from onnxdoctor.report.view import View
 if TYPE_CHECKING:
     from onnxdoctor.diff.results import DiffResult
     from onnxdoctor.reduce.results import ReduceResult
+    from onnxdoctor.repair.results import RepairResult
 
 SCHEMA_VERSION = 1
 
@@ -44,6 +45,10 @@ def of_diff(result: DiffResult, view: View) -> Iterator[str]:
 
 def of_reduction(result: ReduceResult, view: View) -> Iterator[str]:
     return of_batch([result], view, reduction=result.reduction and result.reduction.to_json())
+
+
+def of_repair(result: RepairResult, view: View) -> Iterator[str]:
+    return of_batch([result], view, repair=result.repair_json())
 
 
 def of_rules(rules: Iterable[Rule], view: View) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """Writes new nodes as one writes expressions. Each call gives the name of its result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.tensors import make_tensor
 from onnxdoctor.rewrite.insert import claim_name, insert_before, make_node
 from onnxdoctor.symbolic import Dim, Symbol
@@ -28,8 +29,11 @@ class Builder:
         name = claim_name(f"{self._stem}/{op_type}", self._anchor.graph.model.taken_names)
         node = make_node(op_type, inputs, into or name, **settings)
         node.name = name
-        insert_before(self._anchor, [node])
+        self.add([node])
         return into or name
+
+    def add(self, nodes: Iterable[pb.NodeProto]) -> None:
+        insert_before(self._anchor, nodes)
 
     def constant(self, dtype: str, shape: Sequence[int], values: Sequence[float]) -> str:
         if dtypes.BY_NAME[dtype].packing is None:

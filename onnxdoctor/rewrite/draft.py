@@ -40,6 +40,11 @@ class Draft:
         self.retire(node)
         return self.before(node)
 
+    def rename(self, name: str, node: Node) -> None:
+        """Make a new value that nothing reads the first result of a node that is retired."""
+        maker = next(n for n in self.graph(node.graph).proto.node if name in n.output)
+        maker.output[0] = node.outputs[0]
+
     def done(self) -> Model:
         """In order, and without what the edits left unused. What was unused before stays."""
         idle = {name for graph in self._original.graphs for name in _unused(graph)}

@@ -4,6 +4,7 @@ from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.tensors import make_tensor
 from onnxdoctor.rewrite.binding import arguments_of, bind
+from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import add_constant, claim_name, insert_before, make_node
 from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.rewrite.replace import rename_values
@@ -57,3 +58,18 @@ def _first_operands(node: Node) -> list[str]:
         states, axes = len(node.inputs) - scanned, node.setting("scan_input_axes", [0] * scanned)
         return [*node.inputs[:states], *map(first_slice, node.inputs[states:], axes)]
     return []
+
+
+def expand(draft: Draft, node: Node, function: pb.FunctionProto) -> None:
+    """Put an operator's definition in its place, in any graph. `function` is changed."""
+    body = Graph(function, draft.model, node.graph.opsets)
+    bind(function.node, arguments_of(body, node.attributes))
+    body = Graph(function, draft.model, body.opsets)
+    stem = node.name or node.first_output
+    names = {n: draft.name(f"{stem}/{n}") for graph in body.walk() for n in graph.producers}
+    names |= zip(body.inputs, [*node.inputs, *[""] * len(body.inputs)], strict=False)
+    names |= (pair for pair in zip(body.outputs, node.outputs, strict=False) if pair[1])
+    rename_values(body, names)
+    for part in function.node:
+        part.name = f"{stem}/{part.op_type}"
+    draft.instead_of(node).add(function.node)

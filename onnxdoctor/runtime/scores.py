@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from math import isfinite
 
 import numpy as np
 
@@ -11,7 +12,11 @@ from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import CHUNK, Array, widened
+from onnxdoctor.runtime.compare import estimate
+from onnxdoctor.runtime.options import Tolerance
+from onnxdoctor.runtime.values import Value
 
+LOST = 10.0  # the harm to an output that is no longer finite, or of a run that fails
 _MAX_EXPONENT = 80  # float32 ends at 88
 _SCORES = re.compile(r"logit|prob|score|class|pred", re.IGNORECASE)
 _FEATURES = re.compile(r"embed|hidden|feat|pool|state|present|box", re.IGNORECASE)
@@ -66,3 +71,14 @@ def _divergence(actual: Array, expected: Array) -> Array:
     np.minimum(gaps, _MAX_EXPONENT, out=gaps)
     found: Array = np.log1p(np.einsum("ij,ij->i", shares, np.expm1(gaps) - gaps))
     return found
+
+
+def harm(actual: Value, expected: Value, axis: int | None) -> float:
+    """Both measures grow with the square of an error, so that independent ones add up."""
+    scored = None
+    if axis is not None and isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
+        scored = agreement(actual, expected, axis)
+    found = (
+        scored.means[2] if scored else estimate(actual, expected, Tolerance(0, 0), ()).error ** 2
+    )
+    return min(max(found, 0), LOST) if isfinite(found) else LOST

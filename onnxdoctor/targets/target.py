@@ -25,6 +25,11 @@ class Concern(Enum):
     SUMMARY = auto()
 
 
+class Stamp(NamedTuple):
+    domain: str | None  # None for the IR version
+    version: int
+
+
 class Remark(NamedTuple):
     concern: Concern
     message: str
@@ -34,6 +39,7 @@ class Remark(NamedTuple):
     value: str | None = None
     basis: str | None = None  # what a doubt or a fall-back rests on
     unchecked: str | None = None
+    stamp: Stamp | None = None  # the nearest that the target takes, where the model's is not
 
 
 def not_checked(what: str, why: str, visit: Visit | None = None) -> Remark:

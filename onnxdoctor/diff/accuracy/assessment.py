@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.core.settings import Gates, Settings
+from onnxdoctor.core.settings import Gates, Settings, StatedRoles
 from onnxdoctor.diff.accuracy import sensitivity
 from onnxdoctor.diff.accuracy.causes import causes
 from onnxdoctor.diff.accuracy.sampling import Sampled
@@ -15,6 +15,7 @@ from onnxdoctor.diff.running.feeding import Feeder
 from onnxdoctor.diff.running.locating import Survey
 from onnxdoctor.diff.running.measuring import CannotWatchError
 from onnxdoctor.diff.running.paired import PairedRun, Pairing
+from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model.findings import Finding
@@ -31,6 +32,7 @@ class Assessment:
     outputs: dict[str, Comparison]
     _sampled: Sampled
     _feeder: Feeder
+    _roles: StatedRoles
     causes: list[Finding] = field(default_factory=list)  # in the second model
 
     def sensitivity(self) -> Sensitivity:
@@ -60,7 +62,9 @@ class Assessment:
     def _judged(self) -> dict[str, int | None]:
         """The outputs that fail, or else all. Scores come first, and KV caches last."""
         axes = self._sampled.class_axes
-        caches = {cache.present for cache in Roles(self.paired.judge.analyses[0]).caches}
+        caches = {
+            cache.present for cache in Roles(self.paired.judge.analyses[0], self._roles).caches
+        }
         measured = [name for name, found in self.outputs.items() if found.is_measured]
         names = [name for name in measured if self.outputs[name].match is False] or measured
         names = [n for n in names if n in axes] or [n for n in names if n not in caches] or names
@@ -68,16 +72,23 @@ class Assessment:
 
 
 def assess(pairing: Pairing, feeder: Feeder, gates: Gates, settings: Settings) -> Assessment:
-    outputs = feeder.analysis.model.main.outputs
-    stated = [n for n in outputs if gates_of(n, Gates(), settings.gates).min_top1 is not None]
-    axes = class_axes(feeder.analysis, [n for n in stated if n in settings.gates])
-    if not axes and (stated or gates.min_top1 is not None):  # the user says that there are scores
-        axes = class_axes(feeder.analysis, outputs[:1])
-    sampled = Sampled(axes)
+    sampled = Sampled(scored_outputs(feeder.analysis, gates, settings))
     with pairing:
         paired = sampled.run(samples_of(feeder.source), partial(pairing.run, feeder))
     paired.notes += filter(None, [pairing.doubt])
-    return Assessment(paired, sampled.outputs(gates, settings.gates), sampled, feeder)
+    return Assessment(
+        paired, sampled.outputs(gates, settings.gates), sampled, feeder, settings.roles
+    )
+
+
+def scored_outputs(analysis: Analysis, gates: Gates, settings: Settings) -> dict[str, int]:
+    """The class axis of each output that holds scores."""
+    outputs = analysis.model.main.outputs
+    stated = [n for n in outputs if gates_of(n, Gates(), settings.gates).min_top1 is not None]
+    axes = class_axes(analysis, [n for n in stated if n in settings.gates])
+    if not axes and (stated or gates.min_top1 is not None):  # the user says that there are scores
+        return class_axes(analysis, outputs[:1])
+    return axes
 
 
 def _is_coarser(judge: Judge) -> bool:

@@ -24,7 +24,7 @@ class Sampled:
         self, samples: Iterable[tuple[str, InputSource]], pair: Callable[[InputSource], PairedRun]
     ) -> PairedRun:
         """Gives the worst. A sample that cannot be run ends it, since nothing can pass then."""
-        worst = None
+        worst: tuple[tuple[bool, bool, float] | tuple[()], PairedRun] | None = None
         for name, source in samples:
             paired = pair(source)
             outputs = self._scored(paired)
@@ -35,11 +35,13 @@ class Sampled:
                 return paired
             for output, found in outputs.items():
                 self.tallies[output].samples[name] = found
-            self.ranked.append((max(map(badness, outputs.values()), default=()), name, source))
-            self.ranked.sort(key=lambda entry: entry[0], reverse=True)
-            worst = paired if self.ranked[0][1] == name else worst
+            self.ranked.append(
+                (rank := max(map(badness, outputs.values()), default=()), name, source)
+            )
+            worst = (rank, paired) if worst is None or rank > worst[0] else worst
+        self.ranked.sort(key=lambda entry: entry[0], reverse=True)
         assert worst is not None
-        return worst
+        return worst[1]
 
     def _scored(self, paired: PairedRun) -> dict[str, Comparison]:
         outputs, (ours, theirs) = paired.outputs, paired.outcomes

@@ -8,9 +8,8 @@ Unlike that, it also shows one overflow among several, and no other node's round
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from math import isfinite
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -26,17 +25,14 @@ from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import dtype_of, is_float
 from onnxdoctor.rewrite.disturb import disturbed
-from onnxdoctor.runtime.compare import estimate
-from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.scores import agreement
+from onnxdoctor.runtime.scores import LOST, harm
 from onnxdoctor.runtime.values import Value
 
 MAX_SAMPLES, MAX_RUNS = 8, 250  # the worst samples are taken, as many as both allow
 MASK = -1e4
 SINGLY = 40  # up to this many nodes are tried one by one
 MAX_TRIALS, PARTS = 96, 8  # beyond that, the costliest group is split until these are spent
-LOST = 10.0  # the cost of an output that is no longer finite, or of a run that fails
 
 
 class Suspect(NamedTuple):
@@ -88,7 +84,7 @@ def rank(
         side = survey.a
         model, bench.inputs = disturbed(side.model, bench.types)
         with side._replace(model=model).runner() as runner:
-            costs = _search(len(suspects), lambda groups: bench.costs(runner, groups))
+            costs = by_groups(len(suspects), lambda groups: bench.costs(runner, groups))
     total = sum(costs.values())
     singles = sorted((g for g in costs if len(g) == 1), key=lambda group: -costs[group])
     ranked = (
@@ -98,7 +94,8 @@ def rank(
     return Sensitivity(tuple(ranked), len(suspects), bench.runs)
 
 
-def _search(count: int, measure: Callable[[list[Group]], list[float]]) -> dict[Group, float]:
+def by_groups(count: int, measure: Callable[[list[Group]], list[float]]) -> dict[Group, float]:
+    """The cost of each of `count` things, or of the groups of those that cost little."""
     groups = _split(tuple(range(count)), count if count <= SINGLY else 2 * PARTS)
     costs: dict[Group, float] = {}
     trials = 0
@@ -157,7 +154,8 @@ class _Injector:
                 raise CannotWatchError("the reference does not run with errors added")
             for index, group in enumerate(groups):
                 actual = self._run(runner, feeds, [entry for n in group for entry in files[n]])
-                totals[index] += sum(self._harm(actual, expected)) if actual else LOST
+                harms = (harm(actual[n], expected[n], axis) for n, axis in self._outputs.items())
+                totals[index] += sum(harms) if actual else LOST
         return totals
 
     def _run(
@@ -168,12 +166,3 @@ class _Injector:
             added[self.inputs[name]] = np.asarray(added[self.inputs[name]] + np.load(path))
         self.runs += 1
         return runner.run({**feeds, **added}, [*self._outputs]).values
-
-    def _harm(self, actual: Mapping[str, Value], expected: Mapping[str, Value]) -> Iterator[float]:
-        """Both measures grow with the square of an error, so that independent ones add up."""
-        for name, axis in self._outputs.items():
-            a, e, scored = actual[name], expected[name], None
-            if axis is not None and isinstance(a, np.ndarray) and isinstance(e, np.ndarray):
-                scored = agreement(a, e, axis)
-            harm = scored.means[2] if scored else estimate(a, e, Tolerance(0, 0), ()).error ** 2
-            yield min(max(harm, 0), LOST) if isfinite(harm) else LOST

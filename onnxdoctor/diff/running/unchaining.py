@@ -2,6 +2,7 @@
 
 from onnxdoctor.inference.quantised import result_scale
 from onnxdoctor.model.graph import Graph, Model
+from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import claim_name, make_node
 
 _SUFFIX = "_quantized"  # which onnxruntime's quantiser adds to a value's name
@@ -34,3 +35,16 @@ def _twin(name: str, reference: Graph, taken: set[str]) -> str | None:
         case [(reader, 0)] if reader.op_type in ("Relu", "Clip"):
             twin = twin if reader.outputs[0] + _SUFFIX in taken else reader.outputs[0]
     return twin if twin in reference.producers and twin not in taken else None
+
+
+def rechained(model: Model) -> Model:
+    """Without the round trips that `unchained` put in, where both of their nodes are left."""
+    draft, main = Draft(model), model.main
+    for node in (n for n in main.nodes if n.op_type == "QuantizeLinear" and not n.name):
+        back = main.producers.get(node.inputs[0])
+        if not back or back.op_type != "DequantizeLinear" or back.inputs[1:] != node.inputs[1:]:
+            continue
+        if (maker := main.producers.get(back.inputs[0])) and result_scale(maker):
+            draft.retire(node)
+            draft.node(maker).output[0] = draft.node(back).input[0] = node.outputs[0]
+    return draft.done()

@@ -1,6 +1,6 @@
 """Makes a node work for any count: a TopK takes what there is, and a Squeeze names its axes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import shape_in
@@ -11,6 +11,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import set_attribute
+from onnxdoctor.support.wording import plural
 
 AXES_AS_INPUT = 13  # the opset
 
@@ -18,20 +19,28 @@ AXES_AS_INPUT = 13  # the opset
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
     node = finding.at
     assert isinstance(node, Node)
-    draft = Draft(subject.model)
-    if node.op_type == "TopK" and len(node.inputs) == 2:
+    if node.op_type == "Squeeze":
+        yield with_axes(subject, [node])
+    elif node.op_type == "TopK" and len(node.inputs) == 2:
+        draft = Draft(subject.model)
         new = draft.before(node)
         count = new.axis(node.inputs[0], node.setting("axis", -1))
         draft.node(node).input[1] = new.op("Min", node.inputs[1], count)
         change = "clamped `k` to the count, so that it takes all when there are fewer"
-    elif node.op_type == "Squeeze":
-        change = _name_axes(draft, subject.analysis.proven.visit(node))
+        yield Cure(loosened(draft.done()), change, [node])
     else:
         raise IncurableError(f"nothing says what this {node.op_type} should give for such a count")
-    yield Cure(loosened(draft.done()), change, [node])
 
 
-def _name_axes(draft: Draft, visit: Visit) -> str:
+def with_axes(subject: Subject, nodes: Sequence[Node]) -> Cure:
+    draft = Draft(subject.model)
+    for node in nodes:
+        _name_axes(draft, subject.analysis.proven.visit(node))
+    change = f"had {plural(len(nodes), 'Squeeze node')} drop only the axes that are always 1"
+    return Cure(loosened(draft.done()), change, nodes)
+
+
+def _name_axes(draft: Draft, visit: Visit) -> None:
     node = visit.node
     if not (shape := shape_in(visit.operands[0])):
         raise IncurableError("the rank of its operand is not known")
@@ -42,4 +51,3 @@ def _name_axes(draft: Draft, visit: Visit) -> str:
         draft.node(node).input[1:] = [new.ints(*axes)]
     else:
         set_attribute(draft.node(node), "axes", axes)
-    return f"had Squeeze drop only the axes that are always 1, {axes}"

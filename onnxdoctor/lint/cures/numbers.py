@@ -10,6 +10,7 @@ from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import Baked
 from onnxdoctor.inference.facts import Fact, Tensor
+from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.values import Value
 from onnxdoctor.lint.cures import tables
 from onnxdoctor.lint.cures.example import Edit, Example
@@ -42,7 +43,7 @@ def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
     for node, at, value in _fixed_operands(visits):
         if node.graph.root.is_function:  # it cannot see the model's inputs
             continue
-        is_sizing = _SIZING.get(node.op_type) == at and not node.domain
+        is_sizing = _sizes(node, at)
         elements = getattr(value.fact, "elements", None) or ()
         data = analysis.visit(node).operands[0]
         if is_sizing and not (node.op_type == "Reshape" and data and data.from_data):
@@ -51,20 +52,35 @@ def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
                     changes = dict.fromkeys(places, dim)
                     put = partial(put_elements, node, at, elements, changes, fact=value.fact)
                     yield Edit(node, {dim: number}, put)
-        elif not is_sizing:
+        elif not is_sizing and _holds_elements(node, at):
             yield from tables.edits(node, at, value, formulas)
 
 
 def _fixed_operands(visits: Sequence[Visit]) -> list[tuple[Node, int, Value]]:
-    """Those that depend on no data, back to where they are stored. The earliest come first."""
+    """Those that depend on no data, back to where they are stored or sized. Sizes come first."""
     waiting = [(v.node, at, value) for v in visits for at, value in enumerate(v.operands)]
     found = {}
     for node, at, value in islice(waiting, MAX_SEARCHED):
         if value and not value.from_data and (node, at) not in found:
             found[node, at] = node, at, value
-            if isinstance(value.maker, Node) and value.maker.op_type != "Shape":
-                waiting += ((value.maker, n, source) for n, source in enumerate(value.sources))
-    return sorted(found.values(), key=lambda use: _SIZING.get(use[0].op_type) != use[1])
+            if (
+                isinstance(maker := value.maker, Node)
+                and maker.op_type != "Shape"
+                and not _sizes(node, at)
+            ):
+                waiting += ((maker, n, source) for n, source in enumerate(value.sources))
+    return sorted(found.values(), key=lambda use: not _sizes(*use[:2]))
+
+
+def _sizes(node: Node, position: int) -> bool:
+    return _SIZING.get(node.op_type) == position and not node.domain
+
+
+def _holds_elements(node: Node, position: int) -> bool:
+    """As against axes, pads and the like."""
+    traits = traits_of(node)
+    is_gather = node.op_type.startswith("Gather")
+    return is_gather or not traits.moves or traits.elementwise or position in traits.moves
 
 
 def _alike(elements: Sequence[object]) -> Iterator[tuple[list[int], int]]:

@@ -11,6 +11,7 @@ from math import gcd
 from operator import mul
 
 from onnxdoctor.inference import facts
+from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import Baked
 from onnxdoctor.lint.cures.example import Edit, Example
@@ -46,6 +47,12 @@ def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
             changes |= {at: 0 for at in changes if copies and old[at : at + 1] == (new[at],)}
             traced = {factor: place[1] for factor, place in zip(missing, way, strict=True) if place}
             yield Edit(node, traced, partial(put_elements, node, 1, elements, changes))
+
+
+def cuts_across(visit: Visit) -> bool:
+    """Whether a Reshape moves a dynamic size past another axis, as its -1 takes up the rest."""
+    old, new = shape_in(visit.operands[0]), shape_in(visit.results[0])
+    return bool(old and new and names_in(old)) and not _keeps_axes_whole(old, new)
 
 
 def _missing(old: Sequence[Dim], wanted: Sequence[Dim]) -> list[Dim]:

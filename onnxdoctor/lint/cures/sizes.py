@@ -5,11 +5,13 @@ changes nothing there. Inference judges it, and then shows the next number, unti
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
 from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import names_in, scalar_in, shape_in
 from onnxdoctor.inference.blame import Baked, swallowed
@@ -34,14 +36,25 @@ class _State(NamedTuple):
 
 
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
-    """Also for a probe that fails at a node which holds such a number."""
-    baked = finding.detail
-    if not isinstance(baked, Baked):
-        if not isinstance(node := finding.at, Node) or node.op_type != "Reshape":
-            raise IncurableError("the graph does not show what the source meant here")
-        sizes = names_in(shape_in(subject.analysis.visit(node).operands[0]))
-        baked = Baked(frozenset(sizes & subject.roles.batch or sizes), node, None)
-    yield from unbaked(subject, baked.sizes, Example(), baked)
+    if isinstance(baked := finding.detail, Baked):
+        yield from unbaked(subject, baked.sizes, Example(), baked)
+    # A probe names the first node at which the fault shows. It may lie in a Reshape before that.
+    node, main = finding.at, subject.model.main
+    way = (
+        main.in_order(main.upstream([node]))
+        if node in main.nodes and isinstance(node, Node)
+        else []
+    )
+    for visit in map(subject.analysis.proven.visit, way):
+        if visit.node.op_type == "Reshape" and (reshapes.cuts_across(visit) or _swallowed(visit)):
+            sizes = names_in(shape_in(visit.operands[0]))
+            for size in sorted(sizes & subject.roles.batch or sizes):
+                with suppress(IncurableError):
+                    only = frozenset([size])
+                    yield from unbaked(subject, only, Example(), Baked(only, visit.node, None))
+    raise IncurableError(
+        "no Reshape on the way has the example's size, and nothing else says what was meant"
+    )
 
 
 def unbaked(
@@ -72,7 +85,7 @@ class _Search:
         subject = Subject(analyse(model, trust_declared=False), self.original.settings)
         sizes = self.sizes | example.sizes.keys()
         found: list[Baked] = [finding.detail for finding in baked_in_size.check(subject)]
-        left = chain((b for b in found if b.sizes & sizes), _folding(subject, example.sizes))
+        left = chain((b for b in found if b.sizes & sizes), _folding(subject, example))
         return _State(subject, example, [*left], edited)
 
     def ends(self, start: _State) -> Iterator[_State]:
@@ -88,9 +101,12 @@ class _Search:
 
     def _after(self, state: _State) -> Iterator[_State]:
         baked, subject = state.left[0], state.subject
-        for edit in chain(
-            *(kind.edits(subject, baked, state.example) for kind in (reshapes, numbers))
-        ):
+        kinds = (
+            (reshapes, numbers)
+            if baked.holder or baked.failing.op_type != "Reshape"
+            else (reshapes,)
+        )
+        for edit in chain(*(kind.edits(subject, baked, state.example) for kind in kinds)):
             if (example := state.example.adding(edit.traced)) is None:
                 continue
             draft = Draft(subject.model)
@@ -129,14 +145,21 @@ def _place(baked: Baked) -> tuple[object, ...]:
     return baked.sizes, baked.failing.first_output, holder
 
 
-def _folding(subject: Subject, traced: Mapping[str, int]) -> Iterator[Baked]:
+def _folding(subject: Subject, example: Example) -> Iterator[Baked]:
     """Once the example's size is known, a Reshape that has it beside a -1 is known to be wrong."""
-    for visit in subject.analysis.proven.visits() if traced else ():
-        if visit.node.op_type == "Reshape" and len(visit.operands) == 2:
-            data, target = visit.operands
-            found = swallowed(data, target, shape_in(visit.results[0]))
-            if found and found in traced.items():
-                yield Baked(frozenset(found[:1]), visit.node, None)
+    for visit in subject.analysis.proven.visits() if example.sizes else ():
+        if visit.node.op_type != "Reshape":
+            continue
+        for name in names_in(shape_in(visit.operands[0])) & example.sizes.keys():
+            baked = Baked(frozenset([name]), visit.node, None)
+            if _swallowed(visit) == (name, example.sizes[name]) or (
+                reshapes.cuts_across(visit) and any(reshapes.edits(subject, baked, example))
+            ):
+                yield baked
+
+
+def _swallowed(visit: Visit) -> tuple[str, int] | None:
+    return swallowed(visit.operands[0], [*visit.operands, None][1], shape_in(visit.results[0]))
 
 
 def _ties(state: _State) -> bool:

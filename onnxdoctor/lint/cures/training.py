@@ -31,7 +31,7 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
         _require_statistics([*visits])
         edit, change, notes = (
             _use_statistics,
-            f"{counted} normalise by the running statistics",
+            f"had {counted} use the running statistics",
             [_MOVED],
         )
         differs = "the original normalised by the batch"

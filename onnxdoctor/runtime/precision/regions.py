@@ -38,8 +38,10 @@ class Region:
         return self.extreme > 1
 
 
-def regions_of(runner: Runner, half: HalfModel, feeds: Mapping[str, Value]) -> list[Region]:
-    """Raises StepError."""
+def regions_of(
+    runner: Runner, half: HalfModel, feeds: Mapping[str, Value], headroom: float = 1
+) -> list[Region]:
+    """A value must fit even if `headroom` times as large. Raises StepError."""
     found: dict[tuple[Node, bool], Region] = {}
     unfit: WeakKeyDictionary[StepValue, Region] = WeakKeyDictionary()
     for step in _Widening(runner).steps(feeds):
@@ -50,19 +52,24 @@ def regions_of(runner: Runner, half: HalfModel, feeds: Mapping[str, Value]) -> l
         for region in before.values():
             region.nodes[node] = None
         for name, item in zip(node.outputs, step.results, strict=False):
-            if item and not item.stored and half.has(node.graph, name) and (size := _unfit(item)):
+            if (
+                item
+                and not item.stored
+                and half.has(node.graph, name)
+                and (size := _unfit(item, headroom))
+            ):
                 if (key := (node, size > 1)) not in found and key[1] not in before:
                     found[key] = Region(node, size, step.within, operands_of(step), {node: None})
                 unfit[item] = before.get(key[1]) or found[key]
     return [*found.values()]
 
 
-def _unfit(item: StepValue) -> float | None:
+def _unfit(item: StepValue, headroom: float) -> float | None:
     """The largest magnitude if it overflows, or else the least if that underflows."""
     if not isinstance(item.value, np.ndarray):
         return None
     sizes = np.abs(item.value)
-    if (peak := float(sizes.max(initial=0, where=sizes < np.inf))) >= OVERFLOWS_FROM:
+    if (peak := float(sizes.max(initial=0, where=sizes < np.inf))) >= OVERFLOWS_FROM / headroom:
         return peak
     # Any large tensor has a few elements next to 0. A row of nothing else is lost.
     rows = np.atleast_1d(sizes).max(axis=-1, initial=0)

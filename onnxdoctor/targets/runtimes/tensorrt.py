@@ -12,7 +12,7 @@ from onnxdoctor.targets.coverage import Coverage
 from onnxdoctor.targets.folding import operations
 from onnxdoctor.targets.obstacle import Obstacle
 from onnxdoctor.targets.operation import Operation
-from onnxdoctor.targets.target import Concern, Remark, Target
+from onnxdoctor.targets.target import Concern, Remark, Stamp, Target
 
 OPSETS = range(9, 25)
 
@@ -28,7 +28,8 @@ class TensorRtTarget(Target):
         if opset not in OPSETS:
             message = f"{self.label} takes opsets {OPSETS[0]} to {OPSETS[-1]}, not {opset}"
             remedy = "export at one of them, or convert with `onnx.version_converter`"
-            yield Remark(Concern.DOUBT, message, remedy, basis=basis)
+            nearest = Stamp("", min(max(opset, OPSETS[0]), OPSETS[-1]))
+            yield Remark(Concern.DOUBT, message, remedy, basis=basis, stamp=nearest)
         yield self._coverage.never_run
         for node in operations(analysis, folds_ifs=False):
             if found := self._obstacle(node) or _sized_by_data(node):

@@ -22,6 +22,7 @@ def findings(subject: Subject, concern: Concern, rule: Rule) -> Iterator[Finding
                 remark.value,
                 (Related(remark.basis),) if remark.basis else (),
                 _operands(subject, remark),
+                detail=remark.stamp,
                 target=target.label,
                 unchecked=remark.unchecked,
             )

@@ -21,6 +21,7 @@ Start with the nodes that the summary names. One at the very start or end of the
 from collections.abc import Iterator
 
 from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.rules.target import findings
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -31,4 +32,4 @@ def check(subject: Subject) -> Iterator[Finding]:
     return findings(subject, Concern.FALLBACK, TARGET_FALLBACK)
 
 
-TARGET_FALLBACK = Rule(__name__, WARNING, check=check)
+TARGET_FALLBACK = Rule(__name__, WARNING, check=check, cure=cure_in("targets"))

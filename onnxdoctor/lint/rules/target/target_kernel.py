@@ -22,6 +22,7 @@ custom operator, name its library with `--custom-ops`.
 from collections.abc import Iterator
 
 from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.rules.target import findings
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -32,4 +33,4 @@ def check(subject: Subject) -> Iterator[Finding]:
     return findings(subject, Concern.REFUSAL, TARGET_KERNEL)
 
 
-TARGET_KERNEL = Rule(__name__, ERROR, check=check)
+TARGET_KERNEL = Rule(__name__, ERROR, check=check, cure=cure_in("targets"))

@@ -20,6 +20,7 @@ Export at a lower opset and IR version, or deploy the release that the help name
 from collections.abc import Iterator
 
 from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.rules.target import findings
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -30,4 +31,4 @@ def check(subject: Subject) -> Iterator[Finding]:
     return findings(subject, Concern.VERSION, TARGET_VERSION)
 
 
-TARGET_VERSION = Rule(__name__, ERROR, check=check)
+TARGET_VERSION = Rule(__name__, ERROR, check=check, cure=cure_in("targets"))

@@ -21,4 +21,8 @@ were generated, try real ones with `--inputs`.
 
 from onnxdoctor.core.rule import ERROR, Rule
 
-RUN_FAILED = Rule(__name__, ERROR)
+RUN_FAILED = Rule(
+    __name__,
+    ERROR,
+    cure="what does not run cannot be verified; if it is refused, try `--target onnxruntime`",
+)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onnxdoctor.model import schemas
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.release_table import Release
-from onnxdoctor.targets.target import Concern, Remark, not_checked
+from onnxdoctor.targets.target import Concern, Remark, Stamp, not_checked
 
 
 class Versions(NamedTuple):
@@ -51,13 +51,13 @@ def oldest_for(model: Model) -> Release | None:
     return next((release for release, most in _RELEASES.items() if not _excess(model, most)), None)
 
 
-def _excess(model: Model, most: Versions) -> list[tuple[str, int, int]]:
-    stamps = [("IR version", model.proto.ir_version, most.ir)]
-    stamps += (
-        (f"{domain} opset".lstrip(), model.opsets.get(domain, 0), limit)
+def _excess(model: Model, most: Versions) -> list[tuple[str, int, Stamp]]:
+    stamps = [("IR version", model.proto.ir_version, Stamp(None, most.ir))]
+    stamps += [
+        (f"{domain} opset".lstrip(), model.opsets.get(domain, 0), Stamp(domain, limit))
         for domain, limit in most.opsets.items()
-    )
-    return [(what, have, limit) for what, have, limit in stamps if have > limit]
+    ]
+    return [(what, have, limit) for what, have, limit in stamps if have > limit.version]
 
 
 def too_new(model: Model, release: Release, label: str) -> Iterator[Remark]:
@@ -66,6 +66,7 @@ def too_new(model: Model, release: Release, label: str) -> Iterator[Remark]:
         return
     oldest = oldest_for(model)
     newer = f", or use onnxruntime {oldest} or later" if oldest else ""
-    for what, have, limit in _excess(model, most):
+    for what, have, stamp in _excess(model, most):
+        limit = stamp.version
         message = f"{label} loads {what} {limit} at most, and the model has {have}"
-        yield Remark(Concern.VERSION, message, f"export with {what} {limit}{newer}")
+        yield Remark(Concern.VERSION, message, f"export with {what} {limit}{newer}", stamp=stamp)

@@ -1,0 +1,110 @@
+"""`onnxdoctor repair`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from onnxdoctor.cli import options, runtime_options
+from onnxdoctor.cli.paths import WRITTEN_MODEL, Used
+from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Selection
+from onnxdoctor.report.view import View
+from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.options import InputSource
+
+
+@click.command("repair")
+@click.argument("path", metavar="MODEL", type=click.Path(allow_dash=True, readable=False))
+@click.option(
+    "-o", "--output", type=WRITTEN_MODEL, required=True, help="Write the cured model here."
+)
+@click.option(
+    "--precision",
+    type=click.Choice(["float16"]),
+    help="Convert to float16, but for the nodes that need float32.",
+)
+@click.option(
+    "--reference",
+    type=Used(writes=False, is_model=True),
+    metavar="MODEL",
+    help="The model whose results are right, such as the one that was quantised.",
+)
+@options.targets
+@click.option(
+    "--best-effort", is_flag=True, help="Write the best model found, even if it falls short."
+)
+@runtime_options.inputs(samples=True)
+@runtime_options.backends
+@click.option(
+    "--expect",
+    type=Used(writes=False, role="output"),
+    metavar="FILE_OR_DIR",
+    help="The outputs that are right for --inputs.",
+)
+@runtime_options.gates
+@options.selection
+@options.time_limit("repair", REPAIR_TIMEOUT)
+@options.configuration
+@options.everything
+@options.output("repair")
+@click.pass_context
+def command(
+    ctx: click.Context,
+    /,
+    *,
+    path: str,
+    output: Path,
+    precision: str | None,
+    reference: Path | None,
+    best_effort: bool,
+    source: InputSource,
+    backends: tuple[Backend, ...],
+    expect: Path | None,
+    gates: Gates,
+    select: tuple[str, ...],
+    extend_select: tuple[str, ...],
+    ignore: tuple[str, ...],
+    timeout: float | None,
+    everything: bool,
+    **shared: Any,
+) -> None:
+    """Write a cured model, verified by running it.
+
+    It cures what an export got wrong, converts to mixed precision, gives a quantised model back its
+    accuracy, and rewrites what a target refuses. The model itself is never changed.
+    """
+    from onnxdoctor.runtime.workers import warm_up
+
+    backend = runtime_options.one_backend(backends)
+    warm_up()
+    from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, STDIN, Job
+    from onnxdoctor.commands.repair import RepairOptions, repair
+    from onnxdoctor.core.results import Pinnable
+    from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+    from onnxdoctor.report.status import status_line
+
+    job = Job([path], selection=Selection(select or None, extend_select, ignore), **shared)
+    job.require_files()
+    pinned = Pinnable(tuple(job.dims), tuple(job.input_shapes))
+    with status_line() as show:
+        chosen = RepairOptions(
+            output,
+            source,
+            backend,
+            reference,
+            expect,
+            gates,
+            bool(precision),
+            best_effort,
+            timeout,
+            pinned,
+            show,
+        )
+        result = repair(
+            sys.stdin.buffer.read() if path == STDIN else path, job.settings(path), chosen
+        )
+    job.report(result, View("repair", everything=everything))
+    ctx.exit(CANNOT_DO if result.has(INTERNAL_ERROR) else CLEAN if result.ok else FINDINGS)

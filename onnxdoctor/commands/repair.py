@@ -1,0 +1,116 @@
+"""`repair`: write a cured model, once it has been verified."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from onnxdoctor.commands.common import examine, pinnable
+from onnxdoctor.core.results import Pinnable
+from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Settings
+from onnxdoctor.lint import engine
+from onnxdoctor.model import reader, tensors, writer
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.reader import Source
+from onnxdoctor.model.types import declared_types
+from onnxdoctor.repair import faults
+from onnxdoctor.repair.curing import Patient
+from onnxdoctor.repair.lab import Feeds, Lab
+from onnxdoctor.repair.results import Outcome, RepairResult
+from onnxdoctor.repair.samples import Samples
+from onnxdoctor.repair.treatment import Goal, Treatment
+from onnxdoctor.runtime.backend import Backend, backend_named
+from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.storage import files
+from onnxdoctor.support.errors import DoctorError, UnreadableError
+from onnxdoctor.support.wording import quoted
+
+
+class RepairOptions(NamedTuple):
+    output: Path | None = None  # None to write nothing
+    source: InputSource = InputSource()
+    backend: Backend = backend_named()
+    reference: Source | None = None
+    expect: Path | None = None
+    gates: Gates = Gates()
+    in_float16: bool = False
+    best_effort: bool = False  # write the best model that was found, verified or not
+    timeout: float | None = None  # for all of it
+    pinned: Pinnable = Pinnable()  # the names that must be the model's
+    progress: Callable[[str], None] = lambda _: None
+
+
+def repair(source: Source, settings: Settings, options: RepairOptions) -> RepairResult:
+    if options.expect and (options.reference is not None or options.source.samples):
+        raise DoctorError(
+            "--expect is for one set of inputs, so it excludes --reference and --samples"
+        )
+    if options.expect and not (options.source.path or options.source.named):
+        raise DoctorError("--expect needs the inputs that give those outputs: add --inputs")
+    deadline = time.monotonic() + (options.timeout or REPAIR_TIMEOUT)
+    with TemporaryDirectory(prefix="onnxdoctor-") as folder:
+        backend = options.backend.tuned(custom_ops=settings.custom_ops)
+        lab = Lab(settings, backend, Path(folder), deadline, options.progress)
+        return examine(source, settings, RepairResult, partial(_repair, lab, options))
+
+
+def _repair(lab: Lab, options: RepairOptions, model: Model, path: str) -> RepairResult:
+    subject = lab.subject(model)
+    pinnable(subject).require(*options.pinned)
+    goal = Goal(options.gates, options.in_float16, _truth(model, options))
+    patient = Patient(lab, subject, Samples(subject, options.source))
+    (treatment := Treatment(patient, goal)).carry_out()
+    left, found = treatment.left, treatment.examination
+    is_sound = not any(faults.blocks(finding, lab) for finding in left)
+    outcome = Outcome.REPAIRED if patient.steps else Outcome.HEALTHY
+    written = options.output if is_sound or (options.best_effort and patient.steps) else None
+    if written:
+        writer.write(
+            patient.subject.model.copy(), written, with_data=bool(tensors.data_locations(model))
+        )
+    notes = [*treatment.notes]
+    if treatment.yardstick and not patient.samples.are_given:
+        notes.append("this rests on generated inputs; --samples gives real ones")
+    elif options.gates != Gates() and not treatment.yardstick:
+        notes.append("the gates were not used: they go with --reference, --expect or float16")
+    return RepairResult(
+        path=path,
+        diagnostics=engine.diagnose(left, lab.settings),
+        outcome=outcome if is_sound else Outcome.NOT_REPAIRED,
+        steps=tuple(patient.steps),
+        before=treatment.before,
+        after=treatment.after,
+        standard=treatment.yardstick.standard if treatment.yardstick else None,
+        probes=tuple(found.probes) if found else (),
+        notes=tuple(notes),
+        written=str(written) if written else None,
+    )
+
+
+def _truth(model: Model, options: RepairOptions) -> Model | Feeds | None:
+    if options.expect:
+        expected = files.load(options.expect, declared_types(model.main, "output"), "output")
+        if not expected or expected.keys() - {*model.main.outputs}:
+            raise DoctorError(
+                f"`{options.expect}` must hold some of the outputs "
+                f"{quoted(model.main.outputs)}, and no other"
+            )
+        return expected
+    if options.reference is None:
+        return None
+    try:
+        reference = reader.read(options.reference)
+    except UnreadableError as error:
+        raise DoctorError(f"the reference is unreadable: {error.cause}") from None
+    ours, theirs = model.main, reference.main
+    for noun, lacking in (
+        ("takes", [name for name in theirs.required_inputs if name not in ours.inputs]),
+        ("does not give", [name for name in ours.outputs if name not in theirs.outputs]),
+    ):
+        if lacking:
+            raise DoctorError(f"the reference {noun} {quoted(lacking)}, so it is not this model's")
+    return reference

@@ -1,0 +1,90 @@
+"""The same function in what a target supports. Each way is kept if the target objects less."""
+
+from collections.abc import Iterator, Sequence
+
+from onnxdoctor.inference.analysis import Analysis, Visit
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.lint.cures import Cure, IncurableError, casting, counts, lowering
+from onnxdoctor.lint.cures.equivalents import replaced
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import schemas
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Node
+from onnxdoctor.support.wording import plural
+from onnxdoctor.targets.target import Concern, Stamp
+
+_CONCERNS = (Concern.REFUSAL, Concern.DOUBT, Concern.FALLBACK)
+OLDEST_OPSET, SETTLED_OPSET = 7, 13
+
+
+def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
+    if isinstance(finding.detail, Stamp):
+        yield from _stamped(subject, finding.detail)
+        return
+    if not isinstance(finding.at, Node) or finding.value:
+        raise IncurableError("the cure would change the model's interface, or how it is stored")
+    objections = _objections(subject, subject.analysis)
+    alike = {v.node: v for _, message, v in objections if v and message == finding.message}
+    for found in _ways(subject, [*alike.values()]):
+        if _weight(_objections(subject, analyse(found.model))) < _weight(objections):
+            yield found
+    raise IncurableError(
+        f"no exact equivalent, definition, cast or other opset gives a {finding.at.op_type} "
+        "that the target takes"
+    )
+
+
+def _objections(subject: Subject, analysis: Analysis) -> list[tuple[Concern, str, Visit | None]]:
+    remarks = (
+        r
+        for t in subject.targets
+        for c in (*_CONCERNS, Concern.VERSION)
+        for r in t.remarks(analysis, c)
+    )
+    return [(remark.concern, remark.message, remark.visit) for remark in remarks]
+
+
+def _weight(objections: Sequence[tuple[Concern, str, Visit | None]]) -> tuple[int, int]:
+    """No number of fall-backs is worth a refusal."""
+    fallbacks = sum(concern is Concern.FALLBACK for concern, *_ in objections)
+    return len(objections) - fallbacks, fallbacks
+
+
+def _stamped(subject: Subject, stamp: Stamp) -> Iterator[Cure]:
+    if stamp.domain is None:
+        model = subject.model.copy()
+        model.proto.ir_version = stamp.version
+        yield Cure(model, f"set the IR version to {stamp.version}", ())
+        raise IncurableError(f"the model uses what IR version {stamp.version} lacks")
+    name = f"{stamp.domain} opset {stamp.version}".lstrip()
+    for model in lowering.at_opset(subject.analysis, stamp.version, stamp.domain):
+        yield Cure(model, f"converted to {name}", ())
+    raise IncurableError(f"an operator has no form at {name} that computes the same")
+
+
+def _ways(subject: Subject, visits: Sequence[Visit]) -> Iterator[Cure]:
+    """From the most exact and the most local."""
+    nodes, first = [visit.node for visit in visits], visits[0].node
+    counted = plural(len(nodes), f"{first.op_type} node")
+    if first.op_type == "Squeeze" and not any(first.inputs[1:]) and not first.attributes:
+        yield counts.with_axes(subject, nodes)
+    rewritten = [*replaced(subject.model, visits)]
+    casts = [*casting.around(subject.model, visits)]
+    exact = [found for found in casts if not found.notes]
+    yield from (Cure(model, f"wrote {counted} {how}", nodes) for how, model in rewritten[:1])
+    yield from exact
+    yield from (Cure(model, f"wrote {counted} {how}", nodes) for how, model in rewritten[1:])
+    for opset in _other_opsets(first):
+        for model in lowering.at_opset(subject.analysis, opset, ""):
+            yield Cure(model, f"converted to opset {opset}", nodes)
+    yield from (found for found in casts if found.notes)
+
+
+def _other_opsets(node: Node) -> list[int]:
+    """The nearest at which the operator has another version."""
+    own = node.graph.opsets.get("", 0)
+    if own < OLDEST_OPSET:
+        return [SETTLED_OPSET, OLDEST_OPSET]
+    starts = [schema.since for schema in schemas.history(node.domain, node.op_type)]
+    older = [start - 1 for start in starts[1:] if OLDEST_OPSET < start <= own]
+    return [] if node.domain else [*older[:-3:-1], *[start for start in starts if start > own][:2]]

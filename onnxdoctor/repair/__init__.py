@@ -1,0 +1,1 @@
+"""Cures a model, and verifies each cure by running it."""

@@ -1,0 +1,77 @@
+"""Holds a cured model against the one before it, wherever that one worked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.graph import Model
+from onnxdoctor.repair.lab import Feeds, Lab
+from onnxdoctor.repair.samples import Samples
+from onnxdoctor.runtime.compare import compare
+from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, Inputs
+from onnxdoctor.runtime.inputs.recipes import FALLBACKS, USUAL
+from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.tolerances import precisions
+from onnxdoctor.runtime.watch.origins import kinds_in
+from onnxdoctor.support.wording import percent, plural, series
+
+MAX_GIVEN = 4  # samples
+GENERATED = 2
+
+
+class Agreement(NamedTuple):
+    holds: bool | None  # None if nothing could be compared
+    text: str
+    feeds: Feeds | None = None  # on which both run
+
+
+def agreement(
+    lab: Lab, before: Subject, after: Model, samples: Samples, traced: Mapping[str, int]
+) -> Agreement:
+    computed_in, errors, shared = precisions(before.analysis), list[float](), None
+    with (
+        lab.session(before.model, optimised=False) as old,
+        lab.session(after, optimised=False) as new,
+    ):
+        for inputs in _attempts(before, samples, traced, errors):
+            expected = old(inputs.values)
+            if expected.failure or any(kinds_in(v) for v in expected.values.values()):
+                continue
+            if failure := (actual := new(inputs.values)).failure:
+                return Agreement(False, f"the result does not run: {failure.message}")
+            found = {
+                n: compare(actual.values[n], v, None, computed_in.get(n, ()))
+                for n, v in expected.values.items()
+            }
+            for name, comparison in found.items():
+                if not comparison.match:
+                    return Agreement(False, f"it would change `{name}`: {comparison.detail}")
+            if any(comparison.compared for comparison in found.values()):
+                errors.append(max(comparison.error for comparison in found.values()))
+                shared = shared or inputs.values
+    if not errors:
+        return Agreement(None, "the original runs on no inputs, so there is nothing to agree with")
+    at = f" with {series(f'{name} = {size}' for name, size in traced.items())}" * bool(traced)
+    how = f"is within {percent(max(errors))} of" if max(errors) else "gives exactly the outputs of"
+    return Agreement(
+        True, f"{how} the original, on {plural(len(errors), 'set')} of inputs{at}", shared
+    )
+
+
+def _attempts(
+    subject: Subject, samples: Samples, traced: Mapping[str, int], compared: list[float]
+) -> Iterator[Inputs]:
+    """Given ones, generated ones, and other plausible ones for as long as none was `compared`."""
+    with suppress(CannotGenerateError):
+        for number in samples.kept[:MAX_GIVEN] if samples.are_given else ():
+            inputs = samples.inputs(number)
+            if all(inputs.sizes.values.get(name, size) == size for name, size in traced.items()):
+                yield inputs
+    chooser = Chooser(subject.analysis, InputSource(seed=samples.sources[0].seed), subject.roles)
+    for count, recipe in enumerate((*[USUAL] * GENERATED, *FALLBACKS)):
+        if count < GENERATED or not compared:
+            with suppress(CannotGenerateError):
+                yield chooser.make(recipe, traced, count)

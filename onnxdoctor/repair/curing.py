@@ -1,0 +1,177 @@
+"""Applies the cures of the rules, one at a time, and keeps each only if a run bears it out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.settings import Selection
+from onnxdoctor.lint import fixer
+from onnxdoctor.lint.cures import Cure, IncurableError
+from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.repair import faults
+from onnxdoctor.repair.agreeing import Agreement, agreement
+from onnxdoctor.repair.lab import Feeds, Lab
+from onnxdoctor.repair.results import Step
+from onnxdoctor.repair.samples import Samples
+from onnxdoctor.repair.yardstick import Yardstick
+from onnxdoctor.runtime.examination import Examination
+from onnxdoctor.runtime.options import Watch
+from onnxdoctor.support.wording import plural
+
+MAX_PROBED = 20  # cures that only a probe shows the need of
+Finder = Callable[[Subject], list[Finding]]
+
+_NO_CURE = "the model does not hold what its source meant here, so any edit would be a guess"
+_NEEDS_TRUTH = "the graph does not say what its source meant; --expect or --reference can tell"
+
+
+@dataclass
+class Patient:
+    """A model, as the steps so far have left it."""
+
+    lab: Lab
+    subject: Subject
+    samples: Samples
+    yardstick: Yardstick | None = None  # where the user has said what is right
+    steps: list[Step] = field(default_factory=list)
+    feeds: Feeds | None = None  # on which the original ran
+    _refusals: dict[tuple[object, ...], str] = field(default_factory=dict)
+    _checked: dict[Model, list[Finding]] = field(default_factory=dict)
+
+    def check(self, subject: Subject) -> list[Finding]:
+        if subject.model not in self._checked:
+            self._checked[subject.model] = faults.by_checking(self.lab, subject)
+        return self._checked[subject.model]
+
+    @property
+    def faults(self) -> list[Finding]:
+        return self.check(self.subject)
+
+    def take(self, subject: Subject, step: Step) -> None:
+        self.subject = subject
+        self._checked = {
+            model: found for model, found in self._checked.items() if model is subject.model
+        }
+        self.steps.append(step)
+
+    def cure_by_checking(self) -> None:
+        self._fix_errors()
+        for _ in range(fixer.MAX_ROUNDS):
+            if not self._cure_one(self.check):
+                break
+
+    def cure_by_running(self, watch: Watch) -> Examination:
+        """Gives that of the model as it is left. Raises CannotGenerateError."""
+
+        @cache
+        def examined(model: Model) -> Examination:
+            self.lab.progress("running the probes")
+            subject = self.subject if model is self.subject.model else self.lab.subject(model)
+            return faults.by_running(self.lab, subject, self.samples.sources[0], watch)
+
+        for _ in range(MAX_PROBED):
+            if not self._cure_one(lambda subject: examined(subject.model).findings):
+                break
+            self.cure_by_checking()
+        return examined(self.subject.model)
+
+    def _cure_one(self, find: Finder) -> bool:
+        """Randomness goes first, since nothing can be compared while it is there."""
+        waiting = [
+            f for f in find(self.subject) if callable(f.rule.cure) and _key(f) not in self._refusals
+        ]
+        return any(
+            self._cure(f, find) for f in sorted(waiting, key=lambda f: f.rule is not TRAINING_MODE)
+        )
+
+    def refused(self, finding: Finding) -> Finding:
+        """With the reason why it is left."""
+        own = finding.rule.cure if isinstance(finding.rule.cure, str) else _NO_CURE
+        reason = Related(f"not repaired: {self._refusals.get(_key(finding), own)}")
+        return replace(finding, notes=(*finding.notes, reason), detail=None)
+
+    def _fix_errors(self) -> None:
+        """The fixes of `check --fix --unsafe-fixes`, for what is illegal."""
+        tried: set[str] = set()
+        while (
+            names := {
+                f.rule.name for f in self.faults if f.rule.fix and faults.is_error(f, self.lab)
+            }
+            - tried
+        ):
+            tried.add(name := min(names))
+            settings = replace(self.lab.settings, selection=(Selection((name,)),))
+            model, fixed = fixer.fix(self.subject.model, settings, unsafe=True)
+            if (
+                fixed
+                and (found := agreement(self.lab, self.subject, model, self.samples, {})).holds
+                is not False
+            ):
+                more = f", and {len(fixed) - 1:,} more" * (len(fixed) > 1)
+                places = tuple(diagnostic.location for diagnostic in fixed)
+                step = Step(
+                    name, f"fixed: {fixed[0].message}{more}", found.text, fixed[0].help, places
+                )
+                self.take(self.lab.subject(model), step)
+
+    def _cure(self, finding: Finding, find: Finder) -> bool:
+        assert callable(finding.rule.cure)
+        self.lab.progress(f"curing {finding.rule.name}")
+        reason, evidence = _NO_CURE, None
+        try:
+            for cure in finding.rule.cure(self.subject, finding):
+                self.lab.require_time()
+                after = self.lab.subject(cure.model)
+                if self._errors(self.check(after)) > self._errors(self.faults):
+                    continue
+                if not (verdict := self._verify(cure)).holds:
+                    evidence = evidence or verdict.text
+                elif _key(finding) not in map(_key, left := find(after)) and self._errors(
+                    left
+                ) <= self._errors(find(self.subject)):
+                    places = tuple(dict.fromkeys(node.location() for node in cure.nodes))
+                    step = Step(
+                        finding.rule.name,
+                        cure.change,
+                        verdict.text,
+                        finding.help,
+                        places,
+                        (*cure.notes,),
+                    )
+                    self.take(after, step)
+                    self.feeds = self.feeds or verdict.feeds
+                    return True
+        except IncurableError as error:
+            reason = str(error)
+        self._refusals[_key(finding)] = evidence or reason
+        return False
+
+    def _errors(self, findings: Sequence[Finding]) -> int:
+        """A target may object to the next thing once it has got past one."""
+        return sum(faults.is_error(f, self.lab) and not f.target for f in findings)
+
+    def _verify(self, cure: Cure) -> Agreement:
+        if cure.differs:
+            return Agreement(True, f"{cure.differs}, so its outputs are no measure")
+        if not cure.is_guess:
+            return agreement(self.lab, self.subject, cure.model, self.samples, cure.traced)
+        if self.yardstick is None:
+            return Agreement(None, _NEEDS_TRUTH)
+        with self.lab.as_deployed(cure.model) as run:
+            passes = self.yardstick.verdict(run, self.samples.kept).passes
+        count = plural(len(self.samples.kept), "set")
+        return Agreement(
+            passes, f"matches {self.yardstick.standard.against}, on {count} of inputs" * passes
+        )
+
+
+def _key(finding: Finding) -> tuple[object, ...]:
+    """The same in the next form of the model."""
+    at = finding.at.first_output if isinstance(finding.at, Node) else None
+    return finding.rule, at, finding.value, None if finding.rule.probe else finding.message

@@ -1,0 +1,1 @@
+"""Mixed precision: float16, but for the nodes that need float32."""

@@ -1,0 +1,158 @@
+"""The first rung: the same integer nodes, with a scale for each channel of their weight."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from onnxdoctor.model import constants
+from onnxdoctor.model.arrays import Array, dtype_of, from_array, to_array
+from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.store import WeightStore
+from onnxdoctor.repair.quantised import weights
+from onnxdoctor.repair.quantised.grafting import Graft
+from onnxdoctor.repair.quantised.sites import Site
+from onnxdoctor.rewrite.insert import claim_name, set_attribute
+
+KIND = "per-channel scales"
+PER_AXIS_SINCE = 13  # the opset of DequantizeLinear
+SAMPLED = 4096  # elements, by which a weight is known in the reference
+
+
+class _Operands(NamedTuple):
+    weight: int
+    scale: int | None  # None where a Mul after the node has it
+    zero: int
+    bias: int | None = None
+
+
+_OPERANDS = {
+    "DequantizeLinear": _Operands(0, 1, 2),
+    "MatMulInteger": _Operands(1, None, 3),
+    "ConvInteger": _Operands(1, None, 3),
+    "QLinearConv": _Operands(3, 4, 5, 8),
+    "QLinearMatMul": _Operands(3, 4, 5),
+    "QGemm": _Operands(3, 4, 5, 6),
+    "DynamicQuantizeMatMul": _Operands(1, 2, 3),
+    "MatMulIntegerToFloat": _Operands(1, 3, 5),
+}
+
+
+def per_channel(site: Site, store: WeightStore, taken: set[str]) -> Graft | None:
+    """None if no weight there has one scale, and a twin in the reference."""
+    edits = _Edits(site, store, taken)
+    for node in site.nodes:
+        if node.op_type in _OPERANDS:
+            edits.requantise(node, _OPERANDS[node.op_type])
+    return Graft(KIND, [*edits.nodes.values()], edits.tensors) if edits.nodes else None
+
+
+def _stored(node: Node, position: int | None) -> Array | None:
+    name = "" if position is None else [*node.inputs, *[""] * 9][position]
+    tensor = constants.named(node.graph, name) if name else None
+    return None if tensor is None else to_array(tensor, node.graph.model)
+
+
+@dataclass
+class _Edits:
+    site: Site
+    store: WeightStore
+    taken: set[str]
+    nodes: dict[Node, pb.NodeProto] = field(default_factory=dict)
+    tensors: list[pb.TensorProto] = field(default_factory=list)
+
+    def requantise(self, node: Node, at: _Operands) -> None:
+        levels, use = _stored(node, at.weight), _use(node, at)
+        holder, position = (node, at.scale) if at.scale else self._later_scale()
+        scale = _stored(holder, position) if holder else None
+        if use is None or holder is None or scale is None or levels is None or position is None:
+            return
+        if (
+            scale.size != 1
+            or levels.ndim < 2
+            or (dtype := dtype_of(levels)) not in ("int8", "uint8")
+        ):
+            return
+        zero = _stored(node, at.zero)
+        zero = np.zeros(()) if zero is None else zero.astype(np.float32)
+        if (original := next(self._originals(levels, float(scale.item()), zero), None)) is None:
+            return
+        axis = weights.channel_axis(*use, levels.ndim)
+        # Half the range was chosen on purpose, for processors whose sums of products saturate.
+        is_reduced = (
+            int(levels.max()) - int(levels.min()) <= weights.LEVELS + 1 > abs(levels).max() * 1.9
+        )
+        scales = weights.scales_of(original, axis, weights.LEVELS // (1 + bool(is_reduced)))
+        vector = scales.reshape(-1)
+        self._put(node, at.weight, weights.quantised(original, scales, dtype, self.store))
+        sides = [1] * (levels.ndim - 2) * (node.op_type == "ConvInteger")
+        self._put(holder, position, from_array(vector.reshape(-1, *sides).astype(scale.dtype)))
+        zeros = np.full(vector.shape if at.scale else (), weights.zero_point(dtype), dtype)
+        self._put(node, at.zero, from_array(zeros))
+        if node.op_type == "DequantizeLinear":
+            set_attribute(self.nodes[node], "axis", axis)
+        self._rescale_bias(use[0], at, vector / scale.item())
+
+    def _later_scale(self) -> tuple[Node | None, int | None]:
+        """The one constant factor of the site."""
+        products = (node for node in self.site.nodes if node.op_type == "Mul")
+        found = [(n, at) for n in products for at in (0, 1) if _stored(n, at) is not None]
+        return found[0] if len(found) == 1 else (None, None)
+
+    def _originals(self, levels: Array, scale: float, zero: Array) -> Iterator[Array]:
+        """The weights of the reference that round to these levels, in their layout."""
+        places = np.unravel_index(
+            np.arange(0, levels.size, levels.size // SAMPLED + 1), levels.shape
+        )
+        wanted = (levels[places] - zero.flat[0]) * scale
+        for twin in self.site.twins:
+            for weight in (_stored(twin, at) for at in range(len(twin.inputs))):
+                for laid in () if weight is None else (weight, weight.T):
+                    if laid.shape == levels.shape and np.allclose(laid[places], wanted, 0, scale):
+                        yield laid
+
+    def _rescale_bias(self, reader: Node, at: _Operands, factors: Array) -> None:
+        """Its scale must stay the product of the input's and the weight's."""
+        maker = reader.graph.producers.get([*reader.inputs, ""][2]) if not at.weight else None
+        if maker and (maker.op_type != "DequantizeLinear" or maker not in self.site.nodes):
+            return
+        node, position = (maker, 0) if maker else (reader, at.bias)
+        if (
+            (bias := _stored(node, position)) is None
+            or position is None
+            or bias.shape != factors.shape
+        ):
+            return
+        if bias.dtype == np.int32:
+            limit = np.iinfo(np.int32).max
+            self._put(
+                node,
+                position,
+                from_array(np.rint(bias / factors).clip(-limit, limit).astype(np.int32)),
+            )
+            if maker and (scale := _stored(maker, 1)) is not None:
+                self._put(maker, 1, from_array((scale * factors).astype(scale.dtype)))
+                self._put(maker, 2, from_array(np.zeros(factors.shape, np.int32)))
+                set_attribute(self.nodes[maker], "axis", 0)
+
+    def _put(self, node: Node, position: int, tensor: pb.TensorProto) -> None:
+        if node not in self.nodes:
+            self.nodes[node] = pb.NodeProto()
+            self.nodes[node].CopyFrom(node.proto)
+        inputs = self.nodes[node].input
+        inputs.extend([""] * (position + 1 - len(inputs)))
+        stem = inputs[position] or f"{node.outputs[0]}_zero_point"
+        inputs[position] = tensor.name = claim_name(f"{stem}_per_channel", self.taken)
+        self.tensors.append(tensor)
+
+
+def _use(node: Node, at: _Operands) -> tuple[Node, int] | None:
+    """The node that multiplies by the weight, and as which operand."""
+    if node.op_type != "DequantizeLinear":
+        return node, at.weight
+    readers = node.graph.readers.get(node.outputs[0], [])
+    return readers[0] if len(readers) == 1 and node.graph.opsets[""] >= PER_AXIS_SINCE else None

@@ -1,0 +1,168 @@
+"""Chooses a rung for each quantised site, in one session that can run any choice."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import numpy as np
+
+from onnxdoctor.core.valuetypes import TensorType
+from onnxdoctor.diff import static
+from onnxdoctor.diff.running.locating import Survey
+from onnxdoctor.diff.running.measuring import CannotWatchError
+from onnxdoctor.diff.running.unchaining import rechained
+from onnxdoctor.inference.analysis import Visit
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import constants, tensors, writer
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.types import to_proto
+from onnxdoctor.repair.lab import Feeds, Lab, Run
+from onnxdoctor.repair.quantised import channels
+from onnxdoctor.repair.quantised.floats import Donor
+from onnxdoctor.repair.quantised.grafting import Graft, grafted, switched
+from onnxdoctor.repair.quantised.sites import Site, sites_of
+from onnxdoctor.repair.results import Step
+from onnxdoctor.repair.search import Choice, cheapest
+from onnxdoctor.repair.work import Work, in_integers
+from onnxdoctor.repair.yardstick import NoTruthError, Yardstick, fitted
+from onnxdoctor.rewrite.insert import claim_name
+from onnxdoctor.runtime.options import Tolerance
+from onnxdoctor.runtime.pairs.judging import Judge
+from onnxdoctor.runtime.pairs.sides import Side
+from onnxdoctor.support.wording import plural, series
+
+AS_IT_IS = Graft("unchanged")
+
+
+def restored_models(
+    lab: Lab, subject: Subject, reference: Model, yardstick: Yardstick
+) -> Iterator[tuple[Model, Step]]:
+    """Each gives up more than the last. Raises NoTruthError."""
+    lab.progress("matching the quantised nodes with the reference's")
+    feeds = yardstick.samples.feeds(yardstick.samples.searched[0])
+    survey = _survey(lab, subject, reference, feeds)
+    plan = _Plan(lab, yardstick, survey, feeds)
+    with ExitStack() as sessions:
+        plan.run = sessions.enter_context(lab.session(plan.switchable(), optimised=False))
+        for choice in cheapest(plan, lab.progress):
+            model = plan.model(choice)
+            yield model if survey.b.model is subject.model else rechained(model), plan.step(choice)
+
+
+def _survey(lab: Lab, subject: Subject, reference: Model, feeds: Feeds) -> Survey:
+    backend = lab.backend.tuned(optimization="none")
+    sides = (
+        Side(m, backend, fitted(feeds, m), lab.require_time()) for m in (reference, subject.model)
+    )
+    judge = Judge(analyse(reference), subject.analysis, Tolerance())
+    try:
+        return Survey(
+            static.compare(reference, subject.model).weights, next(sides), next(sides), judge, ()
+        )
+    except CannotWatchError as error:
+        raise NoTruthError(
+            f"the inner values of the two models cannot be compared: {error}"
+        ) from None
+
+
+class _Plan:
+    run: Run
+
+    def __init__(self, lab: Lab, yardstick: Yardstick, survey: Survey, feeds: Feeds) -> None:
+        self._yardstick, self._model = yardstick, survey.b.model
+        self._taken, self._sites = set(self._model.taken_names), [*sites_of(survey)]
+        donor, self._rungs = Donor(survey.a.model, self._model, lab.store, self._taken), []
+        for count, site in enumerate(self._sites, 1):
+            lab.progress(f"quantising anew: place {count:,} of {len(self._sites):,}")
+            lab.require_time()
+            finer = channels.per_channel(site, lab.store, self._taken)
+            self._rungs.append([AS_IT_IS, *filter(None, [finer]), *donor.grafts(site)])
+        self._flags = [
+            [claim_name("passes", self._taken) for _ in rungs[1:]] for rungs in self._rungs
+        ]
+        work, size = Work(self._model, feeds), writer.stored_size(self._model)
+        self.costs = [
+            [_cost(site, graft, work, size) for graft in rungs]
+            for site, rungs in zip(self._sites, self._rungs, strict=True)
+        ]
+
+    def switchable(self) -> Model:
+        ladders = zip(self._sites, self._rungs, self._flags, strict=True)
+        flag = to_proto(TensorType("bool", ()))
+        inputs = (
+            pb.ValueInfoProto(name=name, type=flag) for names in self._flags for name in names
+        )
+        return grafted(self._model, (switched(*ladder, self._taken) for ladder in ladders), inputs)
+
+    def model(self, choice: Choice) -> Model:
+        return grafted(
+            self._model, (rungs[at] for rungs, at in zip(self._rungs, choice, strict=True))
+        )
+
+    def _chosen(self, choice: Choice) -> Run:
+        ladders = zip(self._flags, choice, strict=True)
+        flags = {
+            name: np.array(at < rung) for names, rung in ladders for at, name in enumerate(names)
+        }
+        return lambda feeds: self.run({**feeds, **flags})
+
+    def harm(self, choice: Choice) -> float:
+        return self._yardstick.harm(self._chosen(choice))
+
+    def holds(self, choice: Choice) -> bool:
+        searched = self._yardstick.samples.searched
+        return self._yardstick.verdict(self._chosen(choice), searched, with_margin=True).passes
+
+    def step(self, choice: Choice) -> Step:
+        raised = [
+            (site, rungs[at])
+            for site, rungs, at in zip(self._sites, self._rungs, choice, strict=True)
+            if at
+        ]
+        kinds = Counter(graft.kind for _, graft in raised)
+        changes = series(
+            f"{count:,} {'has' if count == 1 else 'have'} {kind}" for kind, count in kinds.items()
+        )
+        change = (
+            f"of {plural(len(self._sites), 'quantised place')}, {changes or 'none can be bettered'}"
+        )
+        floats = [_heaviest(site) for site, graft in raised if graft.kind != channels.KIND]
+        advice = ["quantise per channel"] * (channels.KIND in kinds)
+        advice += ["leave out the nodes that the JSON report lists"] * bool(floats)
+        return Step(
+            "quantization", change, "", series(advice) or None, tuple(n.location() for n in floats)
+        )
+
+
+def _heaviest(site: Site) -> Node:
+    """The node by which a quantiser's options know the site."""
+    return max(site.twins or site.nodes, key=lambda node: _bytes([node]))
+
+
+def _bytes(nodes: list[Node]) -> int:
+    stored = {name: constants.named(node.graph, name) for node in nodes for name in node.inputs}
+    return sum(tensors.needed_entries(tensor) for tensor in stored.values() if tensor)
+
+
+def _cost(site: Site, graft: Graft, work: Work, size: int) -> float:
+    """The share by which the model grows, and that of its work which leaves the integers."""
+    if graft.kind in (AS_IT_IS.kind, channels.KIND):
+        return 0.0
+    growth = sum(map(tensors.needed_entries, graft.tensors)) - _bytes(site.nodes)
+    ends = {*site.ends.values()}
+    if site.nodes[-1].op_type != "DequantizeLinear":
+        ends = set()
+    rounded = {
+        name for node in site.nodes if node.op_type == "QuantizeLinear" for name in node.inputs[:1]
+    }
+
+    def is_lost(visit: Visit) -> bool:
+        node = visit.node
+        is_near = node in site.nodes or ends & {*node.inputs} or rounded & {*node.outputs}
+        return bool(is_near) and in_integers(visit)
+
+    return max(growth, 0) / size + (work.share(is_lost) or 0)

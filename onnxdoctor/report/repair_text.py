@@ -1,0 +1,139 @@
+"""`repair`'s result in words, for every format; and the formats that are no more than that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+
+from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.repair.results import Figures, Outcome, RepairResult, Step
+from onnxdoctor.report import markup
+from onnxdoctor.report.markup import prose
+from onnxdoctor.report.text import place, printable
+from onnxdoctor.report.view import View
+from onnxdoctor.runtime.result import ProbeState
+from onnxdoctor.support.wording import byte_size, percent, plural, quoted, series
+
+Row = tuple[str, ...]
+
+
+def facts(step: Step) -> Iterator[tuple[str, str]]:
+    """What is said of a step below its change, each with a label."""
+    if names := [at.node or at.output or at.value or "" for at in step.nodes]:
+        yield "at", quoted(dict.fromkeys(filter(None, names)))
+    yield "proof", step.evidence
+    yield from (("note", note) for note in step.notes)
+    if step.export:
+        yield "export", step.export
+
+
+def table(result: RepairResult) -> tuple[Row, list[Row]]:
+    """The header and the rows of the figures. A row that says nothing is left out."""
+    sides = [figures for figures in (result.before, result.after) if figures]
+    measures: dict[str, Callable[[Figures], str]] = {
+        "size": lambda f: byte_size(f.size),
+        "time per run, here": lambda f: _duration(f.seconds),
+        "work in float16": lambda f: _share(f.float16_share),
+        "work in integers": lambda f: _share(f.integer_share),
+        "top-1 agreement": lambda f: _top1(f.outputs),
+        "  on held-out samples": lambda f: _top1(f.held_out),
+        "largest error": lambda f: _error(f.outputs),
+        "  on held-out samples ": lambda f: _error(f.held_out),
+    }
+    rows = [(label.rstrip(), *map(measure, sides)) for label, measure in measures.items()]
+    said = [
+        row for row in rows if {*row[1:]} - {"", "0%"} or (any(row[1:]) and "work" not in row[0])
+    ]
+    return ("", "before", "after")[
+        : len(sides) + 1
+    ], said if result.after or result.standard else []
+
+
+def _duration(seconds: float | None) -> str:
+    return (
+        ""
+        if seconds is None
+        else f"{seconds:.3g} s"
+        if seconds >= 1
+        else f"{1000 * seconds:.3g} ms"
+    )
+
+
+def _share(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
+
+
+def _top1(outputs: Mapping[str, Comparison] | None) -> str:
+    shares = [found.agreement.means[0] for found in (outputs or {}).values() if found.agreement]
+    return f"{min(shares):.1%}" if shares else ""
+
+
+def _error(outputs: Mapping[str, Comparison] | None) -> str:
+    """Over the outputs that a gate is about, and over the samples."""
+    judged = (found for found in (outputs or {}).values() if found.match is not None)
+    errors = [found.spread.worst_error if found.spread else found.error for found in judged]
+    return percent(max(errors)) if errors else ""
+
+
+def remarks(result: RepairResult) -> Iterator[tuple[str, str]]:
+    if standard := result.standard:
+        held = f", and {standard.held_out:,} held out" * bool(standard.held_out)
+        counted = f"{plural(standard.searched, 'sample')}{held}"
+        yield "gate", f"{standard.gate}, against {standard.against}; on {counted}"
+    if held_probes := [p.name for p in result.probes if p.state is ProbeState.HELD]:
+        yield "probes", f"{series(held_probes)} {'holds' if len(held_probes) == 1 else 'hold'}"
+    yield from (("note", note) for note in result.notes)
+
+
+def verdict(result: RepairResult) -> str:
+    written = f"`{result.written}`"
+    match result.outcome:
+        case Outcome.HEALTHY:
+            return "It needs nothing." + f" {written} is a copy." * bool(result.written)
+        case Outcome.REPAIRED:
+            return "Repaired and verified." + f" Wrote {written}." * bool(result.written)
+    if result.written:
+        return f"Not fully repaired. Wrote {written} as it stands."
+    return "Not repaired, so nothing was written." + " --best-effort writes it." * bool(
+        result.steps
+    )
+
+
+def _left(result: RepairResult) -> Iterator[str]:
+    for d in result.diagnostics:
+        reasons = (note.message for note in d.related if note.message.startswith("not repaired"))
+        yield "; ".join(
+            (f"{place(result.path, d.location)}: {d.severity}[{d.rule}]: {d.message}", *reasons)
+        )
+
+
+def concise(result: RepairResult, _view: View) -> Iterator[str]:
+    lines = [f"{result.path}: repaired[{s.rule}]: {s.change}; {s.evidence}" for s in result.steps]
+    lines += (
+        f"{label.strip()}: {' -> '.join(c or '?' for c in cells)}"
+        for label, *cells in table(result)[1]
+    )
+    lines += (
+        *(f"{label}: {text}" for label, text in remarks(result)),
+        *_left(result),
+        verdict(result),
+    )
+    return (printable(line) + "\n" for line in lines)
+
+
+def markdown(result: RepairResult, _view: View) -> Iterator[str]:
+    steps = (
+        "\n".join(
+            [f"- **{s.rule}**: {prose(s.change)}", *(f"  - {a}: {prose(b)}" for a, b in facts(s))]
+        )
+        for s in result.steps
+    )
+    header, rows = table(result)
+    said = (*(f"{label}: {text}" for label, text in remarks(result)), *_left(result))
+    blocks = (
+        f"## Repair of {markup.code(result.path)}",
+        "\n".join(steps),
+        markup.table(header, rows) if rows else "",
+        "\n".join(f"- {prose(line)}" for line in said),
+        prose(verdict(result)),
+    )
+    yield markup.document(filter(None, blocks))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from onnxdoctor.lint.subject import Subject
@@ -13,6 +14,7 @@ from onnxdoctor.repair.samples import Samples
 from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, Inputs
 from onnxdoctor.runtime.inputs.recipes import FALLBACKS, USUAL
+from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.tolerances import precisions
 from onnxdoctor.runtime.watch.origins import kinds_in
@@ -31,10 +33,16 @@ class Agreement(NamedTuple):
 def agreement(
     lab: Lab, before: Subject, after: Model, samples: Samples, traced: Mapping[str, int]
 ) -> Agreement:
+    # What a target objects to, the backend here may refuse or get wrong too.
+    doubting = (
+        Ending.REFUSED,
+        *[Ending.FAILED, Ending.CRASHED] * bool(lab.settings.targets and not traced),
+    )
+    session = partial(lab.session, optimised=False, doubting=doubting)
     computed_in, errors, shared = precisions(before.analysis), list[float](), None
     with (
-        lab.session(before.model, optimised=False) as old,
-        lab.session(after, optimised=False) as new,
+        session(before.model) as old,
+        session(after) as new,
     ):
         for inputs in _attempts(before, samples, traced, errors):
             expected = old(inputs.values)

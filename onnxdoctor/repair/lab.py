@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,10 +57,12 @@ class Lab:
         return runner
 
     @contextmanager
-    def session(self, model: Model, *, optimised: bool = True) -> Iterator[Run]:
+    def session(
+        self, model: Model, *, optimised: bool = True, doubting: Container[Ending] = ()
+    ) -> Iterator[Run]:
         """Random nodes give the same in each run, and in each form of the model.
 
-        A model that the backend refuses is run by onnx's reference evaluator.
+        After an ending that it is `doubting`, onnx's reference evaluator takes over.
         """
         steady = seeded(model)
         backend = (
@@ -70,11 +72,11 @@ class Lab:
 
             def run(feeds: Feeds) -> Outcome:
                 outcome = runner.run(feeds)
-                if outcome.failure and outcome.failure.ending is Ending.REFUSED and not optimised:
+                if outcome.failure and outcome.failure.ending in doubting:
                     runner.switch(
                         backend_named("reference").tuned(custom_ops=self.settings.custom_ops)
                     )
-                    outcome = again if not (again := runner.run(feeds)).failure else outcome
+                    outcome = outcome if (again := runner.run(feeds)).failure else again
                 if steady:
                     runner.switch(runner.backend)
                 if outcome.failure and outcome.failure.ending is Ending.TIMEOUT:

@@ -45,7 +45,9 @@ class Accuracy(NamedTuple):
 
     @property
     def passes(self) -> bool:
-        return all(verdict.passes for verdict in self if verdict)
+        """Held-out samples on which nothing could be compared say nothing either way."""
+        is_silent = not (self.held_out and (self.held_out.outputs or self.held_out.failure))
+        return self.searched.passes and (is_silent or bool(self.held_out and self.held_out.passes))
 
     @property
     def shortfall(self) -> str:
@@ -206,7 +208,7 @@ class Treatment:
         if not self.patient.steps or not found:
             return
         self._lab.progress("measuring the model before and after")
-        if self.yardstick:
+        if self.yardstick and self.yardstick.truth is not self._original:
             self._accuracy(self._original)
         feeds = self.patient.feeds or found.inputs.values
         self.before, self.after = (self._figures(form, feeds) for form in (self._original, model))

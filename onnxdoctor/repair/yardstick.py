@@ -27,9 +27,11 @@ from onnxdoctor.repair.lab import Feeds, Lab, Run
 from onnxdoctor.repair.results import Standard
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.runtime.compare import compare
+from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.scores import LOST, agreement, harm
 from onnxdoctor.runtime.tolerances import precisions
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.watch.origins import kinds_in
 from onnxdoctor.support.wording import percent, series
 
 AIM = 0.8  # of the error that a gate allows: the rest is left for other inputs
@@ -55,7 +57,7 @@ class Verdict(NamedTuple):
             for n, c in self.outputs.items()
             if c.match is False
         )
-        return next(wrong, "no gate applies to an output that has elements")
+        return next(wrong, "no gate applies to an output that has numbers to compare")
 
 
 class Yardstick:
@@ -70,7 +72,7 @@ class Yardstick:
         against: str,
         gates: Gates,
     ) -> None:
-        self._lab, self.samples, self._truth, self._against = lab, samples, truth, against
+        self._lab, self.samples, self.truth, self._against = lab, samples, truth, against
         outputs = subject.model.main.outputs if isinstance(truth, Model) else [*truth]
         self._gates = {name: gates_of(name, gates, lab.settings.gates) for name in outputs}
         self._axes = scored_outputs(subject.analysis, gates, lab.settings)
@@ -103,8 +105,9 @@ class Yardstick:
             if outcome.failure:
                 return Verdict({}, outcome.failure.message)
             for name in self.judged if with_margin else self._gates:
-                found = self._compared(name, outcome.values[name], expected[name])
-                tallies[name].samples[self.samples.names[number]] = found
+                if name in expected:
+                    found = self._compared(name, outcome.values[name], expected[name])
+                    tallies[name].samples[self.samples.names[number]] = found
         outputs = {}
         for name, tally in tallies.items():
             gates = (
@@ -117,7 +120,7 @@ class Yardstick:
         total = 0.0
         for _, feeds, expected in self._cases(self.samples.searched[:HARMED]):
             actual = run(feeds).values
-            for name in self.judged:
+            for name in expected.keys() & self.judged:
                 axis = self._axes.get(name) if self._gates[name].min_top1 else None
                 total += harm(*_alike(actual[name], expected[name]), axis) if actual else LOST
         return total
@@ -138,16 +141,16 @@ class Yardstick:
 
     def _cases(self, numbers: Sequence[int]) -> Iterator[tuple[int, Feeds, Feeds]]:
         """The right outputs of a few samples are kept on disk, and the others computed anew."""
-        truth = self._truth
+        truth = self.truth
         if not isinstance(truth, Model):
             yield from ((number, self.samples.feeds(number), truth) for number in numbers)
             return
         if missing := [n for n in self.samples.kept if n not in self._kept]:
-            with self._lab.session(truth, optimised=False) as run:
+            with self._lab.session(truth, optimised=False, doubting=[Ending.REFUSED]) as run:
                 for number in missing:
                     self._kept[number] = self._lab.folder / f"{id(self)}-{number}"
                     self._kept[number].write_bytes(pickle.dumps(self._right(truth, run, number)))
-        with self._lab.session(truth, optimised=False) as run:
+        with self._lab.session(truth, optimised=False, doubting=[Ending.REFUSED]) as run:
             for number in numbers:
                 file = self._kept.get(number)
                 expected = (
@@ -160,7 +163,8 @@ class Yardstick:
         if outcome.failure:
             on = f"the sample `{name}`" if (name := self.samples.names[number]) else "the inputs"
             raise NoTruthError(f"{self._against} does not run on {on}: {outcome.failure.message}")
-        return outcome.values
+        # A NaN is no right answer to hold another model to.
+        return {name: v for name, v in outcome.values.items() if "NaN" not in kinds_in(v)}
 
 
 class NoTruthError(Exception):

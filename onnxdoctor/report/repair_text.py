@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 
 from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.repair.results import Figures, Outcome, RepairResult, Step
 from onnxdoctor.report import markup
 from onnxdoctor.report.markup import prose
@@ -88,7 +89,9 @@ def verdict(result: RepairResult) -> str:
     written = f"`{result.written}`"
     match result.outcome:
         case Outcome.HEALTHY:
-            return "It needs nothing." + f" {written} is a copy." * bool(result.written)
+            has_remarks = any(d.severity is Severity.WARNING for d in result.diagnostics)
+            said = "It needs nothing that `repair` can do." if has_remarks else "It needs nothing."
+            return said + f" {written} is a copy." * bool(result.written)
         case Outcome.REPAIRED:
             return "Repaired and verified." + f" Wrote {written}." * bool(result.written)
     if result.written:

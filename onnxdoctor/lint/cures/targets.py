@@ -29,8 +29,9 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
         if _weight(_objections(subject, analyse(found.model))) < _weight(objections):
             yield found
     raise IncurableError(
-        f"no exact equivalent, definition, cast or other opset gives a {finding.at.op_type} "
-        "that the target takes"
+        "the target takes no exact equivalent of this "
+        f"{finding.at.op_type}: none by its definition, "
+        "in another type or at another opset"
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
@@ -12,10 +13,11 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair.float16.masks import clamped
 from onnxdoctor.repair.float16.mixing import Mixer
 from onnxdoctor.repair.float16.slots import counting
-from onnxdoctor.repair.lab import Lab
+from onnxdoctor.repair.lab import Feeds, Lab
 from onnxdoctor.repair.results import Step
 from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.yardstick import Yardstick
+from onnxdoctor.rewrite.rounding import LARGEST
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.precision.regions import regions_of
 from onnxdoctor.runtime.stepping import StepError
@@ -65,22 +67,24 @@ class _Plan:
         self.costs = [(0.0, 1 / len(narrow) + sizes[node] / total) for node in self._sites]
 
     def _out_of_range(self) -> dict[Node, None]:
-        analysis, samples = self._mixer.analysis, self._yardstick.samples
+        analysis = self._mixer.analysis
         half, found = HalfModel(analysis, converted=self._mixer.converts), dict[Node, None]()
         for node in self._mixer.narrow:
             if not all(self._mixer.halved(*weight) for weight in self._mixer.weights_of(node)):
                 found[node] = None
-        with self._lab.runner(analysis.model) as runner:
-            for count, number in enumerate(samples.searched, 1):
-                self._lab.progress(
-                    f"looking for large values: sample {count} of {len(samples.searched)}"
-                )
-                try:
-                    regions = regions_of(runner, half, samples.feeds(number), HEADROOM)
-                except StepError:  # the trials will find them, or say why the model does not run
-                    break
-                found |= {n: None for region in regions if region.overflows for n in region.nodes}
+        # If the model does not run, the trials will say so.
+        with self._lab.runner(analysis.model) as runner, suppress(StepError):
+            regions = regions_of(runner, half, self._samples(), HEADROOM)
+            found |= {n: None for region in regions if region.overflows for n in region.nodes}
         return found
+
+    def _samples(self) -> Iterator[Feeds]:
+        samples = self._yardstick.samples
+        for count, number in enumerate(samples.searched, 1):
+            self._lab.progress(
+                f"looking for large values: sample {count} of {len(samples.searched)}"
+            )
+            yield samples.feeds(number)
 
     def choices(self) -> Iterator[Choice]:
         """The first needs no trial, and is mostly the last."""
@@ -106,12 +110,13 @@ class _Plan:
         exact, narrow = self._exact(choice), self._mixer.narrow
         kept = [node for node in narrow if node in self._wide or node in exact]
         counts = {
-            f"whose values pass 1/{HEADROOM} of its range": len(self._large),
+            f"whose values pass {LARGEST / HEADROOM:,.0f}": len(self._large),
             "that count positions or sizes": len({*self._counting} - {*self._large}),
             "that lose too much by rounding": len({*exact} - self._wide),
         }
         reasons = series(f"{count:,} {why}" for why, count in counts.items() if count)
         change = f"{len(narrow) - len(kept):,} of {plural(len(narrow), 'node')} compute in float16"
+        change = change if narrow else "took out the casts to float16 and back"
         change += f"; float32 is kept for {reasons}" * bool(kept)
         change += f"; clamped {plural(len(masks), 'mask or limit', 'masks or limits')}" * bool(
             masks

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from onnxdoctor.core.diagnostics import Operand, Related
+from onnxdoctor.model.arrays import stored_chunks
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.store import WeightStore
 from onnxdoctor.rewrite.rounding import HALF, SINGLE, SMALLEST
 from onnxdoctor.runtime.parts import StepValue
 from onnxdoctor.runtime.precision.halves import HalfModel
@@ -39,12 +43,18 @@ class Region:
 
 
 def regions_of(
-    runner: Runner, half: HalfModel, feeds: Mapping[str, Value], headroom: float = 1
+    runner: Runner, half: HalfModel, samples: Iterable[Mapping[str, Value]], headroom: float = 1
 ) -> list[Region]:
     """A value must fit even if `headroom` times as large. Raises StepError."""
+    with TemporaryDirectory() as folder:
+        stepper = _Widening(runner, WeightStore(Path(folder, "weights")))
+        return [r for feeds in samples for r in _regions(stepper.steps(feeds), half, headroom)]
+
+
+def _regions(steps: Iterable[Step], half: HalfModel, headroom: float) -> list[Region]:
     found: dict[tuple[Node, bool], Region] = {}
     unfit: WeakKeyDictionary[StepValue, Region] = WeakKeyDictionary()
-    for step in _Widening(runner).steps(feeds):
+    for step in steps:
         node = step.node
         if step.has_body:
             continue
@@ -80,19 +90,28 @@ def _unfit(item: StepValue, headroom: float) -> float | None:
 class _Widening(Stepper):
     """Computes in float32 whatever the model has in float16."""
 
+    def __init__(self, runner: Runner, store: WeightStore) -> None:
+        super().__init__(runner)
+        self._store = store
+        self._weights: dict[bytes, pb.TensorProto] = {}  # widened once, for all samples
+
     def evaluate(self, step: Step, proto: pb.NodeProto) -> list[StepValue | None]:
         if step.node.op_type == "Cast" and any(
             a.name == "to" and a.i == HALF for a in proto.attribute
         ):
             proto = pb.NodeProto()
             proto.attribute.add(name="to", type=pb.AttributeProto.INT, i=SINGLE)
-        operands = [item and _widened(item) for item in step.operands]
+        operands = [item and self._widened(item) for item in step.operands]
         return super().evaluate(step._replace(operands=operands), proto)
 
-
-def _widened(item: StepValue) -> StepValue:
-    if item.stored and getattr(item.stored[0], "data_type", None) != HALF:
-        return item
-    if isinstance(value := item.value, np.ndarray) and value.dtype == np.float16:
-        return StepValue(item.maker, value.astype(np.float32))
-    return item
+    def _widened(self, item: StepValue) -> StepValue:
+        if item.stored is None:
+            is_half = isinstance(value := item.value, np.ndarray) and value.dtype == np.float16
+            return StepValue(item.maker, np.asarray(value, np.float32)) if is_half else item
+        tensor, model = item.stored
+        if not isinstance(tensor, pb.TensorProto) or tensor.data_type != HALF:
+            return item
+        if (key := tensor.SerializeToString()) not in self._weights:
+            content = (chunk.tobytes() for chunk in stored_chunks(tensor, model))
+            self._weights[key] = self._store.add("float32", tensor.dims, content)
+        return StepValue(item.maker, stored=(self._weights[key], model))

@@ -75,7 +75,7 @@ class HalfTrial:
         errors = self.errors(self.outputs)
         if max(errors.values(), default=0) <= HARMLESS:
             return []
-        regions = regions_of(self._runner, self._half, self._feeds)
+        regions = regions_of(self._runner, self._half, [self._feeds])
         guilty = [*self._guilty(regions)]
         found = [self._out_of_range(region, errors) for region in guilty]
         self.kept = [*{node: None for region in guilty for node in region.nodes}]

@@ -31,7 +31,7 @@ from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.scores import LOST, agreement, harm
 from onnxdoctor.runtime.tolerances import precisions
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch.origins import kinds_in
+from onnxdoctor.runtime.watch.origins import NAN, kinds_in
 from onnxdoctor.support.wording import percent, series
 
 AIM = 0.8  # of the error that a gate allows: the rest is left for other inputs
@@ -164,7 +164,7 @@ class Yardstick:
             on = f"the sample `{name}`" if (name := self.samples.names[number]) else "the inputs"
             raise NoTruthError(f"{self._against} does not run on {on}: {outcome.failure.message}")
         # A NaN is no right answer to hold another model to.
-        return {name: v for name, v in outcome.values.items() if "NaN" not in kinds_in(v)}
+        return {name: v for name, v in outcome.values.items() if NAN not in kinds_in(v)}
 
 
 class NoTruthError(Exception):

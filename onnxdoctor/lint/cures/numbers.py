@@ -38,7 +38,13 @@ def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
     visits = [analysis.visit(n) for n in (baked.failing, *(baked.holder or ())[:1])]
     met = (dim for visit in visits for value in visit.operands for dim in shape_in(value))
     plain = (axis.symbol.dim for axis in subject.roles.axes)
-    formulas = [dim for dim in dict.fromkeys([*met, *plain]) if names_in([dim]) & baked.sizes]
+    # A node that meets the number needs the size that it meets. One that sets it, a plain one.
+    sets = baked.failing.op_type in _SIZING
+    formulas = [
+        dim
+        for dim in dict.fromkeys([*plain, *met] if sets else [*met, *plain])
+        if names_in([dim]) & baked.sizes
+    ]
     yield from _last_position(visits[-1], example)
     for node, at, value in _fixed_operands(visits):
         if node.graph.root.is_function:  # it cannot see the model's inputs

@@ -22,8 +22,10 @@ from onnxdoctor.lint.rules.shapes import baked_in_size
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.model.types import declared_types
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.support.wording import plural, quoted
+from onnxdoctor.symbolic import Dim
 
 MAX_REJECTED = 200  # edits, in one search
 
@@ -96,7 +98,7 @@ class _Search:
                 stack.pop()
             elif state.left:
                 stack.append(self._after(state))
-            elif not _ties(state):
+            elif not _ties(state) and _keeps_promises(start, state, self.sizes):
                 yield state
 
     def _after(self, state: _State) -> Iterator[_State]:
@@ -141,8 +143,30 @@ def _is_progress(before: _State, after: _State) -> bool:
 
 
 def _place(baked: Baked) -> tuple[object, ...]:
-    holder = baked.holder and (baked.holder.node.first_output, baked.holder.what)
-    return baked.sizes, baked.failing.first_output, holder
+    return baked.sizes, baked.failing.first_output, baked.holder and baked.holder.node.first_output
+
+
+def _labelled(state: _State) -> list[tuple[str, Dim]]:
+    """The axes of outputs that are declared to be a size of the inputs, and are something else."""
+    analysis, main = state.subject.analysis.proven, state.subject.model.main
+    axes = (
+        zip(
+            getattr(declared, "shape", None) or (),
+            shape_in(analysis.value(main, name)),
+            strict=False,
+        )
+        for name, declared in declared_types(main, "output").items()
+    )
+    return [
+        (label, size) for label, size in chain(*axes) if analysis.sizes.get(label, size) != size
+    ]
+
+
+def _keeps_promises(start: _State, end: _State, sizes: frozenset[str]) -> bool:
+    """Whether the sizes came out where the outputs declare them, and nowhere else."""
+    before, after = (_labelled(state) for state in (start, end))
+    is_number = any(label in sizes and isinstance(size, int) for label, size in after)
+    return not is_number and len(after) <= len(before)
 
 
 def _folding(subject: Subject, example: Example) -> Iterator[Baked]:
@@ -198,6 +222,8 @@ def _why_not(baked: Baked) -> str:
             f"nothing shows that {holder.what} was the last position, or what a loop that was "
             "unrolled would do for another length"
         )
+    if holder.node.op_type == "Split":
+        return f"the example's {sizes} decided how many parts the Split has, and so what follows it"
     if holder.what.startswith(("`", "the table")) and not holder.constant.from_data:
         return (
             f"{holder.what} holds values for the example's {sizes} only, and nothing says what "

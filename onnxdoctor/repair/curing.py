@@ -40,6 +40,7 @@ class Patient:
     samples: Samples
     yardstick: Yardstick | None = None  # where the user has said what is right
     steps: list[Step] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     feeds: Feeds | None = None  # on which the original ran
     _refusals: dict[tuple[object, ...], str] = field(default_factory=dict)
     _checked: dict[Model, list[Finding]] = field(default_factory=dict)
@@ -146,6 +147,7 @@ class Patient:
                     )
                     self.take(after, step)
                     self.feeds = self.feeds or verdict.feeds
+                    self.doubts += [cure.doubt] if cure.doubt and not self.yardstick else []
                     return True
         except IncurableError as error:
             reason = str(error)

@@ -86,6 +86,10 @@ class Treatment:
         except CannotGenerateError as error:
             cause = "the input `{}` cannot be generated: {}".format(*error.args)
             self._give_up(cause, "give it with --input or --samples")
+        for doubt in self.patient.doubts:
+            self._give_up(
+                doubt, "export it again in eval mode, or take this model with --best-effort"
+            )
         self.before = self._with_accuracy(self.before, self._original)
         if self.patient.steps:
             model = self.patient.subject.model

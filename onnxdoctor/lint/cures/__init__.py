@@ -15,6 +15,7 @@ class Cure(NamedTuple):
     traced: Mapping[str, int] = MappingProxyType({})  # the only sizes at which that model worked
     differs: str | None = None  # why the results are meant to change, if they are
     is_guess: bool = False  # only outputs that are known to be right can bear it out
+    doubt: str | None = None  # why it may be only better, unless such outputs say that it is right
     notes: Sequence[str] = ()
 
 

@@ -166,7 +166,8 @@ def _keeps_promises(start: _State, end: _State, sizes: frozenset[str]) -> bool:
     """Whether the sizes came out where the outputs declare them, and nowhere else."""
     before, after = (_labelled(state) for state in (start, end))
     is_number = any(label in sizes and isinstance(size, int) for label, size in after)
-    return not is_number and len(after) <= len(before)
+    old, new = (sum(not isinstance(size, int) for _, size in axes) for axes in (before, after))
+    return not is_number and new <= old
 
 
 def _folding(subject: Subject, example: Example) -> Iterator[Baked]:

@@ -1,8 +1,7 @@
 """Gives a model that was exported in training mode the behaviour of inference."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.cures import Cure, IncurableError
 from onnxdoctor.lint.cures.expectation import put_expectation
@@ -11,13 +10,14 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import constants, statistics
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
+from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.support.wording import plural
 
 _MOVED = (
-    "tracing in training mode may have moved the running statistics toward the example's, by one "
-    "step of their momentum"
+    "the running statistics are no longer the trained ones: PyTorch's trace in training mode "
+    "moved them toward its example's, and the graph does not hold that example"
 )
 
 
@@ -25,39 +25,37 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
     assert isinstance(finding.at, Node)
     kind, draft = finding.at.op_type, Draft(subject.model)
     visits = {v.node: v for v, _ in in_training(subject) if v.node.op_type == kind}
-    counted, notes = plural(len(visits), f"{kind} node"), []
-    edit: Callable[[Draft, Visit], None]
+    nodes, counted = [*visits], plural(len(visits), f"{kind} node")
     if kind == "BatchNormalization":
-        _require_statistics([*visits])
-        edit, change, notes = (
-            _use_statistics,
+        _require_statistics(nodes)
+        for node in nodes:
+            _use_statistics(draft.node(node))
+        is_moved = subject.model.proto.producer_name == "pytorch" and any(
+            node.setting("momentum", 0.9) < 1 for node in nodes
+        )
+        change, differs = (
             f"had {counted} use the running statistics",
-            [_MOVED],
+            "the original normalised by the batch",
         )
-        differs = "the original normalised by the batch"
-    else:
-        is_dropout = callable(traits_of(finding.at).random)
-        edit = _switch_off if is_dropout else put_expectation
-        change = (
-            f"switched off {counted}"
-            if is_dropout
-            else f"replaced the masks of {counted} by their mean"
-        )
-        differs = "the original was random"
-    for visit in visits.values():
-        edit(draft, visit)
-    yield Cure(draft.done(), change, [*visits], differs=differs, notes=notes)
+        yield Cure(draft.done(), change, nodes, differs=differs, doubt=_MOVED if is_moved else None)
+        return
+    is_dropout = callable(traits_of(finding.at).random)
+    for node, visit in visits.items():
+        if is_dropout:
+            del draft.node(node).input[-1]  # without its switch, it drops nothing
+        else:
+            put_expectation(draft, visit)
+    change = (
+        f"switched off {counted}"
+        if is_dropout
+        else f"replaced the masks of {counted} by their mean"
+    )
+    yield Cure(draft.done(), change, nodes, differs="the original was random")
 
 
-def _switch_off(draft: Draft, visit: Visit) -> None:
-    """Without its last operand, the switch, it drops nothing."""
-    del draft.node(visit.node).input[-1]
-
-
-def _use_statistics(draft: Draft, visit: Visit) -> None:
-    proto = draft.node(visit.node)
-    remove_where(proto.attribute, lambda attribute: attribute.name == "training_mode")
-    del proto.output[1:]
+def _use_statistics(node: pb.NodeProto) -> None:
+    remove_where(node.attribute, lambda attribute: attribute.name == "training_mode")
+    del node.output[1:]
 
 
 def _require_statistics(nodes: list[Node]) -> None:

@@ -21,7 +21,8 @@ default is true. If the randomness is meant, as for Monte Carlo dropout, ignore 
 switch off onnxruntime's pass EliminateDropout.
 
 `repair` switches Dropout off, replaces another random mask by its mean, and has BatchNormalization
-use its running statistics, unless those are gone.
+use its running statistics, unless those are gone. PyTorch's trace changes them, so there the result
+is written only with `--best-effort`, or if it meets a gate against `--reference`.
 """
 
 from collections.abc import Iterator

@@ -1,0 +1,147 @@
+"""Mixed precision, judged by the reference evaluator: numpy rounds every float16 result."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from tests.support import parse
+
+RANDOM = np.random.default_rng(0)
+HALF = ("--precision", "float16")
+NORMED = """g (float[batch,64] x) => (float[batch,64] y) <float eps = {1e-12}, int64[1] last = {-1}> {
+  [first] h = MatMul (x, w) [square] s = Mul (h, h) [mean] m = ReduceMean (s, last)
+  [shift] e = Add (m, eps) [root] r = Sqrt (e) [divide] n = Div (h, r) [second] y = MatMul (n, w) }"""
+
+
+def with_weights(model, **arrays):
+    model = parse(model)
+    model.graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in arrays.items())
+    return model
+
+
+def normed():
+    return with_weights(NORMED, w=RANDOM.standard_normal((64, 64), np.float32))
+
+
+def rows(scale, count=3):
+    return [{"x": scale * RANDOM.standard_normal((2, 64), np.float32)} for _ in range(count)]
+
+
+def error(a, b, feeds):
+    with np.errstate(all="ignore"):
+        ours, theirs = (np.float64(ReferenceEvaluator(m).run(None, feeds)[0]) for m in (a, b))
+    return np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+
+
+def kept(done):
+    return [place["node"] for place in done.steps[-1]["nodes"]]
+
+
+def test_only_the_nodes_that_overflow_stay_in_float32(repair, samples):
+    done = repair(model := normed(), *HALF, *samples(rows(100)))
+    assert kept(done) == ["square", "mean", "shift", "root"]
+    assert error(done.model, model, rows(100)[0]) < 0.005
+    assert done.after["float16_share"] == 1
+    assert done.after["size"] < 0.56 * done.before["size"]
+    assert (done.standard["searched"], done.standard["held_out"]) == (2, 1)
+    assert [done.model.graph.input, done.model.graph.output] == [
+        model.graph.input,
+        model.graph.output,
+    ]
+
+
+def test_nothing_is_kept_where_all_fits_and_an_epsilon_stays_above_zero(repair, samples):
+    done = repair(normed(), *HALF, *samples(rows(1)))
+    assert (kept(done), done.operators.count("Cast")) == ([], 2)
+    assert (
+        not ReferenceEvaluator(done.model).run(None, {"x": np.zeros((1, 64), np.float32)})[0].any()
+    )
+
+
+def test_there_is_headroom_for_other_inputs(repair):
+    model = "g (float[1] x) => (float[1] y) { [square] s = Mul (x, x) [root] y = Sqrt (s) }"
+    assert kept(repair(model, *HALF, "--input", "x=[200]")) == ["square", "root"]
+    assert kept(repair(model, *HALF, "--input", "x=[100]")) == []
+
+
+def test_a_spoilt_model_is_mended_and_a_sound_one_is_left(repair, samples):
+    spoilt = repair(model := normed(), *HALF, "--input", f"x={rows(1)[0]['x'].tolist()}").model
+    assert repair(spoilt).outcome == "healthy"
+    large = rows(100)
+    assert error(spoilt, model, large[0]) > 0.9
+    done = repair(spoilt, *samples(large))
+    assert error(done.model, model, large[0]) < 0.005
+    assert done.before["outputs"]["y"]["relative_error"] > 0.9
+
+
+def test_a_mask_is_clamped_and_keeps_nothing_in_float32(repair):
+    model = parse("""g (float[2,4] x, bool[2,4] hidden) => (float[2,4] y) <float low = {-3.4e38}, float none = {0}> {
+      bias = Where (hidden, low, none) masked = Add (x, bias) y = Softmax (masked) }""")
+    hidden = [[False, True, True, False]] * 2
+    done = repair(model, *HALF, "--input", f"hidden={np.int8(hidden).tolist()}")
+    assert kept(done) == []
+    assert (
+        error(done.model, model, {"x": np.ones((2, 4), np.float32), "hidden": np.array(hidden)})
+        < 1e-3
+    )
+
+
+def test_a_large_number_that_is_no_mask_is_not_clamped(repair):
+    model = parse("""g (float[4] x) => (float[4] y) <float big = {1e6}, float small = {1e-6}> {
+      [up] a = Mul (x, big) [down] b = Mul (a, small) y = Softmax (b) }""")
+    done = repair(model, *HALF)
+    assert error(done.model, model, {"x": np.float32([0, 1, 2, 3])}) < 0.01
+
+
+def test_positions_stay_exact_past_what_the_samples_show(repair):
+    model = parse("""g (int64[n] position, float[n] x) => (float[n] y) <float rate = {0.5}> {
+      p = Cast <to = 1> (position) angle = Mul (p, rate) c = Cos (angle) y = Mul (x, c) }""")
+    done = repair(model, *HALF, "--input", "position=[0,1,2]")
+    assert (
+        error(done.model, model, {"position": np.arange(4001, 4009), "x": np.ones(8, np.float32)})
+        < 0.005
+    )
+
+
+def test_nodes_that_lose_by_rounding_are_found_by_trials(repair):
+    model = parse("""g (float[8] x) => (float[8] y) <float k = {1000}> {
+      [a] r = Tanh (x) [lift] s = Add (r, k) [lower] d = Sub (s, k) [b] y = Sin (d) }""")
+    done = repair(model, *HALF)
+    assert kept(done) == ["lift", "lower"]
+    assert error(done.model, model, {"x": RANDOM.standard_normal(8, np.float32)}) < 0.005
+
+
+def test_a_gate_that_the_interface_cannot_meet_gives_the_best_figure(repair):
+    model = "g (float16[1] x) => (float16[1] y) { y = Mul (x, x) }"
+    wide = parse(model.replace("float16", "float"))
+    onnx.save(wide, "wide.onnx")
+    done = repair(model, "--reference", "wide.onnx", "--max-error", 1e-6, "--input", "x=[1.1]")
+    assert (done.exit, done.left) == (1, ["not-repaired"])
+    x = np.float16(1.1)
+    assert f"the error is {100 * abs(x * x / np.float64(x) ** 2 - 1):.2g}%" in done.said
+
+
+def test_bodies_and_functions_are_converted_and_keep_their_own_interface(repair):
+    model = with_weights(
+        """g (float[2,64] x, bool flag) => (float[2,64] y) <int64 n = {2}, bool go = {1}> {
+          a = Loop (n, go, x) <body = b (int64 i, bool c, float[2,64] v) => (bool d, float[2,64] u) {
+            d = Identity (c) m = MatMul (v, w) u = Tanh (m) }>
+          y = If (flag) <then_branch = t () => (float[2,64] p) { p = local.twice (a) },
+                         else_branch = e () => (float[2,64] q) { q = Neg (a) }> }
+        <domain: "local", opset_import: ["" : 21]> twice (v) => (u) { u = Add (v, v) }""",
+        w=RANDOM.standard_normal((64, 64), np.float32) / 8,
+    )
+    done = repair(model, *HALF)
+    assert done.model.graph.initializer[-1].data_type == TensorProto.FLOAT16
+    assert done.after["float16_share"] == 1
+    assert 0 < error(done.model, model, rows(1)[0] | {"flag": np.array(True)}) < 0.005
+
+
+def test_noise_that_is_meant_does_not_keep_a_model_from_being_verified(repair):
+    done = repair(
+        "g (float[64] x) => (float[64] y) { n = RandomNormalLike (x) s = Add (x, n) y = Tanh (s) }",
+        *HALF,
+    )
+    assert 0 < done.after["outputs"]["y"]["relative_error"] < 0.005
+    assert not any(a.name == "seed" for node in done.model.graph.node for a in node.attribute)

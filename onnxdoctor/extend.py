@@ -3,6 +3,7 @@
 from onnxdoctor.inference.call import CustomCall as Call
 from onnxdoctor.inference.facts import Fact, Map, Maybe, Seq, Tensor, shaped
 from onnxdoctor.inference.registry import op
+from onnxdoctor.inference.sized import Sized
 from onnxdoctor.symbolic import Dim, at_least, ceildiv, equal, floordiv, maximum, minimum
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Map",
     "Maybe",
     "Seq",
+    "Sized",
     "Tensor",
     "at_least",
     "ceildiv",

@@ -13,8 +13,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from onnxdoctor.core import catalogue
+from onnxdoctor.core.cost import FIGURES
 from onnxdoctor.core.diagnostics import Severity
-from onnxdoctor.core.settings import Gates, Selection, Settings, StatedRoles, parse_shape
+from onnxdoctor.core.settings import (
+    Gates,
+    Selection,
+    Settings,
+    StatedRoles,
+    parse_budget,
+    parse_shape,
+)
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.text import decode
 from onnxdoctor.support.wording import did_you_mean, quoted
@@ -188,6 +196,10 @@ def _gates(value: Any, key: str) -> Gates:
     return Gates(**_fields(value, {**readers}, f"{key}."))
 
 
+def _budget(value: Any, key: str) -> dict[str, int]:
+    return _fields(value, {name.replace("_", "-"): parse_budget for name in FIGURES}, f"{key}.")
+
+
 _KEYS: dict[str, Callable[[Any, str], Any]] = {
     "select": _rules,
     "extend-select": _rules,
@@ -205,6 +217,7 @@ _KEYS: dict[str, Callable[[Any, str], Any]] = {
     "fail-on": _level,
     "roles": _roles,
     "gates": _table(_gates),
+    "budget": _budget,
 }
 
 

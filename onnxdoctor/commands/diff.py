@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.commands.common import examine, subject_of
 from onnxdoctor.core.catalogue import is_selected
+from onnxdoctor.core.cost import ModelCost
 from onnxdoctor.core.results import ModelResult, Pinnable
 from onnxdoctor.core.settings import Gates, Settings
 from onnxdoctor.diff import static
-from onnxdoctor.diff.results import DiffResult
+from onnxdoctor.diff.results import DiffResult, Level
 from onnxdoctor.diff.weights import Weight
 from onnxdoctor.inference import custom
 from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.cost.total import cost_of
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.data.external_data import EXTERNAL_DATA
@@ -65,9 +67,9 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
     result = DiffResult(models=(a.result, b.result), ways=ways)
     if a.model is None or b.model is None:
         return replace(result, compared=False)
-    if run is None:
-        return _changes(result, static.compare(a.model, b.model), settings)
     with custom.loaded(settings.custom_ops):
+        if run is None:
+            return _changes(result, static.compare(a.model, b.model), settings)
         comparison, found = run_both(a.model, b.model, settings, run)
         return _results(result if ways else _changes(result, comparison, settings), found, settings)
 
@@ -105,7 +107,16 @@ def _changes(result: DiffResult, comparison: static.StaticDiff, settings: Settin
         _with(model, [*_not_compared(comparison.weights.unreadable(side))], settings)
         for side, model in enumerate(result.models)
     )
-    return replace(result, models=(ours, theirs), changes=comparison.changes)
+    is_alike = {change.level for change in comparison.changes} <= {Level.NAMES, Level.METADATA}
+    costs = None if is_alike else _costs(*comparison.alignment.models, settings)
+    return replace(result, models=(ours, theirs), changes=comparison.changes, costs=costs)
+
+
+def _costs(a: Model, b: Model, settings: Settings) -> tuple[ModelCost, ModelCost]:
+    """At the same example sizes, as far as the second model allows."""
+    ours, theirs = subject_of(a, settings), subject_of(b, settings)
+    first = cost_of(ours.analysis, ours.roles, in_detail=False)
+    return first, cost_of(theirs.analysis, theirs.roles, first.example_sizes, in_detail=False)
 
 
 def _results(result: DiffResult, found: Assessment, settings: Settings) -> DiffResult:

@@ -56,6 +56,7 @@ class Settings:
     targets: tuple[TargetName, ...] = ()
     roles: StatedRoles = StatedRoles()
     gates: Mapping[str, Gates] = field(default_factory=dict)  # by a glob over outputs
+    budget: Mapping[str, int] = field(default_factory=dict)  # by the figures of a cost
     weights: bool = False
     tracked: bool = False  # git must track the external data
     ignore_declared: bool = False
@@ -72,3 +73,13 @@ def parse_shape(text: str) -> tuple[int, ...]:
     if not all(re.fullmatch(r"[0-9]{1,18}", part) for part in parts):
         raise DoctorError(f"`{text}` is not a shape; write sizes of 0 or more, as in 1x3x224x224")
     return tuple(map(int, parts))
+
+
+def parse_budget(value: object, key: str) -> int:
+    """A number, or text such as `25M` or `100 MiB`."""
+    number = r"[0-9]{1,30}(?:\.[0-9]+)?(?:e\+?[0-9]{1,2})?"
+    found = re.fullmatch(rf"({number}) ?(?:([kKMGT])(i?))?B?", str(value))
+    if found is None:
+        raise DoctorError(f'`{key}` must be an amount, such as 25000000, "25M" or "100 MiB"')
+    unit: int = (1024 if found[3] else 1000) ** " KMGT".index((found[2] or " ").upper())
+    return value if isinstance(value, int) else round(float(found[1]) * unit)

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.cost import ModelCost
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.valuetypes import ValueType, type_json
@@ -118,6 +119,7 @@ class DiffResult:
     models: tuple[ModelResult, ModelResult]
     ways: tuple[str, str] | None = None  # for one model, how each side was run
     changes: tuple[Change, ...] = ()
+    costs: tuple[ModelCost, ModelCost] | None = None  # None unless what is computed has changed
     compared: bool = True  # false if a model could not be read
     inputs: dict[str, ValueType] | None = None  # what was fed to the first side
     outputs: dict[str, Comparison] | None = None  # None unless something was run
@@ -146,6 +148,7 @@ class DiffResult:
         first, outputs = self.divergence.first, self.outputs
         return {
             "changes": [change.to_json() for change in self.changes],
+            "cost": self.costs and {"a": self.costs[0].to_json(), "b": self.costs[1].to_json()},
             "inputs": self.inputs and {k: type_json(v) for k, v in self.inputs.items()},
             "outputs": None if outputs is None else {k: v.to_json() for k, v in outputs.items()},
             "first_divergence": first and first.to_json(),

@@ -20,7 +20,7 @@ from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
 from onnxdoctor.rewrite.binding import resolved
-from onnxdoctor.symbolic import Dim, Expr, Knowledge, SizeKind, Symbol, render
+from onnxdoctor.symbolic import Dim, Expr, Knowledge, SizeKind, Symbol, lower, render, upper
 from onnxdoctor.symbolic.algebra import complexity
 from onnxdoctor.symbolic.summary import Need, Statement, summarise
 
@@ -132,6 +132,11 @@ class Analysis:
     def origin(self, size: Symbol) -> Loss | None:
         """Where a size was lost, or came to depend on data."""
         return self._assumed.engine.symbols.origins.get(size.serial)
+
+    def widest(self, size: Symbol) -> Dim:
+        """Without the narrower bounds that were learned on the way."""
+        issued = self._assumed.engine.symbols.as_issued(size.dim)
+        return size.within(max(lower(issued), 0), upper(issued))
 
     def visits(self) -> Iterator[Visit]:
         """Every node that the main graph leads to, once for each call of its function."""

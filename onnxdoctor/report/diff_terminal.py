@@ -32,6 +32,8 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
     screen, every = Screen(plain=view.plain), view.everything
     screen.paragraph(styled(words.title(result), "bold"))
     _show_changes(screen, result, every=every)
+    if moved := words.cost_changes(result):
+        _labelled(screen, "cost", moved)
     if result.outputs:
         if result.inputs:
             _labelled(screen, "inputs", words.fed(result.inputs))

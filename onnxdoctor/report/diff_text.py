@@ -10,6 +10,7 @@ from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Discrepancy, Level, Sensitivity
+from onnxdoctor.report import cost_text
 from onnxdoctor.report.text import MAX_ALIKE, place, printable
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import percent, plural, series
@@ -80,6 +81,10 @@ def counts(changes: Iterable[Change]) -> str:
     return series(
         (text if n == 1 else f"{n:,} × {text}" for text, n in patterns.most_common()), limit=3
     )
+
+
+def cost_changes(result: DiffResult) -> str:
+    return "; ".join(cost_text.changes(*result.costs)) if result.costs else ""
 
 
 def fed(inputs: Mapping[str, ValueType]) -> str:
@@ -191,6 +196,8 @@ def _concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> It
             yield f"{level}: {counts(changes)}"
         else:
             yield from (f"{level}: {told(change)}" for change in changes)
+    if moved := cost_changes(result):
+        yield f"cost: {moved}"
     for name, output in (result.outputs or {}).items():
         _, state, *figures = output_row(name, output)
         labelled = zip(("abs", "rel", "cosine"), figures, strict=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from onnxdoctor.core.diagnostics import Diagnostic
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
+from onnxdoctor.report import cost_text
 from onnxdoctor.report.markup import code, document, prose, table
 from onnxdoctor.report.text import Tally, grouped, interface, place
 from onnxdoctor.report.view import View
@@ -28,6 +29,9 @@ def _parts(result: ModelResult) -> Iterator[str]:
         yield table(("", "name", "type"), ends)
     if isinstance(result, InferResult) and result.constraints:
         yield f"It needs {', '.join(code(c.expr) for c in result.constraints)}."
+    if isinstance(result, InferResult) and result.cost:
+        yield table(("cost", ""), [(name, code(n)) for name, n in cost_text.figures(result.cost)])
+        yield from (f"Not counted: {prose(cost_text.left_out(e))}" for e in result.cost.uncounted)
     if isinstance(result, CheckResult) and result.fixed:
         verb = "Fixed" if result.diff is None else "Would fix"
         yield "\n".join(f"- {verb} `{d.rule}`: {prose(d.message)}" for d in result.fixed)

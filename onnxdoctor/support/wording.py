@@ -33,7 +33,7 @@ def quoted(names: Iterable[str], conjunction: str = "and") -> str:
     return series((f"`{name}`" for name in shown), conjunction)
 
 
-def folded(names: Iterable[str]) -> dict[str, list[str]]:
+def folded(names: Iterable[str], least: int = MIN_FOLDED) -> dict[str, list[str]]:
     """Names that differ only in numbers, as `layer.{0..11}.bias`, each with those it stands for.
 
     A pattern stands for exactly its names. They keep the order of their first.
@@ -55,7 +55,7 @@ def folded(names: Iterable[str]) -> dict[str, list[str]]:
             places.remove(best)
         for parts, members in family.items():
             whole = {"".join(parts): members}
-            found |= whole if len(members) >= MIN_FOLDED else {name: [name] for name in members}
+            found |= whole if len(members) >= least else {name: [name] for name in members}
     ranked = {pattern: sorted(found[pattern], key=order.__getitem__) for pattern in found}
     return dict(sorted(ranked.items(), key=lambda entry: order[entry[1][0]]))
 
@@ -66,7 +66,7 @@ def _folded_at(
     alike: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
     for parts in family:
         alike.setdefault(parts[:place] + parts[place + 1 :], []).append(parts)
-    found = {}
+    found: dict[tuple[str, ...], list[str]] = {}
     for rest, group in alike.items():
         runs = _runs(int(parts[place]) for parts in group)
         if len(group) == 1 or len(runs) > MAX_RUNS:

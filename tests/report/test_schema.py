@@ -68,6 +68,7 @@ def test_the_schema_is_valid_and_refuses_a_wrong_report():
         "check zoo --diff --target onnxruntime",
         "check zoo --write-baseline baseline.json",
         "infer zoo",
+        "infer zoo --cost",
         "infer zoo/varied.onnxtxt --why found",
         "run zoo",
         "run zoo/scaled.onnxtxt --expect y.json --trace --profile",

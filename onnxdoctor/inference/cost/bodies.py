@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from functools import cached_property
-from math import factorial, inf
+from math import factorial
 
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.axes import plain_symbol
-from onnxdoctor.inference.facts import ANY_SIZE, Fact, Tensor, dims_in, every_dim, map_dims, product
+from onnxdoctor.inference.facts import Fact, Tensor, dims_in, every_dim, map_dims, product
 from onnxdoctor.inference.values import Scope, Value
 from onnxdoctor.model.graph import Node
 from onnxdoctor.symbolic import Dim, Expr, SizeKind, Symbol, floordiv, substitute, symbols_of
@@ -33,9 +33,7 @@ class Sizes:
     def simplest(self, dim: Dim) -> Dim:
         """With one symbol for each size, whatever was known of its bounds, so that terms add up."""
         (dim,) = dims_in(self.analysis.fact(Value("", Tensor(None, (dim,)), "")))
-        if dim == ANY_SIZE:
-            return dim
-        return substitute(dim, {size: size.within(0, inf) for size in symbols_of([dim])})
+        return substitute(dim, {size: self.analysis.widest(size) for size in symbols_of([dim])})
 
     @cached_property
     def faulty(self) -> set[object]:

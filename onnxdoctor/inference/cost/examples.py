@@ -29,6 +29,9 @@ class Example:
             a.symbol for a in roles.axes if a.input not in roles.masks
         }
         for size in sorted(free, key=masked.__contains__):
+            if size in masked and roles.past and roles.sequence:
+                lengths = (self._sizes.get(min(role), 0) for role in (roles.past, roles.sequence))
+                typical.setdefault(size.name, sum(lengths) or LENGTH)
             # Of what a node allows, 0 and 1 are only ways out: an empty input, or broadcasting.
             tied = (n for n in map(known.simplify, _equals(analysis, size)) if n not in (0, 1))
             for option in (

@@ -36,7 +36,9 @@ def macs_of(analysis: Analysis, visit: Visit) -> Dim | None:
 
 
 def sized(sizes: Sizes, visit: Visit) -> Sized:
-    operands, results = ([v and sizes.of(v) for v in vs] for vs in (visit.operands, visit.results))
+    operands, results = (
+        [sizes.of(v) if v else None for v in vs] for vs in (visit.operands, visit.results)
+    )
     return Sized(operands, results, {a.name: value_of(a) for a in visit.attributes})
 
 

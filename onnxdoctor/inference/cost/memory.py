@@ -63,7 +63,7 @@ class Liveness:
             ranked = sorted(found, key=self._example, reverse=True)
             kept = contenders(ranked, self._may_be_empty, MAX_CONTENDERS)
             if len(kept) == MAX_CONTENDERS:
-                self.missed[scope.graph] = bodies.TOO_LARGE
+                self.missed[scope.graph] = f"{bodies.TOO_LARGE}, unless sizes are pinned"
             self._known[scope] = {dim: found[dim] for dim in kept}
         return self._known[scope]
 

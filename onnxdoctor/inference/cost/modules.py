@@ -60,7 +60,7 @@ def outline(weights: Mapping[Module, float], work: Mapping[Module, int]) -> dict
         return {
             pattern: [module for name in names for module in members[name]]
             for group in alike.values()
-            for pattern, names in folded(group).items()
+            for pattern, names in folded(group, least=2).items()
         }
 
     depths = dict.fromkeys(weights, 0)

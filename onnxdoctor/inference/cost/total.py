@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from math import inf
 
 from onnxdoctor.core.cost import Amount, ModelCost, Portion, Uncounted
 from onnxdoctor.inference.analysis import Analysis
@@ -20,7 +21,7 @@ from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.support.wording import series
-from onnxdoctor.symbolic import Dim, SizeKind, Symbol, exact_quotient, symbols_of
+from onnxdoctor.symbolic import Dim, SizeKind, Symbol, exact_quotient, lower, symbols_of, upper
 
 
 def cost_of(
@@ -56,16 +57,24 @@ def cost_of(
     peak_at = next(iter(peaks.values()))
     cost = ModelCost(
         figures={
-            name: Amount(written(*dims), max(map(example, dims)), name not in partial)
+            name: _amount(dims, example, is_whole=name not in partial)
             for name, dims in formulas.items()
         },
         weight_bytes_by_type=dict((+by_type).most_common()),
         example_sizes=example.sizes(free),
-        peak_at=peak_at and peak_at.location(),
+        peak_at=peak_at.location() if peak_at else None,
         uncounted=uncounted,
         notes=tuple(_notes(analysis, counting, symbols_of(formulas["macs"]))),
     )
     return _detailed(cost, work, held, example) if in_detail else cost
+
+
+def _amount(dims: list[Dim], example: Example, *, is_whole: bool) -> Amount:
+    """The largest of them."""
+    least, most = max(0, *map(lower, dims)), max(map(upper, dims))
+    bounds = (int(least), int(most) if is_whole and most < inf else None)
+    sizes = tuple(size.name for size in sorted(symbols_of(dims)))
+    return Amount(written(*dims), max(map(example, dims)), is_whole, sizes, bounds)
 
 
 def _cache_per_token(sizes: Sizes, roles: Roles) -> Dim | None:

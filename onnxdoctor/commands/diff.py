@@ -33,6 +33,8 @@ if TYPE_CHECKING:  # without --run, numpy is not imported
     from onnxdoctor.runtime.pairs.sides import Side
     from onnxdoctor.runtime.runner import Outcome
 
+MAX_COSTED_NODES = 15_000  # past that, inferring both models takes longer than comparing them
+
 
 class Opened(NamedTuple):
     result: ModelResult
@@ -107,9 +109,14 @@ def _changes(result: DiffResult, comparison: static.StaticDiff, settings: Settin
         _with(model, [*_not_compared(comparison.weights.unreadable(side))], settings)
         for side, model in enumerate(result.models)
     )
-    is_alike = {change.level for change in comparison.changes} <= {Level.NAMES, Level.METADATA}
-    costs = None if is_alike else _costs(*comparison.alignment.models, settings)
-    return replace(result, models=(ours, theirs), changes=comparison.changes, costs=costs)
+    result = replace(result, models=(ours, theirs), changes=comparison.changes)
+    models = comparison.alignment.models
+    if {change.level for change in result.changes} <= {Level.NAMES, Level.METADATA}:
+        return result
+    if max(len(model.nodes) for model in models) > MAX_COSTED_NODES:
+        note = f"past {MAX_COSTED_NODES:,} nodes costs are not compared; infer --cost gives each"
+        return replace(result, notes=(note,))
+    return replace(result, costs=_costs(*models, settings))
 
 
 def _costs(a: Model, b: Model, settings: Settings) -> tuple[ModelCost, ModelCost]:
@@ -140,7 +147,7 @@ def _results(result: DiffResult, found: Assessment, settings: Settings) -> DiffR
         outputs=outputs,
         divergence=divergence,
         passes=passes,
-        notes=(*paired.caveats(), *paired.notes),
+        notes=(*result.notes, *paired.caveats(), *paired.notes),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from math import factorial
 
+from onnxdoctor.core.rule import ERROR
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.axes import plain_symbol
 from onnxdoctor.inference.facts import Fact, Tensor, dims_in, every_dim, map_dims, product
@@ -37,7 +38,7 @@ class Sizes:
 
     @cached_property
     def faulty(self) -> set[object]:
-        return {finding.at for finding in self.analysis.findings if finding.is_failure}
+        return {f.at for f in self.analysis.findings if f.is_failure or f.rule.severity is ERROR}
 
 
 def is_known(dim: Dim) -> bool:

@@ -18,7 +18,14 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.symbolic import Dim, Expr, TooComplexError, is_nonnegative, maximum
 
 # What a formula may raise on a node that is malformed, or whose types are not known.
-NOT_COUNTABLE = (UndecidedError, ArithmeticError, LookupError, TypeError, ValueError)
+NOT_COUNTABLE = (
+    UndecidedError,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
 
 
 class Account(NamedTuple):

@@ -59,12 +59,15 @@ class Liveness:
     def peaks(self, scope: Scope) -> Peaks:
         """The largest at the example sizes comes first."""
         if scope not in self._known:
-            found = self._sums(scope)
-            ranked = sorted(found, key=self._example, reverse=True)
-            kept = contenders(ranked, self._may_be_empty, MAX_CONTENDERS)
-            if len(kept) == MAX_CONTENDERS:
+            try:
+                found = self._sums(scope)
+                ranked = sorted(found, key=self._example, reverse=True)
+                kept = contenders(ranked, self._may_be_empty, MAX_CONTENDERS)
+            except TooComplexError:
+                found, kept = {0: None}, []
+            if len(kept) in (0, MAX_CONTENDERS):
                 self.missed[scope.graph] = f"{bodies.TOO_LARGE}, unless sizes are pinned"
-            self._known[scope] = {dim: found[dim] for dim in kept}
+            self._known[scope] = {dim: found[dim] for dim in kept or [0]}
         return self._known[scope]
 
     def _sums(self, scope: Scope) -> Peaks:
@@ -86,7 +89,7 @@ class Liveness:
             held |= made
             found.setdefault(live, node)
             # The peak of a call or a branch has its results in it. A loop keeps them beside it.
-            for inner in self._inside(visit):
+            for inner in self._inside(visit) if visit.bodies else ():
                 found.setdefault(inner + (before if visit.trips is None else live), node)
             read = [owners.get(name, name) for name in node.reads]
             uses.subtract(read)
@@ -112,10 +115,7 @@ class Liveness:
         if not value.from_data and isinstance(fact, Tensor) and len(fact.shape or ()) <= 1:
             return 0
         if fact not in self._bytes:
-            try:
-                self._bytes[fact] = bytes_of(fact)
-            except TooComplexError:
-                self._bytes[fact] = bodies.TOO_LARGE
+            self._bytes[fact] = bytes_of(fact)
         size = self._bytes[fact]
         if isinstance(size, str):
             self.missed[maker] = size

@@ -21,7 +21,7 @@ from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.support.wording import series
-from onnxdoctor.symbolic import Dim, SizeKind, Symbol, exact_quotient, lower, symbols_of, upper
+from onnxdoctor.symbolic import Dim, SizeKind, Symbol, exact_quotient, symbols_of
 
 
 def cost_of(
@@ -71,7 +71,8 @@ def cost_of(
 
 def _amount(dims: list[Dim], example: Example, *, is_whole: bool) -> Amount:
     """The largest of them."""
-    least, most = max(0, *map(lower, dims)), max(map(upper, dims))
+    spans = [(dim, dim) if isinstance(dim, int) else (dim.low, dim.high) for dim in dims]
+    least, most = max(0, *(low for low, _ in spans)), max(high for _, high in spans)
     bounds = (int(least), int(most) if is_whole and most < inf else None)
     sizes = tuple(size.name for size in sorted(symbols_of(dims)))
     return Amount(written(*dims), max(map(example, dims)), is_whole, sizes, bounds)

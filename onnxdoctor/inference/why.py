@@ -8,6 +8,7 @@ from math import inf
 
 from onnxdoctor.core.inferred import Explanation, SizeOrigin, TypeStep
 from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.axes import plain_symbol
 from onnxdoctor.inference.describe import describe, describe_content
 from onnxdoctor.inference.facts import Fact, dims_in, every_dim
 from onnxdoctor.inference.values import Loss, Value
@@ -23,7 +24,11 @@ def _causes(analysis: Analysis, value: Value) -> dict[Cause, None]:
     found: list[Cause] = [(value.loss, None)] if value.loss else []
     for symbol in sorted(symbols_of(dims_in(analysis.fact(value)))):
         if loss := analysis.origin(symbol):
-            found.append((loss, symbol if symbol.kind is SizeKind.DATA else None))
+            # Values made before and after a size's bounds were narrowed have one size.
+            size = plain_symbol(analysis.knowledge.simplify(symbol.dim))
+            size = size if size and size.serial == symbol.serial else symbol
+            size = Symbol(symbol.name, size.kind, size.serial, size.low, size.high)
+            found.append((loss, size if symbol.kind is SizeKind.DATA else None))
     # The outputs of one node are one origin.
     return dict.fromkeys(
         (loss._replace(value=None) if isinstance(loss.at, Node) else loss, size)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report import cost_text
-from onnxdoctor.report.text import Tally, grouped, interface, place, printable
+from onnxdoctor.report.text import Tally, grouped, interface, more_like, place, printable
 from onnxdoctor.report.view import View
 
 
@@ -43,6 +43,6 @@ def _lines(result: ModelResult) -> Iterator[str]:
     if isinstance(result, CheckResult):
         yield from (result.diff or "").splitlines()
     for first, *others in grouped(result.diagnostics):
-        more = f" (and {len(others):,} more like it)" if others else ""
+        more = f" (and {more_like(first, others)})" if others else ""
         where = place(result.path, first.location)
         yield f"{where}: {first.severity}[{first.rule}]: {first.message}{more}"

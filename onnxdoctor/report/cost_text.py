@@ -33,25 +33,33 @@ def figures(cost: ModelCost) -> Iterator[tuple[str, str]]:
         yield FIGURES[figure], f"{'' if found.is_whole else 'at least '}{found.counted}{unit}"
 
 
-def changes(a: ModelCost, b: ModelCost) -> list[str]:
-    """A line for each figure that moved visibly, and one for those that stayed."""
+def changes(a: ModelCost, b: ModelCost, *, in_brief: bool = False) -> list[str]:
+    """A line for each figure that moved visibly, and unless `in_brief` one for those that stayed."""
     lines, same, by_example = [], [], False
     for figure, label in FIGURES.items():
         old, new = a.figures.get(figure), b.figures.get(figure)
         before, after = (amount(figure, found, "") if found else "none" for found in (old, new))
         if old and new and old == new and old.is_whole and old.example:
             same.append(label)
-        elif before != after:
+        elif before != after and not _is_noise(figure, old, new):
             ratio = _ratio(old, new) if old and new else ""
             lines.append(f"{label} {before} → {after}{ratio}")
             by_example |= any(found and isinstance(found.counted, str) for found in (old, new))
     if not lines:
         return []
+    footing = [f"the same {series(same)}"] if same and not in_brief else []
     if by_example:
         clash = any(b.example_sizes.get(name, n) != n for name, n in a.example_sizes.items())
         sides = [a.example_sizes, b.example_sizes] if clash else [a.example_sizes | b.example_sizes]
-        lines.append(f"at {' → '.join(map(example, sides))}")
-    return [*lines, f"the same {series(same)}"] if same else lines
+        footing.insert(0, f"at {' → '.join(map(example, sides))}")
+    return lines + footing
+
+
+def _is_noise(figure: str, old: Amount | None, new: Amount | None) -> bool:
+    """The peak moves a little with any change in the order of nodes."""
+    if figure != "peak_activation_bytes" or not (old and new) or old.is_whole != new.is_whole:
+        return False
+    return 100 * abs(new.example - old.example) < old.example
 
 
 def _ratio(old: Amount, new: Amount) -> str:

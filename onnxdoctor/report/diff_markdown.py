@@ -30,7 +30,7 @@ def _blocks(result: DiffResult, fail_on: Collection[str], limit: int | None) -> 
                 _clipped(f"- {model.path}: {d.severity}[{d.rule}]: {d.message}") for d in faults
             )
     if moved := words.cost_changes(result):
-        yield f"Cost: {_code(moved)}"
+        yield f"Cost: {_code('; '.join(moved))}"
     if outputs := result.outputs:
         ranked = sorted(outputs.items(), key=lambda entry: words.urgency(entry[1]))
         rows = [(_code(n), *words.output_row(n, o)[1:], _code(o.reason)) for n, o in ranked[:limit]]

@@ -20,7 +20,7 @@ MAX_LINES = 8  # of one level
 MAX_LINES_BESIDE_SOURCES = 2
 MAX_OUTPUTS = 6
 MAX_SOURCES = 3
-MAX_COSTS, BAR = 5, 12
+MAX_COSTS, BAR = 4, 12
 CHART_ROWS = 3
 BARS = " ▁▂▃▄▅▆▇█"
 
@@ -32,8 +32,9 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
     screen, every = Screen(plain=view.plain), view.everything
     screen.paragraph(styled(words.title(result), "bold"))
     _show_changes(screen, result, every=every)
-    if moved := words.cost_changes(result):
-        _labelled(screen, "cost", moved)
+    moved = words.cost_changes(result)
+    for number, text in enumerate(["; ".join(moved)] if moved and result.outputs else moved):
+        _labelled(screen, "" if number else "cost", text)
     if result.outputs:
         if result.inputs:
             _labelled(screen, "inputs", words.fed(result.inputs))
@@ -71,6 +72,8 @@ def _show_changes(screen: Screen, result: DiffResult, *, every: bool) -> None:
 
 
 def _show_outputs(screen: Screen, outputs: dict[str, Comparison], *, every: bool) -> None:
+    short = outputs if every or len(outputs) <= MAX_OUTPUTS else words.folded_outputs(outputs)
+    is_whole, outputs = len(short) == len(outputs), short
     ranked = sorted(outputs, key=lambda name: words.urgency(outputs[name]))
     gated = [name for name in ranked if outputs[name].match is not None or not outputs[name].ruling]
     shown = ranked if every else (gated or ranked)[:MAX_OUTPUTS]
@@ -78,9 +81,11 @@ def _show_outputs(screen: Screen, outputs: dict[str, Comparison], *, every: bool
     for name in shown:
         _, verdict, *figures = words.output_row(name, outputs[name])
         rows.append((name, Text(verdict, _VERDICT_COLOURS[outputs[name].match]), *figures))
-    screen.table(("output", "result", "abs error", "rel error", "cosine"), rows, shorten=(0,))
+    title = "output" if is_whole else "output (worst of each)"
+    screen.table((title, "result", "abs error", "rel error", "cosine"), rows, shorten=(0,))
     if len(shown) < len(ranked):
-        screen.line(f"  and {plural(len(ranked) - len(shown), 'more output')} (--all lists them)")
+        more = plural(len(ranked) - len(shown), "more output" if is_whole else "more row")
+        screen.line(f"  and {more} (--all lists them)")
     for name in shown:
         for text in (
             words.measures(name, outputs[name])

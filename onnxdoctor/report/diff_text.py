@@ -13,9 +13,10 @@ from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Discrepancy, Le
 from onnxdoctor.report import cost_text
 from onnxdoctor.report.text import MAX_ALIKE, place, printable
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import percent, plural, series
+from onnxdoctor.support.wording import folded, percent, plural, quoted, series
 
 COSMETIC = (Level.NAMES, Level.METADATA)
+MAX_PATTERNS = 3  # of names, in the line for a repeated edit
 SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 VERDICTS = {True: "match", False: "differs", None: "not comparable"}
 
@@ -69,11 +70,25 @@ def _repeated(changes: list[Change]) -> str:
     first = changes[0]
     if len(changes) == 1:
         return told(first)
-    text = f"{len(changes):,} × {first.pattern}"
+    text = f"{len(changes):,} × {first.pattern}{_where(changes)}"
     if moved := [(c.drift.largest, c.a.value) for c in changes if c.drift and c.a]:
         largest, name = max(moved, key=lambda entry: entry[0])
         text += f", by up to {largest:.3g} in `{name}`" if largest else ""
     return f"{text} (breaks callers)" if first.breaking else text
+
+
+def _where(changes: list[Change]) -> str:
+    """The names, if they fold to little. At the interface, with what all have in common."""
+    places = filter(None, (change.a or change.b for change in changes))
+    names = folded(filter(None, (at.node or at.value for at in places)))
+    is_interface = changes[0].level is Level.INTERFACE
+    most = MAX_PATTERNS if is_interface else 1
+    if len(names) > most or sum(map(len, names.values())) < len(changes):
+        return ""
+    detail, *others = {change.message.partition(": ")[2] for change in changes}
+    return f", at {quoted(names)}" + (
+        f": {detail}" if is_interface and detail and not others else ""
+    )
 
 
 def counts(changes: Iterable[Change]) -> str:
@@ -83,21 +98,36 @@ def counts(changes: Iterable[Change]) -> str:
     )
 
 
-def cost_changes(result: DiffResult) -> str:
-    return "; ".join(cost_text.changes(*result.costs)) if result.costs else ""
+def cost_changes(result: DiffResult) -> list[str]:
+    """Beside the results of a run there is less room."""
+    return cost_text.changes(*result.costs, in_brief=bool(result.outputs)) if result.costs else []
 
 
 def fed(inputs: Mapping[str, ValueType]) -> str:
     names: dict[ValueType, list[str]] = {}
     for name, kind in inputs.items():
         names.setdefault(kind, []).append(name)
-    groups = (f"{series(alike, limit=3)}: {kind}" for kind, alike in names.items())
+    groups = (f"{series(folded(alike), limit=3)}: {kind}" for kind, alike in names.items())
     return "; ".join([*groups][:3]) + ("; …" if len(names) > 3 else "")
 
 
 def urgency(output: Comparison) -> int:
     """Those that differ come first, and those that no gate is about come last."""
     return 3 if output.ruling and output.match is None else (False, None, True).index(output.match)
+
+
+def folded_outputs(outputs: Mapping[str, Comparison]) -> dict[str, Comparison]:
+    """Repeated layers with one verdict are one row, which has the figures of the worst."""
+    alike: dict[tuple[object, ...], list[str]] = {}
+    for name, output in outputs.items():
+        is_plain = output.is_measured and not output.reason
+        alike.setdefault((output.match, output.ruling) if is_plain else (name,), []).append(name)
+    worst = {
+        members[0]: (pattern, max((outputs[name] for name in members), key=lambda o: o.error))
+        for names in alike.values()
+        for pattern, members in folded(names).items()
+    }
+    return dict(worst[name] for name in outputs if name in worst)
 
 
 def output_row(name: str, output: Comparison) -> tuple[str, ...]:
@@ -197,7 +227,7 @@ def _concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> It
         else:
             yield from (f"{level}: {told(change)}" for change in changes)
     if moved := cost_changes(result):
-        yield f"cost: {moved}"
+        yield f"cost: {'; '.join(moved)}"
     for name, output in (result.outputs or {}).items():
         _, state, *figures = output_row(name, output)
         labelled = zip(("abs", "rel", "cosine"), figures, strict=True)

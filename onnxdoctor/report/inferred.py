@@ -15,9 +15,9 @@ from onnxdoctor.core.valuetypes import MapType, TensorType, ValueType
 from onnxdoctor.report import terminal
 from onnxdoctor.report.cost import show_cost
 from onnxdoctor.report.screen import Screen, abridged, styled
-from onnxdoctor.report.text import place
+from onnxdoctor.report.text import folded_rows, place
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import plural, quoted, series
+from onnxdoctor.support.wording import MAX_UNFOLDED, plural, quoted, series
 
 MAX_LISTED = 30  # values, before a summary takes their place
 MAX_ROWS = 8  # of any other table in the summary
@@ -78,7 +78,8 @@ class _Listing(NamedTuple):
     def _show_summary(self, screen: Screen, result: InferResult) -> None:
         for title, names in (("input", result.inputs), ("output", result.outputs)):
             rows = [(name, str(result.values.get(name) or "?")) for name in names]
-            self._table(screen, (title, "type"), rows, (0, 1))
+            is_whole = self.view.everything or len(rows) <= MAX_UNFOLDED
+            self._table(screen, (title, "type"), rows if is_whole else folded_rows(rows), (0, 1))
         computed = [row for row in _values(result) if row[2]]
         listed = self.view.everything or len(computed) <= MAX_LISTED
         if listed:

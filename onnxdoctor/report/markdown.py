@@ -9,7 +9,7 @@ from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report import cost_text
 from onnxdoctor.report.markup import code, document, prose, table
-from onnxdoctor.report.text import Tally, grouped, interface, place
+from onnxdoctor.report.text import Tally, folded_rows, grouped, interface, more_like, place
 from onnxdoctor.report.view import View
 
 
@@ -25,8 +25,8 @@ def render(results: Iterable[ModelResult], view: View) -> Iterator[str]:
 
 
 def _parts(result: ModelResult) -> Iterator[str]:
-    if ends := [(role, code(n), code(t)) for role, n, t in interface(result)]:
-        yield table(("", "name", "type"), ends)
+    if ends := folded_rows((name, role, kind) for role, name, kind in interface(result)):
+        yield table(("", "name", "type"), [(role, code(n), code(t)) for n, role, t in ends])
     if isinstance(result, InferResult) and result.constraints:
         yield f"It needs {', '.join(code(c.expr) for c in result.constraints)}."
     if isinstance(result, InferResult) and result.cost:
@@ -41,7 +41,7 @@ def _parts(result: ModelResult) -> Iterator[str]:
 
 
 def _row(diagnostic: Diagnostic, others: Sequence[Diagnostic]) -> tuple[str, ...]:
-    more = f" (and {len(others):,} more like it)" if others else ""
+    more = f" (and {prose(more_like(diagnostic, others))})" if others else ""
     lines = [prose(diagnostic.message) + more]
     lines += [f"note: {prose(note.message)}" for note in diagnostic.related]
     lines += [f"help: {prose(diagnostic.help)}"] if diagnostic.help else []

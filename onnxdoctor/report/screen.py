@@ -15,6 +15,9 @@ GAP = 2
 MIN_WIDTH = 30
 MIN_NAME = 14  # of a column whose cells may be shortened
 
+_SHAPE = re.compile(r"\[[^][]{,30}\]")
+_GLUE = "\ue000"  # stands for a space while a text is wrapped
+
 Cell = str | Text
 
 
@@ -70,13 +73,24 @@ class Screen:
             return
         if indent is not None:
             whole = Text.assemble(head, body)
-            first = whole.wrap(self.console, self.width)[0]
+            first = self._wrapped(whole, self.width)[0]
             cut = len(whole) - len(whole.plain[len(first) :].lstrip())
             self.line(first)
             head, body = Text(" " * indent), whole[cut:]
-        for piece in body.wrap(self.console, max(self.width - head.cell_len, 10)) if body else ():
+        for piece in self._wrapped(body, max(self.width - head.cell_len, 10)) if body else ():
             self.line(Text.assemble(head, piece))
             head = Text(" " * head.cell_len)
+
+    def _wrapped(self, text: Text, width: int) -> list[Text]:
+        """Without a break inside a shape."""
+        if _GLUE in text.plain:
+            return list(text.wrap(self.console, width))
+        glued = text.copy()
+        glued.plain = _SHAPE.sub(lambda shape: shape[0].replace(" ", _GLUE), text.plain)
+        pieces = list(glued.wrap(self.console, width))
+        for piece in pieces:
+            piece.plain = piece.plain.replace(_GLUE, " ")
+        return pieces
 
     def show(self, renderable: RenderableType) -> None:
         """Anything that rich can draw."""

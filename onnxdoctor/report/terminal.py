@@ -12,9 +12,9 @@ from rich.text import Text
 from onnxdoctor.core.diagnostics import Diagnostic, Operand, Severity
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report.screen import MARK, Screen, abridged, styled
-from onnxdoctor.report.text import Tally, grouped, place, printable
+from onnxdoctor.report.text import FAILS_GATE, Tally, grouped, more_like, place, printable
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import plural, series
+from onnxdoctor.support.wording import plural
 
 COLOURS = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.INFO: "bold blue"}
 _FIX_FLAGS = {None: "", "safe": " (--fix)", "unsafe": " (--fix --unsafe-fixes)"}
@@ -32,12 +32,13 @@ class Room:
     in_full: float = 110
     in_brief: float = 25  # for the errors after those, one line each
     hidden: int = 0
+    by_cause: bool = True
 
 
 def render(results: Iterable[ModelResult], view: View, body: Body | None = None) -> Iterator[str]:
     screen, tally = Screen(plain=view.plain), Tally()
     gap = False  # whether the last line so far has text
-    room = Room(inf, inf) if view.everything else Room()
+    room = Room(inf, inf, by_cause=False) if view.everything else Room()
     for result in results:
         tally.add(result)
         if body is not None:
@@ -57,19 +58,28 @@ def render(results: Iterable[ModelResult], view: View, body: Body | None = None)
     for header, rows in tally.tables():
         screen.table(header, rows if view.everything else abridged(rows, MAX_ROWS), shorten=(0,))
         screen.line()
-    line = ""
-    for sentence in tally.sentences(hint=True):  # a break inside one would split a command
-        if line and len(line) + 1 + len(sentence) > screen.width:
-            screen.paragraph(line)
-            line = ""
-        line = f"{line} {sentence}".lstrip()
-    screen.paragraph(line)
+    _show_verdict(screen, tally.sentences(hint=True))
     yield screen.take()
+
+
+def _show_verdict(screen: Screen, sentences: Sequence[str]) -> None:
+    """The first sentence is the verdict, and is on the last line however many there are."""
+    lines = [" ".join(sentences)]
+    if len(lines[0]) > screen.width:
+        gate = [sentence for sentence in sentences if sentence == FAILS_GATE]
+        lines = [""]
+        for sentence in (sentence for sentence in sentences[1:] if sentence not in gate):
+            joined = f"{lines[-1]} {sentence}".lstrip()
+            # A break inside a sentence would split a command.
+            lines[-1:] = [joined] if len(joined) <= screen.width else [lines[-1], sentence]
+        lines.append(" ".join((sentences[0], *gate)))
+    for line in filter(None, lines):
+        screen.paragraph(line)
 
 
 def show_diagnostics(screen: Screen, result: ModelResult, room: Room | None = None) -> None:
     room = room or Room(inf)
-    for first, *others in grouped(result.diagnostics):
+    for first, *others in grouped(result.diagnostics, by_cause=room.by_cause):
         if room.in_full > 0:
             before = screen.height
             _show(screen, result.path, first, others)
@@ -104,15 +114,12 @@ def _show(screen: Screen, path: str, diagnostic: Diagnostic, others: Sequence[Di
     for note in diagnostic.related:
         screen.paragraph(note.message, Text("  note: ", "bold"))
     if others:
-        names = (d.location.node or d.location.value for d in others[:2])
-        examples = series(f"`{name}`" for name in names if name)
-        more = f"{len(others):,} more like it" + (f", such as {examples}" if examples else "")
-        screen.paragraph(more, Text("  also: ", "bold"))
+        screen.paragraph(more_like(diagnostic, others, by_name=True), Text("  also: ", "bold"))
     if diagnostic.help:
         lead, flags = Text("  help: ", "bold green"), _FIX_FLAGS[diagnostic.fix]
         fits = lead.cell_len + len(diagnostic.help + flags) <= screen.width
         screen.paragraph(diagnostic.help + flags * fits, lead)
-        if not fits:  # a break inside the flags would split a command
+        if flags and not fits:  # a break inside the flags would split a command
             screen.paragraph(flags.strip(), " " * lead.cell_len)
     screen.line()
 

@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
-from onnxdoctor.support.wording import plural, series
+from onnxdoctor.support.wording import folded, plural, quoted, series
 
 MAX_ALIKE = 2  # findings shown in full before they are shown once, with a count
+FAILS_GATE = "That fails the gate."
+MAX_NAMED, MAX_OPERATORS = 2, 12  # of the others
 
 # Control characters, those that reorder text or that XML forbids, and lone surrogates from odd
 # file names.
@@ -48,22 +50,72 @@ def interface(result: ModelResult) -> list[tuple[str, str, str]]:
     return [(r, n, str(summary.type or "?")) for r in seen for n, summary in seen[r].items()]
 
 
-def grouped(diagnostics: Iterable[Diagnostic]) -> list[list[Diagnostic]]:
-    """Errors and a target's remarks are alike if they say the same; others, by their rule."""
+def folded_rows(rows: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
+    """Rows that differ only by the number of a layer in their first cell become one."""
+    listed = [tuple(row) for row in rows]
+    names: dict[tuple[str, ...], list[str]] = {}
+    for name, *rest in listed:
+        names.setdefault(tuple(rest), []).append(name)
+    shown = {
+        (members[0], *rest): (pattern, *rest)
+        for rest, alike in names.items()
+        for pattern, members in folded(alike).items()
+    }
+    return [shown[row] for row in listed if row in shown]
+
+
+def grouped(diagnostics: Iterable[Diagnostic], *, by_cause: bool = True) -> list[list[Diagnostic]]:
+    """Errors and a target's remarks are alike if they say the same; others, by their rule.
+
+    `by_cause` also joins those that differ only in their evidence, or in a target's operator.
+    """
     groups: dict[tuple[object, ...], list[tuple[int, Diagnostic]]] = {}
     for index, d in enumerate(diagnostics):
-        detail = (
-            (re.sub(r"`[^`]*`", "", d.message), d.location.op_type)
-            if d.severity is Severity.ERROR or d.target
-            else ()
-        )
-        groups.setdefault((d.rule, *detail), []).append((index, d))
+        groups.setdefault((d.rule, *_likeness(d, by_cause=by_cause)), []).append((index, d))
     parts = [
         part
         for group in groups.values()
-        for part in ([group] if len(group) > MAX_ALIKE else [[member] for member in group])
+        for part in ([group] if _is_one([d for _, d in group]) else [[member] for member in group])
     ]
     return [[d for _, d in part] for part in sorted(parts, key=lambda part: part[0][0])]
+
+
+def _is_one(alike: Sequence[Diagnostic]) -> bool:
+    """A few errors are each shown with their evidence."""
+    is_repeated = alike[0].severity is not Severity.ERROR and alike[0].message == alike[-1].message
+    return is_repeated or len(alike) > MAX_ALIKE
+
+
+def _likeness(d: Diagnostic, *, by_cause: bool) -> tuple[object, ...]:
+    if d.severity is not Severity.ERROR and not d.target:
+        return ()
+    said, operator = re.sub(r"`[^`]*`", "``", d.message), d.location.op_type
+    claim, _, evidence = said.partition(": ")
+    if by_cause and d.target and operator and "`" not in (d.help or ""):
+        return (re.sub(rf"\b{re.escape(operator)}\b", "", said),)
+    if by_cause and evidence and f"`{d.location.value}`" in d.message and "``" in claim:
+        return claim, d.help
+    return said, operator
+
+
+def more_like(first: Diagnostic, others: Sequence[Diagnostic], *, by_name: bool = False) -> str:
+    """What a group's other findings are about: their operators if those differ, or their names."""
+    count = f"{len(others):,} more like it"
+    operators = Counter(d.location.op_type for d in others)
+    if first.target and set(operators) != {first.location.op_type}:
+        kinds = (f"{n:,} {kind}" for kind, n in operators.most_common())
+        return f"{count}, at {series(kinds, limit=MAX_OPERATORS)}"
+    names = folded(filter(None, map(_subject, others))) if by_name else {}
+    if not names:
+        return count
+    if len(names) <= MAX_NAMED + 1 and sum(map(len, names.values())) == len(others) > len(names):
+        return f"{count}: {quoted(names)}"
+    return f"{count}, such as {quoted(sorted(names, key=lambda n: -len(names[n]))[:MAX_NAMED])}"
+
+
+def _subject(d: Diagnostic) -> str | None:
+    at = d.location
+    return at.value if f"`{at.value}`" in d.message else at.node or at.value
 
 
 @dataclass
@@ -131,7 +183,7 @@ class Tally:
             for key in ranked
         ]
         return [
-            (("status", "models"), by_status),
+            *[(("status", "models"), by_status)] * (self.models > 1),
             (("rule", "severity", "models", "findings"), by_rule),
             *self._by_target(),
         ]
@@ -168,7 +220,7 @@ class Tally:
         if self.has_findings and hint:
             said.append(f"`onnxdoctor explain {self.first_rule}` says more.")
         if self.failing and not self.levels[Severity.ERROR]:
-            said.append("That fails the gate.")
+            said.append(FAILS_GATE)
         if self.unchecked:
             said.append(f"Not checked: {series(self.unchecked, limit=4)}.")
         return said

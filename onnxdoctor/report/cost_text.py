@@ -34,7 +34,7 @@ def figures(cost: ModelCost) -> Iterator[tuple[str, str]]:
 
 
 def changes(a: ModelCost, b: ModelCost, *, in_brief: bool = False) -> list[str]:
-    """A line for each figure that moved visibly, and unless `in_brief` one for those that stayed."""
+    """A line for each figure that moved and, unless `in_brief`, one for those that stayed."""
     lines, same, by_example = [], [], False
     for figure, label in FIGURES.items():
         old, new = a.figures.get(figure), b.figures.get(figure)

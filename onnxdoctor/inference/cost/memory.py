@@ -21,7 +21,7 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.symbolic import Dim, TooComplexError, ceildiv
 
-MAX_CONTENDERS = 40
+MAX_CONTENDERS = 100
 
 Peaks: TypeAlias = dict[Dim, Node | None]  # the sums that may be the largest, each with its place
 

@@ -21,7 +21,8 @@ g (int64[n] ids) => (float[n,8] logits) <
 
 Keep one. The fix does so unless a caller may feed a copy as an input, and is safe. For a transposed
 copy it puts a Transpose: the file shrinks, but a runtime that folds constants makes the copy again
-in memory. Quantise first, since quantisers pass over a MatMul whose weight is computed.
+in memory. Quantise first, since quantisers pass over a MatMul whose weight is computed. A file of
+external data keeps its size until the model is saved again.
 """
 
 from collections.abc import Iterator, Sequence

@@ -19,7 +19,7 @@ CHANGING = "sizes change from one iteration to the next"
 TOO_LARGE = "the formula grew too large"
 
 
-class Sizes:
+class Measures:
     """The facts of values, as `infer` lists them."""
 
     def __init__(self, analysis: Analysis) -> None:

@@ -14,7 +14,7 @@ SIDE = 224  # of an image
 OTHERWISE = (256, 64, 32, 16, 8, 4, 3, 2, 1)
 
 
-class Example:
+class ExampleSizes:
     """One row, of 128 tokens or 224 pixels a side, after an empty cache; or as the model allows."""
 
     def __init__(self, analysis: Analysis, roles: Roles, wanted: Mapping[str, int]) -> None:

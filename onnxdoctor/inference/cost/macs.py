@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.cost import bodies
-from onnxdoctor.inference.cost.bodies import Sizes
+from onnxdoctor.inference.cost.bodies import Measures
 from onnxdoctor.inference.cost.modules import Module, module_of, within
 from onnxdoctor.inference.facts import Tensor, UndecidedError
 from onnxdoctor.inference.registry import operator_of
@@ -38,18 +38,18 @@ Work: TypeAlias = dict[Account, Dim]
 
 def macs_of(analysis: Analysis, visit: Visit) -> Dim | None:
     """Of one pass through a node, without its subgraphs or its function. None if not known."""
-    found = 0 if visit.bodies else _own(Sizes(analysis), visit)
+    found = 0 if visit.bodies else _own(Measures(analysis), visit)
     return None if isinstance(found, str) else found
 
 
-def sized(sizes: Sizes, visit: Visit) -> Sized:
+def sized(sizes: Measures, visit: Visit) -> Sized:
     operands, results = (
         [sizes.of(v) if v else None for v in vs] for vs in (visit.operands, visit.results)
     )
     return Sized(operands, results, {a.name: value_of(a) for a in visit.attributes})
 
 
-def _own(sizes: Sizes, visit: Visit) -> Dim | str:
+def _own(sizes: Measures, visit: Visit) -> Dim | str:
     """The count, or why there is none."""
     node = visit.node
     if node.callee:
@@ -73,7 +73,7 @@ def _own(sizes: Sizes, visit: Visit) -> Dim | str:
 class Counting:
     """Goes through calls, branches and loops. Calls on equal facts are counted once."""
 
-    def __init__(self, sizes: Sizes) -> None:
+    def __init__(self, sizes: Measures) -> None:
         self._sizes = sizes
         self._known: dict[Scope, Work] = {}
         self.missed: dict[Node, str] = {}  # with the reason

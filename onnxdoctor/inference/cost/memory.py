@@ -11,8 +11,8 @@ from typing import TypeAlias
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.cost import bodies
 from onnxdoctor.inference.cost.amounts import contenders
-from onnxdoctor.inference.cost.bodies import Sizes
-from onnxdoctor.inference.cost.examples import Example
+from onnxdoctor.inference.cost.bodies import Measures
+from onnxdoctor.inference.cost.examples import ExampleSizes
 from onnxdoctor.inference.dataflow import influences
 from onnxdoctor.inference.facts import Fact, Map, Maybe, Seq, Tensor
 from onnxdoctor.inference.registry import traits_of
@@ -49,7 +49,9 @@ def bytes_of(fact: Fact) -> Dim | str:
 
 
 class Liveness:
-    def __init__(self, sizes: Sizes, example: Example, may_be_empty: frozenset[str]) -> None:
+    def __init__(
+        self, sizes: Measures, example: ExampleSizes, may_be_empty: frozenset[str]
+    ) -> None:
         self._sizes, self._example, self._may_be_empty = sizes, example, may_be_empty
         self._varying = influences(sizes.analysis)
         self._known: dict[Scope, Peaks] = {}

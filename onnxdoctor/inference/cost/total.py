@@ -11,8 +11,8 @@ from onnxdoctor.core.cost import Amount, ModelCost, Portion, Uncounted
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.cost.amounts import written
-from onnxdoctor.inference.cost.bodies import Sizes
-from onnxdoctor.inference.cost.examples import Example
+from onnxdoctor.inference.cost.bodies import Measures
+from onnxdoctor.inference.cost.examples import ExampleSizes
 from onnxdoctor.inference.cost.macs import Account, Counting, Work
 from onnxdoctor.inference.cost.memory import Liveness, bytes_of
 from onnxdoctor.inference.cost.modules import Module, outline
@@ -32,8 +32,8 @@ def cost_of(
     in_detail: bool = True,
 ) -> ModelCost:
     """`example_sizes` are used where the model allows. The detail is by module and by operator."""
-    roles, sizes = roles or Roles(analysis), Sizes(analysis)
-    example = Example(analysis, roles, example_sizes or {})
+    roles, sizes = roles or Roles(analysis), Measures(analysis)
+    example = ExampleSizes(analysis, roles, example_sizes or {})
     counting, liveness = Counting(sizes), Liveness(sizes, example, roles.past)
     work, peaks = counting.work(analysis.main), liveness.peaks(analysis.main)
     held = list(holdings(sizes))
@@ -69,7 +69,7 @@ def cost_of(
     return _detailed(cost, work, held, example) if in_detail else cost
 
 
-def _amount(dims: list[Dim], example: Example, *, is_whole: bool) -> Amount:
+def _amount(dims: list[Dim], example: ExampleSizes, *, is_whole: bool) -> Amount:
     """The largest of them."""
     spans = [(dim, dim) if isinstance(dim, int) else (dim.low, dim.high) for dim in dims]
     least, most = max(0, *(low for low, _ in spans)), max(high for _, high in spans)
@@ -78,7 +78,7 @@ def _amount(dims: list[Dim], example: Example, *, is_whole: bool) -> Amount:
     return Amount(written(*dims), max(map(example, dims)), is_whole, sizes, bounds)
 
 
-def _cache_per_token(sizes: Sizes, roles: Roles) -> Dim | None:
+def _cache_per_token(sizes: Measures, roles: Roles) -> Dim | None:
     """For one sequence of the batch."""
     total: Dim = 0
     for cache in roles.caches:
@@ -116,7 +116,7 @@ def _notes(analysis: Analysis, counting: Counting, free: Iterable[Symbol]) -> It
         yield f"the work of {series(counting.other_work)} is no matrix product, so it has no MACs"
 
 
-def _detailed(cost: ModelCost, work: Work, held: list[Holding], example: Example) -> ModelCost:
+def _detailed(cost: ModelCost, work: Work, held: list[Holding], example: ExampleSizes) -> ModelCost:
     parameters: Counter[Account] = Counter()
     stored: Counter[Account] = Counter()
     for holding in held:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from math import prod
 from typing import NamedTuple
 
-from onnxdoctor.inference.cost.bodies import Sizes
+from onnxdoctor.inference.cost.bodies import Measures
 from onnxdoctor.inference.cost.macs import NOT_COUNTABLE, Account, sized
 from onnxdoctor.inference.cost.modules import module_of
 from onnxdoctor.inference.faults import role_of
@@ -33,7 +33,7 @@ class Holding(NamedTuple):
     parameters: int
 
 
-def holdings(sizes: Sizes) -> Iterator[Holding]:
+def holdings(sizes: Measures) -> Iterator[Holding]:
     for graph in sizes.analysis.model.graphs:
         for name, tensor in graph.initializers:
             yield from _of_tensor(sizes, graph, name, tensor)
@@ -45,7 +45,7 @@ def holdings(sizes: Sizes) -> Iterator[Holding]:
 
 
 def _of_tensor(
-    sizes: Sizes, graph: Graph, name: str, tensor: pb.TensorProto | pb.SparseTensorProto
+    sizes: Measures, graph: Graph, name: str, tensor: pb.TensorProto | pb.SparseTensorProto
 ) -> Iterator[Holding]:
     is_dense = isinstance(tensor, pb.TensorProto)
     parts = [tensor] if isinstance(tensor, pb.TensorProto) else [tensor.values, tensor.indices]
@@ -123,7 +123,7 @@ def _is_auxiliary(node: Node, position: int) -> bool:
     return position > 0 and traits_of(node).sized_by_values and not node.subgraphs
 
 
-def _packed(sizes: Sizes, uses: list[Use]) -> int | None:
+def _packed(sizes: Measures, uses: list[Use]) -> int | None:
     for node, position in uses:
         if (operator := operator_of(node)) and operator.packed:
             with suppress(*NOT_COUNTABLE):

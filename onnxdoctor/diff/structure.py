@@ -102,8 +102,7 @@ class _Wiring:
 
     def changes(self, a: Op, b: Op) -> Iterator[Change]:
         moved = [
-            f"{f'input {slot} ' if a.node else ''}is {_spelled(new, old)}, "
-            f"and was {_spelled(old, new)}"
+            f"{f'input {slot} ' if a.node else ''}{_moved(old, new)}"
             for slot, (old, new) in enumerate(operand_pairs(a, b))
             if not self._is_same(old, new)
         ]
@@ -132,15 +131,18 @@ class _Wiring:
         return is_merged or other.partner in self._intake.get(made.op, ())
 
 
-def _spelled(ref: Ref | None, other: Ref | None) -> str:
+def _moved(old: Ref | None, new: Ref | None) -> str:
     """One name can be two values, and then their makers tell them apart."""
-    if ref is None or other is None or ref.name != other.name:
-        return f"`{ref.name}`" if ref else "absent"
-    maker = (
-        ref.op.node.short_label
-        if ref.op.node
-        else "an initializer"
-        if ref.op.weight
-        else "an input"
-    )
-    return f"`{ref.name}` from {maker}"
+    if old is None or new is None or old.name != new.name:
+        now, then = (f"`{ref.name}`" if ref else "absent" for ref in (new, old))
+        return f"is {now}, and was {then}"
+    if (now := _maker(new)) != (then := _maker(old)):
+        return f"`{new.name}` comes from {now}, and came from {then}"
+    heir = f"; the old one is now `{old.partner.name}`" if old.partner else ""
+    return f"is another value of the name `{new.name}`{heir}"
+
+
+def _maker(ref: Ref) -> str:
+    if ref.op.node:
+        return ref.op.node.short_label
+    return "an initializer" if ref.op.weight else "an input"

@@ -20,7 +20,7 @@ MAX_ROUNDS = 100
 def fix(model: Model, settings: Settings, *, unsafe: bool) -> tuple[Model, list[Diagnostic]]:
     """The repaired model, and what was repaired. `model` stays as it is."""
     # A pinned size is a question about one use of the model, and must not be written into it.
-    settings = replace(settings, dims={}, input_shapes={}, weights=False, targets=())
+    settings = replace(settings, dims={}, input_shapes={}, budget={}, targets=())
     fixed: list[Diagnostic] = []
     refused: set[Rule] = set()
     for _ in range(MAX_ROUNDS):

@@ -146,7 +146,7 @@ def _once_each(
     # That other generated inputs failed adds nothing to a finding that says why.
     is_explained = any(f.rule in (BAKED_IN_SIZE, SIZES) for f in by_place.values())
     excuses = (f for f in seen if f.rule is GENERATED_INPUTS and not f.unchecked)
-    idle = {f for f in excuses if (is_explained and not f.value) or (f.at, f.value) in by_place}
+    idle = [f for f in excuses if (is_explained and not f.value) or (f.at, f.value) in by_place]
     return [*(f for f in seen if f not in idle), *by_place.values()]
 
 

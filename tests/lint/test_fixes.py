@@ -47,6 +47,12 @@ CASES = [
         f"{SIGNATURE} <float u = {{1}}, float w = {{2}}> {{ y = Mul (x, w) }}",
         None,
     ),
+    (
+        "duplicate-weight",
+        f"""{SIGNATURE} <float[3,6] a = {{{str([*range(18)])[1:-1]}}}, float[6,3] b = {{{str([n % 3 * 6 + n // 3 for n in range(18)])[1:-1]}}}>
+            {{ h = MatMul (x, a) y = MatMul (h, b) }}""",
+        None,
+    ),
     ("unused-opset", header('"" : 21, "ai.onnx.ml" : 3') + WORKING, None),
     ("missing-opset", header('"" : 21') + f"{SIGNATURE} {{ y = ai.onnx.ml.Normalizer (x) }}", None),
     (
@@ -100,7 +106,7 @@ def fix(doctor, path, *options):
 def test_the_outputs_stay_the_same(doctor, save, rule, source, twin):
     model = parse(source) if isinstance(source, str) else source
     path = save(model)
-    report = fix(doctor, path)
+    report = fix(doctor, path, "--weights")
     assert rule in [d["rule"] for d in report["fixed"]]
     assert report["diagnostics"] == []
     onnx.checker.check_model(path, full_check=True)

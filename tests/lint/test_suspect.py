@@ -70,3 +70,13 @@ def test_a_safe_fix_does_not_hide_a_traced_size(doctor, save):
     before = path.read_text()
     assert "baked-in-size" in doctor("check", path, "--fix").stdout
     assert path.read_text() == before
+
+
+@pytest.mark.parametrize("dims", [{"past": 7}, {"past": 0, "seq": 5}])
+def test_pinned_sizes_are_not_taken_for_baked_ones(dims):
+    model = """g (float[b,2,seq,4] x, float[b,2,past,4] past_key, float[total,1] mask)
+        => (float[b,2,?,4] present_key, float[b,2,?,4] y) {
+        present_key = Concat <axis = 2> (past_key, x)
+        y = Mul (present_key, mask)
+    }"""
+    assert [d.rule for d in check(model, dims=dims).diagnostics] == []

@@ -72,3 +72,11 @@ def test_diff_shows_the_worst_of_repeated_outputs(doctor, save):
         ["present_{0..12}_key", "differs"]
     ]
     assert "13 of 13 outputs differ" in lines[-1]
+
+
+def test_diff_tells_two_values_of_one_name_apart(doctor, save):
+    graph = "g (float[2] x) => (float[2] y) {{ {} [last] y = Sub (t, x) }}".format
+    a = save(graph("[n] t = Add (x, x)  u = Add (t, t)"), "a.onnxtxt")
+    b = save(graph("[first] u = Add (x, x)  [n] t = Add (u, u)"), "b.onnxtxt")
+    said = "input 0 is another value of the name `t`; the old one is now `u`"
+    assert said in flowing(doctor("diff", a, b))

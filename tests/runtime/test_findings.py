@@ -206,3 +206,9 @@ def test_stepping_gives_what_a_whole_run_gives(rows):
     assert len(whole) == 4
     for name, value in whole.items():
         assert compare(stepper.outputs[name].value, value).detail == "", name
+
+
+def test_a_fault_that_has_a_fix_is_reported_when_the_model_does_not_load(doctor, save):
+    path = save("g (float[2, 3] x) => (float[1, 3] y) { y = ReduceMean <axes = [0]> (x) }")
+    outcome = doctor("run", path, "--output-format", "concise")
+    assert outcome.exit_code == 1 and "error[attribute-became-input]" in outcome.stdout

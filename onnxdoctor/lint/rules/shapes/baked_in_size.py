@@ -35,6 +35,7 @@ from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
 from onnxdoctor.inference.blame import Baked, Holder, holder_before, holder_of, swallowed
 from onnxdoctor.inference.describe import show
@@ -56,7 +57,11 @@ def check(subject: Subject) -> Iterator[Finding]:
     analysis, blamed = subject.analysis.proven, set[str]()
     if not subject.roles.axes:
         return
-    for sizes, node, allowed, is_limit in narrow_sizes(analysis.needs):
+    narrow = list(narrow_sizes(analysis.needs))
+    if narrow and (analysis.pins.dims or analysis.pins.shapes):  # a pin narrows what is tied to it
+        unpinned = {found.node for found in narrow_sizes(analyse(analysis.model).needs)}
+        narrow = [found for found in narrow if found.node in unpinned]
+    for sizes, node, allowed, is_limit in narrow:
         holder = holder_of(analysis.visit(node), sizes)
         is_meant = holder is None or holder.is_table or holder.node.op_type != "Slice"
         if blamed >= sizes or (is_limit and is_meant and not sizes <= subject.roles.promised_batch):

@@ -68,6 +68,7 @@ def _fixed(subject: Subject) -> Iterator[Finding]:
             grower
             and isinstance(grower.maker, Node)
             and isinstance(old, int)
+            and _is_declared_fixed(subject, past, axis)
             and shape_in(grower)[axis : axis + 1] == (new,)
         ):
             message = (
@@ -76,6 +77,12 @@ def _fixed(subject: Subject) -> Iterator[Finding]:
             )
             cure = f"declare axis {axis} of the cache as dynamic"
             yield Finding(RIGID_CACHE, message, cure, grower.maker, past)
+
+
+def _is_declared_fixed(subject: Subject, name: str, axis: int) -> bool:
+    """As against pinned by the user."""
+    declared = next(info for info in subject.model.proto.graph.input if info.name == name)
+    return any(dim.HasField("dim_value") for dim in declared.type.tensor_type.shape.dim[axis:][:1])
 
 
 def _unmoved_positions(subject: Subject) -> Iterator[Finding]:

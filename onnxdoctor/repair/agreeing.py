@@ -24,7 +24,7 @@ MAX_GIVEN = 4  # samples
 GENERATED = 2
 
 
-class Agreement(NamedTuple):
+class Evidence(NamedTuple):
     holds: bool | None  # None if nothing could be compared
     text: str
     feeds: Feeds | None = None  # on which both run
@@ -32,7 +32,7 @@ class Agreement(NamedTuple):
 
 def agreement(
     lab: Lab, before: Subject, after: Model, samples: Samples, traced: Mapping[str, int]
-) -> Agreement:
+) -> Evidence:
     # What a target objects to, the backend here may refuse or get wrong too.
     doubting = (
         Ending.REFUSED,
@@ -49,22 +49,22 @@ def agreement(
             if expected.failure or any(kinds_in(v) for v in expected.values.values()):
                 continue
             if failure := (actual := new(inputs.values)).failure:
-                return Agreement(False, f"the result does not run: {failure.message}")
+                return Evidence(False, f"the result does not run: {failure.message}")
             found = {
                 n: compare(actual.values[n], v, None, computed_in.get(n, ()))
                 for n, v in expected.values.items()
             }
             for name, comparison in found.items():
                 if not comparison.match:
-                    return Agreement(False, f"it would change `{name}`: {comparison.detail}")
+                    return Evidence(False, f"it would change `{name}`: {comparison.detail}")
             if any(comparison.compared for comparison in found.values()):
                 errors.append(max(comparison.error for comparison in found.values()))
                 shared = shared or inputs.values
     if not errors:
-        return Agreement(None, "the original runs on no inputs, so there is nothing to agree with")
+        return Evidence(None, "the original runs on no inputs, so there is nothing to agree with")
     at = f" with {series(f'{name} = {size}' for name, size in traced.items())}" * bool(traced)
     how = f"is within {percent(max(errors))} of" if max(errors) else "gives exactly the outputs of"
-    return Agreement(
+    return Evidence(
         True, f"{how} the original, on {plural(len(errors), 'set')} of inputs{at}", shared
     )
 

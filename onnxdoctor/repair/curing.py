@@ -15,7 +15,7 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair import faults
-from onnxdoctor.repair.agreeing import Agreement, agreement
+from onnxdoctor.repair.agreeing import Evidence, agreement
 from onnxdoctor.repair.lab import Feeds, Lab
 from onnxdoctor.repair.results import Step
 from onnxdoctor.repair.samples import Samples
@@ -158,17 +158,17 @@ class Patient:
         """A target may object to the next thing once it has got past one."""
         return sum(faults.is_error(f, self.lab) and not f.target for f in findings)
 
-    def _verify(self, cure: Cure) -> Agreement:
+    def _verify(self, cure: Cure) -> Evidence:
         if cure.differs:
-            return Agreement(True, f"{cure.differs}, so its outputs are no measure")
+            return Evidence(True, f"{cure.differs}, so its outputs are no measure")
         if not cure.is_guess:
             return agreement(self.lab, self.subject, cure.model, self.samples, cure.traced)
         if self.yardstick is None:
-            return Agreement(None, _NEEDS_TRUTH)
+            return Evidence(None, _NEEDS_TRUTH)
         with self.lab.as_deployed(cure.model) as run:
             passes = self.yardstick.verdict(run, self.samples.kept).passes
         count = plural(len(self.samples.kept), "set")
-        return Agreement(
+        return Evidence(
             passes, f"matches {self.yardstick.standard.against}, on {count} of inputs" * passes
         )
 

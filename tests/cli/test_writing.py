@@ -33,6 +33,7 @@ FILES = {
     "--files-from": "list.txt",
     "--input": "x.npy",
     "--samples": "samples/one.npy",
+    "--reference": "reference.onnx",
 }
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX files and signals")
 
@@ -59,6 +60,7 @@ def project(folder):
     model = parse("g (float[300] x) => (float[300] y) { y = Add (x, w) }")
     model.graph.initializer.append(numpy_helper.from_array(np.ones(300, np.float32), "w"))
     onnx.save(model, "m.onnx", save_as_external_data=True, location="w.data")
+    Path("reference.onnx").write_bytes(parse(STALE).SerializeToString())
     x = np.zeros(300, np.float32)
     np.savez("values.npz", x=x)
     np.savez("expected.npz", y=x + 1)
@@ -95,7 +97,8 @@ def test_no_output_replaces_a_file_that_is_read(doctor, project, command, writer
         link(victim, target)
     value = {"--input": f"x={victim}", "--samples": "samples"}.get(reader, victim)
     given = [reader, value] if reader.startswith("--") else []
-    needed = {"diff": ["m.onnx", "--run"], "reduce": ["-o", "small.onnx"] * (writer != "--output")}
+    needed = dict.fromkeys(("reduce", "repair"), ["-o", "small.onnx"] * (writer != "--output"))
+    needed["diff"] = ["m.onnx", "--run"]
     fixing = ["--fix"] * (command == "check" and writer == "--output")
     if fixing and reader == "m.onnx":
         return  # that is how to ask for a repair in place

@@ -58,13 +58,15 @@ def test_running_statistics_that_a_trace_has_moved_are_written_only_when_asked(r
 
 
 def test_topk_takes_what_there_is(repair):
-    done = repair("""g (float[40] x) => (float[?] best, int64[?] at) <float floor = {0}, int64[1] k = {3}> {
+    done = repair("""g (float[40] x) => (float[?] best, int64[?] at)
+      <float floor = {0}, int64[1] k = {3}> {
       passes = Greater (x, floor) kept = Compress (x, passes) best, at = TopK (kept, k) }""")
     assert done.run(x=np.arange(-37, 3, dtype=np.float32))[0].tolist() == [2, 1]
 
 
 def test_scores_are_not_rounded_away_beside_boxes(repair):
-    done = repair("""g (float[1,4] boxes, float[1,1] logit) => (float[1,5] y) <float s = {2.5}, uint8 z = {0}> {
+    done = repair("""g (float[1,4] boxes, float[1,1] logit) => (float[1,5] y)
+      <float s = {2.5}, uint8 z = {0}> {
       score = Sigmoid (logit) all = Concat <axis = 1> (boxes, score)
       q = QuantizeLinear (all, s, z) y = DequantizeLinear (q, s, z) }""")
     assert done.run(boxes=X[:1], logit=np.float32([[0]]))[0][0, 4] == 0.5

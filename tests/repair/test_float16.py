@@ -9,9 +9,11 @@ from tests.support import parse
 
 RANDOM = np.random.default_rng(0)
 HALF = ("--precision", "float16")
-NORMED = """g (float[batch,64] x) => (float[batch,64] y) <float eps = {1e-12}, int64[1] last = {-1}> {
+NORMED = """g (float[batch,64] x) => (float[batch,64] y)
+  <float eps = {1e-12}, int64[1] last = {-1}> {
   [first] h = MatMul (x, w) [square] s = Mul (h, h) [mean] m = ReduceMean (s, last)
-  [shift] e = Add (m, eps) [root] r = Sqrt (e) [divide] n = Div (h, r) [second] y = MatMul (n, w) }"""
+  [shift] e = Add (m, eps) [root] r = Sqrt (e) [divide] n = Div (h, r)
+  [second] y = MatMul (n, w) }"""
 
 
 def with_weights(model, **arrays):
@@ -76,7 +78,8 @@ def test_a_spoilt_model_is_mended_and_a_sound_one_is_left(repair, samples):
 
 
 def test_a_mask_is_clamped_and_keeps_nothing_in_float32(repair):
-    model = parse("""g (float[2,4] x, bool[2,4] hidden) => (float[2,4] y) <float low = {-3.4e38}, float none = {0}> {
+    model = parse("""g (float[2,4] x, bool[2,4] hidden) => (float[2,4] y)
+      <float low = {-3.4e38}, float none = {0}> {
       bias = Where (hidden, low, none) masked = Add (x, bias) y = Softmax (masked) }""")
     hidden = [[False, True, True, False]] * 2
     done = repair(model, *HALF, "--input", f"hidden={np.int8(hidden).tolist()}")
@@ -124,8 +127,10 @@ def test_a_gate_that_the_interface_cannot_meet_gives_the_best_figure(repair):
 
 def test_bodies_and_functions_are_converted_and_keep_their_own_interface(repair):
     model = with_weights(
-        """g (float[2,64] x, bool flag) => (float[2,64] y) <int64 n = {2}, bool go = {1}> {
-          a = Loop (n, go, x) <body = b (int64 i, bool c, float[2,64] v) => (bool d, float[2,64] u) {
+        """g (float[2,64] x, bool flag) => (float[2,64] y)
+          <int64 n = {2}, bool go = {1}> {
+          a = Loop (n, go, x)
+            <body = b (int64 i, bool c, float[2,64] v) => (bool d, float[2,64] u) {
             d = Identity (c) m = MatMul (v, w) u = Tanh (m) }>
           y = If (flag) <then_branch = t () => (float[2,64] p) { p = local.twice (a) },
                          else_branch = e () => (float[2,64] q) { q = Neg (a) }> }
@@ -145,3 +150,10 @@ def test_noise_that_is_meant_does_not_keep_a_model_from_being_verified(repair):
     )
     assert 0 < done.after["outputs"]["y"]["relative_error"] < 0.005
     assert not any(a.name == "seed" for node in done.model.graph.node for a in node.attribute)
+
+
+def test_a_product_whose_result_is_too_large_is_scaled_and_stays_in_float16(repair, samples):
+    done = repair(model := normed(), *HALF, *samples(rows(5000)))
+    assert kept(done) == ["first/Mul_2", "square", "mean", "shift", "root", "divide"]
+    assert done.after["float16_share"] == 1
+    assert error(done.model, model, rows(5000)[0]) < 0.005

@@ -1,4 +1,4 @@
-"""A traced size is read from the inputs: the result is right at sizes that the example never had."""
+"""A traced size is read from the inputs, so the result is right at other sizes too."""
 
 import numpy as np
 import pytest
@@ -20,7 +20,8 @@ def windows(x):
 
 CURABLE = {
     "a flattened batch of one": (
-        """g (float[batch,2,3] x) => (float[batch,6] y) <int64[2] t = {1,-1}> { y = Reshape (x, t) }""",
+        """g (float[batch,2,3] x) => (float[batch,6] y) <int64[2] t = {1,-1}> {
+          y = Reshape (x, t) }""",
         (5, 2, 3),
         lambda x: x.reshape(5, 6),
     ),
@@ -84,14 +85,17 @@ CURABLE = {
         np.tril,
     ),
     "both sides of an image, which were equal": (
-        """g (float[1,1,height,width] x) => (float[1,1,height,width] y) <int64[4] t = {1,1,8,8}> {
-          small = MaxPool <kernel_shape = [2,2], strides = [2,2]> (x) y = Resize (small, , , t) }""",
+        """g (float[1,1,height,width] x) => (float[1,1,height,width] y)
+        <int64[4] t = {1,1,8,8}> {
+          small = MaxPool <kernel_shape = [2,2], strides = [2,2]> (x)
+          y = Resize (small, , , t) }""",
         (1, 1, 4, 6),
         lambda x: x.reshape(2, 2, 3, 2).max((1, 3)).repeat(2, 0).repeat(2, 1)[None, None],
     ),
     "a length less one": (
         """g (float[seq,2] x) => (float[n,2] y)
-        <int64[1] zero = {0}, int64[1] one = {1}, int64[1] five = {5}, int64[1] end = {9223372036854775807}> {
+        <int64[1] zero = {0}, int64[1] one = {1}, int64[1] five = {5},
+        int64[1] end = {9223372036854775807}> {
           a = Slice (x, zero, five) b = Slice (x, one, end) y = Sub (b, a) }""",
         (9, 2),
         lambda x: np.diff(x, axis=0),
@@ -144,7 +148,8 @@ def test_what_the_graph_does_not_hold_is_not_guessed(repair, model, reason):
 
 
 def test_a_divisor_that_equals_the_traced_size_is_named_and_left(repair):
-    done = repair("""g (float[2,seq,4] x) => (float[2,seq,2,2] y) <int64[4] t = {2,6,2,2}, float n = {6}> {
+    done = repair("""g (float[2,seq,4] x) => (float[2,seq,2,2] y)
+      <int64[4] t = {2,6,2,2}, float n = {6}> {
       a = Reshape (x, t) [mean] y = Div (a, n) }""")
     assert "Div `mean` divides by 6" in done.steps[0]["notes"][0]
     assert done.run(x=np.full((2, 3, 4), 6, np.float32))[0].max() == 1
@@ -160,7 +165,8 @@ def test_stale_declarations_go_with_the_number(repair):
 
 
 def test_a_cache_of_one_length_is_opened(repair):
-    done = repair("""g (float[1,2,4,3] past_key, float[1,2,n,3] new) => (float[1,2,total,3] present_key) {
+    done = repair("""g (float[1,2,4,3] past_key, float[1,2,n,3] new)
+      => (float[1,2,total,3] present_key) {
       present_key = Concat <axis = 2> (past_key, new) }""")
     new = floats(1, 2, 2, 3)
     assert (done.run(past_key=floats(1, 2, 0, 3), new=new)[0] == new).all()

@@ -39,7 +39,8 @@ def feeds_of(model):
             "converted to opset 19",
         ),
         (
-            """g (float[n,4] x) => (float[n,1] y) <int64[1] axes = {1}> { a, b = Split <axis = 1, num_outputs = 2> (x)
+            """g (float[n,4] x) => (float[n,1] y) <int64[1] axes = {1}> {
+              a, b = Split <axis = 1, num_outputs = 2> (x)
               c = Mul (a, b) d = Mish (c) y = ReduceMax (d, axes) }""",
             "onnxruntime==1.12",
             "converted to opset 17",
@@ -84,7 +85,8 @@ def test_an_operator_with_no_exact_equivalent_is_refused(repair):
 
 
 def test_an_older_opset_that_would_change_the_results_is_not_taken(repair):
-    model = 'g (float[1,1,8] x) => (float[1,1,4] y) <float[3] s = {1,1,0.5}> { y = Resize <mode = "linear", antialias = 1> (x, , s) }'
+    model = """g (float[1,1,8] x) => (float[1,1,4] y) <float[3] s = {1,1,0.5}> {
+      y = Resize <mode = "linear", antialias = 1> (x, , s) }"""
     assert repair(model, "--target", "onnxruntime==1.12").exit == 1
 
 

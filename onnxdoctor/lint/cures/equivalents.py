@@ -18,11 +18,12 @@ from onnxdoctor.rewrite.inline import expand
 
 # From a builder and a node, to its first result. It raises UndecidedError where it does not apply.
 Formula = Callable[[Builder, Visit], str]
+DEFINED = "as the standard defines them"
 _FORMULAS: dict[str, Formula] = {}
 
 
 def replaced(model: Model, visits: Sequence[Visit]) -> Iterator[tuple[str, Model]]:
-    for how, edit in (("in other terms", rewrite), ("as the standard defines them", define)):
+    for how, edit in (("in other terms", rewrite), (DEFINED, define)):
         draft = Draft(model)
         if all(edit(draft, visit) for visit in visits):
             yield how, draft.done()

@@ -2,52 +2,65 @@
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.inference.analysis import Analysis, Visit
+from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.lint.cures import Cure, IncurableError, casting, counts, lowering
-from onnxdoctor.lint.cures.equivalents import replaced
+from onnxdoctor.lint.cures.equivalents import DEFINED, replaced
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.support.wording import plural
-from onnxdoctor.targets.target import Concern, Stamp
+from onnxdoctor.targets.target import Concern, Remark, Stamp
 
-_CONCERNS = (Concern.REFUSAL, Concern.DOUBT, Concern.FALLBACK)
+MAX_DEPTH = 3  # of definitions within one another
+_CONCERNS = (Concern.VERSION, Concern.REFUSAL, Concern.DOUBT, Concern.FALLBACK)
 OLDEST_OPSET, SETTLED_OPSET = 7, 13
 
 
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
     if isinstance(finding.detail, Stamp):
         yield from _stamped(subject, finding.detail)
-        return
     if not isinstance(finding.at, Node) or finding.value:
         raise IncurableError("the cure would change the model's interface, or how it is stored")
-    objections = _objections(subject, subject.analysis)
-    alike = {v.node: v for _, message, v in objections if v and message == finding.message}
-    for found in _ways(subject, [*alike.values()]):
-        if _weight(_objections(subject, analyse(found.model))) < _weight(objections):
-            yield found
+    yield from _bettering(subject, finding.message, _objections(subject), MAX_DEPTH)
     raise IncurableError(
-        "the target takes no exact equivalent of this "
-        f"{finding.at.op_type}: none by its definition, "
-        "in another type or at another opset"
+        f"the target takes no exact equivalent of this {finding.at.op_type}: none by its "
+        "definition, in another type or at another opset"
     )
 
 
-def _objections(subject: Subject, analysis: Analysis) -> list[tuple[Concern, str, Visit | None]]:
-    remarks = (
-        r
-        for t in subject.targets
-        for c in (*_CONCERNS, Concern.VERSION)
-        for r in t.remarks(analysis, c)
-    )
-    return [(remark.concern, remark.message, remark.visit) for remark in remarks]
+def _bettering(
+    subject: Subject, message: str, original: Sequence[Remark], depth: int
+) -> Iterator[Cure]:
+    """A definition may hold a node that the target refuses too, which is then cured in its turn."""
+    alike = {
+        r.visit.node: r.visit for r in _objections(subject) if r.visit and r.message == message
+    }
+    for found in _ways(subject, [*alike.values()]) if alike else ():
+        after = Subject(analyse(found.model), subject.settings)
+        after.targets = subject.targets
+        if _weight(left := _objections(after)) < _weight(original):
+            yield found
+        elif depth and found.change.endswith(DEFINED):
+            new = (
+                r.message
+                for r in left
+                if r.visit and r.message not in {o.message for o in original}
+            )
+            for inner in _bettering(after, next(new, ""), original, depth - 1):
+                yield inner._replace(
+                    change=f"{found.change}, and {inner.change}", nodes=found.nodes
+                )
 
 
-def _weight(objections: Sequence[tuple[Concern, str, Visit | None]]) -> tuple[int, int]:
+def _objections(subject: Subject) -> list[Remark]:
+    return [r for t in subject.targets for c in _CONCERNS for r in t.remarks(subject.analysis, c)]
+
+
+def _weight(objections: Sequence[Remark]) -> tuple[int, int]:
     """No number of fall-backs is worth a refusal."""
-    fallbacks = sum(concern is Concern.FALLBACK for concern, *_ in objections)
+    fallbacks = sum(remark.concern is Concern.FALLBACK for remark in objections)
     return len(objections) - fallbacks, fallbacks
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
@@ -12,18 +11,17 @@ from onnxdoctor.model import tensors
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair.float16.masks import clamped
 from onnxdoctor.repair.float16.mixing import Mixer
+from onnxdoctor.repair.float16.ranges import HEADROOM, Ranges, ranges_of
 from onnxdoctor.repair.float16.slots import counting
 from onnxdoctor.repair.lab import Feeds, Lab
 from onnxdoctor.repair.results import Step
+from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.yardstick import Yardstick
 from onnxdoctor.rewrite.rounding import LARGEST
 from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.precision.regions import regions_of
-from onnxdoctor.runtime.stepping import StepError
 from onnxdoctor.support.wording import plural, series
 
-HEADROOM = 2  # by which other inputs may make a value larger
 NEGLIGIBLE = 1e-6  # harm: a squared error
 
 
@@ -35,9 +33,16 @@ def mixed_models(
     analysis = analyse(model) if masks else subject.analysis
     if masks and not _is_harmless(lab, yardstick, subject.analysis, analysis):
         analysis, masks = subject.analysis, []
-    mixer = Mixer(analysis, lab.store, converts=converts)
-    plan = _Plan(lab, mixer, yardstick)
+    with lab.runner(analysis.model) as runner:
+        ranges = ranges_of(runner, analysis, _searched(lab, yardstick.samples), converts=converts)
+    plan = _Widths(lab, Mixer(ranges.analysis, lab.store, converts=converts), yardstick, ranges)
     yield from ((plan.model(choice), plan.step(choice, masks)) for choice in plan.choices())
+
+
+def _searched(lab: Lab, samples: Samples) -> Iterator[Feeds]:
+    for count, number in enumerate(samples.searched, 1):
+        lab.progress(f"looking for large values: sample {count} of {len(samples.searched)}")
+        yield samples.feeds(number)
 
 
 def _is_harmless(lab: Lab, yardstick: Yardstick, *forms: Analysis) -> bool:
@@ -52,39 +57,22 @@ def _is_harmless(lab: Lab, yardstick: Yardstick, *forms: Analysis) -> bool:
     return harms[0] <= 1.1 * harms[1]
 
 
-class _Plan:
+class _Widths:
     """A ladder for each node: float16, or only its weights so; and all in float32."""
 
-    def __init__(self, lab: Lab, mixer: Mixer, yardstick: Yardstick) -> None:
+    def __init__(self, lab: Lab, mixer: Mixer, yardstick: Yardstick, ranges: Ranges) -> None:
         self._lab, self._mixer, self._yardstick = lab, mixer, yardstick
         narrow = dict.fromkeys(mixer.narrow)
-        self._large = [node for node in self._out_of_range() if node in narrow]
+        unfit = (
+            n for n in narrow if not all(mixer.halved(*weight) for weight in mixer.weights_of(n))
+        )
+        self._large, self._scaled = {*ranges.large, *unfit} & narrow.keys(), ranges.scaled
         self._counting = [node for node in counting(mixer.analysis) if node in narrow]
         self._wide = {*self._large, *self._counting}
         sizes = {n: sum(tensors.needed_entries(t) for _, t in mixer.weights_of(n)) for n in narrow}
         self._sites = [node for node in narrow if sizes[node] or node not in self._wide]
         total = sum(sizes.values()) or 1
         self.costs = [(0.0, 1 / len(narrow) + sizes[node] / total) for node in self._sites]
-
-    def _out_of_range(self) -> dict[Node, None]:
-        analysis = self._mixer.analysis
-        half, found = HalfModel(analysis, converted=self._mixer.converts), dict[Node, None]()
-        for node in self._mixer.narrow:
-            if not all(self._mixer.halved(*weight) for weight in self._mixer.weights_of(node)):
-                found[node] = None
-        # If the model does not run, the trials will say so.
-        with self._lab.runner(analysis.model) as runner, suppress(StepError):
-            regions = regions_of(runner, half, self._samples(), HEADROOM)
-            found |= {n: None for region in regions if region.overflows for n in region.nodes}
-        return found
-
-    def _samples(self) -> Iterator[Feeds]:
-        samples = self._yardstick.samples
-        for count, number in enumerate(samples.searched, 1):
-            self._lab.progress(
-                f"looking for large values: sample {count} of {len(samples.searched)}"
-            )
-            yield samples.feeds(number)
 
     def choices(self) -> Iterator[Choice]:
         """The first needs no trial, and is mostly the last."""
@@ -111,7 +99,7 @@ class _Plan:
         kept = [node for node in narrow if node in self._wide or node in exact]
         counts = {
             f"whose values pass {LARGEST / HEADROOM:,.0f}": len(self._large),
-            "that count positions or sizes": len({*self._counting} - {*self._large}),
+            "that count positions or sizes": len({*self._counting} - self._large),
             "that lose too much by rounding": len({*exact} - self._wide),
         }
         reasons = series(f"{count:,} {why}" for why, count in counts.items() if count)
@@ -121,6 +109,7 @@ class _Plan:
         change += f"; clamped {plural(len(masks), 'mask or limit', 'masks or limits')}" * bool(
             masks
         )
+        change += f"; scaled {plural(self._scaled, 'product')} down and back" * bool(self._scaled)
         export = "keep those nodes out of a conversion to float16; the JSON report lists them"
         places = tuple(node.location() for node in kept)
         return Step("float16", change, "", export if kept else None, places)

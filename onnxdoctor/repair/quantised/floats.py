@@ -21,8 +21,8 @@ from onnxdoctor.rewrite.replace import rename_values
 from onnxdoctor.rewrite.rounding import LARGEST, SINGLE
 
 INT8, HALF, FLOAT = (
-    "int8 weights and float activations",
-    "float16 weights and float activations",
+    "int8 weights with float activations",
+    "float16 weights with float activations",
     "float",
 )
 MIN_WEIGHT = 64  # elements

@@ -45,7 +45,7 @@ def restored_models(
     lab.progress("matching the quantised nodes with the reference's")
     feeds = yardstick.samples.feeds(yardstick.samples.searched[0])
     survey = _survey(lab, subject, reference, feeds)
-    plan = _Plan(lab, yardstick, survey, feeds)
+    plan = _Rungs(lab, yardstick, survey, feeds)
     with ExitStack() as sessions:
         plan.run = sessions.enter_context(lab.session(plan.switchable(), optimised=False))
         for choice in cheapest(plan, lab.progress):
@@ -69,7 +69,7 @@ def _survey(lab: Lab, subject: Subject, reference: Model, feeds: Feeds) -> Surve
         ) from None
 
 
-class _Plan:
+class _Rungs:
     run: Run
 
     def __init__(self, lab: Lab, yardstick: Yardstick, survey: Survey, feeds: Feeds) -> None:
@@ -124,12 +124,9 @@ class _Plan:
             if at
         ]
         kinds = Counter(graft.kind for _, graft in raised)
-        changes = series(
-            f"{count:,} {'has' if count == 1 else 'have'} {kind}" for kind, count in kinds.items()
-        )
-        change = (
-            f"of {plural(len(self._sites), 'quantised place')}, {changes or 'none can be bettered'}"
-        )
+        changes = series(f"{count:,} to {kind}" for kind, count in kinds.most_common())
+        change = f"changed {len(raised):,} of {plural(len(self._sites), 'quantised place')}"
+        change += f": {changes}" * bool(raised)
         floats = [_heaviest(site) for site, graft in raised if graft.kind != channels.KIND]
         advice = ["quantise per channel"] * (channels.KIND in kinds)
         advice += ["leave out the nodes that the JSON report lists"] * bool(floats)

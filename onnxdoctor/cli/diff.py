@@ -14,7 +14,7 @@ import click
 
 from onnxdoctor.cli import options, runtime_options
 from onnxdoctor.cli.paths import expanded
-from onnxdoctor.core.settings import Gates
+from onnxdoctor.core.settings import Gates, Settings
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance
@@ -94,7 +94,7 @@ def command(
     For one model, give --backend, --provider or --optimization twice.
     """
     from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, Job
-    from onnxdoctor.commands.diff import Run, diff
+    from onnxdoctor.commands.diff import Run
     from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 
     if textconv:
@@ -112,7 +112,7 @@ def command(
     _require_sense(len(paths), how, fail_on or (), run=run)
     job = Job(paths, **shared)
     opened = _open_all(job)
-    result = diff(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
+    result = _compare(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
     gate = fail_on or (FAIL_ON_WITH_RUN if run else FAIL_ON)
     _report(result, job, gate, every=every)
     if any(model.has(INTERNAL_ERROR) for model in result.models):
@@ -153,6 +153,17 @@ def _open_all(job: Job) -> list[Opened]:
     return opened
 
 
+def _compare(a: Opened, b: Opened, settings: Settings, how: Run | None) -> DiffResult:
+    from onnxdoctor.commands.diff import diff
+
+    result = diff(a, b, settings, how)
+    if settings.excerpts and a.model and b.model:
+        from onnxdoctor.commands.illustrate_diff import illustrated_diff
+
+        return illustrated_diff(result, a.model, b.model, settings)
+    return result
+
+
 def _report(result: DiffResult, job: Job, gate: Sequence[str], *, every: bool) -> None:
     job.report(result, View("diff", everything=every, fail_on=gate))
 
@@ -166,7 +177,7 @@ def _is_from_git(paths: Sequence[str]) -> bool:
 
 
 def _drive(arguments: Sequence[str], job: Job, how: Run | None, *, every: bool) -> None:
-    from onnxdoctor.commands.diff import diff, open_model
+    from onnxdoctor.commands.diff import open_model
 
     path, old, _, old_mode, new, _, new_mode, *moved = arguments
     job.guard([old, new])
@@ -184,7 +195,7 @@ def _drive(arguments: Sequence[str], job: Job, how: Run | None, *, every: bool) 
         return found._replace(result=replace(found.result, path=name))
 
     a, b = opened(old, f"a/{path}"), opened(new, f"b/{moved[0] if moved else path}")
-    _report(diff(a, b, settings, how), job, (), every=every)
+    _report(_compare(a, b, settings, how), job, (), every=every)
 
 
 def _git_side(file: str, mode: str) -> str:

@@ -26,6 +26,7 @@ from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.core.rules.model.not_written import NOT_WRITTEN
 from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Selection, Settings
 from onnxdoctor.core.target_names import TargetName
+from onnxdoctor.report.formats import DRAWN
 from onnxdoctor.report.progress import ProgressBar
 from onnxdoctor.report.view import View
 from onnxdoctor.support.errors import DoctorError
@@ -144,6 +145,7 @@ class Job:
                 weights=self.weights or base.weights,
                 tracked=self.tracked,
                 ignore_declared=self.ignore_declared,
+                excerpts=self.output_format in DRAWN,
                 custom_ops=self.custom_ops,
                 fail_on=Severity(self.fail_on or base.fail_on),
             )

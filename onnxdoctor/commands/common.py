@@ -11,6 +11,7 @@ from onnxdoctor.core.results import ModelResult, Pinnable
 from onnxdoctor.core.rules.model.unreadable_model import UNREADABLE_MODEL
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference import custom
+from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
@@ -30,7 +31,8 @@ def examine(
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else "-"
     try:
         with custom.loaded(settings.custom_ops):
-            return work(read(source), path)
+            model = read(source)
+            return with_excerpts(work(model, path), model, settings)
     except DoctorError:
         raise
     except UnreadableError as error:
@@ -41,6 +43,17 @@ def examine(
     except Exception:  # noqa: BLE001 - the other models still get their turn
         finding = internal_error("examining the model", traceback.format_exc())
     return kind(path=path, diagnostics=engine.diagnose([finding], settings))
+
+
+def with_excerpts(
+    result: Result, model: Model, settings: Settings, analysis: Analysis | None = None
+) -> Result:
+    """Adds what a page draws, if the settings ask for it and the result has none yet."""
+    if not settings.excerpts or result.portrait:
+        return result
+    from onnxdoctor.commands.illustrate import illustrated
+
+    return illustrated(result, model, settings, analysis)
 
 
 def subject_of(model: Model, settings: Settings) -> Subject:

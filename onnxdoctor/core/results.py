@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnxdoctor.core.diagnostics import Diagnostic, Severity, Status
 from onnxdoctor.core.rule import Rule
@@ -15,6 +15,9 @@ from onnxdoctor.core.rules.model.timeout import TIMEOUT
 from onnxdoctor.core.rules.model.unreadable_model import UNREADABLE_MODEL
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean, quoted
+
+if TYPE_CHECKING:
+    from onnxdoctor.core.excerpts import Portrait
 
 _STATUS_RULES = {
     UNREADABLE_MODEL: Status.UNREADABLE,
@@ -52,6 +55,7 @@ class ModelResult:
     diagnostics: tuple[Diagnostic, ...] = ()
     pinnable: Pinnable | None = None  # None if the model was not read
     fails_gate: bool = False  # set by the command line, which has the gate
+    portrait: Portrait | None = field(default=None, compare=False, repr=False)  # for a page
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -87,7 +91,7 @@ class CheckResult(ModelResult):
     diff: str | None = None
     targets: tuple[str, ...] = ()  # the labels of those that it was held to
     baselined: int = 0  # findings left out because a baseline has them
-    # The external data that the result rests on, for the cache. None if some could not be opened.
+    # The external data that the result rests on, for the cache. None if it must not be kept.
     data_files: tuple[str, ...] | None = None
     read: tuple[tuple[str, int, int], ...] = ()  # the bytes that it rests on: file, offset, length
 

@@ -13,6 +13,8 @@ from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.tensors import Stored
 from onnxdoctor.support.wording import plural
 
+ALSO_HOLDS = "the same holds for"  # starts a note on a further case, which is no cause or symptom
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
@@ -44,7 +46,7 @@ def as_one(findings: Sequence[Finding]) -> Iterator[Finding]:
         first, *others = findings
         nodes = [other.at for other in others if isinstance(other.at, Node)]
         named = f"{plural(len(nodes), 'more node')}, such as {nodes[0].label}" if nodes else ""
-        more = (Related(f"the same holds for {named}", nodes[0].location()),) if nodes else ()
+        more = (Related(f"{ALSO_HOLDS} {named}", nodes[0].location()),) if nodes else ()
         yield replace(first, notes=(*first.notes, *more))
 
 

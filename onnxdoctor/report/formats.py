@@ -17,6 +17,7 @@ _BATCH = {
     "junit": "junit.render",
     "github": "github.render",
     "gitlab": "gitlab.render",
+    "html": "html.models.render",
 }
 FORMATS = {
     "check": _BATCH,
@@ -28,6 +29,7 @@ FORMATS = {
         "json": "json_report.of_diff",
         "markdown": "diff_markdown.render",
         "junit": "junit.of_diff",
+        "html": "html.diff.render",
     },
     "reduce": {
         "rich": "reduced.render",
@@ -42,8 +44,9 @@ FORMATS = {
     },
 }
 STREAMED = ("jsonl",)  # each piece is whole, so an interrupted batch keeps what it finished
+DRAWN = ("html",)  # they need `Settings.excerpts`
 
 
 def render(subject: Any, form: str, view: View) -> Iterator[str]:
-    module, _, function = FORMATS[view.command][form].partition(".")
+    module, _, function = FORMATS[view.command][form].rpartition(".")
     yield from getattr(import_module(f"onnxdoctor.report.{module}"), function)(subject, view)

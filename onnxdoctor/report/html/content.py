@@ -1,0 +1,95 @@
+"""What a page is made of. Each command fills these in, and the templates know nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from onnxdoctor.core.diagnostics import Diagnostic
+from onnxdoctor.core.excerpts import Excerpt
+from onnxdoctor.report.html.charts import ErrorChart
+
+
+class Datum(NamedTuple):
+    """A cell of a table. A plain string is one too, with its names in backticks."""
+
+    text: str
+    style: str = ""  # "code", "number", or the tone of a badge: "good", "error", "warning", "info"
+    order: float | None = None  # what it is sorted by, if not its text
+    share: float | None = None  # the length of its bar, from 0 to 1
+    link: str | None = None  # the id of what it leads to
+    histogram: Sequence[int] = ()
+
+
+def literal(text: object) -> Datum:
+    return Datum(str(text), "code")
+
+
+def figure(value: float | None, text: str | None = None, share: float | None = None) -> Datum:
+    if value is None:
+        return Datum(text or "", "number", -1)
+    return Datum(f"{value:,}" if text is None else text, "number", value, share)
+
+
+Row = Sequence[Datum | str]
+
+
+class Panel(NamedTuple):
+    """A titled table, chart or text. One with nothing in it is not shown."""
+
+    title: str
+    header: Sequence[str] = ()
+    rows: Sequence[Row] = ()
+    remarks: Sequence[str] = ()
+    chart: ErrorChart | None = None
+    patch: str = ""  # a unified diff
+    is_wide: bool = False
+    is_whole: bool = False  # no row is left out, however large the page gets
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.rows or self.remarks or self.chart or self.patch)
+
+
+class Pane(NamedTuple):
+    """One drawing of a card. A diff has two."""
+
+    excerpt: Excerpt | None
+    label: str = ""
+
+
+class Card(NamedTuple):
+    """A finding or a change."""
+
+    level: str  # what the filter's buttons choose by
+    tone: str  # its colour: a severity, or a kind of change
+    message: str
+    place: str = ""
+    diagnostic: Diagnostic | None = None
+    panes: Sequence[Pane] = ()
+
+
+class Tile(NamedTuple):
+    value: str
+    label: str
+    tone: str = ""
+
+
+class Chapter(NamedTuple):
+    """All about one model, or about one comparison."""
+
+    groups: Sequence[Sequence[Card]] = ()  # cards that are alike stand under the first
+    panels: Sequence[Panel] = ()
+    title: str = ""
+    standing: Datum | None = None
+    anchor: str = ""
+
+
+class Page(NamedTuple):
+    title: str
+    verdict: Sequence[str]
+    tone: str
+    tiles: Sequence[Tile] = ()
+    facts: Sequence[str] = ()  # about the model
+    overview: Sequence[Panel] = ()  # above the findings
+    chapters: Sequence[Chapter] = ()

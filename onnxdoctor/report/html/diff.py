@@ -1,0 +1,112 @@
+"""The page of `diff`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from onnxdoctor.diff.foci import foci
+from onnxdoctor.diff.results import Change, DiffResult, Discrepancy, Divergence, Level, Sensitivity
+from onnxdoctor.report import diff_text as words
+from onnxdoctor.report.html.charts import error_chart
+from onnxdoctor.report.html.content import Card, Chapter, Page, Pane, Panel, Tile, figure
+from onnxdoctor.report.html.findings import excerpt_of, finding_groups
+from onnxdoctor.report.html.outputs import compared
+from onnxdoctor.report.html.page import write
+from onnxdoctor.report.html.sides import side_by_side
+from onnxdoctor.report.text import MAX_ALIKE
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import percent
+
+MAX_MARKED = 5  # places in the chart at which error enters
+
+
+def render(result: DiffResult, view: View) -> Iterator[str]:
+    is_sound = result.compared and all(model.ok for model in result.models)
+    differs = any(c.level not in words.COSMETIC for c in result.changes) or (
+        result.outputs is not None and not result.outputs_agree
+    )
+    fails = not is_sound or result.failures(view.fail_on)
+    fed = [f"Inputs: {words.fed(result.inputs)}"] if result.inputs else []
+    cause = [f"Cause: {words.blame(result)}"] if result.passes else []
+    overview = [
+        compared("Outputs", result.outputs or {}, [*cause, *fed, *result.notes]),
+        _along(result.divergence),
+        _sensitivity(result.sensitivity),
+        _sources(result.divergence),
+        *side_by_side(result),
+    ]
+    groups = [
+        g for model in dict.fromkeys(result.models) for g in finding_groups(model, model.path)
+    ]
+    if first := result.divergence.first:
+        message = f"the results first part at {words.first_divergence(first)}"
+        groups.append([Card("divergence", "error", message, panes=_panes(result, first))])
+    page = Page(
+        words.title(result),
+        [words.verdict(result, view.fail_on)],
+        "error" if fails else "warning" if differs else "good",
+        _tiles(result),
+        overview=overview,
+        chapters=[Chapter([*groups, *_changes(result)])],
+    )
+    yield write(page, view)
+
+
+def _tiles(result: DiffResult) -> list[Tile]:
+    kinds = Counter(change.kind for change in result.changes if change.level not in words.COSMETIC)
+    shown = words.SIGNS if result.compared and not result.ways else ()
+    tiles = [Tile(f"{kinds[kind]:,}", kind, kind if kinds[kind] else "") for kind in shown]
+    if errors := [o.error for o in (result.outputs or {}).values() if o.is_measured]:
+        tone = "good" if result.outputs_agree else "error"
+        tiles.append(Tile(percent(max(errors)), "largest error", tone))
+    return tiles
+
+
+def _panes(result: DiffResult, found: Change | Discrepancy) -> list[Pane]:
+    labels = result.ways or [model.path for model in result.models]
+    sides = zip("AB", labels, result.models, foci(found), strict=True)
+    return [Pane(excerpt_of(m, focus), f"{side} · {label}") for side, label, m, focus in sides]
+
+
+def _changes(result: DiffResult) -> Iterator[list[Card]]:
+    """A repeated edit is one group."""
+    for level in Level:
+        groups: dict[tuple[str, bool], list[Card]] = {}
+        for change in (change for change in result.changes if change.level is level):
+            panes = () if level in words.COSMETIC else _panes(result, change)
+            card = Card(level, change.kind, words.told(change), panes=panes)
+            groups.setdefault((change.pattern, bool(change.breaking)), []).append(card)
+        for cards in groups.values():
+            is_apart = len(cards) <= MAX_ALIKE or level is Level.INTERFACE
+            yield from ([card] for card in cards) if is_apart else [cards]
+
+
+def _along(divergence: Divergence) -> Panel:
+    errors, named = divergence.profile, {}
+    for place in filter(None, (divergence.first, *divergence.sources[:MAX_MARKED])):
+        if place.error in errors:  # the very number: the profile has no names
+            named[errors.index(place.error)] = words.node(place.a).replace("`", "")
+    return Panel("Error along the graph", chart=error_chart(errors, named), is_wide=True)
+
+
+def _sensitivity(found: Sensitivity) -> Panel:
+    top = max((cost.share for cost in found.costs), default=0) or 1
+    rows = [
+        (words.node(cost.location), figure(cost.share, percent(cost.share), cost.share / top))
+        for cost in found.costs
+    ]
+    return Panel(f"Sensitivity: {words.costs_title(found)}", ("node", "share"), rows)
+
+
+def _sources(divergence: Divergence) -> Panel:
+    top = max((min(place.introduced or 0, 1) for place in divergence.sources), default=0) or 1
+    rows = [
+        (
+            words.node(place.a),
+            figure(place.introduced, percent(place.introduced), (place.introduced or 0) / top),
+            figure(place.inherited, percent(place.inherited)),
+        )
+        for place in divergence.sources
+    ]
+    return Panel("Where error enters", ("node", "introduced", "inherited"), rows)

@@ -1,0 +1,138 @@
+"""From an excerpt to the shapes that the template writes as SVG."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from onnxdoctor.core.diagnostics import Operand
+from onnxdoctor.core.excerpts import Arrow, Box, BoxKind, Excerpt
+from onnxdoctor.report.html.layout import Area, Connector, Shape, arrange
+from onnxdoctor.report.html.lettering import Legend, Piece, name_line, text_line, type_lines
+from onnxdoctor.support.wording import series
+
+PADDING = (24, 14)  # of a box, across and down
+MIN_WIDTH = 76
+INDENT = 7  # from an arrow to its label
+MARGIN = 6
+MAX_CAPTION = 44
+
+
+class Glyph(NamedTuple):
+    """A box, the label of an arrow, or a frame."""
+
+    area: Area
+    lines: Sequence[Legend]
+    style: str = ""
+    tooltip: str = ""
+    path: str = ""  # of an arrow
+
+    def baselines(self, *, centred: bool = True) -> Iterator[tuple[int, Legend]]:
+        spare = self.area.height - _measure(self.lines).height
+        y = spare // 2 if centred else spare - 5
+        for line in self.lines:
+            yield y + line.size - 1, line
+            y += line.height
+
+
+class Drawing(NamedTuple):
+    view: Area
+    frames: list[Glyph]
+    arrows: list[Glyph]
+    boxes: list[Glyph]
+    description: str  # for a reader who does not see it
+    way: str  # what the marked arrows show, if there are any
+
+
+@cache
+def can_draw() -> bool:
+    return find_spec("pygraphviz") is not None
+
+
+def draw(excerpt: Excerpt, operands: Sequence[Operand] = ()) -> Drawing:
+    """`operands` has the types as the finding saw them, which in a run are the real ones."""
+    boxes, arrows = excerpt
+    evidence = {operand.value: operand for operand in operands}
+    scopes = [*dict.fromkeys(box.scope for box in boxes if box.scope)]
+    captions = [[name_line(scope.replace("`", ""), "n", MAX_CAPTION)] for scope in scopes]
+    texts = [[*_tag(box), *_text(box)] for box in boxes]
+    labels = [
+        _label(a, boxes, evidence.get(a.value) if boxes[a.target].is_focus else None)
+        for a in arrows
+    ]
+    shapes = [
+        Shape(
+            max(_measure(lines).width + PADDING[0], MIN_WIDTH),
+            _measure(lines).height + PADDING[1],
+            scopes.index(box.scope) if box.scope else None,
+        )
+        for box, lines in zip(boxes, texts, strict=True)
+    ]
+    connectors = [
+        Connector(a.source, a.target, _measure(lines, 2 * INDENT) if lines else None, a.is_on_way)
+        for a, lines in zip(arrows, labels, strict=True)
+    ]
+    placed = arrange(shapes, connectors, [_measure(lines) for lines in captions])
+    return Drawing(
+        Area(-MARGIN, -MARGIN, placed.width + 2 * MARGIN, placed.height + 2 * MARGIN),
+        [Glyph(*frame) for frame in zip(placed.frames, captions, strict=True)],
+        [
+            Glyph(area or Area(0, 0, 0, 0), lines, "way" * a.is_on_way, _tooltip(a), path)
+            for a, lines, (path, area) in zip(arrows, labels, placed.routes, strict=True)
+        ],
+        [
+            Glyph(area, lines, f"{box.kind}{' focus' * box.is_focus}", box.name)
+            for box, lines, area in zip(boxes, texts, placed.shapes, strict=True)
+        ],
+        _description(excerpt),
+        _way(excerpt),
+    )
+
+
+def _measure(lines: Sequence[Legend], spare: int = 0) -> Shape:
+    return Shape(max([0, *(line.width for line in lines)]) + spare, sum(x.height for x in lines))
+
+
+def _text(box: Box) -> list[Legend]:
+    if box.kind is BoxKind.GAP:
+        return [text_line(f"… {box.title}", "n")]
+    if box.kind is not BoxKind.NODE:
+        return [text_line(box.title, "k", 10), name_line(box.name, "")]
+    attributes = (text_line(attribute, "a") for attribute in box.attributes)
+    return [text_line(box.title, "t", 13), name_line(box.name, "n"), *attributes]
+
+
+def _tag(box: Box) -> list[Legend]:
+    notes = f"note {', '.join(map(str, box.notes))}" if box.notes else ""
+    words = " · ".join(filter(None, (box.role, notes)))
+    return [Legend([Piece(words)], "tag", 10, gap=9)] if words else []
+
+
+def _label(arrow: Arrow, boxes: Sequence[Box], operand: Operand | None) -> list[Legend]:
+    if not arrow.value:
+        return []
+    lines = type_lines(operand.type, operand.marks) if operand else type_lines(arrow.type)
+    source, target = boxes[arrow.source], boxes[arrow.target]
+    is_named = arrow.value in (end.name for end in (source, target) if end.kind is not BoxKind.NODE)
+    # A finding speaks of its operands by name, but an exporter's name only repeats its maker's.
+    is_telling = target.is_focus and not is_named and not arrow.value.startswith(source.name + "_")
+    return [name_line(arrow.value, "n"), *lines] if is_telling else lines
+
+
+def _tooltip(arrow: Arrow) -> str:
+    return f"{arrow.value}: {arrow.type}" if arrow.value else ""
+
+
+def _description(excerpt: Excerpt) -> str:
+    named = [(box, f"{box.title} {box.name}") for box in excerpt.boxes]
+    focus = series([name for box, name in named if box.is_focus], limit=3) or "the same place"
+    return "; ".join([f"The graph round {focus}", *(f"{b.role}: {n}" for b, n in named if b.role)])
+
+
+def _way(excerpt: Excerpt) -> str:
+    roles = {box.role for box in excerpt.boxes}
+    if "symptom" in roles:
+        return f"from {'cause' if 'cause' in roles else 'suspect'} to symptom"
+    return "from where the marked type first appears" if "origin" in roles else ""

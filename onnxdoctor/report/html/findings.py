@@ -1,0 +1,43 @@
+"""A model's diagnostics as cards, and what stands above them."""
+
+from __future__ import annotations
+
+from onnxdoctor.core.diagnostics import Diagnostic, Severity
+from onnxdoctor.core.excerpts import Excerpt, Focus
+from onnxdoctor.core.results import ModelResult
+from onnxdoctor.report.html.content import Card, Datum, Pane
+from onnxdoctor.report.text import grouped, place
+from onnxdoctor.support.wording import byte_size, plural
+
+
+def excerpt_of(result: ModelResult, focus: Focus) -> Excerpt | None:
+    return result.portrait.excerpts.get(focus) if result.portrait else None
+
+
+def finding_groups(result: ModelResult, path: str = "") -> list[list[Card]]:
+    def card(d: Diagnostic) -> Card:
+        panes = [Pane(excerpt_of(result, Focus.of(d)))]
+        return Card(d.severity, d.severity, d.message, place(path, d.location), d, panes)
+
+    return [[*map(card, group)] for group in grouped(result.diagnostics)]
+
+
+def standing(result: ModelResult) -> Datum:
+    """Sorted with the worst last, as counts are."""
+    has_warning = any(d.severity is Severity.WARNING for d in result.diagnostics)
+    if not result.ok or result.fails_gate:
+        return Datum(result.standing, "error", 3 if result.portrait is None else 2)
+    return Datum(result.standing, "warning" if has_warning else "good", int(has_warning))
+
+
+def opsets(result: ModelResult) -> str:
+    found = result.portrait.opsets if result.portrait else {}
+    return ", ".join(f"{domain} {version}".strip() for domain, version in sorted(found.items()))
+
+
+def facts(result: ModelResult) -> list[str]:
+    if (portrait := result.portrait) is None:
+        return []
+    said = [plural(portrait.nodes, "node"), byte_size(portrait.size)]
+    said += [f"opset {opsets(result)}"] * bool(portrait.opsets)
+    return said + [f"from {portrait.producer}"] * bool(portrait.producer)

@@ -1,0 +1,68 @@
+"""What `infer` adds to a model's part of the page."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from onnxdoctor.core.inferred import Explanation, InferResult
+from onnxdoctor.report import inferred as listing
+from onnxdoctor.report.html.content import Datum, Panel, Row, figure, literal
+from onnxdoctor.report.text import interface, place
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import plural, quoted, series
+
+_GRADE_TONES = {"exact": "", "sized by data": "info", "not fully known": "warning"}
+
+
+def panels(result: InferResult, view: View) -> list[Panel]:
+    if result.pinnable is None:
+        return []
+    ends = [(role, literal(name), literal(kind)) for role, name, kind in interface(result)]
+    assumed = [
+        f"Inferred with the {what} of {quoted(names)}."
+        for names, what in ((result.defaults, "default"), (result.declared, "declared type"))
+        if names
+    ]
+    needs = [(literal(expr), place("", at)) for expr, at in result.constraints]
+    origins = [
+        (literal(listing._size(o)), figure(o.values), place("", o.location), o.reason)
+        for o in result.origins
+    ]
+    return [
+        *map(_explained, result.explanations),
+        Panel("Inputs and outputs", ("", "name", "type"), ends, assumed),
+        Panel("The model needs", ("condition", "because of"), needs),
+        Panel("Sizes that are not known", ("size", "values", "from", "why"), origins, is_wide=True),
+        _values(result, view),
+    ]
+
+
+def _values(result: InferResult, view: View) -> Panel:
+    every, wants = list(listing._values(result)), listing._Listing(view)._wants
+    rows: list[Row] = []
+    for name, kind, maker in every:
+        if wants(result, name, kind):
+            grade = listing._grade(kind, result)
+            known = Datum(grade, _GRADE_TONES[grade])
+            rows.append((literal(name), literal(kind or "?"), maker, known))
+    grades = Counter(listing._grade(kind, result) for _, kind, maker in every if maker)
+    parts = series(f"{grades[grade]:,} {grade}" for grade in _GRADE_TONES if grades[grade])
+    said = [f"{plural(grades.total(), 'computed value')}: {parts or 'none'}."]
+    if len(rows) < len(every):
+        said.append(f"The filter leaves {plural(len(rows), 'value')} of {len(every):,}.")
+    return Panel("Values", ("value", "type", "made by", "shape"), rows, said, is_wide=True)
+
+
+def _explained(why: Explanation) -> Panel:
+    rows = [
+        (
+            literal(step.value),
+            literal(step.type),
+            step.made_by,
+            f"{plural(step.repeats, 'node keeps', 'nodes keep')} it" if step.repeats else "",
+        )
+        for step in why.steps
+    ]
+    said = [f"{place('', origin.location)}: {origin.reason}" for origin in why.origins]
+    header = ("value", "type", "made by", "then")
+    return Panel(f"How `{why.value}` came by its type", header, rows, said, is_wide=True)

@@ -1,0 +1,72 @@
+"""Fits a model's text into the boxes and labels of a drawing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from onnxdoctor.report.text import printable
+
+MAX_COLUMNS = 28
+MAX_TYPE_LINES = 4
+CELL = 0.602  # the width of a letter in a monospaced font, as a share of its size
+
+Spans = Sequence[tuple[int, int]]
+
+
+class Piece(NamedTuple):
+    text: str
+    is_marked: bool = False
+
+
+class Legend(NamedTuple):
+    """One line of text."""
+
+    pieces: Sequence[Piece]
+    style: str = ""  # its class in the style sheet
+    size: int = 11  # which the style sheet agrees with
+    gap: int = 3  # below it
+
+    @property
+    def width(self) -> int:
+        return ceil(sum(cell_len(piece.text) for piece in self.pieces) * self.size * CELL)
+
+    @property
+    def height(self) -> int:
+        return self.size + self.gap
+
+
+def pieces(text: str, marks: Spans) -> list[Piece]:
+    edges = [0, *(min(max(edge, 0), len(text)) for span in sorted(marks) for edge in span)]
+    parts = enumerate(zip(edges, [*edges[1:], len(text)], strict=True))
+    return [Piece(text[start:end], bool(n % 2)) for n, (start, end) in parts if start < end]
+
+
+def name_line(name: str, style: str, columns: int = MAX_COLUMNS) -> Legend:
+    """Exporters' names differ at their ends."""
+    name = printable(name)
+    return Legend([Piece(name if len(name) <= columns else "…" + name[1 - columns :])], style)
+
+
+def text_line(text: str, style: str, size: int = 11) -> Legend:
+    return Legend([Piece(clipped(printable(text), MAX_COLUMNS))], style, size)
+
+
+def type_lines(text: str, marks: Spans = ()) -> list[Legend]:
+    """Broken between sizes where it can be."""
+    word = rf".{{1,{MAX_COLUMNS}}}$|.{{1,{MAX_COLUMNS}}}(?:(?<=, )|(?= = ))|.{{1,{MAX_COLUMNS}}}"
+    lines = [
+        pieces(line[0], [(start - line.start(), end - line.start()) for start, end in marks])
+        for line in re.finditer(word, text, re.DOTALL)
+    ]
+    if len(lines) > MAX_TYPE_LINES:
+        lines[MAX_TYPE_LINES - 1 :] = [[Piece("…")]]
+    return [Legend([Piece(printable(p.text), p.is_marked) for p in line]) for line in lines]
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,187 @@
+"""Fills the templates, and keeps the file small enough to attach."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from math import inf
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from onnxdoctor import __version__
+from onnxdoctor.core import catalogue
+from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.report.html.content import Card, Datum, Page, Panel
+from onnxdoctor.report.html.drawing import can_draw, draw
+from onnxdoctor.report.html.lettering import clipped, pieces
+from onnxdoctor.report.text import printable
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import plural
+
+# The size of the page, in bytes, up to which each kind of thing is added.
+DRAWINGS, DETAILS, LINES, ROWS = 1_500_000, 2_100_000, 3_700_000, 4_500_000
+MAX_TEXT = 2_000  # letters of one name or message
+MAX_OPEN = 25  # cards
+
+
+class Written(NamedTuple):
+    """A group of cards, as far as it found room."""
+
+    head: Markup
+    others: list[Markup]
+    count: int  # of the others
+
+
+def write(page: Page, view: View) -> str:
+    """In ASCII, so that it is right whatever the encoding of standard output."""
+    writer = _Writer(is_unlimited=view.everything)
+    groups = [group for chapter in page.chapters for group in chapter.groups]
+    overview = writer.panels(page.overview)
+    written = iter(writer.groups(groups))
+    chapters = [
+        (
+            chapter,
+            [w for _ in chapter.groups if (w := next(written))],
+            writer.panels(chapter.panels),
+        )
+        for chapter in page.chapters
+    ]
+    cards = [card for group in groups for card in group]
+    rules = Counter(card.diagnostic.rule for card in cards if card.diagnostic)
+    script, style = (_asset(name) for name in ("page.js", "page.css"))
+    text = (
+        _templates()
+        .get_template("page.html")
+        .render(
+            page=page,
+            command=view.command,
+            version=__version__,
+            overview=overview,
+            chapters=[entry for entry in chapters if entry[1] or entry[2]],
+            levels=Counter(card.level for card in sorted(cards, key=_gravity)),
+            rules={catalogue.named(name): count for name, count in sorted(rules.items())},
+            omissions=writer.omissions(),
+            style=style,
+            script=script,
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        )
+    )
+    return _ascii(text).decode()
+
+
+class _Writer:
+    """Writes the gravest things first and in full, and later ones more briefly."""
+
+    def __init__(self, *, is_unlimited: bool) -> None:
+        self._macros: Any = _templates().get_template("parts.html").module
+        self._scale = inf if is_unlimited else 1
+        self._size = 0
+        self._omitted: Counter[str] = Counter()
+
+    def _has_room(self, limit: int) -> bool:
+        return self._size < limit * self._scale
+
+    def _counted(self, html: Markup, wrapping: int = 0) -> Markup:
+        self._size += len(_ascii(html)) + wrapping
+        return html
+
+    def groups(self, groups: Sequence[Sequence[Card]]) -> list[Written | None]:
+        order = sorted(range(len(groups)), key=lambda index: _gravity(groups[index][0]))
+        heads = {i: self._card(groups[i][0], is_open=n < MAX_OPEN) for n, i in enumerate(order)}
+        written: list[Written | None] = [None] * len(groups)
+        for index, head in heads.items():
+            others = [html for card in groups[index][1:] if (html := self._card(card))]
+            written[index] = Written(head, others, len(groups[index]) - 1) if head else None
+        return written
+
+    def _card(self, card: Card, *, is_open: bool = False) -> Markup | None:
+        if not self._has_room(LINES):
+            self._omitted["card"] += 1
+            return None
+        is_drawable = any(pane.excerpt for pane in card.panes)
+        is_drawn = is_drawable and self._has_room(DRAWINGS) and can_draw()
+        self._omitted["drawing"] += is_drawable and not is_drawn
+        if is_drawn:
+            operands = card.diagnostic.operands if card.diagnostic else ()
+            panes = [
+                (pane.label, pane.excerpt and draw(pane.excerpt, operands)) for pane in card.panes
+            ]
+            return self._counted(self._macros.card(card, panes, is_open))
+        if card.diagnostic and self._has_room(DETAILS):
+            return self._counted(self._macros.card(card, (), is_open))
+        return self._counted(self._macros.line(card), wrapping=30)
+
+    def panels(self, panels: Sequence[Panel]) -> list[Markup]:
+        written = []
+        for panel in (panel for panel in panels if not panel.is_empty):
+            if not panel.is_whole and not self._has_room(ROWS):
+                self._omitted["table"] += 1
+                continue
+            start, rows = self._size, []
+            for row in panel.rows:
+                if not panel.is_whole and not self._has_room(ROWS):
+                    break
+                cells = [Datum(cell) if isinstance(cell, str) else cell for cell in row]
+                rows.append(self._counted(self._macros.row(cells)))
+            self._size = start
+            written.append(self._counted(self._macros.panel(panel, rows)))
+        return written
+
+    def omissions(self) -> list[str]:
+        drawings, cards, tables = (self._omitted[key] for key in ("drawing", "card", "table"))
+        said = []
+        if drawings and not can_draw():
+            said.append("There are no drawings, since `pygraphviz` is not installed.")
+        elif drawings:
+            said.append("To keep this page small, later entries have no drawing.")
+        if cards:
+            said.append(f"{plural(cards, 'more entry is', 'more entries are')} left out.")
+        if tables:
+            said.append(f"{plural(tables, 'table is', 'tables are')} left out.")
+        return [*said, "`--all` lifts the limit."] if said and can_draw() else said
+
+
+def _gravity(card: Card) -> int:
+    """Changes keep their order, after the findings."""
+    levels: list[str] = list(Severity)
+    return levels.index(card.level) if card.level in levels else len(levels)
+
+
+def _ascii(html: str) -> bytes:
+    return html.encode("ascii", "xmlcharrefreplace")
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files(__package__).joinpath("templates", name).read_text("ascii"))
+
+
+def _as_text(value: object) -> object:
+    """Everything that a template prints comes through here, and is then escaped."""
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(clipped(str(value), MAX_TEXT)) if is_text else value
+
+
+def _names(text: str) -> list[str]:
+    """Words, and at the odd places the names that stand in backticks."""
+    return re.split(r"`([^`]+)`", clipped(text, MAX_TEXT))
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(str(__package__)),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(names=_names, pieces=pieces, plural=plural)
+    return environment

@@ -23,7 +23,7 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.model.wiring import Wiring
 
-MAX_EXCERPTS = 400  # of one model, which is more than a page has room for
+MAX_EXCERPTS = 400  # of one model: about as many as a page has room for
 
 Result = TypeVar("Result", bound=ModelResult)
 Item = TypeVar("Item")
@@ -46,10 +46,10 @@ def illustrated(
     wanted = [*dict.fromkeys([*map(Focus.of, findings[:MAX_EXCERPTS]), *also])]
     try:
         excerpts = _excerpts(wanted[:MAX_EXCERPTS], model, settings, analysis, other or model)
-        return replace(result, portrait=_portrait(model, excerpts))
     except Exception:  # noqa: BLE001 - a drawing must not cost the findings
         bug = engine.diagnose([internal_error("drawing", traceback.format_exc())], settings)
-        return replace(result, diagnostics=bug + result.diagnostics)
+        result, excerpts = replace(result, diagnostics=bug + result.diagnostics), {}
+    return replace(result, portrait=_portrait(model, excerpts))
 
 
 def varied_first(items: Sequence[tuple[tuple[Hashable, ...], Item]]) -> list[Item]:
@@ -74,15 +74,15 @@ def _excerpts(
     settings: Settings,
     analysis: Analysis | None,
     other: Model,
-) -> dict[Focus, Excerpt]:
+) -> dict[Focus, Excerpt | None]:
     if not wanted:
         return {}
     pins, ours, theirs = Pins(settings.dims, settings.input_shapes), Wiring(model), Wiring(other)
     analysis = analysis or analyse(model, pins, trust_declared=not settings.ignore_declared)
-    return {focus: found for focus in wanted if (found := cut(analysis, ours, focus, theirs))}
+    return {focus: cut(analysis, ours, focus, theirs) for focus in wanted}
 
 
-def _portrait(model: Model, excerpts: dict[Focus, Excerpt]) -> Portrait:
+def _portrait(model: Model, excerpts: dict[Focus, Excerpt | None]) -> Portrait:
     proto, main = model.proto, model.main
     ends = {"input": main.required_inputs, "output": main.outputs}
     types = {role: declared_types(main, role) for role in ends}

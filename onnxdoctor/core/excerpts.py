@@ -75,7 +75,7 @@ class Portrait(NamedTuple):
     opsets: Mapping[str, int]
     operators: Mapping[str, int]  # how many nodes of each
     interface: tuple[tuple[str, str, str], ...]  # the role, the name and the declared type
-    excerpts: Mapping[Focus, Excerpt]
+    excerpts: Mapping[Focus, Excerpt | None]  # None where there is nothing to draw
 
     @property
     def nodes(self) -> int:

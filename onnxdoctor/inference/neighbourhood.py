@@ -1,44 +1,40 @@
-"""Cuts the few nodes that explain a finding out of a model, with the types between them."""
+"""Chooses the few nodes that explain a finding, and the way from its cause to its symptom."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from onnxdoctor.core.diagnostics import Related
-from onnxdoctor.core.excerpts import Arrow, Box, BoxKind, Excerpt, Focus
+from onnxdoctor.core.excerpts import Excerpt, Focus
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.describe import describe, describe_content
-from onnxdoctor.model.attributes import value_of
+from onnxdoctor.inference.describe import describe
+from onnxdoctor.inference.sketch import Sketch
 from onnxdoctor.model.findings import ALSO_HOLDS
 from onnxdoctor.model.graph import Node
-from onnxdoctor.model.wiring import Port, Vertex, Wire, Wiring, maker
+from onnxdoctor.model.wiring import Port, Vertex, Wire, Wiring, is_constant, maker
 from onnxdoctor.support.wording import plural
 
-MAX_FOCUS = 8  # nodes of one rewrite
-MAX_NOTES = 3
+MAX_FOCUS = 16  # nodes of one rewrite
+MAX_WAYS = 3  # that notes or operands give
 MAX_OPERANDS, MAX_READERS = 4, 2  # of a node in focus
 MAX_CONTEXT = 8  # boxes, past which only what the finding names is added
-MAX_WAY = 5  # wires; a longer way keeps its ends
-MAX_ATTRIBUTES, MAX_ELEMENTS = 4, 8
 
 
 def cut(analysis: Analysis, wiring: Wiring, focus: Focus, other: Wiring) -> Excerpt | None:
     """None if it points at no node or value. `other` is the model that a foreign focus is in."""
     home = other if focus.is_foreign else wiring
-    found = [*dict.fromkeys(v for at in focus.at[-MAX_FOCUS:] if (v := home.find(at)))]
+    found = [*dict.fromkeys(vertex for at in focus.at if (vertex := home.find(at)))]
     if focus.is_foreign:
         found = [*islice(_meeting_points(wiring, other, found), 1)]
     if not found:
         return None
-    sketch = _Sketch(analysis, wiring, found)
-    for number, note in enumerate(focus.notes[:MAX_NOTES], 1):
-        sketch.follow_note(number, note)
-    sketch.follow_to_output(focus.mentions)
-    for name, is_dtype in focus.blamed[:MAX_NOTES]:
-        sketch.follow_operand(name, is_dtype=is_dtype)
-    sketch.surround()
-    return sketch.excerpt(is_marked=not focus.is_foreign)
+    sketch = Sketch(analysis, found[-MAX_FOCUS:], marked=() if focus.is_foreign else found)
+    if len(found) > 1:
+        _surround_rewrite(sketch, wiring, found)
+    else:
+        _Cutter(sketch, wiring, found[0], focus).cut()
+    return sketch.excerpt()
 
 
 def _meeting_points(ours: Wiring, theirs: Wiring, lacking: Sequence[Vertex]) -> Iterator[Vertex]:
@@ -46,180 +42,134 @@ def _meeting_points(ours: Wiring, theirs: Wiring, lacking: Sequence[Vertex]) -> 
     for vertex in lacking:
         for wire in (*theirs.incoming(vertex), *theirs.outgoing(vertex)):
             graph = ours.graph(wire.graph.location())
-            if graph and graph.resolve(wire.name) and not _is_constant(wire.source):
+            if graph and graph.resolve(wire.name) and not is_constant(wire.source):
                 yield maker(graph, wire.name)
 
 
-class _Sketch:
-    def __init__(self, analysis: Analysis, wiring: Wiring, focus: Sequence[Vertex]) -> None:
-        self._analysis, self._wiring, self._focus = analysis, wiring, focus
-        self._centre = focus[0]
-        self._shown = dict.fromkeys(focus)
-        self._wires: dict[Wire, bool] = {}  # whether each is on the way
-        self._roles: dict[Vertex, str] = {}
-        self._notes: dict[Vertex, list[int]] = {}
-        # What is left out between two wires, or before or after one vertex; and how much.
-        self._skipped: dict[tuple[Wire, Wire], int] = {}
-        self._crowds: list[tuple[Vertex | None, str, Vertex | None]] = []
+def _surround_rewrite(sketch: Sketch, wiring: Wiring, nodes: Sequence[Vertex]) -> None:
+    """Its nodes, and where data enters and leaves them. Weights would double its width."""
+    shown, whole = nodes[-MAX_FOCUS:], set(nodes)
+    wires = (wire for node in shown for wire in wiring.incoming(node))
+    entering = (w for w in wires if w.source not in whole and not is_constant(w.source))
+    leaving = (w for node in shown for w in wiring.outgoing(node) if w.target not in whole)
+    for wire in (*islice(entering, MAX_OPERANDS), *islice(leaving, MAX_OPERANDS - 1)):
+        sketch.add(wire)
+    sketch.connect([wire for vertex in sketch.shown for wire in wiring.incoming(vertex)])
+    if len(shown) < len(nodes):
+        sketch.leave_out(plural(len(nodes) - len(shown), "earlier node"), before=shown[0])
 
-    def follow_note(self, number: int, note: Related) -> None:
-        at, centre = note.location, self._centre
-        other = self._wiring.find(at) if at else None
-        if at is None or other is None or note.message.startswith(ALSO_HOLDS):
-            return
-        if isinstance(other, Node) and at.value in other.inputs:
-            other = maker(other.graph, at.value)
-        self._shown[other] = None
-        self._notes.setdefault(other, []).append(number)
-        if other == centre or self._encloses(other):
-            return
-        if way := self._wiring.way(other, centre):
-            self._mark(way, "suspect" if " may " in note.message else "cause", "symptom")
-        elif way := self._wiring.way(centre, other):
-            self._mark(way, "cause", "symptom")
+
+class _Cutter:
+    def __init__(self, sketch: Sketch, wiring: Wiring, centre: Vertex, focus: Focus) -> None:
+        self._sketch, self._wiring, self._centre, self._focus = sketch, wiring, centre, focus
+        self._noted = [wiring.find(note.location) for note in focus.notes if note.location]
+        # In a function, the calls that the finding is about. Others would pass other values.
+        self._calls = [node for node in self._noted if isinstance(node, Node) and node.callee]
+
+    def cut(self) -> None:
+        sketch, focus = self._sketch, self._focus
+        noted = zip(focus.notes, self._noted, strict=True)
+        for number, (note, other) in enumerate(islice(noted, MAX_WAYS), 1):
+            if other and not note.message.startswith(ALSO_HOLDS) and not self._encloses(other):
+                self._follow_note(number, note, other)
+        if not self._follow_cycle():
+            self._follow_to_output()
+        if sketch.roles.get(self._centre) != "symptom" and not self._blames_an_attribute():
+            for name, is_dtype in focus.blamed[:MAX_WAYS]:
+                self._follow_operand(name, is_dtype=is_dtype)
+        self._surround()
+
+    def _incoming(self, vertex: Vertex) -> list[Wire]:
+        return self._wiring.incoming(vertex, self._calls)
+
+    def _way(self, start: Vertex, end: Vertex) -> list[Wire]:
+        return self._wiring.way(start, end, self._calls)
 
     def _encloses(self, vertex: Vertex) -> bool:
         """A call or a loop is where the finding lies, and not what it leads to."""
-        return isinstance(vertex, Node) and any(
-            self._centre.graph in body.walk()
-            for body in filter(None, (*vertex.subgraphs.values(), vertex.callee))
-        )
+        if not isinstance(vertex, Node):
+            return False
+        bodies = [*vertex.subgraphs.values(), *vertex.graph.model.called_by([vertex])]
+        return any(self._centre.graph in body.walk() for body in bodies)
 
-    def follow_to_output(self, names: Sequence[str]) -> None:
-        if any(role == "symptom" for v, role in self._roles.items() if v != self._centre):
-            return
-        main = self._analysis.model.main
-        for name in [name for name in names if name in main.outputs][:1]:
-            self._mark(self._wiring.way(self._centre, Port(main, name, True)), "cause", "symptom")
+    def _follow_note(self, number: int, note: Related, other: Vertex) -> None:
+        value = note.location and note.location.value
+        if isinstance(other, Node) and value and value in other.inputs:
+            other = maker(other.graph, value)
+        self._sketch.annotate(other, number)
+        if way := self._way(other, self._centre):
+            self._sketch.mark(way, "suspect" if " may " in note.message else "cause", "symptom")
+        else:
+            self._sketch.mark(self._way(self._centre, other), "cause", "symptom")
 
-    def follow_operand(self, name: str, *, is_dtype: bool) -> None:
+    def _follow_cycle(self) -> bool:
+        centre = self._centre
+        if not any(centre in cycle for cycle in centre.graph.cycles):
+            return False
+        for wire in self._incoming(centre):
+            if (way := self._way(centre, wire.source)) or wire.source == centre:
+                self._sketch.mark([*way, wire])
+                break
+        return True
+
+    def _follow_to_output(self) -> None:
+        """To one that the finding names, unless a note has shown the symptom."""
+        roles, main = self._sketch.roles, self._centre.graph.model.main
+        if not any(role == "symptom" for vertex, role in roles.items() if vertex != self._centre):
+            for name in [name for name in self._focus.mentions if name in main.outputs][:1]:
+                self._sketch.mark(
+                    self._way(self._centre, Port(main, name, True)), "cause", "symptom"
+                )
+
+    def _blames_an_attribute(self) -> bool:
+        node, focus = self._centre, self._focus
+        is_named = isinstance(node, Node) and any(map(node.attribute, focus.mentions))
+        return is_named and len(focus.blamed) == 1
+
+    def _follow_operand(self, name: str, *, is_dtype: bool) -> None:
         """Back to where the element type or the shape that is at fault first appears."""
 
         def aspect(wire: Wire) -> str:
-            return self._type(wire, describe).partition("[")[0 if is_dtype else 2]
+            return self._sketch.type_of(wire, describe).partition("[")[0 if is_dtype else 2]
 
-        way = [wire for wire in self._wiring.incoming(self._centre) if wire.name == name][:1]
-        if not way or self._roles.get(self._centre) == "symptom":  # a note has said where
+        way = [wire for wire in self._incoming(self._centre) if wire.name == name][:1]
+        if not way:
             return
         wanted, seen = aspect(way[0]), {self._centre, way[0].source}
         while wanted and "?" not in wanted and "…" not in wanted:
-            same = (w for w in self._wiring.incoming(way[-1].source) if aspect(w) == wanted)
+            same = (w for w in self._incoming(way[-1].source) if aspect(w) == wanted)
             if (wire := next((w for w in same if w.source not in seen), None)) is None:
                 break
             seen.add(wire.source)
             way.append(wire)
-        self._mark(way[::-1], "origin", "")
+        self._sketch.mark(way[::-1], "origin")
 
-    def _mark(self, way: list[Wire], first: str, last: str) -> None:
-        if not way:
-            return
-        for vertex, role in ((way[0].source, first), (way[-1].target, last)):
-            known = self._roles.get(vertex)
-            is_between = {known, role} == {"cause", "symptom"}
-            self._roles[vertex] = "" if is_between else known or role
-        if len(way) > MAX_WAY:
-            self._skipped[way[1], way[-2]] = len(way) - 3
-            way = [way[0], way[-1]]
-        for wire in way:
-            self._add(wire, is_on_way=True)
-
-    def _add(self, wire: Wire, *, is_on_way: bool = False) -> None:
-        self._shown |= dict.fromkeys((wire.source, wire.target))
-        self._wires[wire] = is_on_way or self._wires.get(wire, False)
-
-    def surround(self) -> None:
-        """All round the focus, and then further up while there is room."""
-        for vertex in self._focus:
-            is_alone = len(self._focus) == 1
-            operands = self._wiring.incoming(vertex)
-            if isinstance(vertex, Port) and not vertex.is_output:
-                operands = operands[:1]  # of one call
-            if rest := self._add_some(operands, MAX_OPERANDS if is_alone else 2):
-                self._crowds.append((None, plural(rest, "more input"), vertex))
-            readers = list(self._wiring.outgoing(vertex))
-            if rest := self._add_some(readers, MAX_READERS if is_alone else 1):
-                self._crowds.append((vertex, plural(rest, "more reader"), None))
-        for wire in islice(self._further(), MAX_CONTEXT):
-            if len(self._shown) < MAX_CONTEXT:
-                self._add(wire)
-        for vertex in list(self._shown):
-            for wire in (*self._wiring.incoming(vertex), *self._wiring.returned(vertex)):
-                if wire.source in self._shown:
-                    self._add(wire)
+    def _surround(self) -> None:
+        """Its operands and its readers, and then further up while there is room."""
+        sketch, centre, value = self._sketch, self._centre, self._focus.at[0].value
+        operands = self._incoming(centre)
+        for wire in (wire for wire in operands if wire.name == value):
+            sketch.add(wire)
+            if isinstance(wire.source, Port) and centre in sketch.marked:
+                sketch.marked.add(wire.source)
+        if rest := self._add_some(operands, MAX_OPERANDS):
+            sketch.leave_out(plural(rest, "more input"), before=centre)
+        if rest := self._add_some([*self._wiring.outgoing(centre)], MAX_READERS):
+            sketch.leave_out(plural(rest, "more reader"), after=centre)
+        for operand in [wire for wire in operands if wire.source in sketch.shown]:
+            for wire in [w for w in self._incoming(operand.source) if not is_constant(w.source)][
+                :2
+            ]:
+                if len(sketch.shown) < MAX_CONTEXT:
+                    sketch.add(wire)
+        for vertex in list(sketch.shown):
+            sketch.connect([*self._incoming(vertex), *self._wiring.returned(vertex)])
 
     def _add_some(self, wires: Sequence[Wire], limit: int) -> int:
-        """Gives the number that were left out."""
-        new = [w for w in wires if not {w.source, w.target} <= self._shown.keys()]
+        """Gives the number that were left out, which is never one."""
+        new = self._sketch.connect(wires)
         room = max(limit - len(wires) + len(new), 0)
-        left_out = new[room:] if len(new) > room + 1 else []
-        for wire in wires:
-            if {wire.source, wire.target} <= self._shown.keys():
-                self._add(wire)
-        for wire in new[: len(new) - len(left_out)]:
-            self._add(wire)
-        return len(left_out)
-
-    def _further(self) -> Iterator[Wire]:
-        """What the operands are computed from, without weights and constants."""
-        for operand in self._wiring.incoming(self._centre):
-            if operand.source in self._shown:
-                wires = self._wiring.incoming(operand.source)
-                yield from [wire for wire in wires if not _is_constant(wire.source)][:2]
-
-    def _type(self, wire: Wire, spell: Callable[..., str] = describe_content) -> str:
-        value = self._analysis.value(wire.graph, wire.name)
-        return spell(self._analysis.fact(value)) if value else "?"
-
-    def excerpt(self, *, is_marked: bool) -> Excerpt:
-        index: dict[Vertex | None, int] = {v: number for number, v in enumerate(self._shown)}
-        boxes = [self._box(v, is_focus=is_marked and v in self._focus) for v in self._shown]
-        arrows = [
-            Arrow(index[w.source], index[w.target], w.name, self._type(w), is_on_way)
-            for w, is_on_way in self._wires.items()
-        ]
-        for (first, last), count in self._skipped.items():
-            gap, ends = len(boxes), (index[first.source], index[last.target])
-            scope = boxes[ends[0]].scope if first.source.graph is last.target.graph else ""
-            boxes.append(Box(BoxKind.GAP, plural(count, "step"), scope=scope))
-            arrows.append(Arrow(ends[0], gap, first.name, self._type(first), True))
-            arrows.append(Arrow(gap, ends[1], last.name, self._type(last), True))
-        for source, words, target in self._crowds:
-            gap = len(boxes)
-            boxes.append(Box(BoxKind.GAP, words, scope=boxes[index[source or target]].scope))
-            arrows.append(Arrow(index.get(source, gap), index.get(target, gap)))
-        return Excerpt(tuple(boxes), tuple(arrows))
-
-    def _box(self, vertex: Vertex, *, is_focus: bool) -> Box:
-        role, notes = self._roles.get(vertex, ""), tuple(self._notes.get(vertex, ()))
-        marks = (" › ".join(vertex.graph.trail), is_focus, role, notes)
-        if isinstance(vertex, Port):
-            return Box(kind := _kind(vertex), kind.value, vertex.name, *marks)
-        shown = tuple(islice(_attributes(vertex), MAX_ATTRIBUTES if is_focus or notes else 0))
-        return Box(BoxKind.NODE, vertex.op_type, vertex.name or f"#{vertex.index}", *marks, shown)
-
-
-def _kind(port: Port) -> BoxKind:
-    if port.is_output:
-        return BoxKind.OUTPUT
-    if port.name in port.graph.stored:
-        return BoxKind.WEIGHT
-    return BoxKind.INPUT if port.name in port.graph.given else BoxKind.MISSING
-
-
-def _is_constant(vertex: Vertex) -> bool:
-    if isinstance(vertex, Node):
-        return vertex.op_type == "Constant"
-    return _kind(vertex) is BoxKind.WEIGHT
-
-
-def _attributes(node: Node) -> Iterator[str]:
-    def spelled(value: object) -> str:
-        return f"{value:g}" if isinstance(value, float) else str(value)
-
-    for attribute in node.attributes:
-        value = f"@{attribute.ref_attr_name}" if attribute.ref_attr_name else value_of(attribute)
-        if isinstance(value, int | float | str):
-            yield f"{attribute.name} = {spelled(value)[:100]}"
-        elif isinstance(value, tuple) and all(isinstance(v, int | float) for v in value[:1]):
-            shown = [*map(spelled, value[:MAX_ELEMENTS]), *["…"] * (len(value) > MAX_ELEMENTS)]
-            yield f"{attribute.name} = [{', '.join(shown)}]"
+        taken = new if len(new) <= room + 1 else new[:room]
+        for wire in taken:
+            self._sketch.add(wire)
+        return len(new) - len(taken)

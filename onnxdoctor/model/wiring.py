@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -35,10 +35,20 @@ def maker(graph: Graph, name: str) -> Vertex:
     return Port(home, name) if name in home.given else home.producers.get(name, Port(home, name))
 
 
+def is_constant(vertex: Vertex) -> bool:
+    if isinstance(vertex, Node):
+        return vertex.op_type == "Constant"
+    return not vertex.is_output and vertex.name in vertex.graph.stored
+
+
+def _wires(graph: Graph, names: Iterable[str], target: Vertex) -> list[Wire]:
+    return [Wire(maker(graph, name), target, graph, name) for name in dict.fromkeys(names) if name]
+
+
 class Wiring:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._incoming: dict[Vertex, list[Wire]] = {}
+        self._operands: dict[Node, list[Wire]] = {}
 
     @cached_property
     def _graphs(self) -> dict[str | None, Graph]:
@@ -71,23 +81,20 @@ class Wiring:
         """The node that holds a subgraph, or those that call a function."""
         return [body.owner] if body.owner else self._callers.get(body, [])
 
-    def incoming(self, vertex: Vertex) -> list[Wire]:
-        if vertex not in self._incoming:
-            wires = (
-                Wire(maker(g, name), vertex, g, name) for g, name in self._reads(vertex) if name
-            )
-            self._incoming[vertex] = list(dict.fromkeys(wires))
-        return self._incoming[vertex]
-
-    def _reads(self, vertex: Vertex) -> Iterator[tuple[Graph, str]]:
+    def incoming(self, vertex: Vertex, calls: Container[Node] = ()) -> list[Wire]:
+        """A function's input is wired to one call: the first among `calls`, or else the first."""
+        graph = vertex.graph
         if isinstance(vertex, Node):
-            yield from ((vertex.graph, name) for name in vertex.inputs)
-        elif vertex.is_output:
-            yield vertex.graph, vertex.name
-        elif vertex.name in vertex.graph.inputs:
-            position = vertex.graph.inputs.index(vertex.name)
-            for user in self.users(vertex.graph):
-                yield from ((user.graph, name) for name in user.inputs[position : position + 1])
+            if vertex not in self._operands:
+                self._operands[vertex] = _wires(graph, vertex.inputs, vertex)
+            return self._operands[vertex]
+        if vertex.is_output:
+            return _wires(graph, [vertex.name], vertex)
+        if not (users := self.users(graph)) or vertex.name not in graph.inputs:
+            return []
+        user = next((user for user in users if user in calls), users[0])
+        position = graph.inputs.index(vertex.name)
+        return _wires(user.graph, user.inputs[position : position + 1], vertex)
 
     def returned(self, vertex: Vertex) -> list[Wire]:
         """From the outputs of its subgraphs, or of the function that it calls."""
@@ -107,20 +114,23 @@ class Wiring:
             readers = dict.fromkeys(node for node, _ in graph.readers.get(name, ()))
             yield from (Wire(vertex, node, graph, name) for node in readers)
 
-    def way(self, start: Vertex, end: Vertex) -> list[Wire]:
+    def way(self, start: Vertex, end: Vertex, calls: Container[Node] = ()) -> list[Wire]:
         """A shortest one: that of the data if there is any, or else that of its sizes."""
-        return self._search(start, end, _READ_ONLY_SIZES) or self._search(start, end, ())
+        return self._search(start, end, calls, _READ_ONLY_SIZES) or self._search(start, end, calls)
 
-    def _search(self, start: Vertex, end: Vertex, shunned: Container[str]) -> list[Wire]:
+    def _search(
+        self, start: Vertex, end: Vertex, calls: Container[Node], shunned: Container[str] = ()
+    ) -> list[Wire]:
         onward: dict[Vertex, Wire | None] = {end: None}
         for vertex in (queue := [end]):
             if vertex == start:
                 break
-            if vertex == end or not isinstance(vertex, Node) or vertex.op_type not in shunned:
-                for wire in (*self.incoming(vertex), *self.returned(vertex)):
-                    if wire.source not in onward:
-                        onward[wire.source] = wire
-                        queue.append(wire.source)
+            if vertex != end and isinstance(vertex, Node) and vertex.op_type in shunned:
+                continue
+            for wire in (*self.incoming(vertex, calls), *self.returned(vertex)):
+                if wire.source not in onward:
+                    onward[wire.source] = wire
+                    queue.append(wire.source)
         found: list[Wire] = []
         while step := onward.get(found[-1].target if found else start):
             found.append(step)

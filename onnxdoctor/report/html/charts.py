@@ -25,7 +25,7 @@ class ErrorChart(NamedTuple):
     columns: list[Column]
     outline: str  # as an SVG path
     ticks: list[tuple[int, str]]  # from the top
-    count: int
+    values: int
 
 
 def error_chart(errors: Sequence[float], sources: Mapping[int, str]) -> ErrorChart | None:

@@ -14,7 +14,7 @@ class Datum(NamedTuple):
     """A cell of a table. A plain string is one too, with its names in backticks."""
 
     text: str
-    style: str = ""  # "code", "number", or the tone of a badge: "good", "error", "warning", "info"
+    style: str = ""  # "code", "number", or the tone of a badge: a severity, "good" or "plain"
     order: float | None = None  # what it is sorted by, if not its text
     share: float | None = None  # the length of its bar, from 0 to 1
     link: str | None = None  # the id of what it leads to
@@ -56,6 +56,7 @@ class Pane(NamedTuple):
 
     excerpt: Excerpt | None
     label: str = ""
+    is_cut: bool = False  # it has no excerpt since the model has too many
 
 
 class Card(NamedTuple):

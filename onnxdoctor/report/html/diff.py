@@ -10,7 +10,7 @@ from onnxdoctor.diff.results import Change, DiffResult, Discrepancy, Divergence,
 from onnxdoctor.report import diff_text as words
 from onnxdoctor.report.html.charts import error_chart
 from onnxdoctor.report.html.content import Card, Chapter, Page, Pane, Panel, Tile, figure
-from onnxdoctor.report.html.findings import excerpt_of, finding_groups
+from onnxdoctor.report.html.findings import finding_groups, pane
 from onnxdoctor.report.html.outputs import compared
 from onnxdoctor.report.html.page import write
 from onnxdoctor.report.html.sides import side_by_side
@@ -18,7 +18,8 @@ from onnxdoctor.report.text import MAX_ALIKE
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import percent
 
-MAX_MARKED = 5  # places in the chart at which error enters
+# The chart marks this many places, if they introduce this share of the error that the worst does.
+MAX_MARKED, MARKED_SHARE = 5, 0.25
 
 
 def render(result: DiffResult, view: View) -> Iterator[str]:
@@ -36,19 +37,16 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
         _sources(result.divergence),
         *side_by_side(result),
     ]
-    groups = [
-        g for model in dict.fromkeys(result.models) for g in finding_groups(model, model.path)
-    ]
-    if first := result.divergence.first:
-        message = f"the results first part at {words.first_divergence(first)}"
-        groups.append([Card("divergence", "error", message, panes=_panes(result, first))])
     page = Page(
         words.title(result),
         [words.verdict(result, view.fail_on)],
         "error" if fails else "warning" if differs else "good",
         _tiles(result),
         overview=overview,
-        chapters=[Chapter([*groups, *_changes(result)])],
+        chapters=[
+            Chapter([*_findings(result)], title="Findings"),
+            Chapter([*_changes(result)], title="Changes"),
+        ],
     )
     yield write(page, view)
 
@@ -66,7 +64,16 @@ def _tiles(result: DiffResult) -> list[Tile]:
 def _panes(result: DiffResult, found: Change | Discrepancy) -> list[Pane]:
     labels = result.ways or [model.path for model in result.models]
     sides = zip("AB", labels, result.models, foci(found), strict=True)
-    return [Pane(excerpt_of(m, focus), f"{side} · {label}") for side, label, m, focus in sides]
+    return [pane(m, focus, f"{side} · {label}") for side, label, m, focus in sides]
+
+
+def _findings(result: DiffResult) -> Iterator[list[Card]]:
+    if first := result.divergence.first:
+        message = f"the results first part at {words.first_divergence(first)}"
+        tone = "warning" if result.outputs_agree else "error"
+        yield [Card("divergence", tone, message, panes=_panes(result, first))]
+    for model in dict.fromkeys(result.models):
+        yield from finding_groups(model, model.path)
 
 
 def _changes(result: DiffResult) -> Iterator[list[Card]]:
@@ -84,8 +91,11 @@ def _changes(result: DiffResult) -> Iterator[list[Card]]:
 
 def _along(divergence: Divergence) -> Panel:
     errors, named = divergence.profile, {}
-    for place in filter(None, (divergence.first, *divergence.sources[:MAX_MARKED])):
-        if place.error in errors:  # the very number: the profile has no names
+    gravest = divergence.sources[:MAX_MARKED]
+    least = max((min(place.introduced or 0, 1) for place in gravest), default=0) * MARKED_SHARE
+    for place in gravest:
+        # The profile has no names, but it has the very same number.
+        if (place.introduced or 0) >= least and place.error in errors:
             named[errors.index(place.error)] = words.node(place.a).replace("`", "")
     return Panel("Error along the graph", chart=error_chart(errors, named), is_wide=True)
 

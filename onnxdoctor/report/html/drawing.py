@@ -51,17 +51,14 @@ def can_draw() -> bool:
     return find_spec("pygraphviz") is not None
 
 
-def draw(excerpt: Excerpt, operands: Sequence[Operand] = ()) -> Drawing:
+def draw(excerpt: Excerpt, message: str, operands: Sequence[Operand] = ()) -> Drawing:
     """`operands` has the types as the finding saw them, which in a run are the real ones."""
     boxes, arrows = excerpt
     evidence = {operand.value: operand for operand in operands}
     scopes = [*dict.fromkeys(box.scope for box in boxes if box.scope)]
     captions = [[name_line(scope.replace("`", ""), "n", MAX_CAPTION)] for scope in scopes]
     texts = [[*_tag(box), *_text(box)] for box in boxes]
-    labels = [
-        _label(a, boxes, evidence.get(a.value) if boxes[a.target].is_focus else None)
-        for a in arrows
-    ]
+    labels = [_label(arrow, boxes, evidence.get(arrow.value), message) for arrow in arrows]
     shapes = [
         Shape(
             max(_measure(lines).width + PADDING[0], MIN_WIDTH),
@@ -74,7 +71,7 @@ def draw(excerpt: Excerpt, operands: Sequence[Operand] = ()) -> Drawing:
         Connector(a.source, a.target, _measure(lines, 2 * INDENT) if lines else None, a.is_on_way)
         for a, lines in zip(arrows, labels, strict=True)
     ]
-    placed = arrange(shapes, connectors, [_measure(lines) for lines in captions])
+    placed = arrange(shapes, connectors, [_measure(lines, INDENT) for lines in captions])
     return Drawing(
         Area(-MARGIN, -MARGIN, placed.width + 2 * MARGIN, placed.height + 2 * MARGIN),
         [Glyph(*frame) for frame in zip(placed.frames, captions, strict=True)],
@@ -110,15 +107,17 @@ def _tag(box: Box) -> list[Legend]:
     return [Legend([Piece(words)], "tag", 10, gap=9)] if words else []
 
 
-def _label(arrow: Arrow, boxes: Sequence[Box], operand: Operand | None) -> list[Legend]:
-    if not arrow.value:
-        return []
+def _label(
+    arrow: Arrow, boxes: Sequence[Box], operand: Operand | None, message: str
+) -> list[Legend]:
+    """The type; and the name too, where the text speaks of it and neither end shows it."""
+    ends = (boxes[arrow.source], boxes[arrow.target])
+    if not arrow.value or not any(end.is_focus for end in ends):
+        return type_lines(arrow.type)
     lines = type_lines(operand.type, operand.marks) if operand else type_lines(arrow.type)
-    source, target = boxes[arrow.source], boxes[arrow.target]
-    is_named = arrow.value in (end.name for end in (source, target) if end.kind is not BoxKind.NODE)
-    # A finding speaks of its operands by name, but an exporter's name only repeats its maker's.
-    is_telling = target.is_focus and not is_named and not arrow.value.startswith(source.name + "_")
-    return [name_line(arrow.value, "n"), *lines] if is_telling else lines
+    is_shown = any(arrow.value in (end.name, f"{end.name}_output_0") for end in ends)
+    is_spoken_of = operand or f"`{arrow.value}`" in message
+    return [name_line(arrow.value, "n"), *lines] if is_spoken_of and not is_shown else lines
 
 
 def _tooltip(arrow: Arrow) -> str:
@@ -135,4 +134,6 @@ def _way(excerpt: Excerpt) -> str:
     roles = {box.role for box in excerpt.boxes}
     if "symptom" in roles:
         return f"from {'cause' if 'cause' in roles else 'suspect'} to symptom"
-    return "from where the marked type first appears" if "origin" in roles else ""
+    if "origin" in roles:
+        return "from where the marked type first appears"
+    return "the cycle" if any(arrow.is_on_way for arrow in excerpt.arrows) else ""

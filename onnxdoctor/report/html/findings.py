@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from onnxdoctor.core.diagnostics import Diagnostic, Severity
-from onnxdoctor.core.excerpts import Excerpt, Focus
+from onnxdoctor.core.excerpts import Focus
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.report.html.content import Card, Datum, Pane
 from onnxdoctor.report.text import grouped, place
 from onnxdoctor.support.wording import byte_size, plural
 
 
-def excerpt_of(result: ModelResult, focus: Focus) -> Excerpt | None:
-    return result.portrait.excerpts.get(focus) if result.portrait else None
+def pane(result: ModelResult, focus: Focus, label: str = "") -> Pane:
+    if result.portrait is None:
+        return Pane(None, label)
+    excerpts = result.portrait.excerpts
+    return Pane(excerpts.get(focus), label, is_cut=focus not in excerpts)
 
 
 def finding_groups(result: ModelResult, path: str = "") -> list[list[Card]]:
     def card(d: Diagnostic) -> Card:
-        panes = [Pane(excerpt_of(result, Focus.of(d)))]
+        panes = [pane(result, Focus.of(d))]
         return Card(d.severity, d.severity, d.message, place(path, d.location), d, panes)
 
     return [[*map(card, group)] for group in grouped(result.diagnostics)]

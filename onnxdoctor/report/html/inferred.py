@@ -39,16 +39,17 @@ def panels(result: InferResult, view: View) -> list[Panel]:
 
 def _values(result: InferResult, view: View) -> Panel:
     every, wants = list(listing._values(result)), listing._Listing(view)._wants
+    is_listed = not view.brief or view.everything or view.patterns or view.unknown_only
     rows: list[Row] = []
-    for name, kind, maker in every:
-        if wants(result, name, kind):
+    for name, kind, maker in sorted(every, key=lambda value: not value[2]):  # weights last
+        if is_listed and wants(result, name, kind):
             grade = listing._grade(kind, result)
             known = Datum(grade, _GRADE_TONES[grade])
             rows.append((literal(name), literal(kind or "?"), maker, known))
     grades = Counter(listing._grade(kind, result) for _, kind, maker in every if maker)
     parts = series(f"{grades[grade]:,} {grade}" for grade in _GRADE_TONES if grades[grade])
     said = [f"{plural(grades.total(), 'computed value')}: {parts or 'none'}."]
-    if len(rows) < len(every):
+    if is_listed and len(rows) < len(every):
         said.append(f"The filter leaves {plural(len(rows), 'value')} of {len(every):,}.")
     return Panel("Values", ("value", "type", "made by", "shape"), rows, said, is_wide=True)
 

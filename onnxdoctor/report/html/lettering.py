@@ -49,7 +49,9 @@ def pieces(text: str, marks: Spans) -> list[Piece]:
 def name_line(name: str, style: str, columns: int = MAX_COLUMNS) -> Legend:
     """Exporters' names differ at their ends."""
     name = printable(name)
-    return Legend([Piece(name if len(name) <= columns else "…" + name[1 - columns :])], style)
+    if len(name) > columns:
+        name = "…" + re.sub(r"^[^/._ ]{0,8}(?:[._ ]|(?=/))", "", name[1 - columns :])
+    return Legend([Piece(name)], style)
 
 
 def text_line(text: str, style: str, size: int = 11) -> Legend:

@@ -49,6 +49,7 @@ def _tiles(tally: Tally) -> list[Tile]:
 
 
 def _batch(page: Page, results: Sequence[ModelResult], tally: Tally, view: View) -> Page:
+    view = view._replace(brief=True)
     chapters = [
         Chapter(finding_groups(r), _panels(r, view), r.path, standing(r), f"model-{number}")
         for number, r in enumerate(results, 1)

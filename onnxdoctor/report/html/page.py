@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
-from math import inf
+from itertools import islice
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,7 +18,7 @@ from markupsafe import Markup
 from onnxdoctor import __version__
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
-from onnxdoctor.report.html.content import Card, Datum, Page, Panel
+from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Panel
 from onnxdoctor.report.html.drawing import can_draw, draw
 from onnxdoctor.report.html.lettering import clipped, pieces
 from onnxdoctor.report.text import printable
@@ -26,7 +26,8 @@ from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import plural
 
 # The size of the page, in bytes, up to which each kind of thing is added.
-DRAWINGS, DETAILS, LINES, ROWS = 1_500_000, 2_100_000, 3_700_000, 4_500_000
+DRAWINGS, DETAILS, LINES, ROWS = 1_500_000, 2_100_000, 3_700_000, 4_600_000
+WRAPPING = 30  # bytes of the tags that the page puts round a part
 MAX_TEXT = 2_000  # letters of one name or message
 MAX_OPEN = 25  # cards
 
@@ -36,23 +37,16 @@ class Written(NamedTuple):
 
     head: Markup
     others: list[Markup]
-    count: int  # of the others
+    alike: int  # how many others there are
 
 
 def write(page: Page, view: View) -> str:
     """In ASCII, so that it is right whatever the encoding of standard output."""
     writer = _Writer(is_unlimited=view.everything)
     groups = [group for chapter in page.chapters for group in chapter.groups]
-    overview = writer.panels(page.overview)
     written = iter(writer.groups(groups))
-    chapters = [
-        (
-            chapter,
-            [w for _ in chapter.groups if (w := next(written))],
-            writer.panels(chapter.panels),
-        )
-        for chapter in page.chapters
-    ]
+    overview = writer.panels(page.overview)
+    chapters = [writer.chapter(c, islice(written, len(c.groups))) for c in page.chapters]
     cards = [card for group in groups for card in group]
     rules = Counter(card.diagnostic.rule for card in cards if card.diagnostic)
     script, style = (_asset(name) for name in ("page.js", "page.css"))
@@ -64,7 +58,7 @@ def write(page: Page, view: View) -> str:
             command=view.command,
             version=__version__,
             overview=overview,
-            chapters=[entry for entry in chapters if entry[1] or entry[2]],
+            chapters=[*filter(None, chapters)],
             levels=Counter(card.level for card in sorted(cards, key=_gravity)),
             rules={catalogue.named(name): count for name, count in sorted(rules.items())},
             omissions=writer.omissions(),
@@ -81,14 +75,14 @@ class _Writer:
 
     def __init__(self, *, is_unlimited: bool) -> None:
         self._macros: Any = _templates().get_template("parts.html").module
-        self._scale = inf if is_unlimited else 1
+        self._is_unlimited = is_unlimited
         self._size = 0
         self._omitted: Counter[str] = Counter()
 
     def _has_room(self, limit: int) -> bool:
-        return self._size < limit * self._scale
+        return self._is_unlimited or self._size < limit
 
-    def _counted(self, html: Markup, wrapping: int = 0) -> Markup:
+    def _counted(self, html: Markup, wrapping: int = WRAPPING) -> Markup:
         self._size += len(_ascii(html)) + wrapping
         return html
 
@@ -105,18 +99,27 @@ class _Writer:
         if not self._has_room(LINES):
             self._omitted["card"] += 1
             return None
-        is_drawable = any(pane.excerpt for pane in card.panes)
-        is_drawn = is_drawable and self._has_room(DRAWINGS) and can_draw()
-        self._omitted["drawing"] += is_drawable and not is_drawn
-        if is_drawn:
+        has_excerpt = any(pane.excerpt for pane in card.panes)
+        if has_excerpt and self._has_room(DRAWINGS) and can_draw():
             operands = card.diagnostic.operands if card.diagnostic else ()
             panes = [
-                (pane.label, pane.excerpt and draw(pane.excerpt, operands)) for pane in card.panes
+                (pane.label, pane.excerpt and draw(pane.excerpt, card.message, operands))
+                for pane in card.panes
             ]
             return self._counted(self._macros.card(card, panes, is_open))
+        self._omitted["drawing"] += has_excerpt or any(pane.is_cut for pane in card.panes)
         if card.diagnostic and self._has_room(DETAILS):
             return self._counted(self._macros.card(card, (), is_open))
-        return self._counted(self._macros.line(card), wrapping=30)
+        return self._counted(self._macros.line(card))
+
+    def chapter(
+        self, chapter: Chapter, groups: Iterable[Written | None]
+    ) -> tuple[Chapter, list[Written], list[Markup]] | None:
+        shown, panels = [*filter(None, groups)], self.panels(chapter.panels)
+        if not shown and not panels:
+            return None
+        self._size += len(_ascii(chapter.title)) + 5 * WRAPPING
+        return chapter, shown, panels
 
     def panels(self, panels: Sequence[Panel]) -> list[Markup]:
         written = []
@@ -129,7 +132,7 @@ class _Writer:
                 if not panel.is_whole and not self._has_room(ROWS):
                     break
                 cells = [Datum(cell) if isinstance(cell, str) else cell for cell in row]
-                rows.append(self._counted(self._macros.row(cells)))
+                rows.append(self._counted(self._macros.row(cells), wrapping=0))
             self._size = start
             written.append(self._counted(self._macros.panel(panel, rows)))
         return written
@@ -140,12 +143,13 @@ class _Writer:
         if drawings and not can_draw():
             said.append("There are no drawings, since `pygraphviz` is not installed.")
         elif drawings:
-            said.append("To keep this page small, later entries have no drawing.")
+            entries = plural(drawings, "entry has", "entries have")
+            said.append(f"To keep this page small, {entries} no drawing.")
         if cards:
             said.append(f"{plural(cards, 'more entry is', 'more entries are')} left out.")
         if tables:
             said.append(f"{plural(tables, 'table is', 'tables are')} left out.")
-        return [*said, "`--all` lifts the limit."] if said and can_draw() else said
+        return said
 
 
 def _gravity(card: Card) -> int:

@@ -23,7 +23,7 @@ _PROBE_TONES = {
 
 def panels(result: RunResult, view: View) -> list[Panel]:
     probes = [
-        (literal(name), Datum(state, _PROBE_TONES.get(state, "")), why)
+        (literal(name), Datum(state, _PROBE_TONES.get(state, "plain")), why)
         for name, state, why in result.probes
     ]
     return [

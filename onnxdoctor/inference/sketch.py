@@ -1,0 +1,124 @@
+"""An excerpt while it is being chosen, and its turn into plain data."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+from onnxdoctor.core.excerpts import Arrow, Box, BoxKind, Excerpt
+from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.describe import describe_content
+from onnxdoctor.inference.facts import Fact
+from onnxdoctor.model.attributes import value_of
+from onnxdoctor.model.graph import Node
+from onnxdoctor.model.wiring import Port, Vertex, Wire
+from onnxdoctor.support.wording import plural
+
+MAX_WAY = 5  # wires; a longer way keeps its ends
+MAX_PARALLEL = 4  # wires between two boxes
+MAX_ATTRIBUTES, MAX_ELEMENTS, MAX_LETTERS = 4, 8, 100
+
+
+class Sketch:
+    def __init__(
+        self, analysis: Analysis, shown: Iterable[Vertex], marked: Iterable[Vertex]
+    ) -> None:
+        self._analysis = analysis
+        self.shown, self.marked = dict.fromkeys(shown), set(marked)
+        self.roles: dict[Vertex, str] = {}
+        self._wires: dict[Wire, bool] = {}  # whether each is on a way
+        self._parallel: Counter[tuple[Vertex, Vertex]] = Counter()
+        self._notes: dict[Vertex, list[int]] = {}
+        self._skipped: dict[tuple[Wire, Wire], int] = {}  # the nodes of a way between two wires
+        self._crowds: list[tuple[str, Vertex | None, Vertex | None]] = []
+
+    def add(self, wire: Wire, *, is_on_way: bool = False) -> None:
+        self.shown |= dict.fromkeys((wire.source, wire.target))
+        self._parallel[wire.source, wire.target] += wire not in self._wires
+        self._wires[wire] = is_on_way or self._wires.get(wire, False)
+
+    def connect(self, wires: Iterable[Wire]) -> list[Wire]:
+        """Adds those that run between what is shown, and gives the others."""
+        others = []
+        for wire in wires:
+            if wire.source not in self.shown or wire.target not in self.shown:
+                others.append(wire)
+            elif self._parallel[wire.source, wire.target] < MAX_PARALLEL:
+                self.add(wire)
+        return others
+
+    def annotate(self, vertex: Vertex, note: int) -> None:
+        self.shown[vertex] = None
+        self._notes.setdefault(vertex, []).append(note)
+
+    def mark(self, way: Sequence[Wire], first: str = "", last: str = "") -> None:
+        """`first` and `last` are the roles of its ends."""
+        if not way:
+            return
+        for vertex, role in ((way[0].source, first), (way[-1].target, last)):
+            known = self.roles.get(vertex)
+            is_between = {known, role} == {"cause", "symptom"}
+            self.roles[vertex] = "" if is_between else known or role
+        if len(way) > MAX_WAY:
+            self._skipped[way[1], way[-2]] = sum(isinstance(w.source, Node) for w in way[2:-1])
+            way = [way[0], way[-1]]
+        for wire in way:
+            self.add(wire, is_on_way=True)
+
+    def leave_out(
+        self, words: str, *, after: Vertex | None = None, before: Vertex | None = None
+    ) -> None:
+        self._crowds.append((words, after, before))
+
+    def type_of(self, wire: Wire, spell: Callable[[Fact], str] = describe_content) -> str:
+        value = self._analysis.value(wire.graph, wire.name)
+        return spell(self._analysis.fact(value)) if value else "?"
+
+    def excerpt(self) -> Excerpt:
+        index: dict[Vertex | None, int] = {vertex: n for n, vertex in enumerate(self.shown)}
+        boxes = [*map(self._box, self.shown)]
+        arrows = [
+            Arrow(index[wire.source], index[wire.target], wire.name, self.type_of(wire), is_on_way)
+            for wire, is_on_way in self._wires.items()
+        ]
+        for (first, last), count in self._skipped.items():
+            start, gap, end = index[first.source], len(boxes), index[last.target]
+            scope = boxes[start].scope if first.source.graph is last.target.graph else ""
+            boxes.append(Box(BoxKind.GAP, plural(count, "node"), scope=scope))
+            arrows.append(Arrow(start, gap, first.name, self.type_of(first), is_on_way=True))
+            arrows.append(Arrow(gap, end, last.name, self.type_of(last), is_on_way=True))
+        for words, source, target in self._crowds:
+            gap = len(boxes)
+            boxes.append(Box(BoxKind.GAP, words, scope=boxes[index[source or target]].scope))
+            arrows.append(Arrow(index.get(source, gap), index.get(target, gap)))
+        return Excerpt(tuple(boxes), tuple(arrows))
+
+    def _box(self, vertex: Vertex) -> Box:
+        is_focus, notes = vertex in self.marked, tuple(self._notes.get(vertex, ()))
+        marks = (" › ".join(vertex.graph.trail), is_focus, self.roles.get(vertex, ""), notes)
+        if isinstance(vertex, Port):
+            return Box(kind := _kind(vertex), kind.value, vertex.name, *marks)
+        shown = tuple(islice(_attributes(vertex), MAX_ATTRIBUTES if is_focus or notes else 0))
+        return Box(BoxKind.NODE, vertex.op_type, vertex.name or f"#{vertex.index}", *marks, shown)
+
+
+def _kind(port: Port) -> BoxKind:
+    if port.is_output:
+        return BoxKind.OUTPUT
+    if port.name in port.graph.stored:
+        return BoxKind.WEIGHT
+    return BoxKind.INPUT if port.name in port.graph.given else BoxKind.MISSING
+
+
+def _attributes(node: Node) -> Iterator[str]:
+    def spelled(value: object) -> str:
+        return f"{value:g}" if isinstance(value, float) else str(value)[:MAX_LETTERS]
+
+    for attribute in node.attributes:
+        value = f"@{attribute.ref_attr_name}" if attribute.ref_attr_name else value_of(attribute)
+        if isinstance(value, int | float | str):
+            yield f"{attribute.name} = {spelled(value)}"
+        elif isinstance(value, tuple) and all(isinstance(v, int | float) for v in value[:1]):
+            shown = [*map(spelled, value[:MAX_ELEMENTS]), *["…"] * (len(value) > MAX_ELEMENTS)]
+            yield f"{attribute.name} = [{', '.join(shown)}]"

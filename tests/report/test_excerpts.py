@@ -1,0 +1,172 @@
+"""The graph round a finding: what is in it, and which way is marked."""
+
+import pickle
+
+import pytest
+
+from onnxdoctor.commands import illustrate
+from onnxdoctor.commands.check import Repair, check
+from onnxdoctor.commands.diff import diff, open_model
+from onnxdoctor.commands.illustrate_diff import illustrated_diff
+from onnxdoctor.commands.run import RunOptions, run
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.excerpts import Focus
+from onnxdoctor.core.settings import Settings
+from onnxdoctor.diff.foci import foci
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.neighbourhood import cut
+from onnxdoctor.model.findings import Finding, as_one
+from onnxdoctor.model.reader import read
+from onnxdoctor.model.wiring import Wiring
+from tests.support import ROOT, parse
+
+DRAWN = Settings(excerpts=True)
+
+
+def excerpt_of(result, rule):
+    [found] = [d for d in result.diagnostics if d.rule == rule]
+    return result.portrait.excerpts[Focus.of(found)]
+
+
+def drawn(source, rule):
+    return excerpt_of(check(parse(source) if isinstance(source, str) else source, DRAWN), rule)
+
+
+def arrows(excerpt, *, on_way=False):
+    names = [box.name or box.title for box in excerpt.boxes]
+    shown = (a for a in excerpt.arrows if a.is_on_way or not on_way)
+    return {(names[a.source], names[a.target]): a.type for a in shown}
+
+
+def roles(excerpt):
+    return {box.name: box.role for box in excerpt.boxes if box.role}
+
+
+def chain(count, first, last):
+    """Relus from the value `first` to the value `last`."""
+    names = [first, *(f"t{i}" for i in range(1, count)), last]
+    return " ".join(f"[r{i}] {names[i + 1]} = Relu ({names[i]})" for i in range(count))
+
+
+def with_note(source, at, note):
+    """The excerpt of a finding at one node, whose note is made from all the nodes by name."""
+    model = read(parse(source))
+    nodes, wiring = {node.name: node for node in model.nodes}, Wiring(model)
+    return cut(analyse(model), wiring, Focus((nodes[at].location(),), (note(nodes),)), wiring)
+
+
+def test_the_way_leads_from_the_cause_into_the_loop_that_fails():
+    excerpt = drawn(ROOT / "examples" / "collect.onnxtxt", "sequence-elem-type")
+    assert roles(excerpt) == {"init": "cause", "append": "symptom"}
+    assert arrows(excerpt, on_way=True).keys() == {("init", "acc"), ("acc", "append")}
+    assert arrows(excerpt)["scale", "append"] == "float64[batch, 4]"
+    assert {box.name: box.scope for box in excerpt.boxes if box.role} == {
+        "init": "",
+        "append": "Loop `scan` › body",
+    }
+
+
+def test_a_long_way_to_an_output_keeps_its_ends_and_counts_the_rest():
+    body = f"z = Sub (x, x) [div] l = Div (z, z) [neg] n = Neg (l) {chain(50, 'n', 'y')}"
+    result = run(parse(f"g (float[N, 9] x) => (float[N, 9] y) {{ {body} }}"), DRAWN, RunOptions())
+    excerpt = excerpt_of(result, "non-finite-output")
+    assert roles(excerpt) == {"div": "cause", "y": "symptom"}
+    way = [("div", "neg"), ("neg", "49 nodes"), ("49 nodes", "r49"), ("r49", "y")]
+    assert arrows(excerpt, on_way=True) == dict.fromkeys(way, "float32[N, 9]")
+
+
+def test_the_way_follows_the_data_though_that_of_its_sizes_is_shorter():
+    source = f"""g (float[4] x) => (float[4] y) {{
+        [start] a = Abs (x) [size] s = Shape (a) {chain(3, "a", "b")} [end] y = Reshape (b, s) }}"""
+    excerpt = with_note(source, "end", lambda nodes: Related("here", nodes["start"].location()))
+    assert {source for source, _ in arrows(excerpt, on_way=True)} == {"start", "r0", "r1", "r2"}
+
+
+def test_a_further_case_is_no_symptom_and_a_guess_is_no_cause():
+    source = f"g (float[4] x) => (float[4] y) {{ {chain(3, 'x', 'y')} }}"
+
+    def further(nodes):
+        return next(as_one([Finding(None, "", at=nodes[n]) for n in ("r0", "r2")])).notes[0]
+
+    def guess(nodes):
+        return Related("it may come from this", nodes["r0"].location())
+
+    assert roles(with_note(source, "r0", further)) == {}
+    assert roles(with_note(source, "r2", guess)) == {"r0": "suspect", "r2": "symptom"}
+
+
+def test_types_that_clash_are_followed_to_where_each_first_appears():
+    source = """g (float[2, 3] x) => (float[2, 3] y) {
+        [cast] a = Cast <to = 7> (x) [abs] b = Abs (a) [neg] c = Neg (x) [add] y = Add (c, b) }"""
+    excerpt = drawn(source, "type-constraint")
+    assert roles(excerpt) == {"x": "origin", "cast": "origin"}
+    assert ("x", "cast") in arrows(excerpt).keys() - arrows(excerpt, on_way=True).keys()
+
+
+def test_a_wrong_attribute_is_shown_and_not_laid_on_the_operand():
+    source = "g (float[2, 3] x) => (float[3, 2] y) { [swap] y = Transpose <perm = [1, 1]> (x) }"
+    excerpt = drawn(source, "transpose-perm")
+    assert [box.attributes for box in excerpt.boxes if box.is_focus] == [("perm = [1, 1]",)]
+    assert arrows(excerpt, on_way=True) == {}
+
+
+def test_a_function_is_wired_to_the_call_that_fails():
+    source = """g (float[3] good, float[2] bad, float[3] w) => (float[3] y, float[3] z) {
+        [fine] y = local.F (good, w) [fails] z = local.F (bad, w) }
+        <domain: "local", opset_import: ["" : 21]> F (a, b) => (c) { [add] c = Add (a, b) }"""
+    wires = arrows(drawn(source, "broadcast"))
+    assert (wires.get(("bad", "a")), wires.get(("good", "a"))) == ("float32[2]", None)
+
+
+def test_a_cycle_is_marked_all_the_way_round():
+    source = """g (float[3] x) => (float[3] y) {
+        [a] p = Add (x, r) [b] q = Relu (p) [c] r = Relu (q) [d] y = Relu (r) }"""
+    assert arrows(drawn(source, "cycle"), on_way=True).keys() == {
+        ("a", "b"),
+        ("b", "c"),
+        ("c", "a"),
+    }
+
+
+def test_a_node_with_hundreds_of_neighbours_has_a_small_drawing():
+    names = [f"i{i}" for i in range(300)]
+    readers = " ".join(f"o{i} = Relu (y)" for i in range(200))
+    source = f"""g ({", ".join(f"float[2] {name}" for name in names)}) => (float[?] o0) {{
+        [join] y = Concat <axis = 3> ({", ".join(names)}) {readers} }}"""
+    boxes = drawn(source, "axis").boxes
+    assert len(boxes) == 9
+    assert [box.title for box in boxes[-2:]] == ["296 more inputs", "198 more readers"]
+
+
+def test_a_rare_finding_has_an_excerpt_among_thousands_of_others():
+    common = " ".join(f"s{i} = Softmax <axis = {i + 5}> (x)" for i in range(1000))
+    source = f"g (float[2, 3] x) => (float[?, ?] y) {{ {common} y = MatMul (x, x) }}"
+    result = check(parse(source), DRAWN)
+    assert len(result.portrait.excerpts) == illustrate.MAX_EXCERPTS
+    assert excerpt_of(pickle.loads(pickle.dumps(result)), "matmul").boxes[0].title == "MatMul"
+
+
+def test_after_a_fix_the_excerpt_is_of_the_mended_model(save):
+    path = save("g (float[2, 3] x) => (float[?, ?] y) { d = Abs (x) y = MatMul (x, x) }")
+    result = check(path, DRAWN, Repair(unsafe=True))
+    assert [d.rule for d in result.fixed] == ["dead-node"]
+    assert (result.portrait.nodes, excerpt_of(result, "matmul").boxes[0].name) == (1, "#0")
+
+
+def test_the_side_that_lacks_a_node_shows_where_it_would_be():
+    ends = "g (float[4] x) => (float[4] y)"
+    a = open_model(parse(f"{ends} {{ [p] t = Abs (x) [q] y = Relu (t) }}"), DRAWN)
+    b = open_model(parse(f"{ends} {{ [p] t = Abs (x) [new] u = Exp (t) [q] y = Relu (u) }}"), DRAWN)
+    result = illustrated_diff(diff(a, b, DRAWN), a.model, b.model, DRAWN)
+    [change] = result.changes
+    old, new = (m.portrait.excerpts[f] for m, f in zip(result.models, foci(change), strict=True))
+    assert ("p", "q") in arrows(old) and not any(box.is_focus for box in old.boxes)
+    assert [box.name for box in new.boxes if box.is_focus] == ["new"]
+
+
+@pytest.mark.parametrize("settings", [Settings(), DRAWN], ids=["unasked", "asked"])
+def test_a_bug_in_drawing_costs_no_finding_and_is_reported(monkeypatch, settings):
+    monkeypatch.setattr(illustrate, "cut", lambda *_: 1 / 0)
+    result = check(ROOT / "examples" / "collect.onnxtxt", settings)
+    bug = ["internal-error"] * settings.excerpts
+    assert [d.rule for d in result.diagnostics] == [*bug, "sequence-elem-type"]

@@ -137,10 +137,17 @@ def test_check_shows_targets_and_what_a_fix_would_change(html, save):
     assert re.search(r'<span class="old">-.*idle', page)
 
 
-def test_without_graphviz_the_page_says_why_it_has_no_drawings(html, save, monkeypatch):
-    monkeypatch.setattr(writing, "can_draw", lambda: False)
-    page = html("check", save(BAD))
-    assert drawings(page) == 0 and "pygraphviz is not installed" in words(page)
+def test_where_graphviz_does_not_load_the_page_says_why_and_what_to_install(save):
+    save(b"raise ImportError('libXext.so.6: cannot open shared object file')", "pygraphviz.py")
+    done = spawn("check", save(BAD), "--output-format", "html")  # -m looks in this folder first
+    page = words(done.stdout.decode())
+    assert (done.returncode, drawings(done.stdout.decode())) == (1, 0)
+    assert re.search("does not load: libXext.so.6.* apt-get install .*names axis 1 twice", page)
+
+
+def test_a_layout_that_fails_costs_only_its_drawing(html, save, monkeypatch):
+    monkeypatch.setattr("pygraphviz.AGraph.layout", lambda *_: float("no layout"))
+    assert re.search("names axis 1 twice.* No drawing.", words(html("check", save(BAD))))
 
 
 def test_the_chart_is_logarithmic_and_keeps_a_peak_among_thousands():
@@ -183,5 +190,5 @@ def test_a_legacy_encoding_of_standard_output_spoils_nothing():
 def test_only_the_page_pays_for_its_libraries(save, form, loaded):
     arguments = ["-m", "onnxdoctor", "check", save(BAD), "--no-cache", "--output-format", form]
     done = subprocess.run([sys.executable, "-Ximporttime", *arguments], capture_output=True)
-    imported = re.findall(r"(?m)\| +(jinja2|pygraphviz|numpy)\r?$", done.stderr.decode())
-    assert " ".join(imported) == loaded
+    imported = re.findall(r"(?m)\| +(jinja2|pygraphviz|numpy)[\w.]*\r?$", done.stderr.decode())
+    assert " ".join(sorted(set(imported))) == loaded

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from onnxdoctor.core.diagnostics import Operand
@@ -44,11 +42,6 @@ class Drawing(NamedTuple):
     boxes: list[Glyph]
     description: str  # for a reader who does not see it
     way: str  # what the marked arrows show, if there are any
-
-
-@cache
-def can_draw() -> bool:
-    return find_spec("pygraphviz") is not None
 
 
 def draw(excerpt: Excerpt, message: str, operands: Sequence[Operand] = ()) -> Drawing:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 Point = tuple[float, float]
@@ -45,10 +47,22 @@ class Arrangement(NamedTuple):
     frames: list[Area]
 
 
+@cache
+def why_unavailable() -> str | None:
+    """Its wheel for Linux needs a few of the system's libraries, which a slim image lacks."""
+    try:
+        import_module("pygraphviz")
+    except ImportError as error:
+        packages = "libglib2.0-0 libexpat1 libxext6 libxrender1"
+        cure = f" On Debian, run `apt-get install {packages}`." * (".so" in str(error))
+        return f"`pygraphviz` does not load: {error}.{cure}"
+    return None
+
+
 def arrange(
     shapes: Sequence[Shape], connectors: Sequence[Connector], captions: Sequence[Shape]
 ) -> Arrangement:
-    """Each caption is that of a frame."""
+    """Each caption is that of a frame. Raises ValueError if Graphviz finds no layout."""
     import pygraphviz
 
     graph = pygraphviz.AGraph(strict=False, directed=True, nodesep=0.25, ranksep=0.28, newrank=True)

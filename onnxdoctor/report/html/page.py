@@ -18,8 +18,9 @@ from markupsafe import Markup
 from onnxdoctor import __version__
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
-from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Panel
-from onnxdoctor.report.html.drawing import can_draw, draw
+from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Panel
+from onnxdoctor.report.html.drawing import Drawing, draw
+from onnxdoctor.report.html.layout import why_unavailable
 from onnxdoctor.report.html.lettering import clipped, pieces
 from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
@@ -100,12 +101,8 @@ class _Writer:
             self._omitted["card"] += 1
             return None
         has_excerpt = any(pane.excerpt for pane in card.panes)
-        if has_excerpt and self._has_room(DRAWINGS) and can_draw():
-            operands = card.diagnostic.operands if card.diagnostic else ()
-            panes = [
-                (pane.label, pane.excerpt and draw(pane.excerpt, card.message, operands))
-                for pane in card.panes
-            ]
+        if has_excerpt and self._has_room(DRAWINGS) and not why_unavailable():
+            panes = [(pane.label, _drawn(pane, card)) for pane in card.panes]
             return self._counted(self._macros.card(card, panes, is_open))
         self._omitted["drawing"] += has_excerpt or any(pane.is_cut for pane in card.panes)
         if card.diagnostic and self._has_room(DETAILS):
@@ -140,8 +137,8 @@ class _Writer:
     def omissions(self) -> list[str]:
         drawings, cards, tables = (self._omitted[key] for key in ("drawing", "card", "table"))
         said = []
-        if drawings and not can_draw():
-            said.append("There are no drawings, since `pygraphviz` is not installed.")
+        if drawings and why_unavailable():
+            said.append(f"There are no drawings, since {why_unavailable()}")
         elif drawings:
             entries = plural(drawings, "entry has", "entries have")
             said.append(f"To keep this page small, {entries} no drawing.")
@@ -150,6 +147,14 @@ class _Writer:
         if tables:
             said.append(f"{plural(tables, 'table is', 'tables are')} left out.")
         return said
+
+
+def _drawn(pane: Pane, card: Card) -> Drawing | None:
+    operands = card.diagnostic.operands if card.diagnostic else ()
+    try:
+        return pane.excerpt and draw(pane.excerpt, card.message, operands)
+    except ValueError:  # Graphviz gives up on a few graphs, which must not cost the report
+        return None
 
 
 def _gravity(card: Card) -> int:

@@ -18,7 +18,14 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.symbolic import Dim, Expr, TooComplexError, is_nonnegative, maximum
 
 # What a formula may raise on a node that is malformed, or whose types are not known.
-NOT_COUNTABLE = (UndecidedError, ArithmeticError, LookupError, TypeError, ValueError)
+NOT_COUNTABLE = (
+    UndecidedError,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
 
 
 class Account(NamedTuple):
@@ -36,7 +43,9 @@ def macs_of(analysis: Analysis, visit: Visit) -> Dim | None:
 
 
 def sized(sizes: Sizes, visit: Visit) -> Sized:
-    operands, results = ([v and sizes.of(v) for v in vs] for vs in (visit.operands, visit.results))
+    operands, results = (
+        [sizes.of(v) if v else None for v in vs] for vs in (visit.operands, visit.results)
+    )
     return Sized(operands, results, {a.name: value_of(a) for a in visit.attributes})
 
 

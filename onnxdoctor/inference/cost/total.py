@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from math import inf
 
 from onnxdoctor.core.cost import Amount, ModelCost, Portion, Uncounted
 from onnxdoctor.inference.analysis import Analysis
@@ -56,16 +57,25 @@ def cost_of(
     peak_at = next(iter(peaks.values()))
     cost = ModelCost(
         figures={
-            name: Amount(written(*dims), max(map(example, dims)), name not in partial)
+            name: _amount(dims, example, is_whole=name not in partial)
             for name, dims in formulas.items()
         },
         weight_bytes_by_type=dict((+by_type).most_common()),
         example_sizes=example.sizes(free),
-        peak_at=peak_at and peak_at.location(),
+        peak_at=peak_at.location() if peak_at else None,
         uncounted=uncounted,
         notes=tuple(_notes(analysis, counting, symbols_of(formulas["macs"]))),
     )
     return _detailed(cost, work, held, example) if in_detail else cost
+
+
+def _amount(dims: list[Dim], example: Example, *, is_whole: bool) -> Amount:
+    """The largest of them."""
+    spans = [(dim, dim) if isinstance(dim, int) else (dim.low, dim.high) for dim in dims]
+    least, most = max(0, *(low for low, _ in spans)), max(high for _, high in spans)
+    bounds = (int(least), int(most) if is_whole and most < inf else None)
+    sizes = tuple(size.name for size in sorted(symbols_of(dims)))
+    return Amount(written(*dims), max(map(example, dims)), is_whole, sizes, bounds)
 
 
 def _cache_per_token(sizes: Sizes, roles: Roles) -> Dim | None:

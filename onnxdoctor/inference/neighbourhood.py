@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from onnxdoctor.core.diagnostics import Related
@@ -152,10 +152,9 @@ class _Cutter:
             sketch.add(wire)
             if isinstance(wire.source, Port) and centre in sketch.marked:
                 sketch.marked.add(wire.source)
-        if rest := self._add_some(operands, MAX_OPERANDS):
-            sketch.leave_out(plural(rest, "more input"), before=centre)
-        if rest := self._add_some([*self._wiring.outgoing(centre)], MAX_READERS):
-            sketch.leave_out(plural(rest, "more reader"), after=centre)
+        readers = [*self._wiring.outgoing(centre)]
+        makers = self._add_some({wire.source: wire for wire in operands}, MAX_OPERANDS)
+        users = self._add_some({wire.target: wire for wire in readers}, MAX_READERS)
         for operand in [wire for wire in operands if wire.source in sketch.shown]:
             for wire in [w for w in self._incoming(operand.source) if not is_constant(w.source)][
                 :2
@@ -164,12 +163,18 @@ class _Cutter:
                     sketch.add(wire)
         for vertex in list(sketch.shown):
             sketch.connect([*self._incoming(vertex), *self._wiring.returned(vertex)])
+        if rest := makers - sketch.shown.keys():
+            count = sum(wire.source in rest for wire in operands)
+            sketch.leave_out(plural(count, "more input"), before=centre)
+        if rest := users - sketch.shown.keys():
+            sketch.leave_out(plural(len(rest), "more reader"), after=centre)
 
-    def _add_some(self, wires: Sequence[Wire], limit: int) -> int:
-        """Gives the number that were left out, which is never one."""
-        new = self._sketch.connect(wires)
-        room = max(limit - len(wires) + len(new), 0)
-        taken = new if len(new) <= room + 1 else new[:room]
-        for wire in taken:
-            self._sketch.add(wire)
-        return len(new) - len(taken)
+    def _add_some(self, neighbours: Mapping[Vertex, Wire], limit: int) -> set[Vertex]:
+        """Gives those that it leaves out. One alone takes no more room than a count of it."""
+        new = [vertex for vertex in neighbours if vertex not in self._sketch.shown]
+        room = max(limit - len(neighbours) + len(new), 0)
+        left_out = set(new[room:] if len(new) > room + 1 else ())
+        for vertex, wire in neighbours.items():
+            if vertex not in left_out:
+                self._sketch.add(wire)
+        return left_out

@@ -38,15 +38,12 @@ class Sketch:
         self._parallel[wire.source, wire.target] += wire not in self._wires
         self._wires[wire] = is_on_way or self._wires.get(wire, False)
 
-    def connect(self, wires: Iterable[Wire]) -> list[Wire]:
-        """Adds those that run between what is shown, and gives the others."""
-        others = []
+    def connect(self, wires: Iterable[Wire]) -> None:
+        """Adds those that run between what is shown."""
         for wire in wires:
-            if wire.source not in self.shown or wire.target not in self.shown:
-                others.append(wire)
-            elif self._parallel[wire.source, wire.target] < MAX_PARALLEL:
+            is_between = wire.source in self.shown and wire.target in self.shown
+            if is_between and self._parallel[wire.source, wire.target] < MAX_PARALLEL:
                 self.add(wire)
-        return others
 
     def annotate(self, vertex: Vertex, note: int) -> None:
         self.shown[vertex] = None

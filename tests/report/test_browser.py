@@ -199,7 +199,7 @@ def test_the_table_of_a_batch_sorts_and_leads_to_each_model(visit, batch):
     expect(column(page, "Models", 3)).to_have_text(["2", "1", "1", "0", "0"])
     page.get_by_role("button", name="size").click()
     page.keyboard.press("Enter")
-    expect(page.locator("[aria-sort=ascending]")).to_have_text("size")
+    expect(page.locator("[aria-sort=ascending]")).to_have_text("file size")
     assert [Path(n).stem for n in names.all_inner_texts()[:2]] == ["junk", "traced"]
     page.get_by_role("button", name="model").first.click()
     expect(names).to_have_text(by_name)

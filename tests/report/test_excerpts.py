@@ -138,6 +138,13 @@ def test_a_node_with_hundreds_of_neighbours_has_a_small_drawing():
     assert [box.title for box in boxes[-2:]] == ["296 more inputs", "198 more readers"]
 
 
+def test_a_reader_of_several_outputs_counts_once():
+    readers = " ".join(f"o{i} = Add (a, b)" for i in range(6))
+    source = f"""g (float[4] x) => (float[?] o0) {{
+        a, b = Split <axis = 3, num_outputs = 2> (x) {readers} }}"""
+    assert drawn(source, "axis").boxes[-1].title == "4 more readers"
+
+
 def test_a_rare_finding_has_an_excerpt_among_thousands_of_others():
     common = " ".join(f"s{i} = Softmax <axis = {i + 5}> (x)" for i in range(1000))
     source = f"g (float[2, 3] x) => (float[?, ?] y) {{ {common} y = MatMul (x, x) }}"

@@ -123,6 +123,21 @@ def test_infer_lists_the_values_that_the_filter_leaves(html, save):
     assert "The filter leaves 1 value of 3." in filtered and "How t came by its type" in filtered
 
 
+def test_cost_is_shown_for_a_model_in_a_batchs_table_and_as_a_change(html, save):
+    def dense(width, name):
+        ones = ", ".join("1" * 4 * width)
+        ends = f"g (float[N, 4] x) => (float[N, {width}] y) <float[4, {width}] w = {{{ones}}}>"
+        return save(f"{ends} {{ y = MatMul (x, w) }}", name)
+
+    small, wide = dense(3, "small.onnxtxt"), dense(6, "wide.onnxtxt")
+    page = words(html("infer", small, "--cost"))
+    for part in ("weights 48 bytes 48 bytes MACs 12* 12*N", "MatMul 12 48 bytes 12", "at N=1."):
+        assert part in page
+    rows = words(html("infer", small, wide, "--cost", "--dim", "N=10"))
+    assert re.search("small.onnxtxt ok .* 12 48 bytes 120 wide.onnxtxt ok .* 24 96 bytes 240", rows)
+    assert "parameters 12 24 +100% weights 48 bytes 96 bytes" in words(html("diff", small, wide))
+
+
 def test_run_shows_what_was_fed_and_what_came_out(html, save):
     options = ("--input", "x=[[-1, 2, 3]]", "--trace", "--profile")
     page = words(html("run", save(GOOD), *options))

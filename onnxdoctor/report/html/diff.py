@@ -31,7 +31,11 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
     fed = [f"Inputs: {words.fed(result.inputs)}"] if result.inputs else []
     cause = [f"Cause: {words.blame(result)}"] if result.passes else []
     overview = [
-        compared("Outputs", result.outputs or {}, [*cause, *fed, *result.notes]),
+        compared(
+            "Outputs" if result.outputs else "Notes",
+            result.outputs or {},
+            [*cause, *fed, *result.notes],
+        ),
         _along(result.divergence),
         _sensitivity(result.sensitivity),
         _sources(result.divergence),

@@ -7,6 +7,7 @@ from collections import Counter
 from onnxdoctor.core.inferred import Explanation, InferResult
 from onnxdoctor.report import inferred as listing
 from onnxdoctor.report.html.content import Datum, Panel, Row, figure, literal
+from onnxdoctor.report.html.cost import cost_panels
 from onnxdoctor.report.text import interface, place
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import plural, quoted, series
@@ -30,7 +31,8 @@ def panels(result: InferResult, view: View) -> list[Panel]:
     ]
     return [
         *map(_explained, result.explanations),
-        Panel("Inputs and outputs", ("", "name", "type"), ends, assumed),
+        *(cost_panels(result.cost) if result.cost else ()),
+        Panel("Inputs and outputs", ("role", "name", "type"), ends, assumed),
         Panel("The model needs", ("condition", "because of"), needs),
         Panel("Sizes that are not known", ("size", "values", "from", "why"), origins, is_wide=True),
         _values(result, view),

@@ -22,7 +22,7 @@ from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Pan
 from onnxdoctor.report.html.drawing import Drawing, draw
 from onnxdoctor.report.html.layout import why_unavailable
 from onnxdoctor.report.html.lettering import clipped, pieces
-from onnxdoctor.report.text import printable
+from onnxdoctor.report.text import more_like, printable
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import plural
 
@@ -38,7 +38,7 @@ class Written(NamedTuple):
 
     head: Markup
     others: list[Markup]
-    alike: int  # how many others there are
+    alike: str  # the others in a few words
 
 
 def write(page: Page, view: View) -> str:
@@ -93,7 +93,7 @@ class _Writer:
         written: list[Written | None] = [None] * len(groups)
         for index, head in heads.items():
             others = [html for card in groups[index][1:] if (html := self._card(card))]
-            written[index] = Written(head, others, len(groups[index]) - 1) if head else None
+            written[index] = Written(head, others, _alike(groups[index])) if head else None
         return written
 
     def _card(self, card: Card, *, is_open: bool = False) -> Markup | None:
@@ -147,6 +147,13 @@ class _Writer:
         if tables:
             said.append(f"{plural(tables, 'table is', 'tables are')} left out.")
         return said
+
+
+def _alike(group: Sequence[Card]) -> str:
+    found = [card.diagnostic for card in group if card.diagnostic]
+    if found[1:]:
+        return more_like(found[0], found[1:], by_name=True)
+    return f"{len(group) - 1:,} more like it" if group[1:] else ""
 
 
 def _drawn(pane: Pane, card: Card) -> Drawing | None:

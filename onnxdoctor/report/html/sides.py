@@ -5,6 +5,7 @@ from __future__ import annotations
 from onnxdoctor.core.excerpts import Portrait
 from onnxdoctor.diff.results import DiffResult
 from onnxdoctor.report.html.content import Datum, Panel, Row, figure, literal
+from onnxdoctor.report.html.cost import cost_change
 from onnxdoctor.report.html.findings import opsets
 from onnxdoctor.support.wording import byte_size
 
@@ -17,13 +18,14 @@ def side_by_side(result: DiffResult) -> list[Panel]:
     ours, theirs = ({f"{role} `{n}`": kind for role, n, kind in p.interface} for p in (a, b))
     rows = [
         ("file", literal(first.path), literal(second.path)),
-        _pair("size", byte_size(a.size), byte_size(b.size)),
+        _pair("file size", byte_size(a.size), byte_size(b.size)),
         _pair("nodes", f"{a.nodes:,}", f"{b.nodes:,}"),
         _pair("opset", opsets(first), opsets(second)),
         *[_pair("producer", a.producer, b.producer)] * bool(a.producer or b.producer),
         *(_pair(end, ours.get(end, ""), theirs.get(end, "")) for end in ours | theirs),
     ]
-    return [Panel("Side by side", ("", "A", "B"), rows), _operators(a, b)]
+    cost = [cost_change(*result.costs)] if result.costs else []
+    return [*cost, _operators(a, b), Panel("Side by side", ("", "A", "B"), rows, is_wide=True)]
 
 
 def _pair(label: str, old: str, new: str) -> Row:

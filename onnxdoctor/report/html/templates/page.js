@@ -92,7 +92,9 @@ function sort(header) {
 }
 
 for (const header of all("th")) {
-  if (!header.textContent || header.closest("table").tBodies[0].rows.length < 2) continue;
+  // A table with an empty corner lists unlike things, which have no order.
+  const hasOrder = header.textContent && header.parentElement.cells[0].textContent;
+  if (!hasOrder || header.closest("table").tBodies[0].rows.length < 2) continue;
   const button = document.createElement("button");
   button.append(...header.childNodes);
   button.addEventListener("click", () => sort(header));

@@ -76,6 +76,7 @@ class Portrait(NamedTuple):
     operators: Mapping[str, int]  # how many nodes of each
     interface: tuple[tuple[str, str, str], ...]  # the role, the name and the declared type
     excerpts: Mapping[Focus, Excerpt | None]  # None where there is nothing to draw
+    earlier: Portrait | None = None  # of the model that a repair started from
 
     @property
     def nodes(self) -> int:

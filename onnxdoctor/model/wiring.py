@@ -72,7 +72,9 @@ class Wiring:
         if at.node_index is not None:
             nodes = graph.nodes[at.node_index : at.node_index + 1]
             same = (node for node in nodes if node.first_output == at.output)
-            return next(same, None) or graph.producers.get(at.output or "")
+            # The place may be one in another form of the model, with its nodes in another order.
+            named = (node for node in graph.nodes if at.node and node.name == at.node)
+            return next(same, None) or next(named, None) or graph.producers.get(at.output or "")
         if at.value and at.value in graph.outputs and at.value not in graph.given:
             return Port(graph, at.value, is_output=True)
         return maker(graph, at.value) if at.value and graph.resolve(at.value) else None

@@ -41,6 +41,7 @@ FORMATS = {
         "concise": "repair_text.concise",
         "json": "json_report.of_repair",
         "markdown": "repair_text.markdown",
+        "html": "html.repair.render",
     },
     "explain": {
         "rich": "explained.render",

@@ -145,6 +145,15 @@ def test_run_shows_what_was_fed_and_what_came_out(html, save):
         assert part in page
 
 
+def test_repair_shows_its_steps_its_figures_and_what_is_left(html):
+    cured = words(html("repair", ROOT / "examples" / "traced.onnxtxt", "-o", "out.onnx"))
+    for part in ("Repaired and verified", "before after size", "repaired baked-in-size", "proof"):
+        assert part in cured
+    page = html("repair", ROOT / "examples" / "classifier.onnxtxt", "-o", "other.onnx")
+    assert re.search("Not repaired.* What was done .* What is left error conv", words(page))
+    assert drawings(page.partition("What is left")[2]) == 1
+
+
 def test_check_shows_targets_and_what_a_fix_would_change(html, save):
     path = save("g (float[2] x) => (float[2] y) { [idle] d = Abs (x) y = Relu (x) }")
     page = html("check", path, "--diff", "--target", "onnxruntime")

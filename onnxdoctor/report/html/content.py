@@ -60,7 +60,7 @@ class Pane(NamedTuple):
 
 
 class Card(NamedTuple):
-    """A finding or a change."""
+    """A finding, a change, or a step of a repair."""
 
     level: str  # what the filter's buttons choose by
     tone: str  # its colour: a severity, or a kind of change
@@ -68,6 +68,8 @@ class Card(NamedTuple):
     place: str = ""
     diagnostic: Diagnostic | None = None
     panes: Sequence[Pane] = ()
+    rule: str = ""
+    facts: Sequence[tuple[str, str]] = ()  # with their labels, in the place of a diagnostic
 
 
 class Tile(NamedTuple):

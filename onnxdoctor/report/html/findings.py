@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onnxdoctor.core.diagnostics import Diagnostic, Severity
-from onnxdoctor.core.excerpts import Focus
+from onnxdoctor.core.excerpts import Focus, Portrait
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.report.html.content import Card, Datum, Pane
 from onnxdoctor.report.text import grouped, place
@@ -20,7 +20,7 @@ def pane(result: ModelResult, focus: Focus, label: str = "") -> Pane:
 def finding_groups(result: ModelResult, path: str = "") -> list[list[Card]]:
     def card(d: Diagnostic) -> Card:
         panes = [pane(result, Focus.of(d))]
-        return Card(d.severity, d.severity, d.message, place(path, d.location), d, panes)
+        return Card(d.severity, d.severity, d.message, place(path, d.location), d, panes, d.rule)
 
     return [[*map(card, group)] for group in grouped(result.diagnostics)]
 
@@ -33,14 +33,14 @@ def standing(result: ModelResult) -> Datum:
     return Datum(result.standing, "warning" if has_warning else "good", int(has_warning))
 
 
-def opsets(result: ModelResult) -> str:
-    found = result.portrait.opsets if result.portrait else {}
+def opsets(portrait: Portrait) -> str:
+    found = portrait.opsets
     return ", ".join(f"{domain} {version}".strip() for domain, version in sorted(found.items()))
 
 
-def facts(result: ModelResult) -> list[str]:
-    if (portrait := result.portrait) is None:
+def facts(portrait: Portrait | None) -> list[str]:
+    if portrait is None:
         return []
     said = [plural(portrait.nodes, "node"), byte_size(portrait.size)]
-    said += [f"opset {opsets(result)}"] * bool(portrait.opsets)
+    said += [f"opset {opsets(portrait)}"] * bool(portrait.opsets)
     return said + [f"from {portrait.producer}"] * bool(portrait.producer)

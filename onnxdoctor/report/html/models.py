@@ -36,7 +36,9 @@ def _single(page: Page, result: ModelResult, view: View) -> Page:
     if cost := cost_in(result):
         page = page._replace(tiles=[*(t for t in page.tiles if t.tone), *cost_tiles(cost)])
     chapter = Chapter(finding_groups(result), below)
-    return page._replace(title=result.path, facts=facts(result), overview=above, chapters=[chapter])
+    return page._replace(
+        title=result.path, facts=facts(result.portrait), overview=above, chapters=[chapter]
+    )
 
 
 def _batch(page: Page, results: Sequence[ModelResult], tally: Tally, view: View) -> Page:

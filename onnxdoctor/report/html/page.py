@@ -105,7 +105,7 @@ class _Writer:
             panes = [(pane.label, _drawn(pane, card)) for pane in card.panes]
             return self._counted(self._macros.card(card, panes, is_open))
         self._omitted["drawing"] += has_excerpt or any(pane.is_cut for pane in card.panes)
-        if card.diagnostic and self._has_room(DETAILS):
+        if (card.diagnostic or card.facts) and self._has_room(DETAILS):
             return self._counted(self._macros.card(card, (), is_open))
         return self._counted(self._macros.line(card))
 

@@ -10,7 +10,7 @@ from onnxdoctor.report.html.outputs import compared
 from onnxdoctor.report.run_profile import duration
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import ProbeState, Profile, RunResult, Trace
+from onnxdoctor.runtime.result import ProbeResult, ProbeState, Profile, RunResult, Trace
 from onnxdoctor.runtime.summary import Summary, show
 from onnxdoctor.support.wording import plural
 
@@ -22,18 +22,22 @@ _PROBE_TONES = {
 
 
 def panels(result: RunResult, view: View) -> list[Panel]:
-    probes = [
-        (literal(name), Datum(state, _PROBE_TONES.get(state, "plain")), why)
-        for name, state, why in result.probes
-    ]
     return [
         _outputs(result),
         compared("Against the expected outputs", result.comparisons or {}),
         _inputs(result),
-        Panel("Probes", ("probe", "result", ""), probes),
+        probes(result.probes),
         *(_profile(result.profile) if result.profile else ()),
         *([_trace(result.trace)] if result.trace else ()),
     ]
+
+
+def probes(results: Sequence[ProbeResult]) -> Panel:
+    rows = [
+        (literal(name), Datum(state, _PROBE_TONES.get(state, "plain")), why)
+        for name, state, why in results
+    ]
+    return Panel("Probes", ("probe", "result", ""), rows)
 
 
 def _inputs(result: RunResult) -> Panel:

@@ -20,12 +20,16 @@ def side_by_side(result: DiffResult) -> list[Panel]:
         ("file", literal(first.path), literal(second.path)),
         _pair("file size", byte_size(a.size), byte_size(b.size)),
         _pair("nodes", f"{a.nodes:,}", f"{b.nodes:,}"),
-        _pair("opset", opsets(first), opsets(second)),
+        _pair("opset", opsets(a), opsets(b)),
         *[_pair("producer", a.producer, b.producer)] * bool(a.producer or b.producer),
         *(_pair(end, ours.get(end, ""), theirs.get(end, "")) for end in ours | theirs),
     ]
     cost = [cost_change(*result.costs)] if result.costs else []
-    return [*cost, _operators(a, b), Panel("Side by side", ("", "A", "B"), rows, is_wide=True)]
+    return [
+        *cost,
+        operator_changes(a, b, ("A", "B")),
+        Panel("Side by side", ("", "A", "B"), rows, is_wide=True),
+    ]
 
 
 def _pair(label: str, old: str, new: str) -> Row:
@@ -34,7 +38,7 @@ def _pair(label: str, old: str, new: str) -> Row:
     return label, Datum(old, "code old" if old else ""), Datum(new, "code new" if new else "")
 
 
-def _operators(a: Portrait, b: Portrait) -> Panel:
+def operator_changes(a: Portrait, b: Portrait, labels: tuple[str, str]) -> Panel:
     counts = {
         op: (a.operators.get(op, 0), b.operators.get(op, 0))
         for op in {**a.operators, **b.operators}
@@ -44,4 +48,4 @@ def _operators(a: Portrait, b: Portrait) -> Panel:
         (literal(op), *map(figure, counts[op]), figure(gain, f"{gain:+,}"))
         for op, gain in sorted(gains.items(), key=lambda entry: -abs(entry[1]))
     ]
-    return Panel("Operators whose count changed", ("operator", "A", "B", "change"), rows)
+    return Panel("Operators whose count changed", ("operator", *labels, "change"), rows)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from onnxdoctor.core.excerpts import Focus, Portrait
 from onnxdoctor.repair.results import RepairResult, Step
 from onnxdoctor.report import repair_text as words
-from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Panel, Tile
+from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Panel, Row, Tile
 from onnxdoctor.report.html.findings import facts, finding_groups, standing
 from onnxdoctor.report.html.outputs import compared
 from onnxdoctor.report.html.page import write
@@ -21,7 +21,7 @@ def render(result: RepairResult, view: View) -> Iterator[str]:
     before = after.earlier if after else None
     done, left = len(result.steps), len(result.diagnostics)
     header, rows = words.table(result)
-    cells = [
+    cells: list[Row] = [
         (label.replace("  ", "… "), *(Datum(text, "number") for text in texts))
         for label, *texts in rows
     ]

@@ -1,0 +1,180 @@
+"""Chooses the few nodes that explain a finding, and the way from its cause to its symptom."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.excerpts import Excerpt, Focus
+from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.describe import describe
+from onnxdoctor.inference.sketch import Sketch
+from onnxdoctor.model.findings import ALSO_HOLDS
+from onnxdoctor.model.graph import Node
+from onnxdoctor.model.wiring import Port, Vertex, Wire, Wiring, is_constant, maker
+from onnxdoctor.support.wording import plural
+
+MAX_FOCUS = 16  # nodes of one rewrite
+MAX_WAYS = 3  # that notes or operands give
+MAX_OPERANDS, MAX_READERS = 4, 2  # of a node in focus
+MAX_CONTEXT = 8  # boxes, past which only what the finding names is added
+
+
+def cut(analysis: Analysis, wiring: Wiring, focus: Focus, other: Wiring) -> Excerpt | None:
+    """None if it points at no node or value. `other` is the model that a foreign focus is in."""
+    home = other if focus.is_foreign else wiring
+    found = [*dict.fromkeys(vertex for at in focus.at if (vertex := home.find(at)))]
+    if focus.is_foreign:
+        found = [*islice(_meeting_points(wiring, other, found), 1)]
+    if not found:
+        return None
+    sketch = Sketch(analysis, found[-MAX_FOCUS:], marked=() if focus.is_foreign else found)
+    if len(found) > 1:
+        _surround_rewrite(sketch, wiring, found)
+    else:
+        _Cutter(sketch, wiring, found[0], focus).cut()
+    return sketch.excerpt()
+
+
+def _meeting_points(ours: Wiring, theirs: Wiring, lacking: Sequence[Vertex]) -> Iterator[Vertex]:
+    """What makes, in our model, the values that their nodes read or write."""
+    for vertex in lacking:
+        for wire in (*theirs.incoming(vertex), *theirs.outgoing(vertex)):
+            graph = ours.graph(wire.graph.location())
+            if graph and graph.resolve(wire.name) and not is_constant(wire.source):
+                yield maker(graph, wire.name)
+
+
+def _surround_rewrite(sketch: Sketch, wiring: Wiring, nodes: Sequence[Vertex]) -> None:
+    """Its nodes, and where data enters and leaves them. Weights would double its width."""
+    shown, whole = nodes[-MAX_FOCUS:], set(nodes)
+    wires = (wire for node in shown for wire in wiring.incoming(node))
+    entering = (w for w in wires if w.source not in whole and not is_constant(w.source))
+    leaving = (w for node in shown for w in wiring.outgoing(node) if w.target not in whole)
+    for wire in (*islice(entering, MAX_OPERANDS), *islice(leaving, MAX_OPERANDS - 1)):
+        sketch.add(wire)
+    sketch.connect([wire for vertex in sketch.shown for wire in wiring.incoming(vertex)])
+    if len(shown) < len(nodes):
+        sketch.leave_out(plural(len(nodes) - len(shown), "earlier node"), before=shown[0])
+
+
+class _Cutter:
+    def __init__(self, sketch: Sketch, wiring: Wiring, centre: Vertex, focus: Focus) -> None:
+        self._sketch, self._wiring, self._centre, self._focus = sketch, wiring, centre, focus
+        self._noted = [wiring.find(note.location) for note in focus.notes if note.location]
+        # In a function, the calls that the finding is about. Others would pass other values.
+        self._calls = [node for node in self._noted if isinstance(node, Node) and node.callee]
+
+    def cut(self) -> None:
+        sketch, focus = self._sketch, self._focus
+        noted = zip(focus.notes, self._noted, strict=True)
+        for number, (note, other) in enumerate(islice(noted, MAX_WAYS), 1):
+            if other and not note.message.startswith(ALSO_HOLDS) and not self._encloses(other):
+                self._follow_note(number, note, other)
+        if not self._follow_cycle():
+            self._follow_to_output()
+        if sketch.roles.get(self._centre) != "symptom" and not self._blames_an_attribute():
+            for name, is_dtype in focus.blamed[:MAX_WAYS]:
+                self._follow_operand(name, is_dtype=is_dtype)
+        self._surround()
+
+    def _incoming(self, vertex: Vertex) -> list[Wire]:
+        return self._wiring.incoming(vertex, self._calls)
+
+    def _way(self, start: Vertex, end: Vertex) -> list[Wire]:
+        return self._wiring.way(start, end, self._calls)
+
+    def _encloses(self, vertex: Vertex) -> bool:
+        """A call or a loop is where the finding lies, and not what it leads to."""
+        if not isinstance(vertex, Node):
+            return False
+        bodies = [*vertex.subgraphs.values(), *vertex.graph.model.called_by([vertex])]
+        return any(self._centre.graph in body.walk() for body in bodies)
+
+    def _follow_note(self, number: int, note: Related, other: Vertex) -> None:
+        value = note.location and note.location.value
+        if isinstance(other, Node) and value and value in other.inputs:
+            other = maker(other.graph, value)
+        self._sketch.annotate(other, number)
+        if way := self._way(other, self._centre):
+            self._sketch.mark(way, "suspect" if " may " in note.message else "cause", "symptom")
+        else:
+            self._sketch.mark(self._way(self._centre, other), "cause", "symptom")
+
+    def _follow_cycle(self) -> bool:
+        centre = self._centre
+        if not any(centre in cycle for cycle in centre.graph.cycles):
+            return False
+        for wire in self._incoming(centre):
+            if (way := self._way(centre, wire.source)) or wire.source == centre:
+                self._sketch.mark([*way, wire])
+                break
+        return True
+
+    def _follow_to_output(self) -> None:
+        """To one that the finding names, unless a note has shown the symptom."""
+        roles, main = self._sketch.roles, self._centre.graph.model.main
+        if not any(role == "symptom" for vertex, role in roles.items() if vertex != self._centre):
+            for name in [name for name in self._focus.mentions if name in main.outputs][:1]:
+                self._sketch.mark(
+                    self._way(self._centre, Port(main, name, True)), "cause", "symptom"
+                )
+
+    def _blames_an_attribute(self) -> bool:
+        node, focus = self._centre, self._focus
+        is_named = isinstance(node, Node) and any(map(node.attribute, focus.mentions))
+        return is_named and len(focus.blamed) == 1
+
+    def _follow_operand(self, name: str, *, is_dtype: bool) -> None:
+        """Back to where the element type or the shape that is at fault first appears."""
+
+        def aspect(wire: Wire) -> str:
+            return self._sketch.type_of(wire, describe).partition("[")[0 if is_dtype else 2]
+
+        way = [wire for wire in self._incoming(self._centre) if wire.name == name][:1]
+        if not way:
+            return
+        wanted, seen = aspect(way[0]), {self._centre, way[0].source}
+        while wanted and "?" not in wanted and "…" not in wanted:
+            same = (w for w in self._incoming(way[-1].source) if aspect(w) == wanted)
+            if (wire := next((w for w in same if w.source not in seen), None)) is None:
+                break
+            seen.add(wire.source)
+            way.append(wire)
+        self._sketch.mark(way[::-1], "origin")
+
+    def _surround(self) -> None:
+        """Its operands and its readers, and then further up while there is room."""
+        sketch, centre, value = self._sketch, self._centre, self._focus.at[0].value
+        operands = self._incoming(centre)
+        for wire in (wire for wire in operands if wire.name == value):
+            sketch.add(wire)
+            if isinstance(wire.source, Port) and centre in sketch.marked:
+                sketch.marked.add(wire.source)
+        readers = [*self._wiring.outgoing(centre)]
+        makers = self._add_some({wire.source: wire for wire in operands}, MAX_OPERANDS)
+        users = self._add_some({wire.target: wire for wire in readers}, MAX_READERS)
+        for operand in [wire for wire in operands if wire.source in sketch.shown]:
+            for wire in [w for w in self._incoming(operand.source) if not is_constant(w.source)][
+                :2
+            ]:
+                if len(sketch.shown) < MAX_CONTEXT:
+                    sketch.add(wire)
+        for vertex in list(sketch.shown):
+            sketch.connect([*self._incoming(vertex), *self._wiring.returned(vertex)])
+        if rest := makers - sketch.shown.keys():
+            count = sum(wire.source in rest for wire in operands)
+            sketch.leave_out(plural(count, "more input"), before=centre)
+        if rest := users - sketch.shown.keys():
+            sketch.leave_out(plural(len(rest), "more reader"), after=centre)
+
+    def _add_some(self, neighbours: Mapping[Vertex, Wire], limit: int) -> set[Vertex]:
+        """Gives those that it leaves out. One alone takes no more room than a count of it."""
+        new = [vertex for vertex in neighbours if vertex not in self._sketch.shown]
+        room = max(limit - len(neighbours) + len(new), 0)
+        left_out = set(new[room:] if len(new) > room + 1 else ())
+        for vertex, wire in neighbours.items():
+            if vertex not in left_out:
+                self._sketch.add(wire)
+        return left_out

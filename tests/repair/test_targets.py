@@ -53,7 +53,11 @@ def feeds_of(model):
         ),
         ("g (int64[3] x) => (int64[3] y) { y = Relu (x) }", "onnxruntime", "in other terms"),
         ("g (int16[3] x) => (int16[3] y) { y = Max (x, x) }", "onnxruntime", "in int32, not int16"),
-        ("g (float[3] x) => (float[3] y) { y = HardSwish (x) }", "onnxruntime-web:webgl", None),
+        (
+            "g (float[3] x) => (float[3] y) { y = Softsign (x) }",
+            "onnxruntime-web:webgl",
+            "as the standard defines",
+        ),
         (
             """g (float[1,1,7,n] x) => (float[1,1,7,n] y) <float[1,1,2,2] w = {1,2,3,4}> {
               y = Conv <auto_pad = "SAME_LOWER", dilations = [3,1]> (x, w) }""",
@@ -66,7 +70,7 @@ def test_the_target_takes_it_and_the_results_stay(repair, graph, target, change)
     model = parse(graph)
     done = repair(model, "--target", target)
     assert done.outcome == "repaired", done.said
-    assert change is None or change in " ".join(step["change"] for step in done.steps)
+    assert change in " ".join(step["change"] for step in done.steps)
     assert [
         d.message for d in check(done.model, target=target).diagnostics if d.severity != "info"
     ] == []

@@ -15,6 +15,7 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import claim_name
 from onnxdoctor.support.wording import plural
+from onnxdoctor.symbolic import symbol
 
 
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
@@ -37,7 +38,7 @@ def _opened(subject: Subject) -> Iterator[Cure]:
     for cache in fixed:
         declared[cache.past].type.tensor_type.shape.dim[cache.axis].dim_param = name
     opened = Subject(analyse(model, trust_declared=False), subject.settings)
-    example = Example({opened.analysis.sizes[name]: next(iter(fixed.values()))})
+    example = Example({symbol(name): next(iter(fixed.values()))})
     for found in unbaked(opened, frozenset([name]), example):
         change = f"declared the length of {plural(len(fixed), 'cache')} as `{name}`"
         yield found._replace(change=f"{change}, and {found.change}" if found.nodes else change)

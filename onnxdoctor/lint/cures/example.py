@@ -7,13 +7,23 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from onnxdoctor.inference.axes import names_in, plain_symbol
+from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
+from onnxdoctor.inference.values import Value
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
-from onnxdoctor.symbolic import Dim, evaluate
+from onnxdoctor.symbolic import Dim, evaluate, substitute, symbol, symbols_of
 
 MAX_SIZE = 8192  # that is tried, to solve a formula
+
+
+def by_name(dim: Dim) -> Dim:
+    """With one symbol for each name. Inference makes another as it learns a size's bounds."""
+    return substitute(dim, {size: symbol(size.name) for size in symbols_of([dim])})
+
+
+def sizes_in(value: Value | None) -> list[Dim]:
+    return [*map(by_name, shape_in(value))]
 
 
 class Edit(NamedTuple):

@@ -7,13 +7,13 @@ from functools import partial
 from itertools import groupby, islice
 
 from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.axes import names_in
 from onnxdoctor.inference.blame import Baked
 from onnxdoctor.inference.facts import Fact, Tensor
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.values import Value
 from onnxdoctor.lint.cures import tables
-from onnxdoctor.lint.cures.example import Edit, Example
+from onnxdoctor.lint.cures.example import Edit, Example, by_name, sizes_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes
@@ -36,8 +36,8 @@ _SIZING = {
 def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
     analysis = subject.analysis.proven
     visits = [analysis.visit(n) for n in (baked.failing, *(baked.holder or ())[:1])]
-    met = (dim for visit in visits for value in visit.operands for dim in shape_in(value))
-    plain = (axis.symbol.dim for axis in subject.roles.axes)
+    met = (dim for visit in visits for value in visit.operands for dim in sizes_in(value))
+    plain = (by_name(axis.symbol.dim) for axis in subject.roles.axes)
     # A node that meets the number needs the size that it meets. One that sets it, a plain one.
     sets = baked.failing.op_type in _SIZING
     formulas = [
@@ -102,7 +102,7 @@ def _last_position(visit: Visit, example: Example) -> Iterator[Edit]:
     node = visit.node
     if node.op_type != "Gather" or len(node.inputs) != 2 or not (index := visit.operands[1]):
         return
-    length = example.numbers.get(shape_in(visit.operands[0])[node.setting("axis", 0)], 0)
+    length = example.numbers.get(sizes_in(visit.operands[0])[node.setting("axis", 0)], 0)
     others = [n for n, _ in node.graph.readers.get(node.inputs[0], ()) if n.op_type == "Gather"]
     if getattr(index.fact, "elements", None) == (length - 1,) and len(others) < length - 1:
         yield Edit(node, {}, partial(put_elements, node, 1, [length - 1], {0: -1}, fact=index.fact))

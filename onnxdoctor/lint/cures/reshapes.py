@@ -12,9 +12,9 @@ from operator import mul
 
 from onnxdoctor.inference import facts
 from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.axes import names_in
 from onnxdoctor.inference.blame import Baked
-from onnxdoctor.lint.cures.example import Edit, Example
+from onnxdoctor.lint.cures.example import Edit, Example, by_name, sizes_in
 from onnxdoctor.lint.cures.numbers import put_elements
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.symbolic import Dim, Expr, exact_quotient
@@ -30,13 +30,14 @@ def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
     if node.op_type != "Reshape" or len(node.inputs) != 2:
         return
     data, target = subject.analysis.proven.visit(node).operands
-    old, elements = shape_in(data), getattr(target and target.fact, "elements", None) or ()
+    old, elements = sizes_in(data), getattr(target and target.fact, "elements", None) or ()
     copies = not node.setting("allowzero")
     wanted = [
         old[at] if e == 0 and copies and at < len(old) else e for at, e in enumerate(elements)
     ]
     if not old or not wanted or not all(isinstance(e, int | Expr) for e in wanted):
         return
+    wanted = [*map(by_name, wanted)]
     missing = _missing(old, wanted)
     options = [[*_places(factor, wanted, baked, example)] for factor in missing]
     ways = sorted(islice(product(*options), MAX_TRIED), key=partial(_oddness, wanted))
@@ -44,14 +45,14 @@ def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
         new = _placed(wanted, missing, way)
         if new and any(way) and _keeps_axes_whole(old, new):
             changes = {at: dim for at, dim in enumerate(new) if dim != wanted[at]}
-            changes |= {at: 0 for at in changes if copies and old[at : at + 1] == (new[at],)}
+            changes |= {at: 0 for at in changes if copies and old[at : at + 1] == [new[at]]}
             traced = {factor: place[1] for factor, place in zip(missing, way, strict=True) if place}
             yield Edit(node, traced, partial(put_elements, node, 1, elements, changes))
 
 
 def cuts_across(visit: Visit) -> bool:
     """Whether a Reshape moves a dynamic size past another axis, as its -1 takes up the rest."""
-    old, new = shape_in(visit.operands[0]), shape_in(visit.results[0])
+    old, new = sizes_in(visit.operands[0]), sizes_in(visit.results[0])
     return bool(old and new and names_in(old)) and not _keeps_axes_whole(old, new)
 
 

@@ -17,7 +17,7 @@ from onnxdoctor.inference.axes import names_in, scalar_in, shape_in
 from onnxdoctor.inference.blame import Baked, swallowed
 from onnxdoctor.lint.cures import Cure, IncurableError, numbers, reshapes
 from onnxdoctor.lint.cures.declarations import loosened
-from onnxdoctor.lint.cures.example import Example
+from onnxdoctor.lint.cures.example import Example, sizes_in
 from onnxdoctor.lint.rules.shapes import baked_in_size
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -25,7 +25,7 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.support.wording import plural, quoted
-from onnxdoctor.symbolic import Dim
+from onnxdoctor.symbolic import Dim, symbol
 
 MAX_REJECTED = 200  # edits, in one search
 
@@ -152,13 +152,15 @@ def _labelled(state: _State) -> list[tuple[str, Dim]]:
     axes = (
         zip(
             getattr(declared, "shape", None) or (),
-            shape_in(analysis.value(main, name)),
+            sizes_in(analysis.value(main, name)),
             strict=False,
         )
         for name, declared in declared_types(main, "output").items()
     )
     return [
-        (label, size) for label, size in chain(*axes) if analysis.sizes.get(label, size) != size
+        (label, size)
+        for label, size in chain(*axes)
+        if label in analysis.sizes and size != symbol(label)
     ]
 
 

@@ -10,6 +10,7 @@ import click
 
 from onnxdoctor.cli import options
 from onnxdoctor.cli.paths import READ, WRITTEN, WRITTEN_MODEL
+from onnxdoctor.commands.usage import require_for_check
 from onnxdoctor.report.view import View
 
 if TYPE_CHECKING:
@@ -76,14 +77,12 @@ def command(
 
     selection = Selection(select or None, extend_select, ignore)
     job = Job(selection=selection, **shared)
-    if (output and (diff or not fix)) or (unsafe_fixes and not (fix or diff)):
-        raise click.UsageError("-o goes with --fix; --unsafe-fixes with --fix or --diff")
+    baselines = baseline, write_baseline
+    require_for_check(fix=fix, unsafe=unsafe_fixes, diff=diff, output=output, baselines=baselines)
     if output:
         job.require_one_model("-o")
     elif fix and not diff and any(map(is_stream, job.models)):
         raise click.UsageError("standard input or a pipe cannot be fixed in place; add -o")
-    if baseline and write_baseline:
-        raise click.UsageError("--baseline and --write-baseline exclude each other")
     recorded = baseline or write_baseline
 
     work: Work = _check

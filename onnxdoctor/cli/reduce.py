@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from onnxdoctor.cli import options, runtime_options
 from onnxdoctor.cli.paths import WRITTEN_MODEL, Used
+from onnxdoctor.commands.usage import require_for_reduce
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance
-
-if TYPE_CHECKING:
-    from onnxdoctor.commands.reduce import Request
 
 
 def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> str | None:
@@ -99,7 +97,7 @@ def command(
         Pinnable(tuple(job.dims), tuple(job.input_shapes)),
         _show_progress,
     )
-    _require_sense(request)
+    require_for_reduce(request)
     job.require_files()
     if save_inputs:  # before the search, which may be long
         from onnxdoctor.runtime.storage.files import require_savable
@@ -114,19 +112,6 @@ def command(
     if result.has(INTERNAL_ERROR):
         ctx.exit(CANNOT_DO)
     ctx.exit(CLEAN if result.reduction else FINDINGS)
-
-
-def _require_sense(request: Request) -> None:
-    backends = request.run.backends
-    if len(backends) > 2 or len({*backends}) < len(backends):
-        raise click.UsageError("a disagreement is between two different ways to run")
-    asked = (request.test is not None, len(backends) == 2, bool(request.fault or request.rule))
-    if sum(asked) > 1:
-        raise click.UsageError("choose one fault: --test, two ways to run, or --fault and --rule")
-    if request.match is not None and request.test is None:
-        raise click.UsageError("--match goes with --test")
-    if request.run.tolerance != Tolerance() and len(backends) != 2:
-        raise click.UsageError("--rtol and --atol go with two ways to run")
 
 
 def _show_progress(trials: int, nodes: int) -> None:

@@ -10,15 +10,15 @@ import click
 from click.core import ParameterSource
 
 from onnxdoctor.cli import options, runtime_options
-from onnxdoctor.cli.paths import Used
+from onnxdoctor.cli.paths import Used, accesses
+from onnxdoctor.commands.usage import require_for_run
 from onnxdoctor.core.settings import Selection
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance, Watch
+from onnxdoctor.runtime.ways import one_backend
 
 _GOES_WITH = {
-    "rtol": "expect",
-    "atol": "expect",
     "filter": "trace",
     "runs": "profile",
     "warmup": "profile",
@@ -34,6 +34,11 @@ _GOES_WITH = {
     type=Used(writes=False, role="output"),
     metavar="FILE_OR_DIR",
     help="Compare the outputs with these: .npz, .json or a test_data_set_N folder.",
+)
+@click.option(
+    "--test-data",
+    is_flag=True,
+    help="Run each model on the inputs stored beside it, and expect the outputs stored there.",
 )
 @runtime_options.tolerances
 @click.option(
@@ -90,6 +95,7 @@ def command(
     source: InputSource,
     backends: tuple[Backend, ...],
     expect: Path | None,
+    test_data: bool,
     tolerance: Tolerance,
     save_inputs: Path | None,
     save_outputs: Path | None,
@@ -114,13 +120,21 @@ def command(
             and not ctx.params[needed]
         ):
             raise click.UsageError(f"--{option} goes with --{needed}")
-    if source.samples and expect:
-        raise click.UsageError("--expect is for one set of inputs, so it excludes --samples")
-    backend, patterns = runtime_options.one_backend(backends), shared.pop("filter")
+    backend, patterns = one_backend(backends), shared.pop("filter")
+    watch = Watch(
+        expect,
+        tolerance,
+        patterns if trace else None,
+        (warmup, runs) if profile else None,
+        not no_probes,
+        precision is not None,
+    )
+    require_for_run(source, watch, test_data=test_data)
     if len(shared["paths"]) == 1 and Path(shared["paths"][0]).is_file():
         warm_up()  # first of all: it imports onnxruntime while this process imports the rest
     from onnxdoctor.cli.job import Job
-    from onnxdoctor.commands.run import RunOptions, run
+    from onnxdoctor.commands.guard import guard
+    from onnxdoctor.commands.run import RunOptions, run, stored_data_of
     from onnxdoctor.runtime.result import RunResult
 
     job = Job(selection=Selection(select or None, extend_select, ignore), **shared)
@@ -130,14 +144,8 @@ def command(
 
             job.require_one_model(option)
             require_savable(path)
-    watch = Watch(
-        expect,
-        tolerance,
-        patterns if trace else None,
-        (warmup, runs) if profile else None,
-        not no_probes,
-        precision is not None,
-    )
+    if test_data:
+        guard(stored_data_of(job.models), list(accesses(ctx, writes=True)))
     if len(job.models) > 1 and job.jobs != 1:  # the cores are shared out among the models
         backend = backend.tuned(threads=backend.options.get("threads") or 1)
     chosen = RunOptions(
@@ -149,6 +157,7 @@ def command(
         save_outputs,
         job.selection,
         job.memory_limit,
+        test_data,
     )
     view = View("run", everything=everything, brief=len(job.models) > 1 and not (trace or profile))
     ctx.exit(job.run(view, partial(run, options=chosen), kind=RunResult))

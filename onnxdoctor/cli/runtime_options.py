@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
-from itertools import product
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -17,10 +16,9 @@ import click
 from onnxdoctor.cli.options import Decorator, stacked
 from onnxdoctor.cli.paths import Used
 from onnxdoctor.core.settings import Gates
-from onnxdoctor.core.target_names import provider_name
-from onnxdoctor.runtime.backend import DEFAULT, NAMES, OPTIMIZATIONS, Backend, backend_named
+from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS
 from onnxdoctor.runtime.options import InputSource, Tolerance
-from onnxdoctor.support.wording import series
+from onnxdoctor.runtime.ways import backends_of
 
 
 def _gathered(
@@ -50,38 +48,6 @@ def _finite(_ctx: click.Context, _option: click.Parameter, given: float | None) 
     if given is not None and not isfinite(given):
         raise click.BadParameter("it must be a finite number")
     return given
-
-
-def _backends(
-    names: Sequence[str], providers: Sequence[str], levels: Sequence[str], threads: int | None
-) -> tuple[Backend, ...]:
-    """One for each way that is asked for. `custom_ops` is for the caller to fill in."""
-    chosen = [backend_named(name) for name in names or (DEFAULT,)]
-    given: dict[str, Sequence[object]] = {
-        "provider": [*map(provider_name, providers)],
-        "optimization": levels,
-    }
-    given = {
-        key: values
-        for key, values in (given | {"threads": [threads] * bool(threads)}).items()
-        if values
-    }
-    for option in given:
-        if not any(option in backend.options for backend in chosen):
-            takers = (name for name in NAMES if option in backend_named(name).options)
-            raise click.UsageError(
-                f"--provider, --optimization and --threads go with {series(takers, 'or')}"
-            )
-    ways = [dict(zip(given, way, strict=True)) for way in product(*given.values())]
-    return tuple(backend.tuned(**way) for backend in chosen for way in ways)
-
-
-def one_backend(chosen: Sequence[Backend]) -> Backend:
-    if len(chosen) != 1:
-        raise click.UsageError(
-            "give --backend, --provider and --optimization once; `onnxdoctor diff` compares two"
-        )
-    return chosen[0]
 
 
 def _source(
@@ -128,7 +94,7 @@ _INPUTS = (
 )
 backends = _gathered(
     "backends",
-    _backends,
+    backends_of,
     ("backend", "provider", "optimization", "threads"),
     click.option(
         "--backend",

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
+from onnxdoctor.commands.guard import Access
 from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.settings import Selection, Settings
 from onnxdoctor.inference.rules.shapes.pinned_shape import PINNED_SHAPE
@@ -21,6 +23,7 @@ from onnxdoctor.runtime.options import InputSource, Watch
 from onnxdoctor.runtime.result import RunResult
 from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.storage.data_sets import data_sets_of
 
 HISTOGRAM_BINS = 10
 
@@ -34,6 +37,8 @@ class RunOptions(NamedTuple):
     save_outputs: Path | None = None
     selection: Selection = Selection()  # the command line's
     memory_limit: int | None = None
+    test_data: bool = False  # the model's own inputs and outputs, in the place of given ones
+    keep_values: bool = False
 
 
 def run(source: Source, settings: Settings, options: RunOptions | None = None) -> RunResult:
@@ -56,14 +61,15 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         if unfit := [f for f in subject.analysis.findings if f.rule is PINNED_SHAPE]:
             return result(diagnostics=engine.diagnose(unfit, settings))
         chosen = _for_run(settings, options.selection)
+        source, watch = options.source, options.watch
+        is_wanted = partial(is_selected, settings=chosen)
         try:
-            found = examination.examine(
-                runner,
-                subject,
-                options.source,
-                options.watch,
-                lambda rule: is_selected(rule, chosen),
-            )
+            if options.test_data:
+                from onnxdoctor.runtime.regression import Regression
+
+                found = Regression(runner, subject, source.seed, is_wanted).examine(watch)
+            else:
+                found = examination.examine(runner, subject, source, watch, is_wanted)
         except CannotGenerateError as error:
             return result(diagnostics=engine.diagnose([_not_run(subject, *error.args)], settings))
     inputs, outcome = found.inputs, found.outcome
@@ -98,10 +104,20 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         notes=tuple(found.notes),
         probes=tuple(found.probes),
         samples=found.samples,
+        data_sets=found.data_sets,
         keep_float32=tuple(found.keep_float32),
         trace=found.trace,
         profile=found.profile,
+        values=(inputs.values, outcome.values) if options.keep_values else None,
     )
+
+
+def stored_data_of(models: Iterable[str]) -> Iterator[Access]:
+    """What `test_data` reads, for the guard."""
+    for data in (data for model in models for data in data_sets_of(Path(model))):
+        for path, role in ((data.inputs, "input"), (data.outputs, "output")):
+            if path:
+                yield Access(path, "test data", role)
 
 
 def _not_run(subject: Subject, name: str, reason: str) -> Finding:

@@ -11,13 +11,14 @@ from onnxdoctor.report.run_profile import duration, show_profile
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import ProbeState, RunResult, Screening, Trace
+from onnxdoctor.runtime.result import Match, ProbeState, RunResult, Screening, SetResult, Trace
 from onnxdoctor.runtime.summary import Summary
 from onnxdoctor.runtime.summary import show as number
 from onnxdoctor.support.wording import percent, plural, series
 
 MAX_ROWS = 12
 _PROBE_COLOURS = {ProbeState.HELD: "green", ProbeState.FAILED: "yellow"}
+_MATCH_COLOURS = {Match.MATCHES: "green", Match.NOT_COMPARED: "yellow"}
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
@@ -29,7 +30,9 @@ def _show_briefly(screen: Screen, result: RunResult) -> None:
     """One line, for a model among many. One that did not run has its diagnostic."""
     if result.seconds is not None:
         outputs = plural(len(result.outputs), "output")
-        screen.line(styled(f"{result.path}: {outputs} in {duration(result.seconds)}"))
+        compared = "" if result.data_sets is None else f"; {counted(result.data_sets)}"
+        line = f"{result.path}: {outputs} in {duration(result.seconds)}{compared}"
+        screen.paragraph(line, indent=4)
         if result.diagnostics:
             screen.line()
 
@@ -42,6 +45,8 @@ def _show(screen: Screen, result: RunResult) -> None:
     if result.samples:
         screen.paragraph(_screened(result.samples), Text("  samples: ", "bold"))
         screen.line()
+    if result.data_sets:
+        show_sets(screen, "data set", result.data_sets)
     _show_inputs(screen, result)
     for note in result.notes:
         screen.paragraph(note, Text("  note: ", "bold"))
@@ -62,6 +67,23 @@ def _show(screen: Screen, result: RunResult) -> None:
         screen.line()
     if result.profile is not None:
         show_profile(screen, result.profile)
+
+
+def counted(sets: Sequence[SetResult]) -> str:
+    if all(data.match is Match.NOT_COMPARED for data in sets):
+        return Match.NOT_COMPARED
+    matching = sum(data.match is Match.MATCHES for data in sets)
+    return f"{matching:,} of {plural(len(sets), 'data set')} as expected"
+
+
+def show_sets(screen: Screen, title: str, sets: Sequence[SetResult]) -> None:
+    if len(sets) > MAX_ROWS:  # what is wrong must not be among those left out
+        sets = sorted(sets, key=lambda data: data.match is Match.MATCHES)
+    rows = [
+        (name, Text(match, _MATCH_COLOURS.get(match, "red")), "" if off is None else number(off, 3))
+        for name, match, off in sets
+    ]
+    _table(screen, (title, "result", "largest error"), rows)
 
 
 def _screened(found: Screening) -> str:

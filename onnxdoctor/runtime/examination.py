@@ -20,7 +20,7 @@ from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.precision.trial import CannotRoundError, HalfTrial
 from onnxdoctor.runtime.probes.bench import Bench
 from onnxdoctor.runtime.probes.engine import run_probes
-from onnxdoctor.runtime.result import ProbeResult, Profile, Screening, Trace
+from onnxdoctor.runtime.result import ProbeResult, Profile, Screening, SetResult, Trace
 from onnxdoctor.runtime.rules.probes.sizes import SIZES
 from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.inconsistent_sizes import INCONSISTENT_SIZES
@@ -43,6 +43,7 @@ class Examination:
     probes: list[ProbeResult] = field(default_factory=list)
     witness: dict[str, Value] | None = None  # the inputs on which a probe failed
     samples: Screening | None = None
+    data_sets: tuple[SetResult, ...] | None = None
     keep_float32: list[Location] = field(default_factory=list)
     comparisons: dict[str, Comparison] | None = None
     trace: Trace | None = None

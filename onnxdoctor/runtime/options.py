@@ -2,17 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """Named values from a Python program, in the place of a file."""
+
+    name: str  # for messages, as in `inputs` or `samples[3]`
+    values: Mapping[str, Any]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+ValueSource: TypeAlias = Path | InMemory
 
 
 class InputSource(NamedTuple):
-    path: Path | None = None  # --inputs
+    path: ValueSource | None = None  # --inputs
     named: tuple[str, ...] = ()  # each --input, as NAME=FILE_OR_JSON
     seed: int = 0
-    samples: Path | None = None  # --samples, in the place of `path`
-    progress: Callable[[Sequence[Path]], Iterable[Path]] = iter  # shows how far they have got
+    samples: Path | tuple[ValueSource, ...] | None = None  # --samples, in the place of `path`
+    progress: Callable[[Sequence[ValueSource]], Iterable[ValueSource]] = iter  # shows how far
 
 
 class Tolerance(NamedTuple):
@@ -25,7 +40,7 @@ class Tolerance(NamedTuple):
 class Watch(NamedTuple):
     """What `run` looks at, beyond the outputs."""
 
-    expect: Path | None = None
+    expect: ValueSource | None = None
     tolerance: Tolerance = Tolerance()
     trace: tuple[str, ...] | None = None  # the filters of a trace; None for no trace
     profile: tuple[int, int] | None = None  # the runs to warm up with, and those to time

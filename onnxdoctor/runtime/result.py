@@ -17,6 +17,7 @@ from onnxdoctor.support.wording import json_number
 if TYPE_CHECKING:  # they bring numpy, which can wait until the model is loading
     from onnxdoctor.core.comparison import Comparison
     from onnxdoctor.runtime.summary import Summary
+    from onnxdoctor.runtime.values import Value
 
 PERCENTILES = (50, 90, 99)
 
@@ -32,6 +33,26 @@ class ProbeResult(NamedTuple):
     name: str
     state: ProbeState
     reason: str
+
+
+class Match(StrEnum):
+    """What came of one set of inputs. The gravest is first."""
+
+    FAILS = "fails"
+    DIFFERS = "differs"
+    UNUSABLE = "unusable"
+    MATCHES = "matches"
+    NOT_COMPARED = "not compared"
+
+
+class SetResult(NamedTuple):
+    name: str
+    match: Match
+    max_abs_error: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        error = json_number(self.max_abs_error)
+        return {"name": self.name, "result": self.match.value, "max_abs_error": error}
 
 
 class Traced(NamedTuple):
@@ -113,9 +134,12 @@ class RunResult(ModelResult):
     notes: tuple[str, ...] = ()  # on how the files were taken
     probes: tuple[ProbeResult, ...] = ()
     samples: Screening | None = None
+    data_sets: tuple[SetResult, ...] | None = None  # None without --test-data
     keep_float32: tuple[Location, ...] = ()  # the nodes that float16 cannot compute
     trace: Trace | None = None
     profile: Profile | None = None
+    # What was fed and what came out, for a caller in this process that asked for them.
+    values: tuple[dict[str, Value], dict[str, Value]] | None = field(default=None, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         content = super().to_json() | {
@@ -136,6 +160,8 @@ class RunResult(ModelResult):
             content["keep_float32"] = [place.to_json() for place in self.keep_float32]
         if self.samples is not None:
             content["samples"] = self.samples.to_json()
+        if self.data_sets is not None:
+            content["test_data"] = [data.to_json() for data in self.data_sets]
         if self.trace is not None:
             steps = [step.to_json() for step in self.trace.steps]
             content["trace"] = self.trace._asdict() | {"steps": steps}

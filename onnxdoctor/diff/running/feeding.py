@@ -7,17 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnxdoctor.core.valuetypes import TensorType, ValueType
+from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.symbols import is_placeholder
-from onnxdoctor.model import dtypes
-from onnxdoctor.model.arrays import dtype_of, numpy_dtype
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.runtime.inputs.choose import Inputs, attempts, choose
-from onnxdoctor.runtime.inputs.given import misfit
-from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.inputs.given import converted, misfit
+from onnxdoctor.runtime.options import InMemory, InputSource
 from onnxdoctor.runtime.values import Value, type_of
 
 
@@ -44,6 +42,11 @@ class Feeder:
         theirs = tuple(t for t in source.named if t.partition("=")[0] in self._extra)
         self.source = source._replace(named=tuple(t for t in source.named if t not in theirs))
         self._extra_source = InputSource(None, theirs, source.seed)
+        if isinstance(given := source.path, InMemory) and given.values.keys() & self._extra:
+            own = {name: v for name, v in given.values.items() if name not in self._extra}
+            others = {name: v for name, v in given.values.items() if name in self._extra}
+            self.source = source._replace(path=InMemory(given.name, own) if own else None)
+            self._extra_source = InputSource(InMemory(given.name, others), (), source.seed)
         self._pins = pins
         self.analysis = analyse(self._a, self._narrowed(pins))
 
@@ -69,7 +72,7 @@ class Feeder:
         """`sample` is `source`, or one of its samples."""
         for inputs in attempts(self.analysis, sample):
             theirs = {
-                twin: _converted(value, self._wanted[twin])
+                twin: converted(value, self._wanted[twin])
                 for name, value in inputs.values.items()
                 if (twin := self._names.get(name))
             }
@@ -100,15 +103,3 @@ def _is_open(declared: TensorType, sizes: list[int]) -> bool:
     pairs = zip(declared.shape, sizes, strict=False)
     fits = len(declared.shape) == len(sizes) and all(a == b for a, b in pairs if isinstance(a, int))
     return fits and list(declared.shape) != sizes
-
-
-def _converted(value: Value, wanted: ValueType | None) -> Value:
-    """A float may be rounded, as a caller of a float16 model would. Nothing else may change."""
-    if not isinstance(value, np.ndarray) or not isinstance(wanted, TensorType):
-        return value
-    kinds = {dtype_of(value), wanted.dtype}
-    if len(kinds) == 1 or wanted.dtype is None or "string" in kinds:
-        return value
-    with np.errstate(all="ignore"):
-        converted = value.astype(numpy_dtype(wanted.dtype))
-    return converted if kinds <= dtypes.FLOATS or np.array_equal(converted, value) else value

@@ -13,9 +13,10 @@ from onnxdoctor.core.valuetypes import OptionalType, SequenceType, TensorType, V
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.inputs import OVERRIDABLE_SINCE_IR
+from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import dtype_of, numpy_dtype, widened
 from onnxdoctor.model.types import from_proto
-from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.options import InputSource, ValueSource
 from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value, tensors_in, type_of
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean, plural, quoted, series
@@ -51,7 +52,7 @@ def read_given(analysis: Analysis, source: InputSource) -> Given:
     values: dict[str, Value] = {}
     notes: list[str] = []
     if source.path is not None:
-        is_single = source.path.suffix.lower() in (".npy", ".pb")
+        is_single = isinstance(source.path, Path) and source.path.suffix.lower() in (".npy", ".pb")
         values = files.load(source.path, needed if is_single else wanted, "input")
         if needed and not values:
             raise DoctorError(f"`{source.path}` holds no inputs")
@@ -82,7 +83,7 @@ def by_name(
     values: dict[str, Value],
     known: Collection[str],
     missing: Sequence[str],
-    path: Path,
+    path: ValueSource,
     notes: list[str],
 ) -> dict[str, Value]:
     """Takes a file as people save it. A name that may be meant for a `missing` one is kept."""
@@ -93,9 +94,10 @@ def by_name(
         values = {missing[0] if name in unnamed else name: value for name, value in values.items()}
         others, missing = [name for name in others if name not in unnamed], []
     elif unnamed and missing:
+        saved, held = f"np.savez(file, {missing[0]}=array)", f"{{{missing[0]!r}: array}}"
         raise DoctorError(
             f"`{path}` has {plural(len(unnamed), 'array')} with no name, for {quoted(missing)}; "
-            f"name them, as in np.savez(file, {missing[0]}=array)"
+            f"name them, as in {saved if isinstance(path, Path) else held}"
         )
     if not others or missing or len(others) == len(values):
         return values
@@ -115,6 +117,18 @@ def narrowed(value: Value, wanted: ValueType | None) -> Value:
     with np.errstate(all="ignore"):
         rounded = value.astype(numpy_dtype(dtype))
     return rounded if np.array_equal(np.isfinite(widened(rounded)), np.isfinite(value)) else value
+
+
+def converted(value: Value, wanted: ValueType | None) -> Value:
+    """A float may be rounded, as a caller of a float16 model would. Nothing else may change."""
+    if not isinstance(value, np.ndarray) or not isinstance(wanted, TensorType):
+        return value
+    kinds = {dtype_of(value), wanted.dtype}
+    if len(kinds) == 1 or wanted.dtype is None or "string" in kinds:
+        return value
+    with np.errstate(all="ignore"):
+        cast = value.astype(numpy_dtype(wanted.dtype))
+    return cast if kinds <= dtypes.FLOATS or np.array_equal(cast, value) else value
 
 
 def _fitted(name: str, value: Value, wanted: ValueType | None, notes: list[str]) -> Value:

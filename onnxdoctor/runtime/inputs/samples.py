@@ -14,6 +14,9 @@ def samples_of(source: InputSource) -> Iterator[tuple[str, InputSource]]:
     if source.samples is None:
         yield "", source
         return
+    if not isinstance(source.samples, Path):  # files from several folders may share a name
+        yield from ((str(s), source._replace(path=s, samples=None)) for s in source.samples)
+        return
     entries = sorted(filter(_is_sample, source.samples.iterdir()))
     if not entries:
         raise DoctorError(

@@ -13,7 +13,8 @@ from zipfile import BadZipFile
 from zlib import error as zlib_error
 
 from onnxdoctor.core.valuetypes import ValueType
-from onnxdoctor.runtime.storage import archives, literals, protobufs
+from onnxdoctor.runtime.options import InMemory, ValueSource
+from onnxdoctor.runtime.storage import archives, literals, natives, protobufs
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.files import write_atomically
@@ -25,8 +26,14 @@ _SINGLE = (".npy", ".pb")
 _SIDECAR = ".typed.json"  # beside a .pb that cannot state its element type
 
 
-def load(path: Path, wanted: Wanted, role: str) -> dict[str, Value]:
+def load(path: ValueSource, wanted: Wanted, role: str) -> dict[str, Value]:
     """`role` is "input" or "output". `wanted` names and types only what the file does not."""
+    if isinstance(path, InMemory):
+        values = {}
+        for name, item in path.values.items():
+            with _reading(f"`{name}` in `{path}`"):
+                values[name] = natives.decode(item, wanted.get(name))
+        return values
     if path.is_dir():
         return _read_folder(path, wanted, role)
     suffix = path.suffix.lower()

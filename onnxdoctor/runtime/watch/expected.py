@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.inputs.given import by_name, narrowed
-from onnxdoctor.runtime.options import Tolerance
+from onnxdoctor.runtime.options import Tolerance, ValueSource
 from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
 from onnxdoctor.runtime.rules.runtime.nothing_compared import NOTHING_COMPARED
 from onnxdoctor.runtime.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
@@ -29,25 +28,28 @@ from onnxdoctor.runtime.watch.resemblance import NEAR, REORDERED, RESHAPED, Susp
 from onnxdoctor.support.wording import did_you_mean, quoted
 
 
+def load(path: ValueSource, outputs: files.Wanted, notes: list[str]) -> dict[str, Value]:
+    expected = files.load(path, outputs, "output")
+    if not any(re.fullmatch(r"arr_\d+", name) for name in expected):
+        return expected
+    return by_name(expected, outputs, [n for n in outputs if n not in expected], path, notes)
+
+
 def check(
     runner: Runner,
     subject: Subject,
     feeds: Mapping[str, Value],
     outputs: Mapping[str, Value],
-    path: Path,
+    path: ValueSource,
     tolerance: Tolerance,
     notes: list[str],
 ) -> tuple[dict[str, Comparison], list[Finding]]:
     main, computed_in = subject.model.main, precisions(subject.analysis)
     try:
-        expected = files.load(path, {name: type_of(v) for name, v in outputs.items()}, "output")
+        expected = load(path, {name: type_of(v) for name, v in outputs.items()}, notes)
     except MisfitError as error:  # such as a fraction where the output has integers
         cure = "the model's output has another type than the expected one"
         return {}, [Finding(UNEXPECTED_OUTPUT, str(error), cure)]
-    if any(re.fullmatch(r"arr_\d+", name) for name in expected):
-        expected = by_name(
-            expected, outputs, [n for n in outputs if n not in expected], path, notes
-        )
     if not expected.keys() & outputs.keys():
         holds = f"has {quoted(expected)}" if expected else "holds no outputs"
         message = f"nothing was compared: `{path}` {holds}, and the model gives {quoted(outputs)}"

@@ -1,0 +1,91 @@
+"""`onnxdoctor.infer`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from onnxdoctor.api import arguments
+from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, in_keywords
+from onnxdoctor.api.showing import ShownModel, fails
+from onnxdoctor.commands import infer as command
+from onnxdoctor.commands.guard import guard
+from onnxdoctor.core import inferred
+from onnxdoctor.core.valuetypes import ValueType
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.reader import Source
+from onnxdoctor.model.types import to_proto
+from onnxdoctor.report.view import View
+from onnxdoctor.support.errors import DoctorError
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class InferResult(ShownModel, inferred.InferResult):
+    """The type of every value, and what the model needs of its inputs' sizes."""
+
+
+@in_keywords
+def infer(
+    model: Source,
+    *,
+    dims: Dims = None,
+    input_shapes: Shapes = None,
+    ignore_declared: bool = False,
+    why: Names = (),
+    output: File | None = None,
+    custom_ops: Files = (),
+    fail_on: str = "error",
+    filter: Names = (),  # noqa: A002 - each is named after its option
+    unknown: bool = False,
+    all: bool = False,  # noqa: A002
+) -> InferResult:
+    """Work out every type and shape. With `output`, also save the annotated model there."""
+    settings = arguments.settings(
+        dims, input_shapes, custom_ops, fail_on, ignore_declared=ignore_declared
+    )
+    target = arguments.file("output", output)
+    guard(arguments.reads(settings, model), [*arguments.access("output", target, is_model=True)])
+    result = command.infer(model, settings, arguments.names(why), target)
+    arguments.require_pins(result, settings)
+    view = View("infer", everything=all, patterns=arguments.names(filter), unknown_only=unknown)
+    return InferResult.of(result, view, fails_gate=fails(result, settings))
+
+
+def infer_function(
+    function: pb.FunctionProto,
+    inputs: Sequence[ValueType | pb.TypeProto | None],
+    attributes: Mapping[str, Any] | Iterable[pb.AttributeProto] = (),
+    *,
+    functions: Iterable[pb.FunctionProto] = (),
+) -> InferResult:
+    """Infer one call of `function`, which may call `functions`. None is an absent input.
+
+    The result's `outputs` are the function's, and `values` has their types.
+    """
+    from onnx.helper import make_attribute
+
+    if len(inputs) > len(function.input):
+        raise DoctorError(f"`{function.name}` has {len(function.input)} inputs, not {len(inputs)}")
+    if isinstance(attributes, Mapping):
+        attributes = [make_attribute(name, value) for name, value in attributes.items()]
+    model = pb.ModelProto(ir_version=pb.IR_VERSION, opset_import=function.opset_import)
+    if all(entry.domain != function.domain for entry in model.opset_import):
+        model.opset_import.add(domain=function.domain, version=1)
+    model.functions.extend([function, *(other for other in functions if other != function)])
+    graph = model.graph
+    call = graph.node.add(
+        op_type=function.name,
+        domain=function.domain,
+        overload=function.overload,
+        output=function.output,
+        attribute=attributes,
+    )
+    for name, given in zip(function.input, inputs, strict=False):
+        call.input.append("" if given is None else name)
+        if given is not None:
+            graph.input.add(
+                name=name, type=given if isinstance(given, pb.TypeProto) else to_proto(given)
+            )
+    graph.output.extend(pb.ValueInfoProto(name=name) for name in function.output)
+    return infer(model)

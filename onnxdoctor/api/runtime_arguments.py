@@ -1,0 +1,94 @@
+"""The keyword arguments of the commands that execute a model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from onnxdoctor.api.arguments import File, Names, access, chosen, described, names, number, whole
+from onnxdoctor.commands.guard import Access
+from onnxdoctor.core.settings import Gates
+from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS, Backend
+from onnxdoctor.runtime.options import InMemory, InputSource, Tolerance, ValueSource
+from onnxdoctor.runtime.ways import backends_of
+from onnxdoctor.support.errors import DoctorError
+
+if TYPE_CHECKING:
+    from onnxdoctor.model.arrays import Array
+
+Values: TypeAlias = "Mapping[str, Any] | Array | File"
+Samples: TypeAlias = "File | Iterable[Values]"
+
+
+def values(keyword: str, given: Values | None) -> ValueSource | None:
+    if isinstance(given, str | os.PathLike):
+        if not Path(given).exists():
+            raise DoctorError(f"`{keyword}`: `{os.fspath(given)}` does not exist")
+        return Path(given)
+    if isinstance(given, Mapping) and all(isinstance(name, str) for name in given):
+        return InMemory(keyword, given)
+    if hasattr(given, "__array__"):
+        return InMemory(keyword, {"arr_0": given})  # as numpy names an array that has no name
+    if given is not None:
+        raise DoctorError(
+            f"`{keyword}` must be a path, an array, or a dict from names to arrays, "
+            f"not {described(given)}"
+        )
+    return None
+
+
+def source(inputs: Values | None, seed: int, samples: Samples | None = None) -> InputSource:
+    path = None if isinstance(inputs, Mapping) and not inputs else values("inputs", inputs)
+    if path and samples is not None:
+        raise DoctorError("`samples` goes in the place of `inputs`")
+    return InputSource(
+        path, (), whole("seed", seed), None if samples is None else _samples(samples)
+    )
+
+
+def _samples(given: Samples) -> Path | tuple[ValueSource, ...]:
+    if isinstance(given, str | os.PathLike):
+        if not Path(given).is_dir():
+            raise DoctorError(f"`samples`: `{os.fspath(given)}` is not a folder")
+        return Path(given)
+    listed = () if isinstance(given, Mapping) or not isinstance(given, Iterable) else given
+    found = (values(f"samples[{index}]", sample) for index, sample in enumerate(listed))
+    if not (samples := tuple(filter(None, found))):
+        raise DoctorError("`samples` must be a folder, or a list of one or more sets of inputs")
+    return samples
+
+
+def read_by(fed: InputSource) -> Iterator[Access]:
+    yield from access("inputs", fed.path, "input")
+    yield from access("samples", fed.samples, "sample")
+    for sample in fed.samples if isinstance(fed.samples, tuple) else ():
+        yield from access("samples", sample, "input")
+
+
+def backends(
+    backend: Names | None, provider: Names | None, optimization: Names | None, threads: int | None
+) -> tuple[Backend, ...]:
+    return backends_of(
+        chosen("backend", backend, NAMES),
+        names(provider),
+        chosen("optimization", optimization, OPTIMIZATIONS),
+        None if threads is None else whole("threads", threads, 1),
+    )
+
+
+def tolerance(rtol: float | None, atol: float | None) -> Tolerance:
+    return Tolerance(number("rtol", rtol), number("atol", atol))
+
+
+def gates(min_cosine: float | None, min_top1: float | None, max_error: float | None) -> Gates:
+    return Gates(
+        number("min_cosine", min_cosine, -1, 1),
+        number("min_top1", min_top1, 0, 1),
+        number("max_error", max_error),
+    )
+
+
+def seconds(timeout: float | None) -> float | None:
+    return number("timeout", timeout, 0.001, 1e6)  # about what a system's timers can count

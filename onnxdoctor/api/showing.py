@@ -1,0 +1,99 @@
+"""How a result shows itself: printed, in a failed assertion, and in a notebook."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from onnxdoctor.api.arguments import chosen
+from onnxdoctor.core.diagnostics import Diagnostic, Severity, Status
+from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.settings import Settings
+from onnxdoctor.report import formats
+from onnxdoctor.report.text import place, printable
+from onnxdoctor.report.view import View
+from onnxdoctor.support.wording import plural, series
+
+MAX_REPR = 240  # characters; pytest cuts the middle out of a longer one
+MAX_PATH = 40
+NO_PATH = "<model>"  # in a report, for one that was given as bytes or a ModelProto
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Shown:
+    view: View = field(default=View("check"), compare=False)
+
+    @classmethod
+    def of(cls, result: Any, view: View, **more: Any) -> Self:
+        """With the fields that it shares with a command's result."""
+        names = {f.name for f in fields(cls)} & {f.name for f in fields(result)}
+        return cls(**{name: getattr(result, name) for name in names} | more, view=view)
+
+    def report(self, output_format: str = "rich") -> str:
+        """In any of the command's formats, without colour."""
+        chosen("output_format", [output_format], formats.FORMATS[self.view.command])
+        subject = self._subject(for_people=output_format in ("rich", "html"))
+        return "".join(formats.render(subject, output_format, self.view._replace(plain=True)))
+
+    def __str__(self) -> str:
+        return self.report().rstrip("\n")
+
+    def __repr__(self) -> str:
+        text = printable(f"{type(self).__name__} {self._gist()}")
+        return f"<{text if len(text) <= MAX_REPR - 2 else text[: MAX_REPR - 3] + '…'}>"
+
+    def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
+        """For IPython, where there is room for the report."""
+        printer.text(str(self))
+
+    def _subject(self, *, for_people: bool) -> Any:
+        """What the command's formats take."""
+        raise NotImplementedError
+
+    def _gist(self) -> str:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ShownModel(Shown, ModelResult):
+    """The result of a command that has a gate."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status is Status.OK and not self.fails_gate
+
+    @property
+    def standing(self) -> str:
+        return ModelResult(
+            path="", diagnostics=self.diagnostics, fails_gate=self.fails_gate
+        ).standing
+
+    def _subject(self, *, for_people: bool) -> Any:
+        return [named(self) if for_people else self]
+
+    def _gist(self) -> str:
+        return f"{short(self.path)}{findings(self.diagnostics) or 'ok'}"
+
+
+def named(result: ModelResult) -> ModelResult:
+    return replace(result, path=NO_PATH) if result.path == "-" else result
+
+
+def fails(result: ModelResult, settings: Settings) -> bool:
+    return any(diagnostic.fails(settings.fail_on) for diagnostic in result.diagnostics)
+
+
+def short(path: str) -> str:
+    """What starts a gist."""
+    return "" if path == "-" else f"{path if len(path) <= MAX_PATH else '…' + path[-MAX_PATH:]}: "
+
+
+def findings(diagnostics: tuple[Diagnostic, ...]) -> str:
+    """How many there are, and the gravest."""
+    if not diagnostics:
+        return ""
+    first, levels = diagnostics[0], [diagnostic.severity for diagnostic in diagnostics]
+    counts = series(plural(levels.count(level), level) for level in Severity if level in levels)
+    lead = f"{counts}, first " if diagnostics[1:] else ""
+    at = place("", first.location._replace(trail=first.location.trail[-1:]))
+    return f"{lead}{first.severity}[{first.rule}]: {first.message}{f' (at {at})' if at else ''}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -33,7 +34,7 @@ class Shown:
         """In any of the command's formats, without colour."""
         chosen("output_format", [output_format], formats.FORMATS[self.view.command])
         subject = self._subject(for_people=output_format in ("rich", "html"))
-        return "".join(formats.render(subject, output_format, self.view._replace(plain=True)))
+        return "".join(self._render(subject, output_format, self.view._replace(plain=True)))
 
     def __str__(self) -> str:
         return self.report().rstrip("\n")
@@ -45,6 +46,9 @@ class Shown:
     def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
         """For IPython, where there is room for the report."""
         printer.text(str(self))
+
+    def _render(self, subject: Any, form: str, view: View) -> Iterator[str]:
+        return formats.render(subject, form, view)
 
     def _subject(self, *, for_people: bool) -> Any:
         """What the command's formats take."""

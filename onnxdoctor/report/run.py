@@ -69,6 +69,10 @@ def _show(screen: Screen, result: RunResult) -> None:
         show_profile(screen, result.profile)
 
 
+def match_colour(match: Match) -> str:
+    return _MATCH_COLOURS.get(match, "red")
+
+
 def counted(sets: Sequence[SetResult]) -> str:
     if all(data.match is Match.NOT_COMPARED for data in sets):
         return Match.NOT_COMPARED
@@ -80,7 +84,7 @@ def show_sets(screen: Screen, title: str, sets: Sequence[SetResult]) -> None:
     if len(sets) > MAX_ROWS:  # what is wrong must not be among those left out
         sets = sorted(sets, key=lambda data: data.match is Match.MATCHES)
     rows = [
-        (name, Text(match, _MATCH_COLOURS.get(match, "red")), "" if off is None else number(off, 3))
+        (name, Text(match, match_colour(match)), "" if off is None else number(off, 3))
         for name, match, off in sets
     ]
     _table(screen, (title, "result", "largest error"), rows)

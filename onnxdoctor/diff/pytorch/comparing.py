@@ -1,0 +1,145 @@
+"""Holds an export to its module: on the given inputs, on other values, and at other sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.diff.pytorch import findings, wiring
+from onnxdoctor.diff.pytorch.blame import Inquiry
+from onnxdoctor.diff.pytorch.findings import Blamed
+from onnxdoctor.diff.pytorch.judging import Compared, Referee
+from onnxdoctor.diff.pytorch.results import ALL_AXES, GIVEN, OTHER_VALUES, SizeTrial
+from onnxdoctor.diff.pytorch.sizing import Sizer, Variant
+from onnxdoctor.diff.pytorch.source import Arrays, ModuleError, Returned
+from onnxdoctor.inference.describe import public_type
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.arrays import is_float, widened
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.runtime.inputs.given import converted
+from onnxdoctor.runtime.result import Match
+from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
+from onnxdoctor.runtime.rules.runtime.nothing_compared import NOTHING_COMPARED
+from onnxdoctor.support.wording import quoted
+
+_BAD = (Match.FAILS, Match.DIFFERS)
+MAX_EXPLAINED = 8  # runs; each costs a walk through the model
+
+
+class Comparing:
+    def __init__(self, referee: Referee, subject: Subject, returned: Returned, seed: int) -> None:
+        """Compares the two on the given inputs, for which the module has `returned`."""
+        self._referee, self._subject = referee, subject
+        wires, self.given = self._wired(returned.arrays)
+        feeds = self.given.variant.feeds
+        self.sizer = Sizer(subject, referee.source, wires, feeds, seed, returned.work)
+        self.trials = [_trial(GIVEN, self.given)]
+        self.findings = [*self._gaps()]
+        self.blamed: dict[object, tuple[Blamed, Arrays]] = {}  # by cause, with inputs that show it
+        self._refusal = ""  # the module's latest
+        self._tried: list[dict[str, int]] = []
+        self._explained = 0
+        if self.given.match in _BAD:
+            self._explain(self.given)
+
+    def _wired(self, results: Arrays) -> tuple[wiring.Wires, Compared]:
+        """Of several ways to feed the model, the first with which it agrees."""
+        source, inputs = self._referee.source, self._subject.roles.inputs
+        wanted = {name: public_type(value.fact) for name, value in inputs.items()}
+        first = None
+        for wires in wiring.input_wirings(source, wanted):
+            feeds = {n: np.asarray(converted(source.leaves[wires[n]], wanted[n])) for n in wanted}
+            found = wires, self._referee.judge(Variant({}, feeds, {}), results)
+            if found[1].match not in _BAD:
+                return found
+            first = first or found
+        assert first is not None
+        return first
+
+    def _gaps(self) -> Iterator[Finding]:
+        given, main = self.given, self._subject.model.main
+        reasons = dict.fromkeys(given.outputs, "the module has no such result")
+        reasons |= {name: found.doubt or "" for name, found in given.comparisons.items()}
+        rule = NOTHING_COMPARED if given.match is Match.NOT_COMPARED else NOT_WATCHED
+        for why in dict.fromkeys(filter(None, reasons.values())):
+            names = [name for name in reasons if reasons[name] == why]
+            message = f"{quoted(names)} could not be compared: {why}"
+            cure = "give inputs on which the module's result is steady, or compare a part of it"
+            yield Finding(rule, message, cure, main, names[0], unchecked=quoted(names))
+        if rule is NOTHING_COMPARED and not reasons:
+            yield Finding(rule, "the model gives no tensor", "export a module that returns some")
+
+    def vary(self, asked: Mapping[str, Sequence[int]]) -> None:
+        """`asked` has the sizes of an axis, in the place of the usual ones."""
+        sizer = self.sizer
+        self._climb(OTHER_VALUES, [{}])
+        free = [name for name in sizer.names if name not in asked]
+        for name in (*asked, *free):
+            sizes, given = asked.get(name) or sizer.ladder(name), sizer.given[name]
+            if name in free and sum(name in tried for tried in self._tried) >= len(sizes):
+                continue  # it has moved with another axis
+            lower = [{name: size} for size in sorted(sizes, reverse=True) if size < given]
+            higher = [{name: size} for size in sorted(sizes) if size > given]
+            for steps in (lower, higher):
+                self._climb(name, steps, is_asked=name in asked)
+            if (lower or higher) and not any(name in tried for tried in self._tried):
+                why = f"the module refuses them: {self._refusal}" if self._refusal else "none fits"
+                message = f"no other size of `{name}` could be compared, as {why}"
+                cure = f"name sizes that it takes, as in `dims={{{name!r}: [...]}}`"
+                self.findings.append(Finding(NOT_WATCHED, message, cure, unchecked=f"`{name}`"))
+        if len(free) > 1 and not self.blamed:  # a branch may ask for two sizes at once
+            self._climb(ALL_AXES, [{name: sizer.ladder(name)[0] for name in free}])
+            self._climb(ALL_AXES, [{n: k * sizer.given[n] for n in free} for k in (2, 8)])
+
+    def _climb(self, varied: str, steps: Iterable[dict[str, int]], *, is_asked: bool = False) -> None:
+        """Away from the given sizes. The first that goes wrong is explained."""
+        is_explained = False
+        for wanted in steps:
+            if run := self._attempt(varied, wanted, is_asked=is_asked):
+                self.trials.append(_trial(varied, run))
+                if run.match in _BAD and not is_explained:
+                    is_explained = True
+                    self._explain(run)
+
+    def _attempt(self, varied: str, wanted: dict[str, int], *, is_asked: bool) -> Compared | None:
+        is_refused = False
+        for variant in self.sizer.variants(wanted, is_asked=is_asked):
+            if variant.sizes in self._tried:
+                break
+            try:
+                results = self._referee.source.run(variant.changes).arrays
+            except ModuleError as error:
+                is_refused, self._refusal = True, str(error)
+                continue
+            if _spoilt(results) - _spoilt(self.given.results):  # out of its domain
+                is_refused, self._refusal = True, "its result has NaN or Inf"
+                continue
+            self._tried.append(variant.sizes)
+            return self._referee.judge(variant, results, self.given)
+        self.trials += [SizeTrial(varied, wanted, Match.UNUSABLE)] * is_refused
+        return None
+
+    @cached_property
+    def _healthy(self) -> Inquiry:
+        return Inquiry(self._referee, self.given)
+
+    def _explain(self, run: Compared) -> None:
+        self._explained += 1
+        if self._explained <= MAX_EXPLAINED:
+            healthy = None if run is self.given else self._healthy
+            blamed = findings.explain(self._referee, self._subject, run, healthy)
+            cause = blamed.finding.at if blamed.module is None else blamed.module
+            self.blamed.setdefault(cause, (blamed, run.variant.feeds))
+
+
+def _trial(varied: str, run: Compared) -> SizeTrial:
+    errors = (found.max_abs_error for found in run.comparisons.values() if found.is_measured)
+    return SizeTrial(varied, run.variant.sizes, run.match, max(errors, default=None))
+
+
+def _spoilt(results: Arrays) -> set[str]:
+    return {p for p, a in results.items() if is_float(a) and not np.isfinite(widened(a)).all()}

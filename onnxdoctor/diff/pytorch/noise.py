@@ -1,0 +1,67 @@
+"""Randomness: taken out of both sides so that they can agree, or put in to imitate rounding."""
+
+import re
+from typing import Any
+
+from onnxdoctor.diff.pytorch.torch_api import Observer, torch
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.rewrite.remove import remove_where
+
+DRAW = 0.5  # what a standard normal or uniform draw becomes. With 0, its scale would not count
+
+_NORMAL = ("RandomNormal", "RandomNormalLike")
+_UNIFORM = ("RandomUniform", "RandomUniformLike")
+_ROUNDING = re.compile(
+    r"linear|conv|mm$|matmul|einsum|attention|norm|softmax|lstm|gru|rnn|fft|dist"
+    r"|^_*r?(add|sub|mul|div|truediv|pow|sum|cumsum|mean|exp|log|sin|cos|tanh|sigmoid|gelu)_*$"
+)
+
+
+def without_draws(model: Model) -> Model | None:
+    """None if it draws no normal or uniform numbers."""
+    if not any(node.op_type in (*_NORMAL, *_UNIFORM) for node in model.operators):
+        return None
+    steady = model.copy()
+    for node in steady.nodes:
+        if node.op_type in _NORMAL:
+            mean = node.setting("mean", 0.0) + DRAW * node.setting("scale", 1.0)
+            settings = {"mean": mean, "scale": 1e-30}  # a scale must be above 0
+        elif node.op_type in _UNIFORM:
+            low, high = node.setting("low", 0.0), node.setting("high", 1.0)
+            settings = dict.fromkeys(("low", "high"), low + DRAW * (high - low))
+        else:
+            continue
+        remove_where(node.proto.attribute, lambda a: a.name in ("mean", "scale", "low", "high"))
+        for name, value in settings.items():
+            node.proto.attribute.add(name=name, f=value, type=pb.AttributeProto.FLOAT)
+    return steady.reindexed()
+
+
+def steady_draws(name: str, operands: Any, result: Any) -> Any:
+    """The same for a module. Any other kind of draw stays, and is then seen to be random."""
+    is_standard = name in ("normal_", "uniform_") and len(operands[0]) == 1 and not operands[1]
+    if is_standard or name in ("randn", "randn_like", "rand", "rand_like"):
+        return result.fill_(DRAW)
+    return result
+
+
+def rounding(epsilon: float) -> Observer:
+    """Moves each computed float by about as much as another order of summation would."""
+
+    def moved(result: Any) -> Any:
+        if type(result) is tuple:
+            return tuple(map(moved, result))
+        is_dense = torch.is_tensor(result) and result.layout == torch.strided
+        if not (is_dense and result.is_floating_point() and result.numel()):
+            return result
+        size = result.abs()
+        error = epsilon * (size + size.median()) * torch.randn_like(result)
+        # Whole numbers are exact, and stand for sizes and masks.
+        return torch.where((result == result.round()) | ~error.isfinite(), result, result + error)
+
+    def observe(name: str, _operands: Any, result: Any) -> Any:
+        is_in_place = name.endswith("_") and not name.endswith("__")
+        return moved(result) if _ROUNDING.search(name) and not is_in_place else result
+
+    return observe

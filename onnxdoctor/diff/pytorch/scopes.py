@@ -1,0 +1,54 @@
+"""Which module each node was exported from, and so which values cross a module's edge."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from onnxdoctor.inference.cost.modules import module_of
+from onnxdoctor.model.graph import Model, Node
+
+
+class Scopes:
+    def __init__(self, model: Model, names: Collection[str]) -> None:
+        """`names` are those of the module's submodules."""
+        self._names, self._resolved = names, dict[tuple[str, ...], str]()
+        self.edges: dict[tuple[str, bool], list[str]] = {}  # by module, and whether they leave it
+        main = model.main
+        for name in (*main.required_inputs, *main.producers):
+            inside = set(_around(self.of(main.producers[name]) if name in main.producers else ""))
+            readers = [self.of(node) for node, _ in main.readers.get(name, ())]
+            readers += [""] * (name in main.outputs)
+            around = [set(_around(reader)) for reader in readers]
+            for module in {module for outside in around for module in inside - outside}:
+                self.edges.setdefault((module, True), []).append(name)
+            for module in {module for outside in around for module in outside - inside}:
+                self.edges.setdefault((module, False), []).append(name)
+
+    def of(self, node: Node) -> str:
+        """Empty for the root, and where nothing was recorded."""
+        if (path := module_of(node)) not in self._resolved:
+            self._resolved[path] = self._resolve(".".join(path))
+        return self._resolved[path]
+
+    def _resolve(self, recorded: str) -> str:
+        """TorchScript numbers a second call `act_1`, and leaves out containers that are not called.
+
+        The export may also be of a wrapper, whose own names come first.
+        """
+        spellings = [recorded, re.sub(r"_[0-9]+$", "", recorded)]
+        for dropped in range(3):
+            for name in filter(None, (text.split(".", dropped)[dropped:] for text in spellings)):
+                if name[0] in self._names:
+                    return name[0]
+        for text in filter(None, spellings):
+            if len(found := [name for name in self._names if name.endswith(f".{text}")]) == 1:
+                return found[0]
+        return self._resolve(recorded.rpartition(".")[0]) if recorded else ""
+
+
+def _around(module: str) -> Iterator[str]:
+    """Itself and those that hold it, without the root."""
+    while module:
+        yield module
+        module = module.rpartition(".")[0]

@@ -1,0 +1,124 @@
+"""The other sizes that are tried, and the inputs for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from onnxdoctor.diff.pytorch import contents
+from onnxdoctor.diff.pytorch.source import Arrays, SourceModule
+from onnxdoctor.diff.pytorch.wiring import Wires
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.arrays import Array
+from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, Inputs
+from onnxdoctor.runtime.inputs.recipes import USUAL
+from onnxdoctor.runtime.inputs.sizes import Meaning
+from onnxdoctor.runtime.options import InMemory, InputSource
+from onnxdoctor.runtime.values import tensors_in
+
+FAR = (16, 65, 300, 1040)  # past the thresholds that people write, with both parities
+MIN_SIDE = 8
+NEAR = 4.5  # inputs this many times as large are tried whatever that costs
+MAX_WORK = 1 << 27  # elements that the module computes for larger ones
+MAX_INPUT = 1 << 22
+
+
+class Variant(NamedTuple):
+    sizes: dict[str, int]  # those that differ from the given ones
+    feeds: Arrays
+    changes: Arrays  # the same for the module, by path
+
+
+class Sizer:
+    def __init__(
+        self, subject: Subject, source: SourceModule, wires: Wires, feeds: Arrays, seed: int, work: int
+    ) -> None:
+        analysis, roles = subject.analysis, subject.roles
+        given = Chooser(analysis, InputSource(InMemory("inputs", feeds)), roles).first().sizes
+        self.given, self._meanings = given.values, given.meanings
+        self._chooser = Chooser(analysis, InputSource(seed=seed), roles)
+        self._source, self._wires, self._feeds, self._seed = source, wires, feeds, seed
+        self._axes = [axis for axis in roles.axes if wires.get(axis.input) in source.tensors]
+        self._elements = max(sum(array.size for array in feeds.values()), 1)
+        self._room = max(NEAR, min(MAX_WORK / max(work, 1), MAX_INPUT / self._elements))
+
+    @property
+    def names(self) -> list[str]:
+        """Of the dynamic axes, but for those whose label says that they follow from others."""
+        names = list(dict.fromkeys(axis.symbol.name for axis in self._axes))
+        made = self._make({name: size + 1 for name, size in self.given.items()}, names)
+        return [n for n in names if not made or made.sizes.values[n] == self.given[n] + 1]
+
+    def ladder(self, name: str) -> list[int]:
+        size = self.given[name]
+        least = min(MIN_SIDE, size // 2) if self._meanings[name] is Meaning.SIDE else 1
+        sizes = {least, 2, size // 2, size + 1, 2 * size, *(far for far in FAR if far > 2 * size)}
+        return sorted(other for other in sizes - {size} if other >= max(least, 1))
+
+    def variants(self, wanted: Mapping[str, int], *, is_asked: bool = False) -> Iterator[Variant]:
+        """One after another, for as long as the module refuses them. Too large ones are left out.
+
+        The sizes come as they are wanted; then with those that were equal to them, which the module
+        may need; and last, unless they were asked for, as near to them as the model allows.
+        """
+        places = {(a.position, self.given[a.symbol.name]): a.symbol.name for a in self._axes if a.symbol.name in wanted}
+        equals = {
+            axis.symbol.name: wanted[places[place]]
+            for axis in self._axes
+            if (place := (axis.position, self.given[axis.symbol.name])) in places
+        } | dict(wanted)
+        ways = [(wanted, [*wanted]), (equals, [*equals]), *[(wanted, [])] * (not is_asked)]
+        seen = [self.given] if wanted else []
+        for sizes, held in ways:
+            made = self._make(sizes, held)
+            if made is None or made.sizes.values in seen:
+                continue
+            seen.append(made.sizes.values)
+            elements = sum(t.size for value in made.values.values() for t in tensors_in(value))
+            if is_asked or elements <= self._room * self._elements:
+                yield from self._filled(made)
+
+    def _make(self, sizes: Mapping[str, int], held: Sequence[str]) -> Inputs | None:
+        with suppress(CannotGenerateError):
+            return self._chooser.make(USUAL, self.given | dict(sizes), held=held)
+        return None
+
+    def _filled(self, made: Inputs) -> Iterator[Variant]:
+        random = np.random.default_rng(self._seed)
+        sizes = {n: size for n, size in made.sizes.values.items() if size != self.given[n]}
+        for is_new in (True, False) if sizes else (True,):
+            feeds = {}
+            for name, given in self._feeds.items():
+                generated, how = made.values[name], made.how[name]
+                assert isinstance(generated, np.ndarray)
+                if self._wires[name] not in self._source.tensors or generated.ndim != given.ndim:
+                    found: Array | None = given  # a Python number, or of no declared rank
+                elif is_new:
+                    found = contents.renewed(given, generated, how, random)
+                else:
+                    found = contents.repeated(given, generated, how)
+                if found is not None:
+                    feeds[name] = found
+            if len(feeds) == len(self._feeds):
+                changes = {self._wires[name]: array for name, array in feeds.items()}
+                yield Variant(sizes, feeds, changes)
+                if unused := self._unused(sizes):
+                    yield Variant(sizes, feeds, changes | unused)
+
+    def _unused(self, sizes: Mapping[str, int]) -> Arrays:
+        """The arguments that the export dropped, grown where they were as large as an input."""
+        moves = {
+            (axis.position, self.given[name]): sizes[name]
+            for axis in self._axes
+            if (name := axis.symbol.name) in sizes
+        }
+        grown = {}
+        for path in self._source.tensors - {*self._wires.values()}:
+            given = self._source.leaves[path]
+            shape = tuple(moves.get(place, place[1]) for place in enumerate(given.shape))
+            if shape != given.shape and (found := contents.stretched(given, shape)) is not None:
+                grown[path] = found
+        return grown

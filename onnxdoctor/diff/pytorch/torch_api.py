@@ -1,0 +1,36 @@
+"""PyTorch, which is optional. It is untyped here, so that mypy says the same without it."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, TypeAlias
+
+from onnxdoctor.model.arrays import Array, widened
+from onnxdoctor.support.errors import DoctorError
+
+try:
+    torch: Any = import_module("torch")
+except ImportError as error:
+    raise DoctorError(
+        f"`compare_torch` needs PyTorch ({error}); install it, as the extra `torch` does"
+    ) from None
+
+TorchTensor: TypeAlias = Any
+TorchModule: TypeAlias = Any
+Observer: TypeAlias = Callable[[str, Any, Any], Any]  # from a name, operands and result, a result
+
+
+class Observing(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """A context in which the result of each of torch's functions passes through an observer."""
+
+    def __init__(self, observer: Observer) -> None:
+        super().__init__()
+        self._observer = observer
+
+    def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        return self._observer(getattr(func, "__name__", ""), (args, kwargs or {}), result)
+
+
+def like(array: Array, tensor: TorchTensor) -> TorchTensor:
+    """With the type and the device of `tensor`."""
+    return torch.tensor(widened(array).copy(), dtype=tensor.dtype, device=tensor.device)

@@ -56,7 +56,9 @@ def compare_torch(
     from onnxdoctor.commands import compare_torch as command  # it imports torch
 
     settings = arguments.settings(None, None, custom_ops, fail_on)
-    exported = model.getvalue() if isinstance(model, BytesIO) else getattr(model, "model_proto", model)
+    exported = (
+        model.getvalue() if isinstance(model, BytesIO) else getattr(model, "model_proto", model)
+    )
     arguments.reads(settings, exported)
     options = command.TorchOptions(
         module,

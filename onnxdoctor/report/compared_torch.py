@@ -25,7 +25,9 @@ def render(results: Iterable[TorchResult], view: View) -> Iterator[str]:
 def _show(screen: Screen, result: TorchResult) -> None:
     if not result.trials:
         return
-    screen.paragraph(Text.assemble(styled(result.path, "bold"), styled(f" against `{result.source}`")))
+    screen.paragraph(
+        Text.assemble(styled(result.path, "bold"), styled(f" against `{result.source}`"))
+    )
     screen.line()
     groups: dict[tuple[str, Match], list[SizeTrial]] = {}
     for trial in result.trials:
@@ -42,7 +44,9 @@ def _show(screen: Screen, result: TorchResult) -> None:
 def _row(trials: list[SizeTrial], result: TorchResult) -> list[Cell]:
     varied, _, match, _ = trials[0]
     if varied in result.sizes:
-        sizes = ", ".join(map(str, sorted(trial.sizes.get(varied, result.sizes[varied]) for trial in trials)))
+        sizes = ", ".join(
+            map(str, sorted(trial.sizes.get(varied, result.sizes[varied]) for trial in trials))
+        )
     elif trials[0].sizes:
         sizes = ", ".join("×".join(map(str, [*trial.sizes.values()][:4])) for trial in trials)
     elif trials[0] is result.trials[0]:

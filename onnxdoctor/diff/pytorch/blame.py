@@ -46,7 +46,9 @@ class Inquiry:
         near = min(max(error / 100, noise), max(10 * noise, 1e-4) if noise < 1e-3 else noise)
         self.sightings = Sightings((crossing.seen for crossing in crossings), near)
         keep = {name for crossing in crossings for name in self._places(crossing)}
-        self.sightings.walk(referee.runner, run.variant.feeds, keep if run.match != "matches" else ())
+        self.sightings.walk(
+            referee.runner, run.variant.feeds, keep if run.match != "matches" else ()
+        )
 
     @cached_property
     def places(self) -> dict[object, set[str]]:
@@ -63,7 +65,9 @@ class Inquiry:
         crossings = self.recording.crossings
         paths = {self._run.wires[name] for name in self._run.differing}
         ends = [c for c in crossings if c.is_result and not c.call.caller and c.path in paths]
-        suspects = _ancestors(end.seen for end in ends) if ends and self.recording.is_whole else None
+        suspects = (
+            _ancestors(end.seen for end in ends) if ends and self.recording.is_whole else None
+        )
         inner = (c for c in crossings if c.call.caller and (suspects is None or c.seen in suspects))
         first = next(filter(self._is_wrong, inner), None) or next(iter(ends), None)
         if first is None or self.is_rounding:
@@ -85,13 +89,17 @@ class Inquiry:
         return (
             names.isdisjoint(places)
             and _is_telling(seen)
-            and any(v is not None and v.shape == seen.array.shape and is_float(v) for v in strangers)
+            and any(
+                v is not None and v.shape == seen.array.shape and is_float(v) for v in strangers
+            )
         )
 
     @cached_property
     def _vouched_for(self) -> set[Seen]:
         """What went into a tensor that is right."""
-        return _ancestors(s for s, names in self.sightings.names.items() if names and _is_telling(s))
+        return _ancestors(
+            s for s, names in self.sightings.names.items() if names and _is_telling(s)
+        )
 
     def _counterpart(self, crossing: Crossing) -> tuple[str, Array] | None:
         array, kept = crossing.seen.array, self.sightings.kept
@@ -101,13 +109,17 @@ class Inquiry:
                 return True, kept[name].ndim != array.ndim, abs(kept[name].size - array.size)
             return False, False, error_between(kept[name], array)
 
-        names = [n for n in self._places(crossing) if n in kept and is_float(kept[n]) == is_float(array)]
+        names = [
+            n for n in self._places(crossing) if n in kept and is_float(kept[n]) == is_float(array)
+        ]
         best = min(names, key=distance, default=None)
         return None if best is None else (best, kept[best])
 
     def _folded(self, crossing: Crossing) -> tuple[ModuleCall, ...]:
         """A BatchNorm that takes this result, if only one of the two has nodes."""
-        readers = (c.call for c in self.recording.crossings if c.seen is crossing.seen and not c.is_result)
+        readers = (
+            c.call for c in self.recording.crossings if c.seen is crossing.seen and not c.is_result
+        )
         norms = [call for call in readers if "BatchNorm" in call.kind and crossing.is_result]
         has_nodes = [(c.name, True) in self.scopes.edges for c in (crossing.call, *norms[:1])]
         return tuple(norms[:1]) if not all(has_nodes) and not self._healthy else ()

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.diff.pytorch import findings, wiring
 from onnxdoctor.diff.pytorch.blame import Inquiry
 from onnxdoctor.diff.pytorch.findings import Blamed
@@ -95,7 +93,9 @@ class Comparing:
             self._climb(ALL_AXES, [{name: sizer.ladder(name)[0] for name in free}])
             self._climb(ALL_AXES, [{n: k * sizer.given[n] for n in free} for k in (2, 8)])
 
-    def _climb(self, varied: str, steps: Iterable[dict[str, int]], *, is_asked: bool = False) -> None:
+    def _climb(
+        self, varied: str, steps: Iterable[dict[str, int]], *, is_asked: bool = False
+    ) -> None:
         """Away from the given sizes. The first that goes wrong is explained."""
         is_explained = False
         for wanted in steps:

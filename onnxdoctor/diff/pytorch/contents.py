@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from onnxdoctor.model.arrays import Array, is_float, is_uniform, widened
 
 SAMPLED = 4096  # elements from which the range and the spread of an input are taken
 
-_STRUCTURED = ("positions", "full lengths")  # they must follow the sizes, as generated ones do
+# How inputs are generated that must follow the sizes, and those of which nothing is known.
+_STRUCTURED = re.compile(r"position|length")
+_ARBITRARY = re.compile(r"random|mask|flag|sample rate")
 
 
 def is_varied(array: Array) -> bool:
@@ -20,23 +24,35 @@ def is_varied(array: Array) -> bool:
 
 def renewed(given: Array, generated: Array, how: str, random: np.random.Generator) -> Array | None:
     """Other values in the shape of `generated`. Repeating the given ones would make ties."""
-    if how.startswith(("indices", *_STRUCTURED)):
+    if "mask" in how:
+        return stretched(_opened(given, generated), generated.shape)
+    if not is_float(given) and not _ARBITRARY.search(how):
         return generated
-    if not is_float(given) or "mask" in how or given.size == generated.size == 1:
+    if not is_float(given) or given.size == generated.size == 1:
         return stretched(given, generated.shape)
     if is_uniform(given):  # an example of zeros or ones shows little
         return generated
     if not np.isfinite(widened(given)).all() or (given.size > 2 and not is_varied(given)):
         return stretched(given, generated.shape)
-    known = np.sort(random.choice(widened(given).reshape(-1), SAMPLED).astype(np.float64))
-    known = np.unique(known)
+    known = np.unique(random.choice(widened(given).reshape(-1), SAMPLED).astype(np.float64))
     drawn = np.interp(random.uniform(0, known.size - 1, generated.shape), range(known.size), known)
     return np.asarray(drawn).astype(given.dtype)
 
 
 def repeated(given: Array, generated: Array, how: str) -> Array | None:
     """The given values as far as they can be, for a module that refuses others."""
-    return generated if how.startswith(_STRUCTURED) else stretched(given, generated.shape)
+    if "mask" in how:
+        given = _opened(given, generated)
+    return generated if _STRUCTURED.search(how) else stretched(given, generated.shape)
+
+
+def _opened(mask: Array, generated: Array) -> Array:
+    """A longer mask with no more padding, which could fill a whole window of attention."""
+    if mask.ndim != 2 or not mask.size or (more := generated.shape[1] - mask.shape[1]) <= 0:
+        return mask
+    counts = np.ones(mask.shape[1], int)
+    counts[(mask == generated.flat[0]).sum(0).argmax()] += more
+    return mask.repeat(counts, 1)
 
 
 def stretched(given: Array, shape: tuple[int, ...]) -> Array | None:
@@ -45,7 +61,10 @@ def stretched(given: Array, shape: tuple[int, ...]) -> Array | None:
         return given
     if given.ndim != len(shape) or not given.size:
         return None
-    places = (np.linspace(0, old - 1, new).round().astype(int) for old, new in zip(given.shape, shape, strict=True))
+    places = (
+        np.linspace(0, old - 1, new).round().astype(int)
+        for old, new in zip(given.shape, shape, strict=True)
+    )
     found: Array = given[np.ix_(*places)]
     is_mask = given.ndim > 1 and not is_varied(given)
     return None if is_mask and _whole_rows(found) - _whole_rows(given) else found
@@ -53,4 +72,6 @@ def stretched(given: Array, shape: tuple[int, ...]) -> Array | None:
 
 def _whole_rows(mask: Array) -> set[object]:
     """The values that fill a row."""
-    return set(widened(mask[..., 0][(mask == mask[..., :1]).all(-1)]).tolist()) if mask.size else set()
+    return (
+        set(widened(mask[..., 0][(mask == mask[..., :1]).all(-1)]).tolist()) if mask.size else set()
+    )

@@ -44,7 +44,9 @@ def explain(referee: Referee, subject: Subject, run: Compared, healthy: Inquiry 
     inquiry, main = Inquiry(referee, run, healthy), subject.model.main
     name = run.differing[0]
     at, notes = main.producers.get(name, main), [*_outputs(run)]
-    finding = Finding(UNEXPECTED_OUTPUT, f"{when}the model differs from the module", _UNLIKE, at, name)
+    finding = Finding(
+        UNEXPECTED_OUTPUT, f"{when}the model differs from the module", _UNLIKE, at, name
+    )
     if _agrees_unoptimised(referee, run, inquiry):
         notes.append(Related("they agree if the model is run a node at a time, unoptimised"))
         cure = "`onnxdoctor diff --optimization none --optimization all` names the pass"
@@ -79,7 +81,9 @@ def _of_failure(
     if healthy and (culprit := inquiry.culprit()):
         cause = _at(culprit, subject, when, is_given=False)
         note = Related(f"then {found.at.label} fails: {found.message}", found.location)
-        return Blamed(culprit.call.name, replace(cause, rule=found.rule, notes=(*cause.notes, note)))
+        return Blamed(
+            culprit.call.name, replace(cause, rule=found.rule, notes=(*cause.notes, note))
+        )
     name = inquiry.scopes.of(found.at)
     call = next((call for call in inquiry.recording.calls if call.name == name), None)
     if call is None or not (name or inquiry.scopes.edges or len(inquiry.recording.modules) == 1):
@@ -109,7 +113,11 @@ def _at(culprit: Culprit, subject: Subject, when: str, *, is_given: bool) -> Fin
     for other in culprit.folded:
         notes.append(Related(f"it may as well be {_called(other)}: the export makes them one node"))
     if at and at.op_type in ("Resize", "GridSample") and is_given:
-        settings = (f"{a.name} = {at.setting(a.name)}" for a in at.attributes if a.name in ("mode", "coordinate_transformation_mode"))
+        settings = (
+            f"{a.name} = {at.setting(a.name)}"
+            for a in at.attributes
+            if a.name in ("mode", "coordinate_transformation_mode")
+        )
         notes.append(Related(f"{at.op_type} has {series(settings) or 'its default mode'}"))
     if culprit.fork:
         notes.append(_forked(*culprit.fork))

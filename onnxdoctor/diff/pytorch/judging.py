@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
+from math import sqrt
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from onnxdoctor.runtime.tolerances import precisions
 
 EPSILONS = {"bfloat16": 4e-3, "float16": 5e-4}  # what one operation may lose
 EPSILON = 1e-6  # and in float32, where long sums lose more than their last place
+SLIGHT = 1e-4  # of a result's length
 RERUNS = 3
 MARGIN = 4  # how many times the effect of such losses a difference may be
 CHAOTIC = 0.02  # a module that rounding moves by more than this proves nothing
@@ -70,7 +72,9 @@ class Referee:
         return max((EPSILONS.get(dtype, EPSILON) for dtype in self._used(output)), default=EPSILON)
 
     def _used(self, output: str) -> frozenset[str]:
-        return self._precisions.get(output) or self._precisions.get(output.partition("[")[0], frozenset())
+        return self._precisions.get(output) or self._precisions.get(
+            output.partition("[")[0], frozenset()
+        )
 
     def judge(self, variant: Variant, results: Arrays, given: Compared | None = None) -> Compared:
         """`given` is the run on the given inputs, whose outputs have found their partners."""
@@ -79,13 +83,20 @@ class Referee:
             return Compared(variant, results, failure=outcome.failure)
         found = Compared(variant, results, wiring.flattened(outcome.values))
         outputs = found.outputs
-        is_alike = given and (given.outputs.keys(), given.results.keys()) == (outputs.keys(), results.keys())
+        is_alike = given and (given.outputs.keys(), given.results.keys()) == (
+            outputs.keys(),
+            results.keys(),
+        )
         found.wires = given.wires if given and is_alike else wiring.output_wires(outputs, results)
         reruns = cache(lambda epsilon: [*self._reruns(variant, epsilon)])
         for name in filter(found.wires.__contains__, outputs):
             path = found.wires[name]
             found.comparisons[name] = self._output(name, outputs[name], path, results[path], reruns)
-        if given and outputs and len(outputs) - len(results) != len(given.outputs) - len(given.results):
+        if (
+            given
+            and outputs
+            and len(outputs) - len(results) != len(given.outputs) - len(given.results)
+        ):
             detail = f"the module gives {len(results):,} tensors, and the model {len(outputs):,}"
             found.comparisons[[*outputs][-1]] = Comparison("length", detail)
         return found
@@ -98,7 +109,12 @@ class Referee:
         return compare(actual, expected, self.tolerance, used)
 
     def _output(
-        self, name: str, actual: Array, path: str, expected: Array, reruns: Callable[[float], list[Arrays]]
+        self,
+        name: str,
+        actual: Array,
+        path: str,
+        expected: Array,
+        reruns: Callable[[float], list[Arrays]],
     ) -> Comparison:
         found = self.compare(name, actual, expected)
         if found.match:
@@ -115,6 +131,8 @@ class Referee:
             return found if is_wrong else Comparison(doubt="the module's result is random")
         if self.tolerance != Tolerance() or found.aspect == "dtype":
             return found
+        if _is_slight(found) and is_float(expected):
+            return _passed(found)
         return _beside_rounding(found, moves(self.epsilon(name)), is_float(expected))
 
     def _reruns(self, variant: Variant, epsilon: float) -> Iterator[Arrays]:
@@ -139,6 +157,14 @@ def _beside_rounding(found: Comparison, moves: list[Comparison], is_real: bool) 
         for move in bounded
     ):
         return found
-    if found.error > CHAOTIC:
-        return sensitive
+    return sensitive if found.error > CHAOTIC else _passed(found)
+
+
+def _is_slight(found: Comparison) -> bool:
+    """Small as a whole, with no element far off: as where a long axis has coarse coordinates."""
+    typical = sqrt(found.sums[1] / max(found.compared, 1))
+    return found.error < SLIGHT and found.max_abs_error < 30 * SLIGHT * typical
+
+
+def _passed(found: Comparison) -> Comparison:
     return replace(found, aspect=None, detail="", differing=0, worst=None)

@@ -75,7 +75,9 @@ class Recording:
         """Within a run, whose end takes the hooks off again."""
         for name, part in self.modules.items():
             if not isinstance(part, torch.jit.ScriptModule):
-                part.register_forward_pre_hook(partial(self._enter, name), with_kwargs=True, prepend=True)
+                part.register_forward_pre_hook(
+                    partial(self._enter, name), with_kwargs=True, prepend=True
+                )
                 part.register_forward_hook(self._leave, always_call=True)
         with Observing(self._observe):
             yield

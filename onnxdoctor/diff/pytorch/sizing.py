@@ -34,7 +34,13 @@ class Variant(NamedTuple):
 
 class Sizer:
     def __init__(
-        self, subject: Subject, source: SourceModule, wires: Wires, feeds: Arrays, seed: int, work: int
+        self,
+        subject: Subject,
+        source: SourceModule,
+        wires: Wires,
+        feeds: Arrays,
+        seed: int,
+        work: int,
     ) -> None:
         analysis, roles = subject.analysis, subject.roles
         given = Chooser(analysis, InputSource(InMemory("inputs", feeds)), roles).first().sizes
@@ -47,10 +53,22 @@ class Sizer:
 
     @property
     def names(self) -> list[str]:
-        """Of the dynamic axes, but for those whose label says that they follow from others."""
+        """Of the dynamic axes, but for those that follow from others."""
         names = list(dict.fromkeys(axis.symbol.name for axis in self._axes))
         made = self._make({name: size + 1 for name, size in self.given.items()}, names)
-        return [n for n in names if not made or made.sizes.values[n] == self.given[n] + 1]
+        free = [n for n in names if not made or made.sizes.values[n] == self.given[n] + 1]
+        return [n for at, n in enumerate(free) if self._tied(n).isdisjoint(free[:at])]
+
+    def _alike(self, name: str) -> set[str]:
+        """The axes that were given in the same place, with the same size."""
+        places = {axis.position for axis in self._axes if axis.symbol.name == name}
+        others = {axis.symbol.name for axis in self._axes if axis.position in places}
+        return {other for other in others if self.given[other] == self.given[name]}
+
+    def _tied(self, name: str) -> set[str]:
+        """Those, if one has no name of its own or is a mask's: a module may not mind a misfit."""
+        own = {a.symbol.name for a in self._axes if a.is_named and "mask" not in a.input.lower()}
+        return alike if (alike := self._alike(name)) - own else {name}
 
     def ladder(self, name: str) -> list[int]:
         size = self.given[name]
@@ -61,16 +79,15 @@ class Sizer:
     def variants(self, wanted: Mapping[str, int], *, is_asked: bool = False) -> Iterator[Variant]:
         """One after another, for as long as the module refuses them. Too large ones are left out.
 
-        The sizes come as they are wanted; then with those that were equal to them, which the module
-        may need; and last, unless they were asked for, as near to them as the model allows.
+        First the other sizes stay; then those that were equal go along; then all move to suit the
+        model; and last the wanted ones do, unless they were asked for.
         """
-        places = {(a.position, self.given[a.symbol.name]): a.symbol.name for a in self._axes if a.symbol.name in wanted}
-        equals = {
-            axis.symbol.name: wanted[places[place]]
-            for axis in self._axes
-            if (place := (axis.position, self.given[axis.symbol.name])) in places
-        } | dict(wanted)
-        ways = [(wanted, [*wanted]), (equals, [*equals]), *[(wanted, [])] * (not is_asked)]
+        tied, alike = (
+            {other: size for name, size in wanted.items() for other in group(name)} | dict(wanted)
+            for group in (self._tied, self._alike)
+        )
+        every = [*self.given]
+        ways = [(tied, every), (alike, every), (tied, [*tied]), *[(tied, [])] * (not is_asked)]
         seen = [self.given] if wanted else []
         for sizes, held in ways:
             made = self._make(sizes, held)

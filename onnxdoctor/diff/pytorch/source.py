@@ -101,7 +101,9 @@ def readings(
     """The calls that `inputs` may stand for, the likeliest first. `names` are the model's."""
     if not isinstance(module, torch.nn.Module):
         kind = type(module).__name__
-        raise DoctorError(f"`module` must be a torch.nn.Module, and the first argument is a `{kind}`")
+        raise DoctorError(
+            f"`module` must be a torch.nn.Module, and the first argument is a `{kind}`"
+        )
     module = getattr(module, "_orig_mod", module)  # what torch.compile has wrapped
     if isinstance(inputs, Mapping):
         yield SourceModule(module, (), {**inputs, **kwargs})
@@ -109,9 +111,9 @@ def readings(
         ordered = sorted(inputs, key=lambda key: (*names, key).index(key))
         yield SourceModule(module, tuple(inputs[key] for key in ordered), kwargs)
     elif isinstance(inputs, tuple | list):
-        if inputs and isinstance(last := inputs[-1], dict) and not kwargs:
-            if last.keys() <= {*_parameters(module)[len(inputs) - 1 :]}:  # as TorchScript takes it
-                yield SourceModule(module, tuple(inputs[:-1]), last)
+        last, later = inputs[-1] if inputs else None, {*_parameters(module)[len(inputs) - 1 :]}
+        if isinstance(last, dict) and last.keys() <= later:  # keywords, as TorchScript takes them
+            yield SourceModule(module, tuple(inputs[:-1]), last | dict(kwargs))
         yield SourceModule(module, tuple(inputs), kwargs)
         yield SourceModule(module, (inputs,), kwargs)
     else:

@@ -24,7 +24,10 @@ def borrowed(module: TorchModule, seed: int) -> Iterator[None]:
         stack.enter_context(torch.random.fork_rng(devices))
         random.seed(seed)
         np.random.seed(seed)
-        for generator in (torch.default_generator, *(torch.cuda.default_generators[d] for d in devices)):
+        for generator in (
+            torch.default_generator,
+            *(torch.cuda.default_generators[d] for d in devices),
+        ):
             generator.manual_seed(seed)
         # No export takes the fast path of attention, which leaves zeros at padded positions.
         fast_path = torch.backends.mha

@@ -11,8 +11,7 @@ import numpy as np
 from onnxdoctor.diff.pytorch.recording import Seen
 from onnxdoctor.diff.pytorch.source import Arrays
 from onnxdoctor.diff.pytorch.wiring import flattened
-from onnxdoctor.model.arrays import Array, dtype_of, is_float, widened
-from onnxdoctor.model.graph import Node
+from onnxdoctor.model.arrays import Array, dtype_of, widened
 from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.stepping import StepError, Stepper
@@ -46,11 +45,13 @@ class Sightings:
         with suppress(StepError):  # what came before it may tell why
             for step in stepper.steps(feeds):
                 node = step.node
-                for name, item in zip((*node.reads, *node.outputs), (*step.operands, *step.results), strict=False):
+                for name, item in zip(
+                    (*node.reads, *node.outputs), (*step.operands, *step.results), strict=False
+                ):
                     # A weight counts too, since an exporter folds what is constant.
                     is_new = item and (name not in self.computed or name in node.outputs)
-                    if item and is_new and isinstance(array := item.value, np.ndarray):
-                        self._meet(name, array, keep)
+                    if item and is_new and isinstance(value := item.value, np.ndarray):
+                        self._meet(name, value, keep)
         self.outputs = flattened({name: item.value for name, item in stepper.outputs.items()})
 
     @np.errstate(all="ignore")
@@ -79,4 +80,5 @@ def error_between(value: Array, tensor: Array) -> float:
 
 def _sample(array: Array) -> Array:
     places = np.random.default_rng(0).integers(0, array.size or 1, SAMPLED * bool(array.size))
-    return np.nan_to_num(widened(array.reshape(-1)[places]).real.astype(float), posinf=0, neginf=0)
+    sample = widened(array.reshape(-1)[places]).real.astype(float)
+    return np.where(np.isfinite(sample), sample, 0)

@@ -5,20 +5,19 @@ An exporter flattens both, drops what is not used, and may name the rest as it l
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import chain, combinations, islice
 
 import numpy as np
 
-from onnxdoctor.core.valuetypes import TensorType, ValueType
+from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.diff.pytorch.source import Arrays, SourceModule
 from onnxdoctor.model.arrays import Array, is_float
 from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.inputs.given import converted, misfit
-from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Value, type_of
+from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value, type_of
 from onnxdoctor.support.errors import DoctorError
-from onnxdoctor.support.wording import quoted, series
+from onnxdoctor.support.wording import series
 
 Wires = dict[str, str]  # from a name in the model to a path among the module's tensors
 

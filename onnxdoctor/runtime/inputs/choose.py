@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 from zlib import crc32
@@ -88,20 +88,29 @@ class Chooser:
         pins = replace(self._analysis.pins, shapes=shapes, scalars=_scalars(inputs))
         return not any(f.is_failure for f in analyse(self._analysis.model, pins).findings)
 
-    def make(self, recipe: Recipe, sizes: Mapping[str, int] | None = None, seed: int = 0) -> Inputs:
-        """With `sizes`, those are preferred; a given input stays only if it has no free size."""
+    def make(
+        self,
+        recipe: Recipe,
+        sizes: Mapping[str, int] | None = None,
+        seed: int = 0,
+        held: Collection[str] = (),
+    ) -> Inputs:
+        """With `sizes`, those are preferred; a given input stays only if it has no free size.
+
+        The sizes that are `held` are taken even if the model cannot run on them.
+        """
         given = {
             name: value
             for name, value in self._given.items()
             if sizes is None or not symbols_of(dims_in(self._facts.get(name, UNKNOWN)))
         }
-        inputs = self._filled(self._analysis, recipe, given, sizes or {}, seed)
+        inputs = self._filled(self._analysis, recipe, given, sizes or {}, seed, held)
         if self._has_branches and (scalars := _scalars(inputs)):  # a branch has needs of its own
             if (key := tuple(scalars.items())) not in self._branches:
                 self._branches[key] = analyse(
                     self._analysis.model, replace(self._analysis.pins, scalars=scalars)
                 )
-            return self._filled(self._branches[key], recipe, given, sizes or {}, seed)
+            return self._filled(self._branches[key], recipe, given, sizes or {}, seed, held)
         return inputs
 
     def _filled(
@@ -111,6 +120,7 @@ class Chooser:
         given: Mapping[str, Value],
         wanted: Mapping[str, int],
         seed: int,
+        held: Collection[str],
     ) -> Inputs:
         shapes = {
             name: tensor.shape
@@ -118,7 +128,7 @@ class Chooser:
             if tensor_of(self._facts.get(name, UNKNOWN))
             for tensor in tensors_in(value)
         }
-        sizes = choose_sizes(analysis, self._roles, self._facts, shapes, recipe, wanted)
+        sizes = choose_sizes(analysis, self._roles, self._facts, shapes, recipe, wanted, held)
         values, how, room = {}, {}, MAX_ELEMENTS
         for name in dict.fromkeys([*self._facts, *given]):
             if name in given:

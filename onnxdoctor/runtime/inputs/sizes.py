@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from enum import Enum, auto
 from itertools import chain, count
 from types import MappingProxyType
@@ -68,8 +68,12 @@ def choose_sizes(
     shapes: Mapping[str, tuple[int, ...]],
     recipe: Recipe,
     wanted: Mapping[str, int],
+    held: Collection[str] = (),
 ) -> Sizes:
-    """`facts` are those of the inputs, and `shapes` those of the ones that are given."""
+    """`facts` are those of the inputs, and `shapes` those of the ones that are given.
+
+    Of the `wanted` sizes, those that are `held` are not moved to suit the model.
+    """
     axes = list(free_axes(facts))
     meanings = {axis.symbol.name: _meaning(axis, roles) for axis in reversed(axes)}
     fixed = {a.symbol.name: shapes[a.input][a.position] for a in axes if a.input in shapes}
@@ -83,7 +87,7 @@ def choose_sizes(
     ]
     conditions = [need.condition for need in needs]
     conditions += [equal(dim, fixed[name]) for name, dim in hints.items() if name in fixed]
-    free = preferred.keys() - fixed.keys()
+    free = preferred.keys() - fixed.keys() - {*held}
     sizes, solved = Solver(conditions, free - derived.keys(), derived).solve(preferred)
     if derived and not solved:  # a label is only a hint
         unhinted, solved = Solver(conditions, free, {}).solve(sizes)

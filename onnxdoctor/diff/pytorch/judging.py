@@ -102,11 +102,19 @@ class Referee:
         return found
 
     def compare(self, name: str, actual: Array, expected: Array) -> Comparison:
-        """A model may have narrower floats than its module."""
+        """A model may have narrower floats than its module.
+
+        In float32 it is also held to SLIGHT as a whole: the results of a module that is not
+        trained may all be smaller than `atol`.
+        """
         used, kinds = set(self._used(name)), {dtype_of(actual), dtype_of(expected)}
         if len(kinds) > 1 and kinds <= dtypes.FLOATS:
             actual, expected, used = actual.astype(float), expected.astype(float), used | kinds
-        return compare(actual, expected, self.tolerance, used)
+        found = compare(actual, expected, self.tolerance, used)
+        is_own = self.tolerance == Tolerance() and used.isdisjoint(EPSILONS)
+        if found.match and is_own and found.error > SLIGHT:
+            return compare(actual, expected, Tolerance(0, SLIGHT * _typical(found)))
+        return found
 
     def _output(
         self,
@@ -116,15 +124,14 @@ class Referee:
         expected: Array,
         reruns: Callable[[float], list[Arrays]],
     ) -> Comparison:
-        found = self.compare(name, actual, expected)
-        if found.match:
-            is_void = is_float(expected) and np.isnan(widened(expected)).all() and expected.size
-            return Comparison(doubt="it is all NaN on both sides") if is_void else found
-
         def moves(epsilon: float) -> list[Comparison]:
             others = (rerun[path] for rerun in reruns(epsilon) if path in rerun)
             return [self.compare(name, other, expected) for other in others]
 
+        found = self.compare(name, actual, expected)
+        if found.match:
+            is_void = is_float(expected) and expected.size and np.isnan(widened(expected)).all()
+            return Comparison(doubt="it is all NaN on both sides") if is_void else found
         if random := [move for move in moves(0) if not move.match]:
             keeps_form = all(move.aspect == "values" for move in random)
             is_wrong = found.aspect == "dtype" or (keeps_form and found.aspect != "values")
@@ -133,7 +140,9 @@ class Referee:
             return found
         if _is_slight(found) and is_float(expected):
             return _passed(found)
-        return _beside_rounding(found, moves(self.epsilon(name)), is_float(expected))
+        judged = _beside_rounding(found, moves(self.epsilon(name)), is_float(expected))
+        is_tiny = judged.doubt and found.is_bounded and found.max_abs_error < 10 * EPSILON
+        return _passed(found) if is_tiny else judged
 
     def _reruns(self, variant: Variant, epsilon: float) -> Iterator[Arrays]:
         """The module's results with other seeds, and with errors of this size in each operation."""
@@ -162,8 +171,12 @@ def _beside_rounding(found: Comparison, moves: list[Comparison], is_real: bool) 
 
 def _is_slight(found: Comparison) -> bool:
     """Small as a whole, with no element far off: as where a long axis has coarse coordinates."""
-    typical = sqrt(found.sums[1] / max(found.compared, 1))
-    return found.error < SLIGHT and found.max_abs_error < 30 * SLIGHT * typical
+    return found.error < SLIGHT and found.max_abs_error < 30 * SLIGHT * _typical(found)
+
+
+def _typical(found: Comparison) -> float:
+    """The root mean square of what was expected."""
+    return sqrt(found.sums[1] / max(found.compared, 1))
 
 
 def _passed(found: Comparison) -> Comparison:

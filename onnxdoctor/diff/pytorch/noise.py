@@ -13,9 +13,10 @@ DRAW = 0.5  # what a standard normal or uniform draw becomes. With 0, its scale 
 _NORMAL = ("RandomNormal", "RandomNormalLike")
 _UNIFORM = ("RandomUniform", "RandomUniformLike")
 _ROUNDING = re.compile(
-    r"linear|conv|mm$|matmul|einsum|attention|norm|softmax|lstm|gru|rnn|fft|dist"
-    r"|^_*r?(add|sub|mul|div|truediv|pow|sum|cumsum|mean|exp|log|sin|cos|tanh|sigmoid|gelu)_*$"
+    r"linear|conv|mm$|matmul|einsum|attention|norm|softmax|rnn|fft|dist"
+    r"|^_*r?(add|sub|mul|div|truediv|pow|sum|cumsum|mean|exp|log|sin|cos)_*$"
 )
+_NEAR_ONE = re.compile(r"sigmoid|^tanh|erf|^[cgs]?elu|silu|softplus|mish|expm1|log1p|lstm|gru")
 
 
 def without_draws(model: Model) -> Model | None:
@@ -49,19 +50,21 @@ def steady_draws(name: str, operands: Any, result: Any) -> Any:
 def rounding(epsilon: float) -> Observer:
     """Moves each computed float by about as much as another order of summation would."""
 
-    def moved(result: Any) -> Any:
+    def moved(result: Any, floor: float) -> Any:
         if type(result) is tuple:
-            return tuple(map(moved, result))
+            return tuple(moved(part, floor) for part in result)
         is_dense = torch.is_tensor(result) and result.layout == torch.strided
         if not (is_dense and result.is_floating_point() and result.numel()):
             return result
         size = result.abs()
-        error = epsilon * (size + size.median()) * torch.randn_like(result)
+        error = epsilon * (size + size.median() + floor) * torch.randn_like(result)
         # Whole numbers are exact, and stand for sizes and masks.
         return torch.where((result == result.round()) | ~error.isfinite(), result, result + error)
 
     def observe(name: str, _operands: Any, result: Any) -> Any:
         is_in_place = name.endswith("_") and not name.endswith("__")
-        return moved(result) if _ROUNDING.search(name) and not is_in_place else result
+        floor = 1.0 if _NEAR_ONE.search(name) else 0.0  # these may be computed by way of 1
+        is_rounded = (floor or _ROUNDING.search(name)) and not is_in_place
+        return moved(result, floor) if is_rounded else result
 
     return observe

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from onnxdoctor.api.diff import DiffResult, diff
     from onnxdoctor.api.infer import InferResult, infer, infer_function
     from onnxdoctor.api.reduce import ReduceResult, reduce
+    from onnxdoctor.api.repair import RepairResult, repair
     from onnxdoctor.api.run import RunResult, run
     from onnxdoctor.core.comparison import Comparison
     from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
@@ -33,6 +34,7 @@ __all__ = [
     "MapType",
     "OptionalType",
     "ReduceResult",
+    "RepairResult",
     "RunResult",
     "SequenceType",
     "Severity",
@@ -45,6 +47,7 @@ __all__ = [
     "infer",
     "infer_function",
     "reduce",
+    "repair",
     "run",
 ]
 _HOMES = {
@@ -53,6 +56,7 @@ _HOMES = {
     "api.diff": ("DiffResult", "diff"),
     "api.infer": ("InferResult", "infer", "infer_function"),
     "api.reduce": ("ReduceResult", "reduce"),
+    "api.repair": ("RepairResult", "repair"),
     "api.run": ("RunResult", "run"),
     "core.comparison": ("Comparison",),
     "core.diagnostics": ("Diagnostic", "Location", "Severity", "Status"),

@@ -118,6 +118,7 @@ def settings(
         input_shapes=pinned,
         custom_ops=tuple(map(Path, files)),
         fail_on=Severity(gate),
+        excerpts=True,  # any result may be shown as a page, when its model is gone
         **others,
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from io import BytesIO
 from typing import Any
 
@@ -21,11 +22,12 @@ class TorchResult(ShownModel, results.TorchResult):
     """Whether an export computes what its module does. If not, `module` names where they part."""
 
     def _render(self, subject: Any, form: str, view: View) -> Iterator[str]:
-        if form != "rich":
+        """The formats for machines are those of `run`."""
+        if form not in ("rich", "html"):
             return super()._render(subject, form, view)
-        from onnxdoctor.report import compared_torch
-
-        return compared_torch.render(subject, view)
+        own = import_module("onnxdoctor.report.compared_torch")  # when chosen, as formats are
+        render = own.render if form == "rich" else own.page
+        return iter(render(subject, view._replace(command="compare_torch")))
 
 
 @in_keywords

@@ -33,6 +33,7 @@ def infer(
     input_shapes: Shapes = None,
     ignore_declared: bool = False,
     why: Names = (),
+    cost: bool = False,
     output: File | None = None,
     custom_ops: Files = (),
     fail_on: str = "error",
@@ -46,7 +47,7 @@ def infer(
     )
     target = arguments.file("output", output)
     guard(arguments.reads(settings, model), [*arguments.access("output", target, is_model=True)])
-    result = command.infer(model, settings, arguments.names(why), target)
+    result = command.infer(model, settings, arguments.names(why), target, cost=cost)
     arguments.require_pins(result, settings)
     view = View("infer", everything=all, patterns=arguments.names(filter), unknown_only=unknown)
     return InferResult.of(result, view, fails_gate=fails(result, settings))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
+from html import escape
 from typing import Any, Self
 
 from onnxdoctor.api.arguments import chosen
@@ -18,6 +19,7 @@ from onnxdoctor.support.wording import plural, series
 MAX_REPR = 240  # characters; pytest cuts the middle out of a longer one
 MAX_PATH = 40
 NO_PATH = "<model>"  # in a report, for one that was given as bytes or a ModelProto
+_FRAME = 'sandbox="allow-scripts" style="width: 100%; height: 40em; border: 0; resize: vertical"'
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -46,6 +48,13 @@ class Shown:
     def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
         """For IPython, where there is room for the report."""
         printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        """For a notebook. In the sandbox, the page's style and script reach nothing else."""
+        if "html" not in formats.FORMATS[self.view.command]:
+            return f"<pre>{escape(str(self))}</pre>"
+        title, page = escape(repr(self)), escape(self.report("html"))
+        return f'<iframe {_FRAME} title="{title}" srcdoc="{page}"></iframe>'
 
     def _render(self, subject: Any, form: str, view: View) -> Iterator[str]:
         return formats.render(subject, form, view)

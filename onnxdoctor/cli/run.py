@@ -16,7 +16,6 @@ from onnxdoctor.core.settings import Selection
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance, Watch
-from onnxdoctor.runtime.ways import one_backend
 
 _GOES_WITH = {
     "filter": "trace",
@@ -120,7 +119,7 @@ def command(
             and not ctx.params[needed]
         ):
             raise click.UsageError(f"--{option} goes with --{needed}")
-    backend, patterns = one_backend(backends), shared.pop("filter")
+    backend, patterns = runtime_options.one_backend(backends), shared.pop("filter")
     watch = Watch(
         expect,
         tolerance,

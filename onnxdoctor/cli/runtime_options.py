@@ -18,7 +18,9 @@ from onnxdoctor.cli.paths import Used
 from onnxdoctor.core.settings import Gates
 from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS
 from onnxdoctor.runtime.options import InputSource, Tolerance
-from onnxdoctor.runtime.ways import backends_of
+from onnxdoctor.runtime.ways import backends_of, one_backend
+
+__all__ = ["backends", "gates", "inputs", "one_backend", "tolerances"]
 
 
 def _gathered(

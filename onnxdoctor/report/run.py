@@ -30,7 +30,7 @@ def _show_briefly(screen: Screen, result: RunResult) -> None:
     """One line, for a model among many. One that did not run has its diagnostic."""
     if result.seconds is not None:
         outputs = plural(len(result.outputs), "output")
-        compared = "" if result.data_sets is None else f"; {counted(result.data_sets)}"
+        compared = "" if result.data_sets is None else f"; {_counted(result.data_sets)}"
         line = f"{result.path}: {outputs} in {duration(result.seconds)}{compared}"
         screen.paragraph(line, indent=4)
         if result.diagnostics:
@@ -46,7 +46,7 @@ def _show(screen: Screen, result: RunResult) -> None:
         screen.paragraph(_screened(result.samples), Text("  samples: ", "bold"))
         screen.line()
     if result.data_sets:
-        show_sets(screen, "data set", result.data_sets)
+        _show_sets(screen, result.data_sets)
     _show_inputs(screen, result)
     for note in result.notes:
         screen.paragraph(note, Text("  note: ", "bold"))
@@ -69,25 +69,21 @@ def _show(screen: Screen, result: RunResult) -> None:
         show_profile(screen, result.profile)
 
 
-def match_colour(match: Match) -> str:
-    return _MATCH_COLOURS.get(match, "red")
-
-
-def counted(sets: Sequence[SetResult]) -> str:
+def _counted(sets: Sequence[SetResult]) -> str:
     if all(data.match is Match.NOT_COMPARED for data in sets):
         return Match.NOT_COMPARED
     matching = sum(data.match is Match.MATCHES for data in sets)
     return f"{matching:,} of {plural(len(sets), 'data set')} as expected"
 
 
-def show_sets(screen: Screen, title: str, sets: Sequence[SetResult]) -> None:
+def _show_sets(screen: Screen, sets: Sequence[SetResult]) -> None:
     if len(sets) > MAX_ROWS:  # what is wrong must not be among those left out
         sets = sorted(sets, key=lambda data: data.match is Match.MATCHES)
     rows = [
-        (name, Text(match, match_colour(match)), "" if off is None else number(off, 3))
+        (name, Text(match, _MATCH_COLOURS.get(match, "red")), "" if off is None else number(off, 3))
         for name, match, off in sets
     ]
-    _table(screen, (title, "result", "largest error"), rows)
+    _table(screen, ("data set", "result", "largest error"), rows)
 
 
 def _screened(found: Screening) -> str:

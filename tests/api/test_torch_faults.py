@@ -174,7 +174,7 @@ def test_small_results_do_not_hide_below_the_tolerance():
 
 def test_an_export_in_training_mode():
     module, x = between(Net(lambda _, x: functional.dropout(x, 0.5, True))), torch.randn(2, 5, 4)
-    model = export(module, (x,), dynamo=False)
+    model = export(module, (x,), dynamo=True)
     module.block.middle = nn.Dropout(0.5)
     result = compare_torch(module, model, x)
     assert (result.module, result.errors[0].help) == (

@@ -16,10 +16,14 @@ class Scopes:
         self.edges: dict[tuple[str, bool], list[str]] = {}  # by module, and whether they leave it
         main = model.main
         for name in (*main.required_inputs, *main.producers):
-            inside = set(_around(self.of(main.producers[name]) if name in main.producers else ""))
-            readers = [self.of(node) for node, _ in main.readers.get(name, ())]
-            readers += [""] * (name in main.outputs)
-            around = [set(_around(reader)) for reader in readers]
+            maker = main.producers.get(name)
+            if maker and not _has_scope(maker):
+                continue
+            inside = set(_around(self.of(maker) if maker else ""))
+            readers = [self.of(node) for node, _ in main.readers.get(name, ()) if _has_scope(node)]
+            around = [set(_around(reader)) for reader in readers + [""] * (name in main.outputs)]
+            if any(not _has_scope(node) for node, _ in main.readers.get(name, ())):
+                around.append(set())  # which may lie anywhere
             for module in {module for outside in around for module in inside - outside}:
                 self.edges.setdefault((module, True), []).append(name)
             for module in {module for outside in around for module in outside - inside}:
@@ -27,7 +31,7 @@ class Scopes:
 
     def of(self, node: Node) -> str:
         """Empty for the root, and where nothing was recorded."""
-        if (path := module_of(node)) not in self._resolved:
+        if (path := module_of(node) if _has_scope(node) else ()) not in self._resolved:
             self._resolved[path] = self._resolve(".".join(path))
         return self._resolved[path]
 
@@ -45,6 +49,12 @@ class Scopes:
             if len(found := [name for name in self._names if name.endswith(f".{text}")]) == 1:
                 return found[0]
         return self._resolve(recorded.rpartition(".")[0]) if recorded else ""
+
+
+def _has_scope(node: Node) -> bool:
+    """The name of its weight is not enough, since an exporter keeps one of several equal ones."""
+    is_recorded = any(entry.key == "namespace" for entry in node.proto.metadata_props)
+    return is_recorded or any("/" in name for name in (node.name, *node.outputs[:1]))
 
 
 def _around(module: str) -> Iterator[str]:

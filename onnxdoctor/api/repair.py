@@ -1,0 +1,88 @@
+"""`onnxdoctor.repair`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from onnxdoctor.api import arguments, runtime_arguments
+from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
+from onnxdoctor.api.runtime_arguments import Samples, Values
+from onnxdoctor.api.showing import ShownModel, findings, named, short
+from onnxdoctor.commands import repair as command
+from onnxdoctor.commands.guard import guard
+from onnxdoctor.core.results import Pinnable
+from onnxdoctor.model.reader import Source
+from onnxdoctor.repair import results
+from onnxdoctor.report import repair_text
+from onnxdoctor.report.view import View
+from onnxdoctor.runtime.ways import one_backend
+from onnxdoctor.targets.names import parse_targets
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RepairResult(ShownModel, results.RepairResult):
+    """It is `ok` if the model was healthy, or has been cured and verified."""
+
+    def _subject(self, *, for_people: bool) -> Any:
+        return named(self) if for_people else self
+
+    def _gist(self) -> str:
+        return f"{short(self.path)}{repair_text.verdict(self)} {findings(self.diagnostics)}".strip()
+
+
+@in_keywords
+def repair(
+    model: Source,
+    output: File | None = None,
+    *,
+    precision: str | None = None,
+    reference: Source | None = None,
+    target: Names | None = None,
+    best_effort: bool = False,
+    inputs: Values | None = None,
+    expect: Values | None = None,
+    samples: Samples | None = None,
+    seed: int = 0,
+    min_cosine: float | None = None,
+    min_top1: float | None = None,
+    max_error: float | None = None,
+    dims: Dims = None,
+    input_shapes: Shapes = None,
+    backend: str | None = None,
+    provider: str | None = None,
+    optimization: str | None = None,
+    threads: int | None = None,
+    select: Names | None = None,
+    extend_select: Names = (),
+    ignore: Names = (),
+    custom_ops: Files = (),
+    timeout: float | None = None,
+    all: bool = False,  # noqa: A002 - each is named after its option
+) -> RepairResult:
+    """Write a cured model, verified by running it. Without `output`, only say what it takes."""
+    settings = arguments.settings(
+        dims,
+        input_shapes,
+        custom_ops,
+        selection=(arguments.selection(select, extend_select, ignore),),
+        targets=parse_targets(target or ()),
+    )
+    options = command.RepairOptions(
+        arguments.file("output", output),
+        runtime_arguments.source(inputs, seed, samples),
+        one_backend(runtime_arguments.backends(backend, provider, optimization, threads)),
+        reference,
+        cast(Path | None, runtime_arguments.values("expect", expect)),
+        runtime_arguments.gates(min_cosine, min_top1, max_error),
+        bool(arguments.chosen("precision", precision, ["float16"])),
+        best_effort,
+        runtime_arguments.seconds(timeout),
+        Pinnable(tuple(settings.dims), tuple(settings.input_shapes)),
+    )
+    reads = arguments.reads(settings, model, *[reference] * (reference is not None))
+    reads += runtime_arguments.read_by(options.source)
+    reads += access("expect", options.expect, "output")
+    guard(reads, [*access("output", options.output, is_model=True)])
+    return RepairResult.of(command.repair(model, settings, options), View("repair", everything=all))

@@ -62,6 +62,9 @@ def explain(referee: Referee, subject: Subject, run: Compared, healthy: Inquiry 
     elif any(map(is_quantised, subject.model.operators)) and not healthy:
         cure = "compare the export before it is quantised, and hold this one to that with `diff`"
         finding = replace(finding, help=f"the model is quantised; {cure}")
+    elif healthy and (aliases := referee.source.aliases) and not (culprit and culprit.fork):
+        cure = "an export from those takes them for one input, so give it separate tensors"
+        finding = replace(finding, help=f"{quoted(aliases)} were one tensor; {cure}")
     finding = replace(finding, notes=(*finding.notes, *notes))
     return Blamed(culprit.call.name if culprit else None, finding)
 

@@ -57,6 +57,12 @@ class SourceModule:
         return set(trees.leaves(self.arguments))
 
     @cached_property
+    def aliases(self) -> list[str]:
+        """Those that are one tensor with another."""
+        found = trees.leaves(self.arguments)
+        return [p for p, tensor in found.items() if sum(tensor is t for t in found.values()) > 1]
+
+    @cached_property
     def declared_order(self) -> list[str]:
         """Of `leaves`, as `forward` lists them. TorchScript's exporter puts keywords so."""
         names = dict.fromkeys([*_parameters(self.module), *self.arguments])

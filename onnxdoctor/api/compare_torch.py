@@ -27,7 +27,8 @@ class TorchResult(ShownModel, results.TorchResult):
             return super()._render(subject, form, view)
         own = import_module("onnxdoctor.report.compared_torch")  # when chosen, as formats are
         render = own.render if form == "rich" else own.page
-        return iter(render(subject, view._replace(command="compare_torch")))
+        pieces: Iterator[str] = render(subject, view._replace(command="compare_torch"))
+        return pieces
 
 
 @in_keywords

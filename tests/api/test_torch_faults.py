@@ -8,7 +8,18 @@ import pytest
 
 import onnxdoctor
 from onnxdoctor import compare_torch
-from tests.api.modules import IMAGE, TIME, Net, both_exporters, export, functional, nn, said, torch
+from tests.api.modules import (
+    IMAGE,
+    TIME,
+    Net,
+    Pair,
+    both_exporters,
+    export,
+    functional,
+    nn,
+    said,
+    torch,
+)
 
 
 def between(middle):
@@ -80,6 +91,12 @@ def test_a_branch_on_a_value_that_an_example_of_zeros_hides():
     result = compare_torch(module, export(module, (x,), dynamo=False), x)
     assert result.module == "gate"
     assert result.errors[0].message.startswith("on other values")
+
+
+def test_one_tensor_as_the_example_of_two_inputs():
+    module, x = Pair(lambda _, x, y: x * y), torch.randn(2, 4)
+    result = compare_torch(module, export(module, (x, x), dynamo=True), (x, x))
+    assert result.errors[0].help.startswith("`x` and `y` were one tensor")
 
 
 def test_sizes_can_be_named():

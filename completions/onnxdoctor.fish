@@ -1,7 +1,7 @@
 # Generated from the command line by `make docs`; do not edit.
 
 function __onnxdoctor_rules
-    string split ' ' 'ALL control-flow data functions graph hygiene model operators portability probes runtime shapes suspect target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature external-data float16-range non-finite-weight sparse-tensor string-in-raw-data subnormal-weight tensor-data unreferenced-data untracked-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large not-written timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator ambiguous-shape deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape cache causal effect padding repeat rows sizes collapsed-output float16-loss float16-overflow float16-underflow generated-inputs inconsistent-sizes non-finite-output not-watched nothing-compared output-shape output-type quantization-loss run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window constant-output fragile-count ineffective-input infinite-mask old-semantics rigid-cache training-mode target-doubt target-fallback target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
+    string split ' ' 'ALL control-flow cost data functions graph hygiene model operators portability probes runtime shapes suspect target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature duplicate-weight over-budget unchecked-budget external-data float16-range non-finite-weight sparse-tensor string-in-raw-data subnormal-weight tensor-data unreferenced-data untracked-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large not-written timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator ambiguous-shape deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape cache causal effect padding repeat rows sizes collapsed-output float16-loss float16-overflow float16-underflow generated-inputs inconsistent-sizes non-finite-output not-repaired not-watched nothing-compared output-shape output-type quantization-loss run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window coarse-scale constant-output fragile-count ineffective-input infinite-mask old-semantics rigid-cache training-mode target-doubt target-fallback target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
 end
 
 function __onnxdoctor_rule_list
@@ -55,7 +55,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is check' -l scheduler -r -f -d 'Send th
 complete -c onnxdoctor -n '__onnxdoctor_is check' -l no-cache -d 'Neither reuse earlier results nor keep these'
 complete -c onnxdoctor -n '__onnxdoctor_is check' -l cache-dir -r -F -d 'Keep the cache here'
 complete -c onnxdoctor -n '__onnxdoctor_is check' -l all -d 'Show every finding, however many'
-complete -c onnxdoctor -n '__onnxdoctor_is check' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github or gitlab'
+complete -c onnxdoctor -n '__onnxdoctor_is check' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab html' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github, gitlab or html'
 complete -c onnxdoctor -n '__onnxdoctor_is check' -l output-file -r -F -d 'Write the report to this file; - is standard output'
 complete -c onnxdoctor -n '__onnxdoctor_is check' -s h -l help -d 'Show this message and exit'
 
@@ -65,6 +65,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is infer' -l all -d 'List every value an
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l filter -r -f -d 'List the values whose name, node or operator has this text or fits this glob'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l unknown -d 'List the values whose shape is not exact'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l why -r -f -d 'Show how a value came by its type'
+complete -c onnxdoctor -n '__onnxdoctor_is infer' -l cost -d 'Count parameters, multiply-accumulates and memory'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -s o -l output -r -F -d 'Save the model here, with its types'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l ignore-declared -d 'Never take a type from value_info or from an output'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l dim -r -f -d 'Pin a symbolic dimension'
@@ -82,7 +83,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is infer' -s j -l jobs -r -f -d 'Use N w
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l timeout -r -f -d 'The time limit for each model'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l memory-limit -r -f -d 'The memory limit for each model, as in 4G'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l scheduler -r -f -d 'Send the models to this Dask cluster'
-complete -c onnxdoctor -n '__onnxdoctor_is infer' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github or gitlab'
+complete -c onnxdoctor -n '__onnxdoctor_is infer' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab html' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github, gitlab or html'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l output-file -r -F -d 'Write the report to this file; - is standard output'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -s h -l help -d 'Show this message and exit'
 
@@ -97,6 +98,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is run' -l provider -r -f -d 'onnxruntim
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l optimization -r -f -a 'none basic extended all' -d 'onnxruntime\'s level of graph optimisation'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l threads -r -f -d 'onnxruntime\'s threads for one operator'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l expect -r -F -d 'Compare the outputs with these: .npz, .json or a test_data_set_N folder'
+complete -c onnxdoctor -n '__onnxdoctor_is run' -l test-data -d 'Run each model on the inputs stored beside it, and expect the outputs stored there'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l rtol -r -f -d 'The relative tolerance'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l atol -r -f -d 'The absolute tolerance'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l save-inputs -r -F -d 'Keep what was fed, as .npz, .json or a folder of .pb files'
@@ -127,7 +129,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is run' -l timeout -r -f -d 'The time li
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l memory-limit -r -f -d 'The memory limit for each model, as in 4G'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l scheduler -r -f -d 'Send the models to this Dask cluster'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l all -d 'Show every finding, however many'
-complete -c onnxdoctor -n '__onnxdoctor_is run' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github or gitlab'
+complete -c onnxdoctor -n '__onnxdoctor_is run' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab html' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github, gitlab or html'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l output-file -r -F -d 'Write the report to this file; - is standard output'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -s h -l help -d 'Show this message and exit'
 
@@ -156,7 +158,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is diff' -l input-shape -r -f -d 'Pin an
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l custom-ops -r -F -d 'A Python file that defines operators, or an onnxruntime library'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l config -r -F -d 'Use this configuration file'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l isolated -d 'Use no configuration file'
-complete -c onnxdoctor -n '__onnxdoctor_is diff' -l output-format -r -f -a 'rich concise json markdown junit' -d 'rich (the default), concise, json, markdown or junit'
+complete -c onnxdoctor -n '__onnxdoctor_is diff' -l output-format -r -f -a 'rich concise json markdown junit html' -d 'rich (the default), concise, json, markdown, junit or html'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l output-file -r -F -d 'Write the report to this file; - is standard output'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -s h -l help -d 'Show this message and exit'
 
@@ -188,6 +190,39 @@ complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l isolated -d 'Use no config
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l output-format -r -f -a 'rich concise json' -d 'rich (the default), concise or json'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l output-file -r -F -d 'Write the report to this file; - is standard output'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -s h -l help -d 'Show this message and exit'
+
+complete -c onnxdoctor -n __onnxdoctor_is -a repair -d 'Write a cured model, verified by running it'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -f -a '(__onnxdoctor_models)'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -s o -l output -r -F -d 'Write the cured model here'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l precision -r -f -a 'float16' -d 'Convert to float16, but for the nodes that need float32'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l reference -r -F -d 'The model whose results are right, such as the one that was quantised'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l target -r -f -d 'Say whether the model will load there, as in onnxruntime==1.18. Repeatable'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l best-effort -d 'Write the best model found, even if it falls short'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l inputs -r -F -d 'Feed these: .npz, .json or a test_data_set_N folder. The rest are generated'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l input -r -f -d 'Feed one input: a .npy, .pb or .json file, or JSON such as x=[[1,2]]'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l seed -r -f -d 'Generate other inputs'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l samples -r -F -d 'Feed each entry of this folder in turn, as --inputs would'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l backend -r -f -a 'onnxruntime openvino reference' -d 'What runs the model'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l provider -r -f -d 'onnxruntime\'s execution provider, as in CUDA'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l optimization -r -f -a 'none basic extended all' -d 'onnxruntime\'s level of graph optimisation'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l threads -r -f -d 'onnxruntime\'s threads for one operator'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l expect -r -F -d 'The outputs that are right for --inputs'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l min-cosine -r -f -d 'A gate: the least cosine similarity, on any sample'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l min-top1 -r -f -d 'A gate: the least share of equal top classes or tokens'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l max-error -r -f -d 'A gate: the largest relative error, on any sample'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l select -r -f -a '(__onnxdoctor_rule_list)' -d 'Only these rules or families, comma-separated'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l extend-select -r -f -a '(__onnxdoctor_rule_list)' -d 'These rules or families too'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l ignore -r -f -a '(__onnxdoctor_rule_list)' -d 'Not these rules or families'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l timeout -r -f -d 'The time limit for each repair'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l dim -r -f -d 'Pin a symbolic dimension'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l input-shape -r -f -d 'Pin an input\'s shape, as in image=1x3x224x224'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l custom-ops -r -F -d 'A Python file that defines operators, or an onnxruntime library'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l config -r -F -d 'Use this configuration file'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l isolated -d 'Use no configuration file'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l all -d 'Show every finding, however many'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l output-format -r -f -a 'rich concise json markdown html' -d 'rich (the default), concise, json, markdown or html'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -l output-file -r -F -d 'Write the report to this file; - is standard output'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -s h -l help -d 'Show this message and exit'
 
 complete -c onnxdoctor -n __onnxdoctor_is -a explain -d 'Print one rule\'s page, or list the rules, or those of a family'
 complete -c onnxdoctor -n '__onnxdoctor_is explain' -f -a '(__onnxdoctor_rules)'

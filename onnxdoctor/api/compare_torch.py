@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from io import BytesIO
 from typing import Any
 
@@ -20,15 +19,6 @@ from onnxdoctor.runtime.ways import one_backend
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TorchResult(ShownModel, results.TorchResult):
     """Whether an export computes what its module does. If not, `module` names where they part."""
-
-    def _render(self, subject: Any, form: str, view: View) -> Iterator[str]:
-        """The formats for machines are those of `run`."""
-        if form not in ("rich", "html"):
-            return super()._render(subject, form, view)
-        own = import_module("onnxdoctor.report.compared_torch")  # when chosen, as formats are
-        render = own.render if form == "rich" else own.page
-        pieces: Iterator[str] = render(subject, view._replace(command="compare_torch"))
-        return pieces
 
 
 @in_keywords
@@ -78,4 +68,4 @@ def compare_torch(
         runtime_arguments.seconds(timeout),
     )
     result = command.compare_torch(exported, settings, options)
-    return TorchResult.of(result, View("run"), fails_gate=fails(result, settings))
+    return TorchResult.of(result, View("compare_torch"), fails_gate=fails(result, settings))

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from onnxdoctor.api import arguments, runtime_arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
@@ -74,7 +73,7 @@ def repair(
         runtime_arguments.source(inputs, seed, samples),
         one_backend(runtime_arguments.backends(backend, provider, optimization, threads)),
         reference,
-        cast(Path | None, runtime_arguments.values("expect", expect)),
+        runtime_arguments.values("expect", expect),
         runtime_arguments.gates(min_cosine, min_top1, max_error),
         bool(arguments.chosen("precision", precision, ["float16"])),
         best_effort,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from html import escape
 from typing import Any, Self
@@ -36,7 +35,7 @@ class Shown:
         """In any of the command's formats, without colour."""
         chosen("output_format", [output_format], formats.FORMATS[self.view.command])
         subject = self._subject(for_people=output_format in ("rich", "html"))
-        return "".join(self._render(subject, output_format, self.view._replace(plain=True)))
+        return "".join(formats.render(subject, output_format, self.view._replace(plain=True)))
 
     def __str__(self) -> str:
         return self.report().rstrip("\n")
@@ -55,9 +54,6 @@ class Shown:
             return f"<pre>{escape(str(self))}</pre>"
         title, page = escape(repr(self)), escape(self.report("html"))
         return f'<iframe {_FRAME} title="{title}" srcdoc="{page}"></iframe>'
-
-    def _render(self, subject: Any, form: str, view: View) -> Iterator[str]:
-        return formats.render(subject, form, view)
 
     def _subject(self, *, for_people: bool) -> Any:
         """What the command's formats take."""

@@ -14,7 +14,8 @@ import click
 
 from onnxdoctor.cli import options, runtime_options
 from onnxdoctor.cli.paths import expanded
-from onnxdoctor.core.settings import Gates, Settings
+from onnxdoctor.commands.usage import FAIL_ON, FAIL_ON_WITH_RUN, LEVELS, NO_LEVEL, require_for_diff
+from onnxdoctor.core.settings import Gates
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance
@@ -25,10 +26,6 @@ if TYPE_CHECKING:
     from onnxdoctor.commands.diff import Opened, Run
     from onnxdoctor.diff.results import DiffResult
 
-LEVELS = ("interface", "structure", "weights", "names", "metadata", "outputs")
-FAIL_ON = ("interface", "structure", "weights")
-FAIL_ON_WITH_RUN = ("interface", "outputs")
-NO_LEVEL = "none"
 GIT_ABSENT = "."  # the mode that git gives a side that does not exist
 _GIT_NO_FILE = {"120000": "a link to", "160000": "a submodule at"}  # by mode
 
@@ -94,7 +91,7 @@ def command(
     For one model, give --backend, --provider or --optimization twice.
     """
     from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, Job
-    from onnxdoctor.commands.diff import Run
+    from onnxdoctor.commands.diff import Run, diff
     from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 
     if textconv:
@@ -109,30 +106,16 @@ def command(
         _print([f"{paths[0]}: unmerged"], job)
         ctx.exit(CLEAN)
     run = run or len(paths) == 1
-    _require_sense(len(paths), how, fail_on or (), run=run)
+    require_for_diff(len(paths), how, fail_on or (), run=run)
     job = Job(paths, **shared)
     opened = _open_all(job)
-    result = _compare(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
+    result = diff(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
     gate = fail_on or (FAIL_ON_WITH_RUN if run else FAIL_ON)
     _report(result, job, gate, every=every)
     if any(model.has(INTERNAL_ERROR) for model in result.models):
         ctx.exit(CANNOT_DO)
     sound = all(model.ok for model in result.models)
     ctx.exit(CLEAN if sound and not result.failures(gate) else FINDINGS)
-
-
-def _require_sense(models: int, how: Run, fail_on: Sequence[str], *, run: bool) -> None:
-    twice = "--backend, --provider or --optimization twice"
-    if models not in (1, 2) or (models == 1 and len(how.backends) != 2):
-        raise click.UsageError(f"give two models, or one model and one of {twice}")
-    if models == 2 and len(how.backends) != 1:
-        raise click.UsageError(f"two models run in the same way; {twice} goes with one model")
-    if models == 1 and len({*how.backends}) == 1:
-        raise click.UsageError("the two ways are the same")
-    if not run and (how != type(how)() or "outputs" in fail_on):
-        raise click.UsageError(
-            "inputs, backends, tolerances, gates and --fail-on outputs go with --run"
-        )
 
 
 def _open_all(job: Job) -> list[Opened]:
@@ -153,17 +136,6 @@ def _open_all(job: Job) -> list[Opened]:
     return opened
 
 
-def _compare(a: Opened, b: Opened, settings: Settings, how: Run | None) -> DiffResult:
-    from onnxdoctor.commands.diff import diff
-
-    result = diff(a, b, settings, how)
-    if settings.excerpts and a.model and b.model:
-        from onnxdoctor.commands.illustrate_diff import illustrated_diff
-
-        return illustrated_diff(result, a.model, b.model, settings)
-    return result
-
-
 def _report(result: DiffResult, job: Job, gate: Sequence[str], *, every: bool) -> None:
     job.report(result, View("diff", everything=every, fail_on=gate))
 
@@ -177,7 +149,7 @@ def _is_from_git(paths: Sequence[str]) -> bool:
 
 
 def _drive(arguments: Sequence[str], job: Job, how: Run | None, *, every: bool) -> None:
-    from onnxdoctor.commands.diff import open_model
+    from onnxdoctor.commands.diff import diff, open_model
 
     path, old, _, old_mode, new, _, new_mode, *moved = arguments
     job.guard([old, new])
@@ -195,7 +167,7 @@ def _drive(arguments: Sequence[str], job: Job, how: Run | None, *, every: bool) 
         return found._replace(result=replace(found.result, path=name))
 
     a, b = opened(old, f"a/{path}"), opened(new, f"b/{moved[0] if moved else path}")
-    _report(_compare(a, b, settings, how), job, (), every=every)
+    _report(diff(a, b, settings, how), job, (), every=every)
 
 
 def _git_side(file: str, mode: str) -> str:

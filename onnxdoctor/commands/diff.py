@@ -71,9 +71,16 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
         return replace(result, compared=False)
     with custom.loaded(settings.custom_ops):
         if run is None:
-            return _changes(result, static.compare(a.model, b.model), settings)
-        comparison, found = run_both(a.model, b.model, settings, run)
-        return _results(result if ways else _changes(result, comparison, settings), found, settings)
+            result = _changes(result, static.compare(a.model, b.model), settings)
+        else:
+            comparison, found = run_both(a.model, b.model, settings, run)
+            result = result if ways else _changes(result, comparison, settings)
+            result = _results(result, found, settings)
+    if settings.excerpts:
+        from onnxdoctor.commands.illustrate_diff import illustrated_diff
+
+        return illustrated_diff(result, a.model, b.model, settings)
+    return result
 
 
 def run_both(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from onnxdoctor.commands.common import examine, pinnable, subject_of
+from onnxdoctor.commands.common import examine, pinnable, subject_of, with_excerpts
 from onnxdoctor.core.cost import ModelCost
 from onnxdoctor.core.inferred import Constraint, InferResult
 from onnxdoctor.core.settings import Settings
@@ -79,6 +79,7 @@ def _infer(
         explanations=tuple(why.explain(analysis, _find(analysis, name)) for name in explain),
         cost=_cost(subject) if cost else None,
     )
+    result = with_excerpts(result, model, settings, analysis)
     if output is not None:
         _save(analysis, output)
     return result

@@ -20,11 +20,11 @@ from onnxdoctor.model.types import declared_types
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.curing import Patient
 from onnxdoctor.repair.lab import Feeds, Lab
-from onnxdoctor.repair.results import Outcome, RepairResult
+from onnxdoctor.repair.results import RepairOutcome, RepairResult
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.treatment import Goal, Treatment
 from onnxdoctor.runtime.backend import Backend, backend_named
-from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.options import InputSource, ValueSource
 from onnxdoctor.runtime.storage import files
 from onnxdoctor.support.errors import DoctorError, UnreadableError
 from onnxdoctor.support.wording import quoted
@@ -35,7 +35,7 @@ class RepairOptions(NamedTuple):
     source: InputSource = InputSource()
     backend: Backend = backend_named()
     reference: Source | None = None
-    expect: Path | None = None
+    expect: ValueSource | None = None
     gates: Gates = Gates()
     in_float16: bool = False
     best_effort: bool = False  # write the best model that was found, verified or not
@@ -66,7 +66,7 @@ def _repair(lab: Lab, options: RepairOptions, model: Model, path: str) -> Repair
     (treatment := Treatment(patient, goal)).carry_out()
     left, found = treatment.left, treatment.examination
     is_sound = not any(faults.blocks(finding, lab) for finding in left)
-    outcome = Outcome.REPAIRED if patient.steps else Outcome.HEALTHY
+    outcome = RepairOutcome.REPAIRED if patient.steps else RepairOutcome.HEALTHY
     written = options.output if is_sound or (options.best_effort and patient.steps) else None
     if written:
         writer.write(
@@ -77,10 +77,10 @@ def _repair(lab: Lab, options: RepairOptions, model: Model, path: str) -> Repair
         notes.append("this rests on generated inputs; --samples gives real ones")
     elif options.gates != Gates() and not treatment.yardstick:
         notes.append("the gates were not used: they go with --reference, --expect or float16")
-    return RepairResult(
+    result = RepairResult(
         path=path,
         diagnostics=engine.diagnose(left, lab.settings),
-        outcome=outcome if is_sound else Outcome.NOT_REPAIRED,
+        outcome=outcome if is_sound else RepairOutcome.NOT_REPAIRED,
         steps=tuple(patient.steps),
         before=treatment.before,
         after=treatment.after,
@@ -89,6 +89,11 @@ def _repair(lab: Lab, options: RepairOptions, model: Model, path: str) -> Repair
         notes=tuple(notes),
         written=str(written) if written else None,
     )
+    if lab.settings.excerpts:
+        from onnxdoctor.commands.illustrate_repair import illustrated_repair
+
+        return illustrated_repair(result, subject.analysis, patient.subject.analysis, lab.settings)
+    return result
 
 
 def _truth(model: Model, options: RepairOptions) -> Model | Feeds | None:

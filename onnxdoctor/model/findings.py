@@ -11,7 +11,7 @@ from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.tensors import Stored
-from onnxdoctor.support.wording import plural
+from onnxdoctor.support.wording import folded, plural
 
 ALSO_HOLDS = "the same holds for"  # starts a note on a further case, which is no cause or symptom
 
@@ -45,9 +45,16 @@ def as_one(findings: Sequence[Finding]) -> Iterator[Finding]:
     if findings:
         first, *others = findings
         nodes = [other.at for other in others if isinstance(other.at, Node)]
-        named = f"{plural(len(nodes), 'more node')}, such as {nodes[0].label}" if nodes else ""
-        more = (Related(f"{ALSO_HOLDS} {named}", nodes[0].location()),) if nodes else ()
+        more = (Related(f"{ALSO_HOLDS} {_named(nodes)}", nodes[0].location()),) if nodes else ()
         yield replace(first, notes=(*first.notes, *more))
+
+
+def _named(nodes: Sequence[Node]) -> str:
+    kind = nodes[0].op_type
+    names = folded(node.name for node in nodes if node.name and node.op_type == kind)
+    most = max(names, key=lambda name: len(names[name]), default=None)
+    example = f"{kind} `{most}`" if most else nodes[0].label
+    return f"{plural(len(nodes), 'more node')}, such as {example}"
 
 
 class Examined(Protocol):

@@ -17,7 +17,7 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.agreeing import Evidence, agreement
 from onnxdoctor.repair.lab import Feeds, Lab
-from onnxdoctor.repair.results import Step
+from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.yardstick import Yardstick
 from onnxdoctor.runtime.examination import Examination
@@ -39,7 +39,7 @@ class Patient:
     subject: Subject
     samples: Samples
     yardstick: Yardstick | None = None  # where the user has said what is right
-    steps: list[Step] = field(default_factory=list)
+    steps: list[RepairStep] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     feeds: Feeds | None = None  # on which the original ran
     _refusals: dict[tuple[object, ...], str] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class Patient:
     def faults(self) -> list[Finding]:
         return self.check(self.subject)
 
-    def take(self, subject: Subject, step: Step) -> None:
+    def take(self, subject: Subject, step: RepairStep) -> None:
         self.subject = subject
         self._checked = {
             model: found for model, found in self._checked.items() if model is subject.model
@@ -116,7 +116,7 @@ class Patient:
             ):
                 more = f", and {len(fixed) - 1:,} more" * (len(fixed) > 1)
                 places = tuple(diagnostic.location for diagnostic in fixed)
-                step = Step(
+                step = RepairStep(
                     name, f"fixed: {fixed[0].message}{more}", found.text, fixed[0].help, places
                 )
                 self.take(self.lab.subject(model), step)
@@ -137,7 +137,7 @@ class Patient:
                     left
                 ) <= self._errors(find(self.subject)):
                     places = tuple(dict.fromkeys(node.location() for node in cure.nodes))
-                    step = Step(
+                    step = RepairStep(
                         finding.rule.name,
                         cure.change,
                         verdict.text,

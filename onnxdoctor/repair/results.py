@@ -12,13 +12,13 @@ from onnxdoctor.core.results import ModelResult
 from onnxdoctor.runtime.result import ProbeResult
 
 
-class Outcome(StrEnum):
+class RepairOutcome(StrEnum):
     HEALTHY = "healthy"
     REPAIRED = "repaired"
     NOT_REPAIRED = "not repaired"
 
 
-class Step(NamedTuple):
+class RepairStep(NamedTuple):
     rule: str  # or else "float16" or "quantization"
     change: str
     evidence: str
@@ -62,8 +62,8 @@ class Standard(NamedTuple):
 class RepairResult(ModelResult):
     """Its diagnostics are what is left."""
 
-    outcome: Outcome = Outcome.NOT_REPAIRED
-    steps: tuple[Step, ...] = ()
+    outcome: RepairOutcome = RepairOutcome.NOT_REPAIRED
+    steps: tuple[RepairStep, ...] = ()
     before: Figures | None = None
     after: Figures | None = None  # None if nothing was changed
     standard: Standard | None = None
@@ -74,7 +74,7 @@ class RepairResult(ModelResult):
     @property
     def status(self) -> Status:
         found = super().status
-        is_left = found is Status.OK and self.outcome is Outcome.NOT_REPAIRED
+        is_left = found is Status.OK and self.outcome is RepairOutcome.NOT_REPAIRED
         return Status.FAILED if is_left else found
 
     def repair_json(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from onnxdoctor.repair.curing import Patient
 from onnxdoctor.repair.float16.planning import mixed_models
 from onnxdoctor.repair.lab import Feeds, OutOfTimeError
 from onnxdoctor.repair.quantised.planning import restored_models
-from onnxdoctor.repair.results import Figures, Step
+from onnxdoctor.repair.results import Figures, RepairStep
 from onnxdoctor.repair.work import Work, in_float16, in_integers
 from onnxdoctor.repair.yardstick import NoTruthError, Verdict, Yardstick
 from onnxdoctor.runtime.examination import Examination
@@ -163,7 +163,7 @@ class Treatment:
             self.yardstick = self.yardstick and self.yardstick.with_gates(Gates(max_error=HARMLESS))
         return not self._accuracy(model).passes
 
-    def _take_first(self, candidates: Iterator[tuple[Model, Step]]) -> None:
+    def _take_first(self, candidates: Iterator[tuple[Model, RepairStep]]) -> None:
         """That passes. Each is the best so far, for when the time runs out."""
         patient, count, has_seen = self.patient, len(self.patient.steps), False
         with closing(candidates):  # type: ignore[type-var]

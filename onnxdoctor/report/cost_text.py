@@ -42,7 +42,7 @@ def changes(a: ModelCost, b: ModelCost, *, in_brief: bool = False) -> list[str]:
         if old and new and old == new and old.is_whole and old.example:
             same.append(label)
         elif before != after and not _is_noise(figure, old, new):
-            ratio = _ratio(old, new) if old and new else ""
+            ratio = change_ratio(old, new) if old and new else ""
             lines.append(f"{label} {before} → {after}{ratio}")
             by_example |= any(found and isinstance(found.counted, str) for found in (old, new))
     if not lines:
@@ -62,7 +62,7 @@ def _is_noise(figure: str, old: Amount | None, new: Amount | None) -> bool:
     return 100 * abs(new.example - old.example) < old.example
 
 
-def _ratio(old: Amount, new: Amount) -> str:
+def change_ratio(old: Amount, new: Amount) -> str:
     if not (old.is_whole and new.is_whole and 0 < old.example < 1e300 and new.example < 1e300):
         return ""
     change = new.example / old.example - 1

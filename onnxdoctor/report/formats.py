@@ -43,6 +43,7 @@ FORMATS = {
         "markdown": "repair_text.markdown",
         "html": "html.repair.render",
     },
+    "compare_torch": _BATCH | {"rich": "compared_torch.render", "html": "compared_torch.page"},
     "explain": {
         "rich": "explained.render",
         "concise": "rule_pages.concise",

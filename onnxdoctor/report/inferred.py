@@ -24,10 +24,10 @@ MAX_ROWS = 8  # of any other table in the summary
 
 
 def render(results: Iterable[InferResult], view: View) -> Iterator[str]:
-    return terminal.render(results, view, _Listing(view).show)
+    return terminal.render(results, view, ValueListing(view).show)
 
 
-class _Listing(NamedTuple):
+class ValueListing(NamedTuple):
     view: View
 
     def show(self, screen: Screen, result: InferResult) -> None:
@@ -39,18 +39,18 @@ class _Listing(NamedTuple):
             for explanation in result.explanations:
                 _show_explanation(screen, explanation)
         elif self.view.patterns or self.view.unknown_only:
-            rows = [row for row in _values(result) if self._wants(result, *row[:2])]
+            rows = [row for row in every_value(result) if self.wants(result, *row[:2])]
             self._table(
                 screen, ("value", "type", "made by"), _spelled(rows), (0, 1, 2), limited=False
             )
-            screen.paragraph(f"{plural(len(rows), 'value')} of {len(list(_values(result))):,}.")
+            screen.paragraph(f"{plural(len(rows), 'value')} of {len(list(every_value(result))):,}.")
             screen.line()
         elif result.cost is None:
             self._show_summary(screen, result)
         if result.cost is not None:
             show_cost(screen, result.cost, every=self.view.everything)
 
-    def _wants(self, result: InferResult, name: str, kind: ValueType | None) -> bool:
+    def wants(self, result: InferResult, name: str, kind: ValueType | None) -> bool:
         words = (
             (name, maker.op_type or "", maker.node or "")
             if (maker := result.makers.get(name))
@@ -58,7 +58,7 @@ class _Listing(NamedTuple):
         )
         named = any(p in word or fnmatchcase(word, p) for p in self.view.patterns for word in words)
         return (named or not self.view.patterns) and not (
-            self.view.unknown_only and _grade(kind, result) == "exact"
+            self.view.unknown_only and grade_of(kind, result) == "exact"
         )
 
     def _table(
@@ -80,10 +80,10 @@ class _Listing(NamedTuple):
             rows = [(name, str(result.values.get(name) or "?")) for name in names]
             is_whole = self.view.everything or len(rows) <= MAX_UNFOLDED
             self._table(screen, (title, "type"), rows if is_whole else folded_rows(rows), (0, 1))
-        computed = [row for row in _values(result) if row[2]]
+        computed = [row for row in every_value(result) if row[2]]
         listed = self.view.everything or len(computed) <= MAX_LISTED
         if listed:
-            listing = _spelled(list(_values(result)) if self.view.everything else computed)
+            listing = _spelled(list(every_value(result)) if self.view.everything else computed)
             self._table(screen, ("value", "type", "made by"), listing, (0, 1, 2), limited=False)
         needs = [(expr, place("", at)) for expr, at in result.constraints]
         self._table(screen, ("the model needs", "because of"), needs, (0, 1))
@@ -95,7 +95,7 @@ class _Listing(NamedTuple):
                 screen.paragraph(
                     f"inferred with the {what} of {quoted(names)}", Text("note: ", "bold")
                 )
-        grades = Counter(_grade(kind, result) for _, kind, _ in computed)
+        grades = Counter(grade_of(kind, result) for _, kind, _ in computed)
         parts = [
             f"{grades[grade]:,} {grade}"
             for grade in ("exact", "sized by data", "not fully known")
@@ -107,7 +107,7 @@ class _Listing(NamedTuple):
         screen.line()
 
 
-def _values(result: InferResult) -> Iterator[tuple[str, ValueType | None, str]]:
+def every_value(result: InferResult) -> Iterator[tuple[str, ValueType | None, str]]:
     for name, kind in result.values.items():
         yield name, kind, _made_by(result.makers.get(name))
     for path, values in result.subgraphs.items():
@@ -118,9 +118,9 @@ def _spelled(rows: Sequence[tuple[str, ValueType | None, str]]) -> list[tuple[st
     return [(name, str(kind or "?"), maker) for name, kind, maker in rows]
 
 
-def _grade(kind: ValueType | None, result: InferResult) -> str:
+def grade_of(kind: ValueType | None, result: InferResult) -> str:
     if kind is not None and not isinstance(kind, TensorType):
-        return "exact" if isinstance(kind, MapType) else _grade(kind.elem, result)
+        return "exact" if isinstance(kind, MapType) else grade_of(kind.elem, result)
     if kind is None or kind.dtype is None or kind.shape is None or None in kind.shape:
         return "not fully known"
     return "exact" if result.sized_by_data.isdisjoint(kind.shape) else "sized by data"
@@ -130,13 +130,13 @@ def _made_by(at: Location | None) -> str:
     return node_label(at.op_type or "", at.node, at.node_index or 0) if at else ""
 
 
-def _size(origin: SizeOrigin) -> str:
+def size_text(origin: SizeOrigin) -> str:
     high = origin.bounds[1]
     return (origin.size or "?") + ("" if high is None else f" <= {high}")
 
 
 def _origin(origin: SizeOrigin) -> tuple[str, ...]:
-    return _size(origin), f"{origin.values:,}", place("", origin.location), origin.reason
+    return size_text(origin), f"{origin.values:,}", place("", origin.location), origin.reason
 
 
 def _show_explanation(screen: Screen, explanation: Explanation) -> None:
@@ -148,7 +148,7 @@ def _show_explanation(screen: Screen, explanation: Explanation) -> None:
     screen.records(("value", "type", "made by"), rows, (0, 1, 2))
     screen.line()
     for origin in explanation.origins:
-        what = f"`{_size(origin)}` comes from" if origin.size else "knowledge is lost at"
+        what = f"`{size_text(origin)}` comes from" if origin.size else "knowledge is lost at"
         screen.paragraph(
             f"{what} {place('', origin.location)}: {origin.reason}", Text("  note: ", "bold")
         )

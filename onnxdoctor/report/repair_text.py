@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Severity
-from onnxdoctor.repair.results import Figures, Outcome, RepairResult, Step
+from onnxdoctor.repair.results import Figures, RepairOutcome, RepairResult, RepairStep
 from onnxdoctor.report import markup
 from onnxdoctor.report.markup import prose
 from onnxdoctor.report.text import place, printable
@@ -17,7 +17,7 @@ from onnxdoctor.support.wording import byte_size, percent, plural, quoted, serie
 Row = tuple[str, ...]
 
 
-def facts(step: Step) -> Iterator[tuple[str, str]]:
+def facts(step: RepairStep) -> Iterator[tuple[str, str]]:
     """What is said of a step below its change, each with a label."""
     if names := [at.node or at.output or at.value or "" for at in step.nodes]:
         yield "at", quoted(dict.fromkeys(filter(None, names)))
@@ -88,11 +88,11 @@ def remarks(result: RepairResult) -> Iterator[tuple[str, str]]:
 def verdict(result: RepairResult) -> str:
     written = f"`{result.written}`"
     match result.outcome:
-        case Outcome.HEALTHY:
+        case RepairOutcome.HEALTHY:
             has_remarks = any(d.severity is Severity.WARNING for d in result.diagnostics)
             said = "It needs nothing that `repair` can do." if has_remarks else "It needs nothing."
             return said + f" {written} is a copy." * bool(result.written)
-        case Outcome.REPAIRED:
+        case RepairOutcome.REPAIRED:
             return "Repaired and verified." + f" Wrote {written}." * bool(result.written)
     if result.written:
         return f"Not fully repaired. Wrote {written} as it stands."

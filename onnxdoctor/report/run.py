@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.text import Text
 
 from onnxdoctor.report import terminal
 from onnxdoctor.report.run_profile import duration, show_profile
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
-from onnxdoctor.report.text import place
+from onnxdoctor.report.text import folded_rows, place
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.result import Match, ProbeState, RunResult, Screening, SetResult, Trace
 from onnxdoctor.runtime.summary import Summary
 from onnxdoctor.runtime.summary import show as number
-from onnxdoctor.support.wording import percent, plural, series
+from onnxdoctor.support.wording import folded, percent, plural, series
 
 MAX_ROWS = 12
 _PROBE_COLOURS = {ProbeState.HELD: "green", ProbeState.FAILED: "yellow"}
@@ -43,7 +43,7 @@ def _show(screen: Screen, result: RunResult) -> None:
     screen.paragraph(Text.assemble(styled(result.path, "bold"), styled(f" on {result.backend}")))
     screen.line()
     if result.samples:
-        screen.paragraph(_screened(result.samples), Text("  samples: ", "bold"))
+        screen.paragraph(screened(result.samples), Text("  samples: ", "bold"))
         screen.line()
     if result.data_sets:
         _show_sets(screen, result.data_sets)
@@ -56,7 +56,7 @@ def _show(screen: Screen, result: RunResult) -> None:
         _show_trace(screen, result.trace)
     if result.seconds is not None:
         _show_outputs(screen, result)
-        screen.paragraph(" ".join(_verdicts(result, result.seconds)), "  ")
+        screen.paragraph(" ".join(verdicts(result, result.seconds)), "  ")
         screen.line()
     if result.probes:
         rows = [
@@ -86,7 +86,7 @@ def _show_sets(screen: Screen, sets: Sequence[SetResult]) -> None:
     _table(screen, ("data set", "result", "largest error"), rows)
 
 
-def _screened(found: Screening) -> str:
+def screened(found: Screening) -> str:
     said = [
         f"{found.total:,} run",
         f"{found.failed:,} failed",
@@ -109,11 +109,15 @@ def _table(screen: Screen, header: Sequence[str], rows: Sequence[Sequence[Cell]]
 
 
 def _show_inputs(screen: Screen, result: RunResult) -> None:
+    inputs = list(result.inputs.items())
+    if len(inputs) > MAX_ROWS:
+        given = {name: summary for name, summary in inputs if name not in result.generated}
+        inputs = [*_folded(given), *(pair for pair in inputs if pair[0] not in given)]
     rows = [
-        (name, str(summary.type), _chosen(summary, result.generated.get(name, "given")))
-        for name, summary in result.inputs.items()
+        (name, str(summary.type), how_chosen(summary, result.generated.get(name, "given")))
+        for name, summary in inputs
     ]
-    _table(screen, ("input", "type", "values"), rows)
+    _table(screen, ("input", "type", "values"), folded_rows(rows) if len(rows) > MAX_ROWS else rows)
     sizes = [
         f"{name} = {size}" + (f" ({result.reasons[name]})" if name in result.reasons else "")
         for name, size in result.sizes.items()
@@ -123,7 +127,7 @@ def _show_inputs(screen: Screen, result: RunResult) -> None:
         screen.line()
 
 
-def _chosen(summary: Summary, how: str) -> str:
+def how_chosen(summary: Summary, how: str) -> str:
     is_telling = how == "given" or (summary.elements and "random" not in how)
     return f"{how} {summary.content}" if is_telling else how
 
@@ -132,6 +136,7 @@ def _show_outputs(screen: Screen, result: RunResult) -> None:
     outputs = list(result.outputs.items())
     has_bad = any(summary.numbers.nans or summary.numbers.infs for _, summary in outputs)
     if len(outputs) > MAX_ROWS:  # what is wrong must not be among those left out
+        outputs = _folded(result.outputs)
         outputs.sort(key=lambda pair: not (pair[1].numbers.nans or pair[1].numbers.infs))
     rows: list[list[Cell]] = []
     for name, summary in outputs:
@@ -139,13 +144,42 @@ def _show_outputs(screen: Screen, result: RunResult) -> None:
             Text(f"{n:,}", "red" if n else "") for n in (summary.numbers.nans, summary.numbers.infs)
         ]
         mean = "" if summary.numbers.mean is None else number(summary.numbers.mean, 3)
-        row: list[Cell] = [name, str(summary.type), _range(summary), mean, *counts * has_bad]
+        row: list[Cell] = [name, str(summary.type), value_range(summary), mean, *counts * has_bad]
         rows.append([*row, _histogram(summary.histogram)])
     header = ("output", "type", "range", "mean", *("NaN", "Inf") * has_bad, "histogram")
+    if len(outputs) < len(result.outputs):  # folded rows have no histogram, and longer names
+        _table(screen, header[:-1], [row[:-1] for row in rows])
+        return
     _table(screen, header, rows)
 
 
-def _range(summary: Summary) -> str:
+def _folded(outputs: Mapping[str, Summary]) -> list[tuple[str, Summary]]:
+    """Repeated layers of one type are one row, with the range and the mean of all."""
+    alike: dict[object, list[str]] = {}
+    for name, summary in outputs.items():
+        is_plain = summary.numbers.finite == summary.numbers.total > 0
+        alike.setdefault(summary.type if is_plain else name, []).append(name)
+    rows = {
+        members[0]: (pattern, _joined([outputs[name] for name in members]))
+        for names in alike.values()
+        for pattern, members in folded(names).items()
+    }
+    return [rows[name] for name in outputs if name in rows]
+
+
+def _joined(summaries: Sequence[Summary]) -> Summary:
+    first, parts = summaries[0], [summary.numbers for summary in summaries]
+    if len(parts) == 1:
+        return first
+    numbers = first.numbers._replace(
+        least=min(part.least or 0 for part in parts),
+        greatest=max(part.greatest or 0 for part in parts),
+        mean=sum(part.mean or 0 for part in parts) / len(parts),
+    )
+    return Summary(first.type, first.size, numbers)
+
+
+def value_range(summary: Summary) -> str:
     if summary.numbers.least is None:
         is_text = summary.elements and isinstance(summary.elements[0], str)
         return summary.content.removeprefix("= ") if is_text else ""
@@ -160,7 +194,7 @@ def _histogram(counts: Sequence[int]) -> Text:
     return Text("".join(_LEVELS[-(-8 * n // top) - 1] if n else " " for n in counts), "cyan")
 
 
-def _verdicts(result: RunResult, seconds: float) -> list[str]:
+def verdicts(result: RunResult, seconds: float) -> list[str]:
     said = [f"Ran in {duration(seconds)}."]
     if not any(summary.numbers.nans or summary.numbers.infs for summary in result.outputs.values()):
         said.append("No NaN or Inf.")

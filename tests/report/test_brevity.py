@@ -36,6 +36,9 @@ def test_outputs_that_differ_for_one_cause_are_one_error(doctor, save):
     outcome = doctor("run", save(cached(factor=3)), "--inputs=in.npz", "--expect=out.npz")
     assert outcome.stdout.count("error[unexpected-output]") == 1
     assert "`present_{1..12}_key`" in flowing(outcome)
+    assert "past_{0..12}_key" in outcome.stdout
+    assert "present_{0..12}_key" in outcome.stdout
+    assert "1 error in 1 model." in outcome.stdout.splitlines()[-1]
 
 
 def test_errors_that_only_look_alike_stay_apart(doctor, save):

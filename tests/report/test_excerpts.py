@@ -7,7 +7,6 @@ import pytest
 from onnxdoctor.commands import illustrate
 from onnxdoctor.commands.check import Repair, check
 from onnxdoctor.commands.diff import diff, open_model
-from onnxdoctor.commands.illustrate_diff import illustrated_diff
 from onnxdoctor.commands.run import RunOptions, run
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.excerpts import Focus
@@ -164,7 +163,7 @@ def test_the_side_that_lacks_a_node_shows_where_it_would_be():
     ends = "g (float[4] x) => (float[4] y)"
     a = open_model(parse(f"{ends} {{ [p] t = Abs (x) [q] y = Relu (t) }}"), DRAWN)
     b = open_model(parse(f"{ends} {{ [p] t = Abs (x) [new] u = Exp (t) [q] y = Relu (u) }}"), DRAWN)
-    result = illustrated_diff(diff(a, b, DRAWN), a.model, b.model, DRAWN)
+    result = diff(a, b, DRAWN)
     [change] = result.changes
     old, new = (m.portrait.excerpts[f] for m, f in zip(result.models, foci(change), strict=True))
     assert ("p", "q") in arrows(old) and not any(box.is_focus for box in old.boxes)

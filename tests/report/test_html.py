@@ -6,6 +6,7 @@ import sys
 from html import unescape
 from html.parser import HTMLParser
 
+import numpy as np
 import onnx
 import pytest
 from onnx import helper
@@ -154,6 +155,13 @@ def test_repair_shows_its_steps_its_figures_and_what_is_left(html):
     assert drawings(page.partition("What is left")[2]) == 1
 
 
+def test_run_shows_what_came_of_each_set_of_test_data(html, save):
+    np.savez("model.inputs.npz", x=np.ones((1, 3), np.float32))
+    np.savez("model.outputs.npz", y=np.full((1, 3), 3, np.float32))
+    page = words(html("run", save(parse(GOOD)), "--test-data"))
+    assert re.search(r"Test data data set result largest error \S+ differs 2 ", page)
+
+
 def test_check_shows_targets_and_what_a_fix_would_change(html, save):
     path = save("g (float[2] x) => (float[2] y) { [idle] d = Abs (x) y = Relu (x) }")
     page = html("check", path, "--diff", "--target", "onnxruntime")
@@ -216,3 +224,9 @@ def test_only_the_page_pays_for_its_libraries(save, form, loaded):
     done = subprocess.run([sys.executable, "-Ximporttime", *arguments], capture_output=True)
     imported = re.findall(r"(?m)\| +(jinja2|pygraphviz|numpy)[\w.]*\r?$", done.stderr.decode())
     assert " ".join(sorted(set(imported))) == loaded
+
+
+def test_a_step_of_a_repair_is_drawn_before_and_after(html):
+    page = html("repair", ROOT / "examples" / "traced.onnxtxt", "-o", "out.onnx")
+    _, before, after = map(words, page.split("<figure"))
+    assert "float32[1, 16]" in before and "float32[batch, 16]" in after

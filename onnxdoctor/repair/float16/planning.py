@@ -14,7 +14,7 @@ from onnxdoctor.repair.float16.mixing import Mixer
 from onnxdoctor.repair.float16.ranges import HEADROOM, Ranges, ranges_of
 from onnxdoctor.repair.float16.slots import counting
 from onnxdoctor.repair.lab import Feeds, Lab
-from onnxdoctor.repair.results import Step
+from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.yardstick import Yardstick
@@ -27,7 +27,7 @@ NEGLIGIBLE = 1e-6  # harm: a squared error
 
 def mixed_models(
     lab: Lab, subject: Subject, yardstick: Yardstick, *, converts: bool
-) -> Iterator[tuple[Model, Step]]:
+) -> Iterator[tuple[Model, RepairStep]]:
     """Each has more in float32 than the last."""
     model, masks = clamped(subject.analysis, lab.store)
     analysis = analyse(model) if masks else subject.analysis
@@ -94,7 +94,7 @@ class _Widths:
             searched = self._yardstick.samples.searched
             return self._yardstick.verdict(run, searched, with_margin=True).passes
 
-    def step(self, choice: Choice, masks: Sequence[str]) -> Step:
+    def step(self, choice: Choice, masks: Sequence[str]) -> RepairStep:
         exact, narrow = self._exact(choice), self._mixer.narrow
         kept = [node for node in narrow if node in self._wide or node in exact]
         counts = {
@@ -112,4 +112,4 @@ class _Widths:
         change += f"; scaled {plural(self._scaled, 'product')} down and back" * bool(self._scaled)
         export = "keep those nodes out of a conversion to float16; the JSON report lists them"
         places = tuple(node.location() for node in kept)
-        return Step("float16", change, "", export if kept else None, places)
+        return RepairStep("float16", change, "", export if kept else None, places)

@@ -25,7 +25,7 @@ from onnxdoctor.repair.quantised import channels
 from onnxdoctor.repair.quantised.floats import Donor
 from onnxdoctor.repair.quantised.grafting import Graft, grafted, switched
 from onnxdoctor.repair.quantised.sites import Site, sites_of
-from onnxdoctor.repair.results import Step
+from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.work import Work, in_integers
 from onnxdoctor.repair.yardstick import NoTruthError, Yardstick, fitted
@@ -40,7 +40,7 @@ AS_IT_IS = Graft("unchanged")
 
 def restored_models(
     lab: Lab, subject: Subject, reference: Model, yardstick: Yardstick
-) -> Iterator[tuple[Model, Step]]:
+) -> Iterator[tuple[Model, RepairStep]]:
     """Each gives up more than the last. Raises NoTruthError."""
     lab.progress("matching the quantised nodes with the reference's")
     feeds = yardstick.samples.feeds(yardstick.samples.searched[0])
@@ -117,7 +117,7 @@ class _Rungs:
         searched = self._yardstick.samples.searched
         return self._yardstick.verdict(self._chosen(choice), searched, with_margin=True).passes
 
-    def step(self, choice: Choice) -> Step:
+    def step(self, choice: Choice) -> RepairStep:
         raised = [
             (site, rungs[at])
             for site, rungs, at in zip(self._sites, self._rungs, choice, strict=True)
@@ -130,7 +130,7 @@ class _Rungs:
         floats = [_heaviest(site) for site, graft in raised if graft.kind != channels.KIND]
         advice = ["quantise per channel"] * (channels.KIND in kinds)
         advice += ["leave out the nodes that the JSON report lists"] * bool(floats)
-        return Step(
+        return RepairStep(
             "quantization", change, "", series(advice) or None, tuple(n.location() for n in floats)
         )
 

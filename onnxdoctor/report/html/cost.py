@@ -87,7 +87,7 @@ def cost_change(a: ModelCost, b: ModelCost) -> Panel:
     for name in (name for name in FIGURES if name in a.figures or name in b.figures):
         old, new = a.figures.get(name), b.figures.get(name)
         moved = (
-            words._ratio(old, new).strip(" ()")
+            words.change_ratio(old, new).strip(" ()")
             if old and new and old.example != new.example
             else ""
         )

@@ -26,7 +26,7 @@ def panels(result: InferResult, view: View) -> list[Panel]:
     ]
     needs = [(literal(expr), place("", at)) for expr, at in result.constraints]
     origins = [
-        (literal(listing._size(o)), figure(o.values), place("", o.location), o.reason)
+        (literal(listing.size_text(o)), figure(o.values), place("", o.location), o.reason)
         for o in result.origins
     ]
     return [
@@ -40,15 +40,15 @@ def panels(result: InferResult, view: View) -> list[Panel]:
 
 
 def _values(result: InferResult, view: View) -> Panel:
-    every, wants = list(listing._values(result)), listing._Listing(view)._wants
+    every, wants = list(listing.every_value(result)), listing.ValueListing(view).wants
     is_listed = not view.brief or view.everything or view.patterns or view.unknown_only
     rows: list[Row] = []
     for name, kind, maker in sorted(every, key=lambda value: not value[2]):  # weights last
         if is_listed and wants(result, name, kind):
-            grade = listing._grade(kind, result)
+            grade = listing.grade_of(kind, result)
             known = Datum(grade, _GRADE_TONES[grade])
             rows.append((literal(name), literal(kind or "?"), maker, known))
-    grades = Counter(listing._grade(kind, result) for _, kind, maker in every if maker)
+    grades = Counter(listing.grade_of(kind, result) for _, kind, maker in every if maker)
     parts = series(f"{grades[grade]:,} {grade}" for grade in _GRADE_TONES if grades[grade])
     said = [f"{plural(grades.total(), 'computed value')}: {parts or 'none'}."]
     if is_listed and len(rows) < len(every):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onnxdoctor.core.excerpts import Focus, Portrait
-from onnxdoctor.repair.results import RepairResult, Step
+from onnxdoctor.repair.results import RepairResult, RepairStep
 from onnxdoctor.report import repair_text as words
 from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Panel, Row, Tile
 from onnxdoctor.report.html.findings import facts, finding_groups, standing
@@ -52,7 +52,7 @@ def render(result: RepairResult, view: View) -> Iterator[str]:
     yield write(page, view)
 
 
-def _card(step: Step, before: Portrait | None, after: Portrait | None) -> Card:
+def _card(step: RepairStep, before: Portrait | None, after: Portrait | None) -> Card:
     def pane(label: str, side: Portrait) -> Pane:
         own, other = (side.excerpts.get(Focus(step.nodes[:1], is_foreign=f)) for f in (False, True))
         return Pane(own or other, label)

@@ -10,7 +10,15 @@ from onnxdoctor.report.html.outputs import compared
 from onnxdoctor.report.run_profile import duration
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import ProbeResult, ProbeState, Profile, RunResult, Trace
+from onnxdoctor.runtime.result import (
+    Match,
+    ProbeResult,
+    ProbeState,
+    Profile,
+    RunResult,
+    SetResult,
+    Trace,
+)
 from onnxdoctor.runtime.summary import Summary, show
 from onnxdoctor.support.wording import plural
 
@@ -23,6 +31,7 @@ _PROBE_TONES = {
 
 def panels(result: RunResult, view: View) -> list[Panel]:
     return [
+        _data_sets(result.data_sets or ()),
         _outputs(result),
         compared("Against the expected outputs", result.comparisons or {}),
         _inputs(result),
@@ -40,9 +49,22 @@ def probes(results: Sequence[ProbeResult]) -> Panel:
     return Panel("Probes", ("probe", "result", ""), rows)
 
 
+def _data_sets(sets: Sequence[SetResult]) -> Panel:
+    tones = {Match.MATCHES: "good", Match.NOT_COMPARED: "warning"}
+    rows = [
+        (
+            literal(name),
+            Datum(match, tones.get(match, "error")),
+            figure(error, "" if error is None else show(error, 3)),
+        )
+        for name, match, error in sets
+    ]
+    return Panel("Test data", ("data set", "result", "largest error"), rows)
+
+
 def _inputs(result: RunResult) -> Panel:
     rows = [
-        (literal(name), literal(s.type), words._chosen(s, result.generated.get(name, "given")))
+        (literal(name), literal(s.type), words.how_chosen(s, result.generated.get(name, "given")))
         for name, s in result.inputs.items()
     ]
     sizes = [
@@ -51,7 +73,7 @@ def _inputs(result: RunResult) -> Panel:
     ]
     said = [f"Sizes: {', '.join(sizes)}"] * bool(sizes) + list(result.notes)
     if result.samples:
-        said.insert(0, f"Samples: {words._screened(result.samples)}")
+        said.insert(0, f"Samples: {words.screened(result.samples)}")
     return Panel("Inputs", ("input", "type", "values"), rows, said)
 
 
@@ -60,7 +82,7 @@ def _outputs(result: RunResult) -> Panel:
         return Panel("Outputs")
     header = ("output", "type", "range", "mean", "NaN", "Inf", "histogram")
     rows = [_output(name, summary) for name, summary in result.outputs.items()]
-    said = [" ".join(words._verdicts(result, result.seconds))]
+    said = [" ".join(words.verdicts(result, result.seconds))]
     return Panel(f"Outputs on {result.backend}", header, rows, said, is_wide=True)
 
 
@@ -69,7 +91,7 @@ def _output(name: str, summary: Summary) -> Row:
     return (
         literal(name),
         literal(summary.type),
-        figure(numbers.greatest, words._range(summary)),
+        figure(numbers.greatest, words.value_range(summary)),
         figure(numbers.mean, "" if numbers.mean is None else show(numbers.mean, 3)),
         *(
             figure(n)._replace(style="number bad") if n else figure(0)

@@ -19,7 +19,7 @@ from onnxdoctor.model.types import from_proto
 from onnxdoctor.runtime.options import InputSource, ValueSource
 from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value, tensors_in, type_of
 from onnxdoctor.support.errors import DoctorError
-from onnxdoctor.support.wording import did_you_mean, plural, quoted, series
+from onnxdoctor.support.wording import did_you_mean, folded, plural, quoted, series
 
 
 class Given(NamedTuple):
@@ -45,7 +45,8 @@ def read_given(analysis: Analysis, source: InputSource) -> Given:
 
     def require_known(name: str) -> None:
         if name not in wanted:
-            takes = series(f"`{known}` {kind}" for known, kind in needed.items()) or "none"
+            kinds = ((n, {str(needed[m]) for m in ms}) for n, ms in folded(needed).items())
+            takes = series(f"`{n}` {series(sorted(kind), 'or', 2)}" for n, kind in kinds) or "none"
             hint = did_you_mean(name, wanted)
             raise DoctorError(f"the model has no input `{name}`{hint or '.'} It takes {takes}")
 

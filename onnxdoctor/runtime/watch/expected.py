@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -56,6 +57,7 @@ def check(
         cure = "name the expected values after the model's outputs, as --save-outputs does"
         return {}, [Finding(NOTHING_COMPARED, message, cure)]
     comparisons, findings = {}, []
+    alike: dict[tuple[str | None, ...], list[Finding]] = {}
     for name, wanted in expected.items():
         if name not in outputs:
             message = (
@@ -72,7 +74,9 @@ def check(
         found = comparisons[name] = compare(actual, wanted, tolerance, computed_in.get(name, ()))
         if not found.match:
             suspects = Suspects(runner, subject.analysis, feeds, name, wanted, tolerance)
-            findings.append(_difference(subject, suspects, actual, found))
+            difference = _difference(subject, suspects, actual, found)
+            alike.setdefault((found.aspect, difference.help), []).append(difference)
+    findings += (finding for group in alike.values() for finding in _as_one(group))
     if skipped := [name for name in outputs if name not in expected]:
         message = f"nothing is expected of {quoted(skipped)}, so it was not compared"
         findings.append(
@@ -86,6 +90,16 @@ def check(
             )
         )
     return comparisons, findings
+
+
+def _as_one(alike: list[Finding]) -> list[Finding]:
+    """The outputs of many layers, with one remedy. The comparisons still have each."""
+    first, *others = alike
+    if len(others) < 2:
+        return alike
+    names = quoted(other.value or "" for other in others)
+    note = Related(f"{len(others):,} more outputs differ likewise: {names}")
+    return [replace(first, notes=(*first.notes, note))]
 
 
 def _difference(subject: Subject, suspects: Suspects, actual: Value, found: Comparison) -> Finding:

@@ -1,6 +1,8 @@
-"""`--expect` names no output of the model.
+"""No output could be compared with what is expected.
 
-A comparison of nothing is not a pass. The file is empty, or its names are not the model's.
+A comparison of nothing is not a pass. The file of `--expect` is empty, or its names are not the
+model's; a set of `--test-data` cannot be read or does not fit; or in `compare_torch`, every result
+of the module is random.
 
 ## How to mend it
 

@@ -1,5 +1,6 @@
-"""An output is not what `--expect` says, or is missing.
+"""An output is not what is expected, or is missing.
 
+What is expected comes from `--expect`, from `--test-data`, or in `compare_torch` from the module.
 Kind, element type, length and shape are compared first, and then the elements. The finding shows
 the element that is furthest past its tolerance.
 

@@ -54,6 +54,8 @@ def test_the_command_runs(doctor, examples, save, command):
     healthy = parse(
         "g (int64[2] x) => (int64[2] y) <int64 one = {1}> { q = Div (one, x) y = Mul (q, x) }"
     )
+    if words[0] == "repair":  # which takes that for a fault
+        healthy = parse("g (int64[2] x) => (int64[2] y) { y = Abs (x) }")
     faulty = parse("g (float[2] x) => (float[2] y) { y = Softmax <axis = 4> (x) }")
     for name in ("model.onnx", "old.onnx", "new.onnx", "int8.onnx", "zoo/a.onnx"):
         save(faulty if words[0] == "reduce" and "--optimization" not in words else healthy, name)

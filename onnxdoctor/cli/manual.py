@@ -48,6 +48,7 @@ EXAMPLES = {
     "infer": [
         Example("Show the shapes for one batch size", "infer model.onnx --dim batch=8"),
         Example("Show how a value came by its shape", "infer model.onnx --why logits"),
+        Example("Count its parameters, work and memory", "infer model.onnx --cost --dim batch=1"),
         Example("Save the model with every type filled in", "infer model.onnx -o typed.onnx"),
     ],
     "run": [
@@ -76,7 +77,7 @@ EXAMPLES = {
         Example("Cure what the export got wrong", "repair model.onnx -o cured.onnx"),
         Example(
             "Convert to mixed precision",
-            "repair model.onnx -o half.onnx --precision float16 --samples samples/",
+            "repair model.onnx -o half.onnx --precision float16",
         ),
         Example(
             "Give a quantised model back its accuracy",

@@ -7,7 +7,7 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.lint.cures import Cure, IncurableError
-from onnxdoctor.lint.cures.example import Example
+from onnxdoctor.lint.cures.example import TracedSizes
 from onnxdoctor.lint.cures.sizes import unbaked
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -38,7 +38,7 @@ def _opened(subject: Subject) -> Iterator[Cure]:
     for cache in fixed:
         declared[cache.past].type.tensor_type.shape.dim[cache.axis].dim_param = name
     opened = Subject(analyse(model, trust_declared=False), subject.settings)
-    example = Example({symbol(name): next(iter(fixed.values()))})
+    example = TracedSizes({symbol(name): next(iter(fixed.values()))})
     for found in unbaked(opened, frozenset([name]), example):
         change = f"declared the length of {plural(len(fixed), 'cache')} as `{name}`"
         yield found._replace(change=f"{change}, and {found.change}" if found.nodes else change)

@@ -33,14 +33,14 @@ class Edit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Example:
+class TracedSizes:
     numbers: Mapping[Dim, int] = field(default_factory=dict)
 
-    def adding(self, more: Mapping[Dim, int]) -> Example | None:
+    def adding(self, more: Mapping[Dim, int]) -> TracedSizes | None:
         """None if no example can have had all of these."""
         if any(self.numbers.get(dim, number) != number for dim, number in more.items()):
             return None
-        both = Example({**self.numbers, **more})
+        both = TracedSizes({**self.numbers, **more})
         single = {
             name for dim in both.numbers if len(names := names_in([dim])) == 1 for name in names
         }

@@ -13,7 +13,7 @@ from onnxdoctor.inference.facts import Fact, Tensor
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.values import Value
 from onnxdoctor.lint.cures import tables
-from onnxdoctor.lint.cures.example import Edit, Example, by_name, sizes_in
+from onnxdoctor.lint.cures.example import Edit, TracedSizes, by_name, sizes_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes
@@ -33,7 +33,7 @@ _SIZING = {
 }
 
 
-def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
+def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit]:
     analysis = subject.analysis.proven
     visits = [analysis.visit(n) for n in (baked.failing, *(baked.holder or ())[:1])]
     met = (dim for visit in visits for value in visit.operands for dim in sizes_in(value))
@@ -97,7 +97,7 @@ def _alike(elements: Sequence[object]) -> Iterator[tuple[list[int], int]]:
         yield from (([at], number) for at in places if len(places) > 1)
 
 
-def _last_position(visit: Visit, example: Example) -> Iterator[Edit]:
+def _last_position(visit: Visit, example: TracedSizes) -> Iterator[Edit]:
     """Only where another number has shown the example's length, and no loop was unrolled."""
     node = visit.node
     if node.op_type != "Gather" or len(node.inputs) != 2 or not (index := visit.operands[1]):

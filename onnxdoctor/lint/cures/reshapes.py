@@ -14,7 +14,7 @@ from onnxdoctor.inference import facts
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import names_in
 from onnxdoctor.inference.blame import Baked
-from onnxdoctor.lint.cures.example import Edit, Example, by_name, sizes_in
+from onnxdoctor.lint.cures.example import Edit, TracedSizes, by_name, sizes_in
 from onnxdoctor.lint.cures.numbers import put_elements
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.symbolic import Dim, Expr, exact_quotient
@@ -25,7 +25,7 @@ MAX_TRIED = 20_000  # ways to place the sizes
 Place = tuple[int, int] | None  # an element of the target, and the number that the size was there
 
 
-def edits(subject: Subject, baked: Baked, example: Example) -> Iterator[Edit]:
+def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit]:
     node = baked.holder.node if baked.holder else baked.failing
     if node.op_type != "Reshape" or len(node.inputs) != 2:
         return
@@ -79,7 +79,9 @@ def _content(dim: Dim) -> int:
     return gcd(*terms_of(dim).values())
 
 
-def _places(factor: Dim, wanted: Sequence[Dim], baked: Baked, example: Example) -> Iterator[Place]:
+def _places(
+    factor: Dim, wanted: Sequence[Dim], baked: Baked, example: TracedSizes
+) -> Iterator[Place]:
     if -1 in wanted and not (len(baked.sizes) == 1 and names_in([factor]) == baked.sizes):
         yield None
     for at, element in enumerate(wanted):

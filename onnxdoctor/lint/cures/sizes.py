@@ -17,7 +17,7 @@ from onnxdoctor.inference.axes import names_in, scalar_in, shape_in
 from onnxdoctor.inference.blame import Baked, swallowed
 from onnxdoctor.lint.cures import Cure, IncurableError, numbers, reshapes
 from onnxdoctor.lint.cures.declarations import loosened
-from onnxdoctor.lint.cures.example import Example, sizes_in
+from onnxdoctor.lint.cures.example import TracedSizes, sizes_in
 from onnxdoctor.lint.rules.shapes import baked_in_size
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -32,14 +32,14 @@ MAX_REJECTED = 200  # edits, in one search
 
 class _State(NamedTuple):
     subject: Subject
-    example: Example
+    example: TracedSizes
     left: list[Baked]
     edited: tuple[Node, ...] = ()
 
 
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
     if isinstance(baked := finding.detail, Baked):
-        yield from unbaked(subject, baked.sizes, Example(), baked)
+        yield from unbaked(subject, baked.sizes, TracedSizes(), baked)
     # A probe names the first node at which the fault shows. It may lie in a Reshape before that.
     node, main = finding.at, subject.model.main
     way = (
@@ -53,14 +53,14 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
             for size in sorted(sizes & subject.roles.batch or sizes):
                 with suppress(IncurableError):
                     only = frozenset([size])
-                    yield from unbaked(subject, only, Example(), Baked(only, visit.node, None))
+                    yield from unbaked(subject, only, TracedSizes(), Baked(only, visit.node, None))
     raise IncurableError(
         "no Reshape on the way has the example's size, and nothing else says what was meant"
     )
 
 
 def unbaked(
-    subject: Subject, sizes: frozenset[str], example: Example, first: Baked | None = None
+    subject: Subject, sizes: frozenset[str], example: TracedSizes, first: Baked | None = None
 ) -> Iterator[Cure]:
     search = _Search(sizes, subject)
     start = search.state(subject.model, example)
@@ -83,7 +83,7 @@ class _Search:
     reason: str = ""  # why the way that got furthest ended
     _furthest: int = -1
 
-    def state(self, model: Model, example: Example, edited: tuple[Node, ...] = ()) -> _State:
+    def state(self, model: Model, example: TracedSizes, edited: tuple[Node, ...] = ()) -> _State:
         subject = Subject(analyse(model, trust_declared=False), self.original.settings)
         sizes = self.sizes | example.sizes.keys()
         found: list[Baked] = [finding.detail for finding in baked_in_size.check(subject)]
@@ -172,7 +172,7 @@ def _keeps_promises(start: _State, end: _State, sizes: frozenset[str]) -> bool:
     return not is_number and new <= old
 
 
-def _folding(subject: Subject, example: Example) -> Iterator[Baked]:
+def _folding(subject: Subject, example: TracedSizes) -> Iterator[Baked]:
     """Once the example's size is known, a Reshape that has it beside a -1 is known to be wrong."""
     for visit in subject.analysis.proven.visits() if example.sizes else ():
         if visit.node.op_type != "Reshape":

@@ -90,4 +90,6 @@ def _differences(bench: Bench, names: Iterable[str], again: Feeds) -> dict[str, 
     return {n: d for n, d in found.items() if d and not compare(again[n], bench.results[n]).match}
 
 
-REPEAT = Rule(__name__, WARNING, probe=probe)
+REPEAT = Rule(
+    __name__, WARNING, probe=probe, cure="the cause is in how it is run, which no edit can verify"
+)

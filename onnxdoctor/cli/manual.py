@@ -81,8 +81,7 @@ EXAMPLES = {
         ),
         Example(
             "Give a quantised model back its accuracy",
-            "repair int8.onnx -o better.onnx --reference model.onnx "
-            "--min-top1 0.95 --samples samples/",
+            "repair int8.onnx -o out.onnx --reference model.onnx --min-top1 0.95",
         ),
         Example(
             "Make it load in an older runtime",

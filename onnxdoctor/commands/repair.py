@@ -20,9 +20,10 @@ from onnxdoctor.model.types import declared_types
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.curing import Patient
 from onnxdoctor.repair.lab import Feeds, Lab
+from onnxdoctor.repair.precision import Goal, has_integers
 from onnxdoctor.repair.results import RepairOutcome, RepairResult
 from onnxdoctor.repair.samples import Samples
-from onnxdoctor.repair.treatment import Goal, Treatment
+from onnxdoctor.repair.treatment import Treatment
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, ValueSource
 from onnxdoctor.runtime.storage import files
@@ -61,7 +62,8 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
 def _repair(lab: Lab, options: RepairOptions, model: Model, path: str) -> RepairResult:
     subject = lab.subject(model)
     pinnable(subject).require(*options.pinned)
-    goal = Goal(options.gates, options.in_float16, _truth(model, options))
+    gates = options.gates if options.gates != Gates() or lab.settings.gates else None
+    goal = Goal(gates, options.in_float16, _truth(model, options))
     patient = Patient(lab, subject, Samples(subject, options.source))
     (treatment := Treatment(patient, goal)).carry_out()
     left, found = treatment.left, treatment.examination
@@ -72,19 +74,21 @@ def _repair(lab: Lab, options: RepairOptions, model: Model, path: str) -> Repair
         writer.write(
             patient.subject.model.copy(), written, with_data=bool(tensors.data_locations(model))
         )
-    notes = [*treatment.notes]
-    if treatment.yardstick and not patient.samples.are_given:
+    notes = []
+    if has_integers(model) and goal.truth is None:
+        notes.append("the accuracy of a quantised model is judged only with --reference")
+    if patient.yardstick and not patient.samples.are_given:
         notes.append("this rests on generated inputs; --samples gives real ones")
-    elif options.gates != Gates() and not treatment.yardstick:
+    elif options.gates != Gates() and not patient.yardstick:
         notes.append("the gates were not used: they go with --reference, --expect or float16")
     result = RepairResult(
         path=path,
         diagnostics=engine.diagnose(left, lab.settings),
         outcome=outcome if is_sound else RepairOutcome.NOT_REPAIRED,
         steps=tuple(patient.steps),
-        before=treatment.before,
-        after=treatment.after,
-        standard=treatment.yardstick.standard if treatment.yardstick else None,
+        before=treatment.figures(model),
+        after=treatment.figures(patient.subject.model) if patient.steps else None,
+        standard=patient.yardstick.standard if patient.yardstick else None,
         probes=tuple(found.probes) if found else (),
         notes=tuple(notes),
         written=str(written) if written else None,

@@ -67,14 +67,16 @@ class Patient:
             if not self._cure_one(self.check):
                 break
 
-    def cure_by_running(self, watch: Watch) -> Examination:
+    def cure_by_running(self, watch: Watch, *, only_curable: bool = False) -> Examination:
         """Gives that of the model as it is left. Raises CannotGenerateError."""
 
         @cache
         def examined(model: Model) -> Examination:
             self.lab.progress("running the probes")
             subject = self.subject if model is self.subject.model else self.lab.subject(model)
-            return faults.by_running(self.lab, subject, self.samples.sources[0], watch)
+            return faults.by_running(
+                self.lab, subject, self.samples.sources[0], watch, only_curable
+            )
 
         for _ in range(MAX_PROBED):
             if not self._cure_one(lambda subject: examined(subject.model).findings):
@@ -165,9 +167,10 @@ class Patient:
             return agreement(self.lab, self.subject, cure.model, self.samples, cure.traced)
         if self.yardstick is None:
             return Evidence(None, _NEEDS_TRUTH)
-        with self.lab.as_deployed(cure.model) as run:
-            passes = self.yardstick.verdict(run, self.samples.kept).passes
-        count = plural(len(self.samples.kept), "set")
+        passes, count = (
+            self.yardstick.accuracy(cure.model).passes,
+            plural(len(self.samples.names), "set"),
+        )
         return Evidence(
             passes, f"matches {self.yardstick.standard.against}, on {count} of inputs" * passes
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.rule import Rule
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
@@ -52,15 +53,19 @@ def by_checking(lab: Lab, subject: Subject) -> list[Finding]:
     return sorted(found, key=lambda finding: not is_error(finding, lab))
 
 
-def by_running(lab: Lab, subject: Subject, source: InputSource, watch: Watch) -> Examination:
+def by_running(
+    lab: Lab, subject: Subject, source: InputSource, watch: Watch, only_curable: bool
+) -> Examination:
     """Raises CannotGenerateError."""
     settings = lab.settings
     if (pins := Pins(settings.dims, settings.input_shapes)) != Pins():
         subject = Subject(analyse(subject.model, pins), settings)
+
+    def is_wanted(rule: Rule) -> bool:
+        return is_selected(rule, settings) and (callable(rule.cure) or not only_curable)
+
     with lab.runner(subject.model) as runner:
-        found = examination.examine(
-            runner, subject, source, watch, lambda rule: is_selected(rule, settings)
-        )
+        found = examination.examine(runner, subject, source, watch, is_wanted)
     wanted = (f for f in found.findings if is_selected(f.rule, settings) or found.outcome.failure)
     found.findings = [
         f

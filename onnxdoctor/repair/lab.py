@@ -91,3 +91,11 @@ class Lab:
         half = HalfModel(analyse(model)) if self.backend.widens_float16 else None
         with self.session(half.rounding() if half else model, optimised=not half) as run:
             yield run
+
+    def timed(self, model: Model, feeds: Feeds, runs: int = 1) -> Outcome:
+        """The quickest of a few runs, as its user would make them."""
+        with self.runner(model) as runner:
+            outcomes = [runner.run(feeds)]
+            outcomes += (runner.run(feeds) for _ in range(0 if outcomes[0].failure else runs - 1))
+        self.require_time()
+        return min(outcomes, key=lambda outcome: outcome.seconds)

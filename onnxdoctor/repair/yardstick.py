@@ -5,11 +5,9 @@ from __future__ import annotations
 import pickle
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from copy import copy
 from dataclasses import replace
 from math import inf, sqrt
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +24,7 @@ from onnxdoctor.model.types import declared_types
 from onnxdoctor.repair.lab import Feeds, Lab, Run
 from onnxdoctor.repair.results import Standard
 from onnxdoctor.repair.samples import Samples
+from onnxdoctor.repair.verdicts import Accuracy, Verdict
 from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.scores import LOST, agreement, harm
@@ -36,28 +35,6 @@ from onnxdoctor.support.wording import percent, series
 
 AIM = 0.8  # of the error that a gate allows: the rest is left for other inputs
 HARMED = 2  # samples on which the harm of a choice is measured
-
-
-class Verdict(NamedTuple):
-    outputs: dict[str, Comparison]
-    failure: str | None = None
-
-    @property
-    def passes(self) -> bool:
-        """A comparison that compared nothing is no pass."""
-        matches = [found.match if found.compared else None for found in self.outputs.values()]
-        return True in matches and all(found.match is not False for found in self.outputs.values())
-
-    @property
-    def shortfall(self) -> str:
-        if self.failure:
-            return f"it does not run: {self.failure}"
-        wrong = (
-            f"for `{n}`, {c.reason or c.detail}"
-            for n, c in self.outputs.items()
-            if c.match is False
-        )
-        return next(wrong, "no gate applies to an output that has numbers to compare")
 
 
 class Yardstick:
@@ -77,6 +54,7 @@ class Yardstick:
         self._gates = {name: gates_of(name, gates, lab.settings.gates) for name in outputs}
         self._axes = scored_outputs(subject.analysis, gates, lab.settings)
         self._computed_in = precisions(subject.analysis)
+        self.measured: dict[Model, Accuracy] = {}
         self._kept: dict[int, Path] = {}
         ruled = [
             n
@@ -92,10 +70,15 @@ class Yardstick:
         counts = len(self.samples.searched), len(self.samples.held_out)
         return Standard(self._against, series(words) or "the usual tolerance", *counts)
 
-    def with_gates(self, gates: Gates) -> Yardstick:
-        other = copy(self)
-        other._gates = dict.fromkeys(self._gates, gates)
-        return other
+    def set_gates(self, gates: Gates) -> None:
+        self._gates, self.measured = dict.fromkeys(self._gates, gates), {}
+
+    def accuracy(self, model: Model) -> Accuracy:
+        if model not in self.measured:
+            with self._lab.as_deployed(model) as run:
+                parts = (self.samples.searched, self.samples.held_out)
+                self.measured[model] = Accuracy(*(self.verdict(run, numbers) for numbers in parts))
+        return self.measured[model]
 
     def verdict(self, run: Run, numbers: Sequence[int], *, with_margin: bool = False) -> Verdict:
         """On those samples. With a margin, only on the outputs that a search looks at."""

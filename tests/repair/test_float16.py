@@ -157,3 +157,10 @@ def test_a_product_whose_result_is_too_large_is_scaled_and_stays_in_float16(repa
     assert kept(done) == ["first/Mul_2", "square", "mean", "shift", "root", "divide"]
     assert done.after["float16_share"] == 1
     assert error(done.model, model, rows(5000)[0]) < 0.005
+
+
+def test_a_fault_that_only_a_probe_shows_is_cured_before_the_conversion(repair):
+    done = repair(
+        "g (float[batch,4,1] x) => (float[batch,4] y) { s = Squeeze (x) y = Tanh (s) }", *HALF
+    )
+    assert [step["rule"] for step in done.steps] == ["sizes", "float16"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
@@ -20,6 +20,7 @@ from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.yardstick import Yardstick
 from onnxdoctor.rewrite.rounding import LARGEST
 from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.scores import LOST
 from onnxdoctor.support.wording import plural, series
 
 NEGLIGIBLE = 1e-6  # harm: a squared error
@@ -27,7 +28,7 @@ NEGLIGIBLE = 1e-6  # harm: a squared error
 
 def mixed_models(
     lab: Lab, subject: Subject, yardstick: Yardstick, *, converts: bool
-) -> Iterator[tuple[Model, RepairStep]]:
+) -> Generator[tuple[Model, RepairStep], None, None]:
     """Each has more in float32 than the last."""
     model, masks = clamped(subject.analysis, lab.store)
     analysis = analyse(model) if masks else subject.analysis
@@ -62,7 +63,7 @@ class _Widths:
 
     def __init__(self, lab: Lab, mixer: Mixer, yardstick: Yardstick, ranges: Ranges) -> None:
         self._lab, self._mixer, self._yardstick = lab, mixer, yardstick
-        narrow = dict.fromkeys(mixer.narrow)
+        narrow, self._may_fail = dict.fromkeys(mixer.narrow), False
         unfit = (
             n for n in narrow if not all(mixer.halved(*weight) for weight in mixer.weights_of(n))
         )
@@ -76,8 +77,15 @@ class _Widths:
 
     def choices(self) -> Iterator[Choice]:
         """The first needs no trial, and is mostly the last."""
-        yield (bottom := (0,) * len(self._sites))
+        if self._runs(bottom := (0,) * len(self._sites)):
+            yield bottom
+        else:
+            self._may_fail = True
         yield from (choice for choice in cheapest(self, self._lab.progress) if choice != bottom)
+
+    def _runs(self, choice: Choice) -> bool:
+        """A runtime may fail on a node in float16, which the form that is rounded hides."""
+        return not self._lab.timed(self.model(choice), self._yardstick.samples.feeds(0)).failure
 
     def _exact(self, choice: Choice) -> list[Node]:
         return [node for node, rung in zip(self._sites, choice, strict=True) if rung]
@@ -86,10 +94,14 @@ class _Widths:
         return self._mixer.mixed(self._wide, {*self._exact(choice)})
 
     def harm(self, choice: Choice) -> float:
+        if self._may_fail and not self._runs(choice):
+            return LOST
         with self._lab.as_deployed(self.model(choice)) as run:
             return self._yardstick.harm(run)
 
     def holds(self, choice: Choice) -> bool:
+        if self._may_fail and not self._runs(choice):
+            return False
         with self._lab.as_deployed(self.model(choice)) as run:
             searched = self._yardstick.samples.searched
             return self._yardstick.verdict(run, searched, with_margin=True).passes
@@ -100,7 +112,7 @@ class _Widths:
         counts = {
             f"whose values pass {LARGEST / HEADROOM:,.0f}": len(self._large),
             "that count positions or sizes": len({*self._counting} - self._large),
-            "that lose too much by rounding": len({*exact} - self._wide),
+            "that trials found to need it": len({*exact} - self._wide),
         }
         reasons = series(f"{count:,} {why}" for why, count in counts.items() if count)
         change = f"{len(narrow) - len(kept):,} of {plural(len(narrow), 'node')} compute in float16"

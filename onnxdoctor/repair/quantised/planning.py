@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack
 
 import numpy as np
@@ -40,7 +40,7 @@ AS_IT_IS = Graft("unchanged")
 
 def restored_models(
     lab: Lab, subject: Subject, reference: Model, yardstick: Yardstick
-) -> Iterator[tuple[Model, RepairStep]]:
+) -> Generator[tuple[Model, RepairStep], None, None]:
     """Each gives up more than the last. Raises NoTruthError."""
     lab.progress("matching the quantised nodes with the reference's")
     feeds = yardstick.samples.feeds(yardstick.samples.searched[0])

@@ -1,0 +1,91 @@
+"""Decides whether a model's precision needs repair, and takes the first result that passes."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import closing
+from typing import NamedTuple
+
+from onnxdoctor.core.settings import Gates
+from onnxdoctor.inference.quantised import is_quantised
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.graph import Model
+from onnxdoctor.repair.curing import Patient
+from onnxdoctor.repair.float16.planning import mixed_models
+from onnxdoctor.repair.lab import Feeds
+from onnxdoctor.repair.quantised.planning import restored_models
+from onnxdoctor.repair.results import RepairStep
+from onnxdoctor.repair.yardstick import Yardstick
+from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.precision.trial import HARMLESS
+
+FLOAT16_GATE, QUANTISED_GATE = Gates(max_error=0.01), Gates(max_error=0.05)  # if the user has none
+_SEEN = "an earlier choice failed on the held-out samples, so they had a say"
+
+
+class Goal(NamedTuple):
+    gates: Gates | None  # None if the user has none, in the configuration either
+    in_float16: bool
+    truth: Model | Feeds | None  # the reference, or the expected outputs
+
+    def gates_for(self, subject: Subject) -> Gates:
+        """No gate at all stands for the usual tolerance."""
+        if self.gates is not None:
+            return self.gates
+        if has_integers(subject.model):
+            return QUANTISED_GATE
+        return FLOAT16_GATE if self.in_float16 or HalfModel(subject.analysis) else Gates()
+
+    def is_about_precision(self, subject: Subject) -> bool:
+        is_judged = isinstance(self.truth, Model) and has_integers(subject.model)
+        return self.in_float16 or is_judged or bool(HalfModel(subject.analysis))
+
+
+def has_integers(model: Model) -> bool:
+    return any(map(is_quantised, model.operators))
+
+
+def restore_precision(patient: Patient, goal: Goal) -> None:
+    lab, subject, yardstick = patient.lab, patient.subject, patient.yardstick
+    if yardstick and isinstance(goal.truth, Model) and has_integers(subject.model):
+        if not yardstick.accuracy(subject.model).passes:
+            _take_first(patient, yardstick, restored_models(lab, subject, goal.truth, yardstick))
+        subject = patient.subject
+    if not (half := HalfModel(subject.analysis)) and not goal.in_float16:
+        return
+    if yardstick is None:
+        exact = half.rounding(()) if half else subject.model
+        gates = FLOAT16_GATE if goal.gates is None else goal.gates
+        yardstick = Yardstick(lab, subject, patient.samples, exact, "the model in float32", gates)
+        patient.yardstick = yardstick
+    if goal.in_float16 or _is_spoilt(subject.model, yardstick, goal):
+        _take_first(
+            patient, yardstick, mixed_models(lab, subject, yardstick, converts=goal.in_float16)
+        )
+
+
+def _is_spoilt(model: Model, yardstick: Yardstick, goal: Goal) -> bool:
+    """Without a gate, only by more than `run` lets pass."""
+    found = yardstick.accuracy(model)
+    if not found.passes and goal.gates is None and found.largest_error <= HARMLESS:
+        yardstick.set_gates(Gates(max_error=HARMLESS))
+    return not yardstick.accuracy(model).passes
+
+
+def _take_first(
+    patient: Patient,
+    yardstick: Yardstick,
+    candidates: Generator[tuple[Model, RepairStep], None, None],
+) -> None:
+    """That passes. Each is the best so far, for when the time runs out."""
+    count, notes = len(patient.steps), tuple[str, ...]()
+    with closing(candidates):
+        for model, step in candidates:
+            patient.lab.progress("verifying the result")
+            found = yardstick.accuracy(model)
+            evidence = f"{'meets' if found.passes else 'misses'} the gate"
+            del patient.steps[count:]
+            patient.take(patient.lab.subject(model), step._replace(evidence=evidence, notes=notes))
+            if found.passes:
+                break
+            notes = (_SEEN,) if found.searched.passes else notes

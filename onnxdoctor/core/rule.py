@@ -21,8 +21,9 @@ class Rule:
     check: Callable[..., Iterable[Any]] | None = None  # from a Subject to its Findings
     fix: Callable[..., None] | None = None  # edits a Model, given the Findings that have a detail
     probe: Callable[..., Any] | None = None  # from a Bench to a Finding, or to what held, in words
-    # What only a run can verify, so only `repair` applies: from a Subject and its Findings to
-    # Cures, the best first. Where no edit can help, it is the reason.
+    # What only a run can verify, so only `repair` applies: from a Subject and a Finding to
+    # Cures, the best first. A long search gives None between its steps, for the clock to be read.
+    # Where no edit can help, this is the reason.
     cure: Callable[..., Iterable[Any]] | str | None = None
     safe: bool = True  # the fix cannot change what a working model computes
     with_infer: bool = False  # `infer` runs the check too, since it explains unknown types

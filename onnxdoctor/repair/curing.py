@@ -130,6 +130,8 @@ class Patient:
         try:
             for cure in finding.rule.cure(self.subject, finding):
                 self.lab.require_time()
+                if cure is None:
+                    continue
                 after = self.lab.subject(cure.model)
                 if self._errors(self.check(after)) > self._errors(self.faults):
                     continue

@@ -23,11 +23,11 @@ class IncurableError(Exception):
     """The model does not hold what a cure would need. The text says what is missing."""
 
 
-def cure_in(module: str) -> Callable[..., Iterable[Cure]]:
+def cure_in(module: str) -> Callable[..., Iterable[Cure | None]]:
     """The function `cure` of a module here, which `check` then need not import."""
 
-    def cure(*arguments: Any) -> Iterable[Cure]:
-        found: Iterable[Cure] = import_module(f"{__name__}.{module}").cure(*arguments)
+    def cure(*arguments: Any) -> Iterable[Cure | None]:
+        found: Iterable[Cure | None] = import_module(f"{__name__}.{module}").cure(*arguments)
         return found
 
     return cure

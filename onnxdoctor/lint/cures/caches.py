@@ -18,7 +18,7 @@ from onnxdoctor.support.wording import plural
 from onnxdoctor.symbolic import symbol
 
 
-def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
+def cure(subject: Subject, finding: Finding) -> Iterator[Cure | None]:
     if finding.value:
         yield from _opened(subject)
     elif isinstance(finding.detail, Node):
@@ -27,7 +27,7 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
         raise IncurableError("nothing says what this node should give for an empty cache")
 
 
-def _opened(subject: Subject) -> Iterator[Cure]:
+def _opened(subject: Subject) -> Iterator[Cure | None]:
     roles, model = subject.roles, subject.model.copy()
     lengths = {c: shape_in(roles.inputs[c.past])[c.axis] for c in roles.caches}
     fixed = {cache: length for cache, length in lengths.items() if isinstance(length, int)}
@@ -41,7 +41,9 @@ def _opened(subject: Subject) -> Iterator[Cure]:
     example = TracedSizes({symbol(name): next(iter(fixed.values()))})
     for found in unbaked(opened, frozenset([name]), example):
         change = f"declared the length of {plural(len(fixed), 'cache')} as `{name}`"
-        yield found._replace(change=f"{change}, and {found.change}" if found.nodes else change)
+        yield found and found._replace(
+            change=f"{change}, and {found.change}" if found.nodes else change
+        )
 
 
 def _moved_on(subject: Subject, gather: Node) -> Cure:

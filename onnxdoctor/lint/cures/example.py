@@ -29,7 +29,7 @@ def sizes_in(value: Value | None) -> list[Dim]:
 class Edit(NamedTuple):
     node: Node
     traced: Mapping[Dim, int]  # each formula that it puts in, and the number that was there
-    apply: Callable[[Draft, Axes], None]
+    apply: Callable[[Node, Draft, Axes], None]
 
 
 @dataclass(frozen=True)

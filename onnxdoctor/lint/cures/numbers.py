@@ -15,6 +15,7 @@ from onnxdoctor.inference.values import Value
 from onnxdoctor.lint.cures import tables
 from onnxdoctor.lint.cures.example import Edit, TracedSizes, by_name, sizes_in
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import constants
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
@@ -56,7 +57,7 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
             for places, number in _alike(elements):
                 for dim in formulas:
                     changes = dict.fromkeys(places, dim)
-                    put = partial(put_elements, node, at, elements, changes, fact=value.fact)
+                    put = partial(put_elements, at, elements, changes, fact=value.fact)
                     yield Edit(node, {dim: number}, put)
         elif not is_sizing and _holds_elements(node, at):
             yield from tables.edits(node, at, value, formulas)
@@ -105,21 +106,23 @@ def _last_position(visit: Visit, example: TracedSizes) -> Iterator[Edit]:
     length = example.numbers.get(sizes_in(visit.operands[0])[node.setting("axis", 0)], 0)
     others = [n for n, _ in node.graph.readers.get(node.inputs[0], ()) if n.op_type == "Gather"]
     if getattr(index.fact, "elements", None) == (length - 1,) and len(others) < length - 1:
-        yield Edit(node, {}, partial(put_elements, node, 1, [length - 1], {0: -1}, fact=index.fact))
+        yield Edit(node, {}, partial(put_elements, 1, [length - 1], {0: -1}, fact=index.fact))
 
 
 def put_elements(
-    node: Node,
     position: int,
     elements: Sequence[object],
     changes: Mapping[int, Dim],
+    node: Node,
     draft: Draft,
     axes: Axes,
     fact: Fact | None = None,
 ) -> None:
     """Give a node other sizes. `fact` is that of the old ones, which may be no int64 vector."""
     new, pieces = draft.before(node), []
-    wanted = [changes.get(at, element) for at, element in enumerate(elements)]
+    # What is computed stays so, though inference may know it for a number while another is traced.
+    is_stored = constants.named(node.graph, node.inputs[position]) is not None
+    wanted = [changes.get(at, e if is_stored else None) for at, e in enumerate(elements)]
     for is_number, run in groupby(enumerate(wanted), key=lambda pair: isinstance(pair[1], int)):
         places, items = zip(*run, strict=True)
         if is_number:

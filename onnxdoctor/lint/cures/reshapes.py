@@ -47,7 +47,7 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
             changes = {at: dim for at, dim in enumerate(new) if dim != wanted[at]}
             changes |= {at: 0 for at in changes if copies and old[at : at + 1] == [new[at]]}
             traced = {factor: place[1] for factor, place in zip(missing, way, strict=True) if place}
-            yield Edit(node, traced, partial(put_elements, node, 1, elements, changes))
+            yield Edit(node, traced, partial(put_elements, 1, elements, changes))
 
 
 def cuts_across(visit: Visit) -> bool:

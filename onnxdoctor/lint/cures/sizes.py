@@ -17,15 +17,16 @@ from onnxdoctor.inference.axes import names_in, scalar_in, shape_in
 from onnxdoctor.inference.blame import Baked, swallowed
 from onnxdoctor.lint.cures import Cure, IncurableError, numbers, reshapes
 from onnxdoctor.lint.cures.declarations import loosened
-from onnxdoctor.lint.cures.example import TracedSizes, sizes_in
+from onnxdoctor.lint.cures.example import Edit, TracedSizes, sizes_in
 from onnxdoctor.lint.rules.shapes import baked_in_size
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import constants
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.support.wording import plural, quoted
-from onnxdoctor.symbolic import Dim, symbol
+from onnxdoctor.symbolic import Dim, substitute, symbol
 
 MAX_REJECTED = 200  # edits, in one search
 
@@ -37,7 +38,7 @@ class _State(NamedTuple):
     edited: tuple[Node, ...] = ()
 
 
-def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
+def cure(subject: Subject, finding: Finding) -> Iterator[Cure | None]:
     if isinstance(baked := finding.detail, Baked):
         yield from unbaked(subject, baked.sizes, TracedSizes(), baked)
     # A probe names the first node at which the fault shows. It may lie in a Reshape before that.
@@ -61,10 +62,13 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
 
 def unbaked(
     subject: Subject, sizes: frozenset[str], example: TracedSizes, first: Baked | None = None
-) -> Iterator[Cure]:
+) -> Iterator[Cure | None]:
     search = _Search(sizes, subject)
     start = search.state(subject.model, example)
     for end in search.ends(start._replace(left=[first]) if first else start):
+        if end is None:
+            yield None
+            continue
         traced = end.example.sizes
         places = plural(len(end.edited), "place")
         change = (
@@ -90,43 +94,58 @@ class _Search:
         left = chain((b for b in found if b.sizes & sizes), _folding(subject, example))
         return _State(subject, example, [*left], edited)
 
-    def ends(self, start: _State) -> Iterator[_State]:
-        """Depth first, and without recursion, since every layer may hold several numbers."""
-        stack = [iter([start])]
+    def ends(self, start: _State) -> Iterator[_State | None]:
+        """Depth first, and without recursion. None comes after each step that is no end."""
+        stack: list[Iterator[_State | None]] = [iter([start])]
         while stack and self.rejected < MAX_REJECTED:
-            if (state := next(stack[-1], None)) is None:
+            for state in stack[-1]:
+                if state and state.left:
+                    stack.append(self._after(state))
+                    yield None
+                    break
+                is_end = state and not _ties(state) and _keeps_promises(start, state, self.sizes)
+                yield state if is_end else None
+            else:
                 stack.pop()
-            elif state.left:
-                stack.append(self._after(state))
-            elif not _ties(state) and _keeps_promises(start, state, self.sizes):
-                yield state
 
-    def _after(self, state: _State) -> Iterator[_State]:
+    def _after(self, state: _State) -> Iterator[_State | None]:
         baked, subject = state.left[0], state.subject
         kinds = (
             (reshapes, numbers)
             if baked.holder or baked.failing.op_type != "Reshape"
             else (reshapes,)
         )
+        axes = {a.symbol.name: (a.input, a.position) for a in reversed(subject.roles.axes)}
         for edit in chain(*(kind.edits(subject, baked, state.example) for kind in kinds)):
             if (example := state.example.adding(edit.traced)) is None:
                 continue
-            draft = Draft(subject.model)
-            try:
-                edit.apply(
-                    draft,
-                    {a.symbol.name: (a.input, a.position) for a in reversed(subject.roles.axes)},
-                )
-            except KeyError:  # a size that no input has
-                continue
-            after = self.state(draft.done(), example, (*state.edited, edit.node))
-            if _is_progress(state, after):
-                yield after
-            self.rejected += 1
+            for nodes in dict.fromkeys([_repeats(subject, edit, example), (edit.node,)]):
+                draft = Draft(subject.model)
+                with suppress(KeyError):  # a size that no input has
+                    for node in nodes:
+                        edit.apply(node, draft, axes)
+                    after = self.state(draft.done(), example, (*state.edited, *nodes))
+                    yield after if _is_progress(state, after) else None
+                self.rejected += 1
             if self.rejected >= MAX_REJECTED:
                 break
         if len(state.edited) > self._furthest:
             self._furthest, self.reason = len(state.edited), _why_not(baked)
+
+
+def _repeats(subject: Subject, edit: Edit, example: TracedSizes) -> tuple[Node, ...]:
+    """The Reshapes that did the same to the example, as in each layer. One step mends them all."""
+    known = {atom: size for name, size in example.sizes.items() for atom in symbol(name).atoms}
+
+    def likeness(node: Node) -> object:
+        if node.op_type != "Reshape" or not constants.named(node.graph, node.inputs[-1]):
+            return node
+        data, target = subject.analysis.proven.visit(node).operands
+        shape = [substitute(size, known) for size in sizes_in(data)]
+        return (node.attributes, shape, target.fact) if data and data.from_data and target else node
+
+    own = likeness(edit.node)
+    return tuple(node for node in edit.node.graph.nodes if likeness(node) == own)
 
 
 def _is_progress(before: _State, after: _State) -> bool:

@@ -21,7 +21,7 @@ Maker = Callable[[Builder, str], str]  # from the new size, to the tensor
 
 
 def edits(node: Node, position: int, value: Value, formulas: Sequence[Dim]) -> Iterator[Edit]:
-    def put(make: Maker, dim: Dim, draft: Draft, axes: Axes) -> None:
+    def put(make: Maker, dim: Dim, node: Node, draft: Draft, axes: Axes) -> None:
         new = draft.before(node)
         draft.node(node).input[position] = make(new, new.size(dim, axes))
 

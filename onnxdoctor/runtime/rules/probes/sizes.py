@@ -135,7 +135,7 @@ def _failure(
     )
 
 
-def cure(subject: Subject, finding: Finding) -> Iterable[Cure]:
+def cure(subject: Subject, finding: Finding) -> Iterable[Cure | None]:
     is_squeeze = isinstance(finding.at, Node) and finding.at.op_type == "Squeeze"
     return cure_in("counts" if is_squeeze else "sizes")(subject, finding)
 

@@ -40,6 +40,7 @@ class Patient:
     samples: Samples
     yardstick: Yardstick | None = None  # where the user has said what is right
     steps: list[RepairStep] = field(default_factory=list)
+    has_new_sizes: bool = False  # it is now meant to take sizes at which the original did not work
     doubts: list[str] = field(default_factory=list)
     feeds: Feeds | None = None  # on which the original ran
     _refusals: dict[tuple[object, ...], str] = field(default_factory=dict)
@@ -151,6 +152,7 @@ class Patient:
                     )
                     self.take(after, step)
                     self.feeds = self.feeds or verdict.feeds
+                    self.has_new_sizes |= bool(cure.traced)
                     self.doubts += [cure.doubt] if cure.doubt and not self.yardstick else []
                     return True
         except IncurableError as error:

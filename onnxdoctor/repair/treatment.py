@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from onnxdoctor.core.settings import Gates
+from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.lint.rules.suspect.old_semantics import OLD_SEMANTICS
 from onnxdoctor.model import writer
 from onnxdoctor.model.findings import Finding
@@ -20,6 +21,7 @@ from onnxdoctor.repair.yardstick import NoTruthError, Yardstick
 from onnxdoctor.runtime.examination import Examination
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError
 from onnxdoctor.runtime.options import InMemory, Watch
+from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
 
 TIMED_RUNS = 4
@@ -84,6 +86,10 @@ class Treatment:
                 patient.steps
             )
             self._give_up(f"the gate is not met: {accuracy.shortfall}", cure)
+        unproven = (f for f in found.findings if f.rule in (NOT_CHECKED, GENERATED_INPUTS))
+        if patient.has_new_sizes and (doubt := next(unproven, None)):
+            cure = "export it again with dynamic sizes, or take this model with --best-effort"
+            self._give_up(f"it is not shown to work at other sizes: {doubt.message}", cure)
         if not patient.steps:
             return
         lab.progress("measuring the model before and after")

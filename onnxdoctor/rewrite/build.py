@@ -62,6 +62,12 @@ class Builder:
         """Its size, as a vector of one element."""
         return self.take(self.op("Shape", data), axis)
 
+    def positions(self, size: str) -> str:
+        """From 0, and short of a size that is a vector of one element."""
+        return self.op(
+            "Range", self.scalar("int64", 0), self.reshape(size), self.scalar("int64", 1)
+        )
+
     def size(self, dim: Dim, axes: Axes) -> str:
         """A vector of one element. Raises KeyError for a size that `axes` lacks."""
         terms = []

@@ -106,6 +106,33 @@ CURABLE = {
         (2, 9, 4),
         lambda x: x[:, -1].reshape(2, 2, 2),
     ),
+    "a token of each row, with offsets that were folded away": (
+        """g (float[batch,3] x) => (float[batch] y) <int64[1] flat = {3}> {
+          all = Reshape (x, flat) at = ArgMax <axis = 1, keepdims = 0> (x)
+          y = Gather (all, at) }""",
+        (4, 3),
+        lambda x: x.max(1),
+    ),
+    "a token of each row, with the offsets of two": (
+        """g (float[batch,3] x) => (float[batch,2] y)
+        <int64[1] flat = {6}, int64[2,2] at = {0,2,3,5}> {
+          all = Reshape (x, flat) y = Gather (all, at) }""",
+        (4, 3),
+        lambda x: x[:, [0, 2]],
+    ),
+    "a mask for each window of each row": (
+        """g (float[batch,2,3] x) => (float[n,3] y)
+        <int64[2] t = {2,3}, float[2,3] m = {1,2,3,4,5,6}> { w = Reshape (x, t) y = Add (w, m) }""",
+        (4, 2, 3),
+        lambda x: (x + np.arange(1, 7).reshape(2, 3)).reshape(8, 3),
+    ),
+    "a Reshape that fails nowhere, before one that does": (
+        """g (float[batch,2,3,4] x) => (float[n,8] y)
+        <int64[4] heads = {2,-1,3,4}, int64[2] rows = {6,8}> {
+          a = Reshape (x, heads) b = Transpose <perm = [0,2,1,3]> (a) y = Reshape (b, rows) }""",
+        (5, 2, 3, 4),
+        lambda x: x.transpose(0, 2, 1, 3).reshape(15, 8),
+    ),
     "a Squeeze that takes a batch of one": (
         "g (float[batch,4,1] x) => (float[batch,4] y) { y = Squeeze (x) }",
         (1, 4, 1),
@@ -193,3 +220,11 @@ def test_a_cured_export_gives_what_its_healthy_twin_does(repair, name):
     expected = session(folder / f"{kind}.healthy.{exporter}.onnx").run(None, feeds)[0]
     assert np.isfinite(actual).all()
     assert actual[:, 1:] == pytest.approx(expected[:, 1:], abs=1e-5)
+
+
+def test_a_result_that_fails_at_another_size_is_not_called_cured(repair):
+    done = repair("""g (float[batch,seq] x) => (float[batch] y)
+      <int64[1] flat = {-1}, int64[2] last = {0,40}, int64[1] one = {1}> {
+      all = Reshape (x, flat) a = Gather (all, last) b = ReduceSum <keepdims = 0> (x, one)
+      y = Sub (a, b) }""")
+    assert done.exit == 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +15,8 @@ from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.symbolic import Dim, evaluate, substitute, symbol, symbols_of
 
-MAX_SIZE = 8192  # that is tried, to solve a formula
+MAX_SIZE = 1 << 24
+MAX_TRIED = 1024  # sizes, from the first at which a formula reaches its number
 
 
 def by_name(dim: Dim) -> Dim:
@@ -53,10 +55,17 @@ class TracedSizes:
         for dim in self.numbers:
             if len(unknown := names_in([dim]) - found.keys()) == 1:
                 (name,) = unknown
-                tried = (found | {name: size} for size in range(1, MAX_SIZE))
+                first = _reaching(dim, self.numbers[dim], name, found)
+                tried = (found | {name: size} for size in range(first, first + MAX_TRIED))
                 found = next(filter(self._fits, tried), found)
         return found
 
     def _fits(self, sizes: Mapping[str, int]) -> bool:
         known = (dim for dim in self.numbers if names_in([dim]) <= sizes.keys())
         return all(evaluate(dim, sizes) == self.numbers[dim] for dim in known)
+
+
+def _reaching(dim: Dim, number: int, name: str, known: Mapping[str, int]) -> int:
+    """A size of a tensor grows with those of the inputs."""
+    sizes = range(1, MAX_SIZE)
+    return 1 + bisect_left(sizes, number, key=lambda size: evaluate(dim, {**known, name: size}))

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.axes import names_in
+from onnxdoctor.inference.axes import names_in, plain_symbol
 from onnxdoctor.inference.blame import Baked
 from onnxdoctor.inference.facts import Fact, Tensor
 from onnxdoctor.inference.registry import traits_of
@@ -46,8 +46,10 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
         for dim in dict.fromkeys([*plain, *met] if sets else [*met, *plain])
         if names_in([dim]) & baked.sizes
     ]
+    if baked.failing.op_type == "Gather":  # it meets the batch as a factor of its axis
+        formulas.sort(key=lambda dim: plain_symbol(dim) is None)
     yield from _last_position(visits[-1], example)
-    for node, at, value in _fixed_operands(visits):
+    for node, at, value in _fixed_operands(visits, baked.sizes):
         if node.graph.root.is_function:  # it cannot see the model's inputs
             continue
         is_sizing = _sizes(node, at)
@@ -60,23 +62,31 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
                     put = partial(put_elements, at, elements, changes, fact=value.fact)
                     yield Edit(node, {dim: number}, put)
         elif not is_sizing and _holds_elements(node, at):
-            yield from tables.edits(node, at, value, formulas)
+            yield from tables.edits(node, at, formulas, subject.roles.batch)
 
 
-def _fixed_operands(visits: Sequence[Visit]) -> list[tuple[Node, int, Value]]:
-    """Those that depend on no data, back to where they are stored or sized. Sizes come first."""
+def _fixed_operands(
+    visits: Sequence[Visit], sizes: frozenset[str]
+) -> list[tuple[Node, int, Value]]:
+    """Those that depend on no data, back through what lacks the sizes. Shapes come first."""
     waiting = [(v.node, at, value) for v in visits for at, value in enumerate(v.operands)]
     found = {}
     for node, at, value in islice(waiting, MAX_SEARCHED):
-        if value and not value.from_data and (node, at) not in found:
-            found[node, at] = node, at, value
-            if (
-                isinstance(maker := value.maker, Node)
-                and maker.op_type != "Shape"
-                and not _sizes(node, at)
-            ):
-                waiting += ((maker, n, source) for n, source in enumerate(value.sources))
-    return sorted(found.values(), key=lambda use: not _sizes(*use[:2]))
+        if (
+            value is None
+            or (node, at) in found
+            or (value.from_data and names_in(sizes_in(value)) & sizes)
+        ):
+            continue
+        found[node, at] = node, at, value
+        if (
+            isinstance(maker := value.maker, Node)
+            and maker.op_type != "Shape"
+            and not _sizes(node, at)
+        ):
+            waiting += ((maker, n, source) for n, source in enumerate(value.sources))
+    fixed = (use for use in found.values() if not use[2].from_data)
+    return sorted(fixed, key=lambda use: not _sizes(*use[:2]))
 
 
 def _sizes(node: Node, position: int) -> bool:

@@ -7,7 +7,7 @@ changes nothing there. Inference judges it, and then shows the next number, unti
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from onnxdoctor.core.diagnostics import Severity
@@ -15,7 +15,7 @@ from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import names_in, scalar_in, shape_in
 from onnxdoctor.inference.blame import Baked, swallowed
-from onnxdoctor.lint.cures import Cure, IncurableError, numbers, reshapes
+from onnxdoctor.lint.cures import Cure, IncurableError, numbers, offsets, reshapes
 from onnxdoctor.lint.cures.declarations import loosened
 from onnxdoctor.lint.cures.example import Edit, TracedSizes, sizes_in
 from onnxdoctor.lint.rules.shapes import baked_in_size
@@ -40,7 +40,15 @@ class _State(NamedTuple):
 
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure | None]:
     if isinstance(baked := finding.detail, Baked):
-        yield from unbaked(subject, baked.sizes, TracedSizes(), baked)
+        analysis = subject.analysis.proven
+        needed = {
+            symbol(n): analysis.knowledge.simplify(analysis.sizes[n])
+            for n in baked.sizes & analysis.sizes.keys()
+        }
+        known = TracedSizes(
+            {dim: size for dim, size in needed.items() if isinstance(size, int) and size}
+        )
+        yield from unbaked(subject, baked.sizes, known, None if known.sizes else baked)
     # A probe names the first node at which the fault shows. It may lie in a Reshape before that.
     node, main = finding.at, subject.model.main
     way = (
@@ -91,8 +99,9 @@ class _Search:
         subject = Subject(analyse(model, trust_declared=False), self.original.settings)
         sizes = self.sizes | example.sizes.keys()
         found: list[Baked] = [finding.detail for finding in baked_in_size.check(subject)]
-        left = chain((b for b in found if b.sizes & sizes), _folding(subject, example))
-        return _State(subject, example, [*left], edited)
+        left = chain((b for b in found if b.sizes & sizes), islice(_silent(subject, example), 1))
+        # The earliest first: what comes after it is inferred from sizes that are out of place.
+        return _State(subject, example, sorted(left, key=_position), edited)
 
     def ends(self, start: _State) -> Iterator[_State | None]:
         """Depth first, and without recursion. None comes after each step that is no end."""
@@ -111,7 +120,7 @@ class _Search:
     def _after(self, state: _State) -> Iterator[_State | None]:
         baked, subject = state.left[0], state.subject
         kinds = (
-            (reshapes, numbers)
+            (reshapes, offsets, numbers)
             if baked.holder or baked.failing.op_type != "Reshape"
             else (reshapes,)
         )
@@ -191,17 +200,31 @@ def _keeps_promises(start: _State, end: _State, sizes: frozenset[str]) -> bool:
     return not is_number and new <= old
 
 
-def _folding(subject: Subject, example: TracedSizes) -> Iterator[Baked]:
-    """Once the example's size is known, a Reshape that has it beside a -1 is known to be wrong."""
+def _silent(subject: Subject, example: TracedSizes) -> Iterator[Baked]:
+    """Once the example's size is known, so are the numbers for it that make no node fail."""
     for visit in subject.analysis.proven.visits() if example.sizes else ():
-        if visit.node.op_type != "Reshape":
+        node = visit.node
+        if node.op_type not in ("Reshape", "Gather") or not node.inputs:
             continue
         for name in names_in(shape_in(visit.operands[0])) & example.sizes.keys():
-            baked = Baked(frozenset([name]), visit.node, None)
-            if _swallowed(visit) == (name, example.sizes[name]) or (
-                reshapes.cuts_across(visit) and any(reshapes.edits(subject, baked, example))
-            ):
+            baked = Baked(frozenset([name]), node, None)
+            if node.op_type == "Gather":
+                is_wrong = name in subject.roles.batch and offsets.row_length(
+                    visit, name, example.sizes[name]
+                )
+            else:
+                is_wrong = _swallowed(visit) == (name, example.sizes[name]) or (
+                    reshapes.cuts_across(visit) and any(reshapes.edits(subject, baked, example))
+                )
+            if is_wrong:
                 yield baked
+
+
+def _position(baked: Baked) -> int:
+    node = baked.failing
+    while node.graph.owner:
+        node = node.graph.owner
+    return node.index
 
 
 def _swallowed(visit: Visit) -> tuple[str, int] | None:
@@ -237,6 +260,8 @@ def _alike(subject: Subject, traced: Mapping[str, int]) -> Iterator[str]:
 
 def _why_not(baked: Baked) -> str:
     holder, sizes = baked.holder, quoted(sorted(baked.sizes))
+    if holder is None and baked.failing.op_type == "Gather":
+        return f"{baked.failing.label} reads rows that lie end to end, at the example's places"
     if holder is None:
         return f"no number at {baked.failing.label} can be shown to be {sizes}"
     if holder.node.op_type == "Gather" and holder.what.startswith("the index"):

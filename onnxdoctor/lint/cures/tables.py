@@ -1,34 +1,51 @@
 """Extends a stored tensor along an axis, where its own elements show how it goes on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from onnxdoctor.inference.values import Value
+from onnxdoctor.inference.axes import names_in
 from onnxdoctor.lint.cures.example import Edit
 from onnxdoctor.model import constants
-from onnxdoctor.model.arrays import Array, dtype_of, to_array
+from onnxdoctor.model.arrays import Array, dtype_of, is_uniform, to_array
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes, Builder
 from onnxdoctor.rewrite.draft import Draft
-from onnxdoctor.symbolic import Dim
+from onnxdoctor.symbolic import Dim, exact_quotient, symbol
 
-MIN_PATTERN = 3  # positions, below which anything counts or is a triangle
+MIN_PATTERN = 3  # positions, below which anything is a triangle
 MAX_ELEMENTS = 1 << 24
 
 Maker = Callable[[Builder, str], str]  # from the new size, to the tensor
 
 
-def edits(node: Node, position: int, value: Value, formulas: Sequence[Dim]) -> Iterator[Edit]:
+def edits(
+    node: Node, position: int, formulas: Sequence[Dim], batch: Container[str]
+) -> Iterator[Edit]:
     def put(make: Maker, dim: Dim, node: Node, draft: Draft, axes: Axes) -> None:
         new = draft.before(node)
         draft.node(node).input[position] = make(new, new.size(dim, axes))
 
-    stored = constants.named(node.graph, node.inputs[position])
-    if stored is not None and np.prod(stored.dims) <= MAX_ELEMENTS:
-        for number, make in _patterns(to_array(stored, node.graph.model), node.inputs[position]):
-            yield from (Edit(node, {dim: number}, partial(put, make, dim)) for dim in formulas)
+    stored = constants.named(node.graph, name := node.inputs[position])
+    if stored is None or np.prod(stored.dims) > MAX_ELEMENTS:
+        return
+    table = to_array(stored, node.graph.model)
+    for number, make in _patterns(table, name):
+        yield from (Edit(node, {dim: number}, partial(put, make, dim)) for dim in formulas)
+    # Where an axis has several entries for each row of a batch, as heads, each row has the same.
+    for dim in formulas:
+        for rows in (symbol(size) for size in names_in([dim]) if size in batch):
+            each = exact_quotient(dim, rows)
+            if isinstance(each, int) and each > 1 and _has_period(table, each):
+                make = partial(_repeated, name, table.ndim, 0, each)
+                yield Edit(node, {dim: len(table)}, partial(put, make, rows))
+
+
+def _has_period(table: Array, period: int) -> bool:
+    if not table.ndim or not table.size or len(table) % period:
+        return False
+    return bool((table.reshape(-1, period, *table.shape[1:]) == table[:period]).all())
 
 
 def _patterns(table: Array, name: str) -> Iterator[tuple[int, Maker]]:
@@ -37,27 +54,25 @@ def _patterns(table: Array, name: str) -> Iterator[tuple[int, Maker]]:
         yield table.shape[-1], partial(_triangular, table, triangle)
     for axis, size in sorted(enumerate(table.shape), key=lambda entry: entry[1] == 1):
         if size and (table == table.take([0], axis)).all():
-            yield size, partial(_repeated, name, table.ndim, axis)
-        elif (
-            size >= MIN_PATTERN
-            and table.dtype.kind in "iu"
-            and np.array_equal(table.ravel(), range(size))
-        ):
-            yield size, partial(_counting, table)
+            yield size, partial(_repeated, name, table.ndim, axis, 1)
+        elif size and table.dtype.kind == "i":
+            steps = np.diff(table, axis=axis)
+            # Two numbers always have one step between them, which shows nothing unless from 0.
+            if is_uniform(steps) and (steps.size > 1 or not table.flat[0]):
+                yield size, partial(_counting, name, table, axis, int(steps.flat[0]))
 
 
-def _repeated(name: str, rank: int, axis: int, new: Builder, size: str) -> str:
+def _repeated(name: str, rank: int, axis: int, period: int, new: Builder, size: str) -> str:
     times = [size if at == axis else new.ints(1) for at in range(rank)]
-    return new.op("Tile", new.take(name, 0, axis=axis), new.join(times))
+    return new.op("Tile", new.take(name, *range(period), axis=axis), new.join(times))
 
 
-def _positions(new: Builder, size: str) -> str:
-    return new.op("Range", new.scalar("int64", 0), new.reshape(size), new.scalar("int64", 1))
-
-
-def _counting(table: Array, new: Builder, size: str) -> str:
-    shape = [1 if length == 1 else -1 for length in table.shape]
-    return new.cast(new.reshape(_positions(new, size), *shape), dtype_of(table))
+def _counting(name: str, table: Array, axis: int, step: int, new: Builder, size: str) -> str:
+    steps = new.positions(size) if step == 1 else new.op("Mul", new.positions(size), new.ints(step))
+    laid = new.reshape(steps, *(-1 if at == axis else 1 for at in range(table.ndim)))
+    laid = laid if table.dtype == np.int64 else new.cast(laid, dtype_of(table))
+    is_plain = table.size == table.shape[axis] and not table.flat[0]
+    return laid if is_plain else new.op("Add", new.take(name, 0, axis=axis), laid)
 
 
 def _triangle(table: Array) -> int | None:
@@ -74,7 +89,7 @@ def _triangle(table: Array) -> int | None:
 
 
 def _triangular(table: Array, reach: int, new: Builder, size: str) -> str:
-    columns = _positions(new, size)
+    columns = new.positions(size)
     rows = new.reshape(new.op("Add", columns, new.ints(reach)), *[1] * (table.ndim - 2), -1, 1)
     is_low = new.op("Less", columns, rows)
     corners = (float(table[..., row, column].item()) for row, column in ((-1, 0), (0, -1)))

@@ -15,6 +15,7 @@ from onnxdoctor.diff.pytorch.judging import Referee
 from onnxdoctor.diff.pytorch.results import TorchResult
 from onnxdoctor.diff.pytorch.source import ModuleError, Returned, SourceModule, readings
 from onnxdoctor.lint import engine
+from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.runtime.backend import Backend
@@ -55,6 +56,8 @@ def _compare(settings: Settings, options: TorchOptions, model: Model, path: str)
             found.vary(options.sizes)
     causes = list(found.blamed.values())
     findings = [blamed.finding for blamed, _ in causes] + found.findings
+    if not causes:  # onnxruntime's optimiser drops such a Dropout, and another runtime may not
+        findings += (f for f in engine.suspicions(subject) if f.rule is TRAINING_MODE)
     return TorchResult(
         path=path,
         diagnostics=engine.diagnose(findings, settings),

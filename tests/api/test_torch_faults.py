@@ -193,7 +193,8 @@ def test_an_export_in_training_mode():
     module, x = between(Net(lambda _, x: functional.dropout(x, 0.5, True))), torch.randn(2, 5, 4)
     model = export(module, (x,), dynamo=True)
     module.block.middle = nn.Dropout(0.5)
-    result = compare_torch(module, model, x)
+    assert not compare_torch(module, model, x, fail_on="warning").ok
+    result = compare_torch(module, model, x, optimization="none")
     assert (result.module, result.errors[0].help) == (
         "block.middle",
         "call `module.eval()` before the export",

@@ -100,7 +100,7 @@ def selection(select: Names | None, extend_select: Names, ignore: Names) -> Sele
 
 
 def settings(
-    dims: Dims, shapes: Shapes, custom_ops: Files, fail_on: str = "error", **others: Any
+    dims: Dims, shapes: Shapes, custom_ops: Files, fail_on: str | None = None, **others: Any
 ) -> Settings:
     try:
         sizes = {name: int(size) for name, size in (dims or {}).items()}
@@ -112,7 +112,7 @@ def settings(
     if any(size < 0 for size in (*sizes.values(), *(s for part in pinned.values() for s in part))):
         raise DoctorError("a pinned size must be 0 or more")
     files = [custom_ops] if isinstance(custom_ops, str | os.PathLike) else custom_ops
-    (gate,) = chosen("fail_on", [fail_on], [*map(str, Severity)])
+    (gate,) = chosen("fail_on", [fail_on or "error"], [*map(str, Severity)])
     return Settings(
         dims=sizes,
         input_shapes=pinned,

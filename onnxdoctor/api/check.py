@@ -8,6 +8,7 @@ from pathlib import Path
 
 from onnxdoctor.api import arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
+from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.showing import ShownModel, fails
 from onnxdoctor.batch.baseline import Baseline
 from onnxdoctor.commands import check as command
@@ -39,17 +40,18 @@ def check(
     tracked: bool = False,
     ignore_declared: bool = False,
     custom_ops: Files = (),
+    config: File | None = None,
     fix: bool = False,
     unsafe_fixes: bool = False,
     diff: bool = False,
     output: File | None = None,
     baseline: File | None = None,
     write_baseline: File | None = None,
-    fail_on: str = "error",
+    fail_on: str | None = None,
     all: bool = False,  # noqa: A002 - each is named after its option
 ) -> CheckResult:
     """Find every fault in a path, bytes or a ModelProto. Raises DoctorError for wrong usage."""
-    settings = arguments.settings(
+    own = arguments.settings(
         dims,
         input_shapes,
         custom_ops,
@@ -60,6 +62,8 @@ def check(
         tracked=tracked,
         ignore_declared=ignore_declared,
     )
+    configured = Configured(config)
+    settings = configured.under(own, model, fail_on)
     fixed = arguments.file("output", output)
     old, new = (
         arguments.file("baseline", baseline),
@@ -70,13 +74,13 @@ def check(
     if fix and not (diff or fixed or is_file):
         raise DoctorError("only a file can be fixed in place; add `output`")
     guard(
-        [*arguments.reads(settings, model), *access("baseline", old)],
+        [*arguments.reads(settings, model), *configured.reads, *access("baseline", old)],
         [*access("output", fixed, is_model=True, in_place=True), *access("write_baseline", new)],
     )
     known = Baseline.read(old) if old else Baseline.to_update(new) if new else None
     repair = command.Repair(unsafe_fixes, diff, fixed) if fix or diff else None
     result: results.ModelResult = command.check(model, settings, repair)
-    arguments.require_pins(result, settings)
+    arguments.require_pins(result, own)
     if known and new:
         result = known.adopt(result, settings)
         known.write()

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from onnxdoctor.api import arguments, runtime_arguments
-from onnxdoctor.api.arguments import Dims, Files, Names, Shapes, in_keywords
+from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, in_keywords
+from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.runtime_arguments import Samples, Values
 from onnxdoctor.api.showing import Shown, findings
 from onnxdoctor.commands import diff as command
@@ -69,12 +70,15 @@ def diff(
     optimization: Names | None = None,
     threads: int | None = None,
     custom_ops: Files = (),
+    config: File | None = None,
     timeout: float | None = None,
     fail_on: Names | None = None,
     all: bool = False,  # noqa: A002 - each is named after its option
 ) -> DiffResult:
     """Compare two models; or one, with two values of `backend`, `provider` or `optimization`."""
-    settings = arguments.settings(dims, input_shapes, custom_ops)
+    own = arguments.settings(dims, input_shapes, custom_ops)
+    configured = Configured(config)
+    settings = configured.under(own, a)
     models = {"<a>": a, "<b>": b} if b is not None else {"<model>": a}
     arguments.reads(settings, *models.values())
     how = command.Run(
@@ -93,7 +97,7 @@ def diff(
     first, last = opened[0], opened[-1]
     if first.model and last.model:
         known = (first.result.pinnable or Pinnable()).merged(last.result.pinnable or Pinnable())
-        known.require(settings.dims, settings.input_shapes)
+        known.require(own.dims, own.input_shapes)
     result = command.diff(first, last, settings, how if run else None)
     if first.model and last.model:
         result = illustrated_diff(result, first.model, last.model, settings)

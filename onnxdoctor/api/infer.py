@@ -8,6 +8,7 @@ from typing import Any
 
 from onnxdoctor.api import arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, in_keywords
+from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.showing import ShownModel, fails
 from onnxdoctor.commands import infer as command
 from onnxdoctor.commands.guard import guard
@@ -36,19 +37,25 @@ def infer(
     cost: bool = False,
     output: File | None = None,
     custom_ops: Files = (),
-    fail_on: str = "error",
+    config: File | None = None,
+    fail_on: str | None = None,
     filter: Names = (),  # noqa: A002 - each is named after its option
     unknown: bool = False,
     all: bool = False,  # noqa: A002
 ) -> InferResult:
     """Work out every type and shape. With `output`, also save the annotated model there."""
-    settings = arguments.settings(
+    own = arguments.settings(
         dims, input_shapes, custom_ops, fail_on, ignore_declared=ignore_declared
     )
+    configured = Configured(config)
+    settings = configured.under(own, model, fail_on)
     target = arguments.file("output", output)
-    guard(arguments.reads(settings, model), [*arguments.access("output", target, is_model=True)])
+    guard(
+        arguments.reads(settings, model) + configured.reads,
+        [*arguments.access("output", target, is_model=True)],
+    )
     result = command.infer(model, settings, arguments.names(why), target, cost=cost)
-    arguments.require_pins(result, settings)
+    arguments.require_pins(result, own)
     view = View("infer", everything=all, patterns=arguments.names(filter), unknown_only=unknown)
     return InferResult.of(result, view, fails_gate=fails(result, settings))
 

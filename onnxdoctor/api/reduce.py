@@ -7,6 +7,7 @@ from typing import Any
 
 from onnxdoctor.api import arguments, runtime_arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
+from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.runtime_arguments import Values
 from onnxdoctor.api.showing import ShownModel, named, short
 from onnxdoctor.commands import reduce as command
@@ -61,12 +62,15 @@ def reduce(
     optimization: Names | None = None,
     threads: int | None = None,
     custom_ops: Files = (),
+    config: File | None = None,
     timeout: float | None = None,
 ) -> ReduceResult:
     """Write the smallest model that still shows a fault. Raises DoctorError if there is none."""
-    settings = arguments.settings(
+    own = arguments.settings(
         dims, input_shapes, custom_ops, targets=parse_targets(target or ()), weights=weights
     )
+    configured = Configured(config)
+    settings = configured.under(own, model)
     if rule is not None and rule not in (known := catalogue.families()):
         raise DoctorError(f"there is no rule `{rule}`{did_you_mean(rule, known)}")
     request = command.Request(
@@ -82,11 +86,15 @@ def reduce(
         test,
         match,
         arguments.file("save_inputs", save_inputs),
-        Pinnable(tuple(settings.dims), tuple(settings.input_shapes)),
+        Pinnable(tuple(own.dims), tuple(own.input_shapes)),
     )
     require_for_reduce(request)
     guard(
-        [*arguments.reads(settings, model), *runtime_arguments.read_by(request.run.source)],
+        [
+            *arguments.reads(settings, model),
+            *configured.reads,
+            *runtime_arguments.read_by(request.run.source),
+        ],
         [
             *access("output", request.output, is_model=True),
             *access("save_inputs", request.save_inputs, "input"),

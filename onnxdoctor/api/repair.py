@@ -7,6 +7,7 @@ from typing import Any
 
 from onnxdoctor.api import arguments, runtime_arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
+from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.runtime_arguments import Samples, Values
 from onnxdoctor.api.showing import ShownModel, findings, named, short
 from onnxdoctor.commands import repair as command
@@ -57,17 +58,20 @@ def repair(
     extend_select: Names = (),
     ignore: Names = (),
     custom_ops: Files = (),
+    config: File | None = None,
     timeout: float | None = None,
     all: bool = False,  # noqa: A002 - each is named after its option
 ) -> RepairResult:
     """Write a cured model, verified by running it. Without `output`, only say what it takes."""
-    settings = arguments.settings(
+    own = arguments.settings(
         dims,
         input_shapes,
         custom_ops,
         selection=(arguments.selection(select, extend_select, ignore),),
         targets=parse_targets(target or ()),
     )
+    configured = Configured(config)
+    settings = configured.under(own, model)
     options = command.RepairOptions(
         arguments.file("output", output),
         runtime_arguments.source(inputs, seed, samples),
@@ -78,10 +82,10 @@ def repair(
         bool(arguments.chosen("precision", precision, ["float16"])),
         best_effort,
         runtime_arguments.seconds(timeout),
-        Pinnable(tuple(settings.dims), tuple(settings.input_shapes)),
+        Pinnable(tuple(own.dims), tuple(own.input_shapes)),
     )
     reads = arguments.reads(settings, model, *[reference] * (reference is not None))
-    reads += runtime_arguments.read_by(options.source)
+    reads += [*configured.reads, *runtime_arguments.read_by(options.source)]
     reads += access("expect", options.expect, "output")
     guard(reads, [*access("output", options.output, is_model=True)])
     return RepairResult.of(command.repair(model, settings, options), View("repair", everything=all))

@@ -7,6 +7,7 @@ from typing import Any
 
 from onnxdoctor.api import arguments, runtime_arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords, whole
+from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.runtime_arguments import Samples, Values
 from onnxdoctor.api.showing import ShownModel, fails, named
 from onnxdoctor.commands import run as command
@@ -75,14 +76,17 @@ def run(
     extend_select: Names = (),
     ignore: Names = (),
     custom_ops: Files = (),
+    config: File | None = None,
     timeout: float | None = None,
     memory_limit: int | None = None,
-    fail_on: str = "error",
+    fail_on: str | None = None,
     all: bool = False,  # noqa: A002
 ) -> RunResult:
     """Execute a model, and say which node went wrong. Inputs that are not given are generated."""
     selection = arguments.selection(select, extend_select, ignore)
-    settings = arguments.settings(dims, input_shapes, custom_ops, fail_on, selection=(selection,))
+    own = arguments.settings(dims, input_shapes, custom_ops, fail_on, selection=(selection,))
+    configured = Configured(config)
+    settings = configured.under(own, model, fail_on)
     if filter and not trace:
         raise DoctorError("`filter` goes with `trace`")
     watch = Watch(
@@ -106,9 +110,9 @@ def run(
         keep_values=True,
     )
     require_for_run(options.source, watch, test_data=test_data)
-    _guard(arguments.reads(settings, model), options)
+    _guard(arguments.reads(settings, model) + configured.reads, options)
     result = command.run(model, settings, options)
-    arguments.require_pins(result, settings)
+    arguments.require_pins(result, own)
     fed, given = (
         {name: to_native(value) for name, value in values.items()}
         for values in result.values or ({}, {})

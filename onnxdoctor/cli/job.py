@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 import click
 
 from onnxdoctor.batch import discover
+from onnxdoctor.batch.config import Config, Configs, matches
 from onnxdoctor.batch.discover import STDIN
 from onnxdoctor.batch.dispatcher import Dispatcher, cores, is_light
 from onnxdoctor.batch.task import Batch, Task, Work
 from onnxdoctor.cli import output
-from onnxdoctor.cli.config import Config, Configs, matches
 from onnxdoctor.cli.paths import accesses
 from onnxdoctor.commands.guard import Access, guard
 from onnxdoctor.core.diagnostics import Severity

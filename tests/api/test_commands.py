@@ -24,7 +24,7 @@ UNSORTED = parse("g (float[2] x) => (float[2] y) { y = Relu (a) a = Neg (x) }")
 X = np.array([[1, -1]], np.float32)
 
 # How a report is delivered, where settings come from, and what is about many models or about git.
-NOT_IN_PYTHON = {"output_format", "output_file", "config", "isolated", "exit_zero", "textconv"}
+NOT_IN_PYTHON = {"output_format", "output_file", "isolated", "exit_zero", "textconv"}
 NOT_IN_PYTHON |= {"files_from", "exclude", "force_exclude", "shard", "jobs", "scheduler"}
 NOT_IN_PYTHON |= {"no_cache", "cache_dir", "help"}
 
@@ -129,6 +129,18 @@ def test_the_gate_decides_ok_and_not_the_status():
     assert onnxdoctor.check(idle).ok
     result = onnxdoctor.check(idle, fail_on="info")
     assert (result.ok, result.status, result.standing) == (False, "ok", "fails the gate")
+
+
+def test_a_configuration_is_read_only_when_it_is_named(save):
+    idle = parse("g (float[N] x) => (float[N] y) { y = Relu (x) unread = Neg (x) }")
+    config = save(b'fail-on = "info"\n[dims]\nN = 3\nother = 1', "onnxdoctor.toml")
+    assert onnxdoctor.check(idle).ok
+    assert not onnxdoctor.check(idle, config=config).ok
+    assert onnxdoctor.check(idle, config=config, fail_on="error").ok
+    assert onnxdoctor.run(idle, config=config).inputs["x"].shape == (3,)
+    assert onnxdoctor.run(idle, config=config, dims={"N": 4}).inputs["x"].shape == (4,)
+    with pytest.raises(DoctorError, match="read as the configuration"):
+        onnxdoctor.infer(idle, config=config, output=config)
 
 
 def test_infer_counts_the_cost():

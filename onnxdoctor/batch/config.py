@@ -58,8 +58,8 @@ class Config:
 
 def matches(path: Path, patterns: Iterable[str], root: Path) -> bool:
     """A pattern names a file or a folder: by its path from `root`, or by its name alone."""
-    whole = Path(os.path.abspath(path))  # noqa: PTH100 - links must stay as they are
-    base = Path(os.path.abspath(root))  # noqa: PTH100
+    whole = Path(os.path.abspath(path))  # links must stay as they are
+    base = Path(os.path.abspath(root))
     parts = whole.relative_to(base).parts if whole.is_relative_to(base) else (whole.name,)
     prefixes = ["/".join(parts[: end + 1]) for end in range(len(parts))]
     for pattern in patterns:
@@ -81,13 +81,13 @@ class Configs:
         self._by_folder: dict[Path, Config | None] = {}
 
     def of(self, path: Path) -> Config:
-        folder = Path(os.path.abspath(path)).parent  # noqa: PTH100
+        folder = Path(os.path.abspath(path)).parent
         return self._fixed or self._nearest(folder) or self._nearest(Path.cwd()) or Config()
 
     def _nearest(self, folder: Path) -> Config | None:
         if folder not in self._by_folder:
             files = (folder / name for name in FILE_NAMES)
-            found = next(filter(None, (load(f) for f in files if os.path.isfile(f))), None)  # noqa: PTH113
+            found = next(filter(None, (load(f) for f in files if os.path.isfile(f))), None)
             above = folder.parent
             self._by_folder[folder] = found or (self._nearest(above) if above != folder else None)
         return self._by_folder[folder]

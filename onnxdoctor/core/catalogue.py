@@ -10,12 +10,13 @@ from pathlib import Path
 
 from onnxdoctor.core.results import ALWAYS_ON
 from onnxdoctor.core.rule import Rule
-from onnxdoctor.core.settings import Settings
+from onnxdoctor.core.settings import Selection, Settings
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean
 
 ALL = "ALL"
 _SECOND_FAMILY = {"baked-in-size": "suspect"}  # it was released in `shapes`, and stays there
+_NO_CHOICE = Selection()
 _LAYERS = ("core", "inference", "lint", "runtime")
 
 
@@ -71,10 +72,17 @@ def closeness(rule: str, names: Iterable[str]) -> int:
     return max((levels.get(name, 0) for name in names), default=0)
 
 
+def in_family(family: str) -> list[Rule]:
+    """Only these are imported."""
+    return [named(name) for name in _files() if closeness(name, (family,))]
+
+
 def is_selected(rule: Rule, settings: Settings) -> bool:
     """The closest selector wins, and a later layer overrules an earlier one."""
     selected = True
     for layer in settings.selection:
+        if layer == _NO_CHOICE:
+            continue
         if layer.select is not None:
             selected = False
         on = closeness(rule.name, (*(layer.select or ()), *layer.extend_select))

@@ -21,7 +21,7 @@ from onnxdoctor.inference.values import FAULTY, Applied, Scope, Value
 from onnxdoctor.inference.walk import Walk
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.model.schemas import Schema
+from onnxdoctor.model.schemas import ML, Schema
 from onnxdoctor.symbolic import TooComplexError
 
 
@@ -39,12 +39,13 @@ def apply(
     results: list[Fact] = [UNKNOWN] * len(node.outputs)
     knowledge = walk.knowledge
     given = [value.given(knowledge) if value else None for value in operands]
+    is_builtin = operator is None or operator.is_builtin
     try:
-        values = signature.read_attributes(attributes)
+        values = signature.read_attributes(attributes, tables=schema.domain == ML and is_builtin)
         signature.check_attributes(schema, attributes, opset, given)
         signature.check_arity(schema, node, opset)
         facts = [f and signature.as_operand(schema.input(i), f) for i, f in enumerate(given)]
-        kind = CustomCall if operator and not operator.is_builtin else Call
+        kind = Call if is_builtin else CustomCall
         call = kind(walk, node, scope, schema, operands, facts, attributes, values)
         _check_absent(call)
         bound = signature.check_types(schema, facts, opset)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from onnxdoctor.inference.describe import describe
 from onnxdoctor.inference.facts import (
     ANY_SIZE,
@@ -30,7 +32,8 @@ from onnxdoctor.symbolic import Dim, SizeKind, is_equal, symbols_of
 class Claims:
     def __init__(self, walk: Walk, *, trusted: bool) -> None:
         self._walk, self._trusted = walk, trusted
-        self._types: dict[bytes, tuple[Fact, Fact]] = {}
+        self._labelled: dict[bytes, Fact] = {}
+        self._exact: dict[bytes, Fact] = {}  # a fact that each declared type was last seen to be
         self.labels = Labels(walk.symbols)
         self.used: set[Value] = set()
 
@@ -48,7 +51,8 @@ class Claims:
 
     def _check_passed(self, value: Value, graph: Graph, declaration: pb.ValueInfoProto) -> bool:
         # A carried value may change shape, so the body's word on that is not taken.
-        if self._compare(value, graph, declaration, adopt=isinstance(value.fact, Unknown)):
+        serialised = declaration.type.SerializeToString()
+        if self._compare(value, graph, serialised, adopt=isinstance(value.fact, Unknown)):
             return True
         if isinstance(value.fact, Tensor):  # the body may be written for either, so it gets neither
             value.retype(join(value.fact, from_type(declaration.type)))
@@ -63,17 +67,20 @@ class Claims:
                 self.check(value.renamed(name), scope.graph)
 
     def check(self, value: Value, graph: Graph) -> None:
-        for declaration in graph.declarations.get(value.name, ()):
-            if not self._compare(value, graph, declaration, adopt=True):
+        for serialised in graph.serialised_types.get(value.name, ()):
+            if not self._compare(value, graph, serialised, adopt=True):
                 break
 
-    def _compare(
-        self, value: Value, graph: Graph, declaration: pb.ValueInfoProto, *, adopt: bool
-    ) -> bool:
-        """False if the declaration is proven wrong."""
-        numbers, declared = self._read(declaration.type, graph)
+    def _compare(self, value: Value, graph: Graph, serialised: bytes, *, adopt: bool) -> bool:
+        """False if the declared type is proven wrong."""
         inferred = value.given(self._walk.knowledge)
+        if self._exact.get(serialised) == inferred:
+            return True
+        proto, numbers = _parsed(serialised)
+        # A function's labels are its own, and mean nothing at the call.
+        declared = numbers if graph.root.is_function else self._with_labels(serialised)
         if isinstance(inferred, Tensor) and declared == Tensor(inferred.dtype, inferred.shape):
+            self._exact[serialised] = inferred
             return True
         if isinstance(numbers, Unknown) or _enters_optional(graph, numbers, inferred):
             return True
@@ -82,7 +89,7 @@ class Claims:
             self._report(value, graph, declared, axes)
             return False
         if isinstance(declared, Tensor) and graph is graph.model.main:
-            self.labels.note(value, graph, declared, declaration.type)
+            self.labels.note(value, graph, declared, proto)
         if (
             adopt
             and self._trusted
@@ -95,14 +102,10 @@ class Claims:
             self.used.add(value)
         return True
 
-    def _read(self, proto: pb.TypeProto, graph: Graph) -> tuple[Fact, Fact]:
-        """A declared type without its labels, and with them."""
-        key = proto.SerializeToString()
-        if key not in self._types:
-            self._types[key] = (from_type(proto), from_type(proto, self.labels.resolve))
-        numbers, labelled = self._types[key]
-        # A function's labels are its own, and mean nothing at the call.
-        return numbers, numbers if graph.root.is_function else labelled
+    def _with_labels(self, serialised: bytes) -> Fact:
+        if serialised not in self._labelled:
+            self._labelled[serialised] = from_type(_parsed(serialised)[0], self.labels.resolve)
+        return self._labelled[serialised]
 
     def _report(self, value: Value, graph: Graph, declared: Fact, axes: list[int]) -> None:
         knowledge = self._walk.knowledge
@@ -122,6 +125,13 @@ class Claims:
         stale.declarations.append((graph, value.name))
         if not tolerated:
             self._walk.stale.add(value, stale, declared)
+
+
+@lru_cache(maxsize=1 << 10)
+def _parsed(serialised: bytes) -> tuple[pb.TypeProto, Fact]:
+    """A declared type, and what it says without its labels."""
+    proto = pb.TypeProto.FromString(serialised)
+    return proto, from_type(proto)
 
 
 def _is_gap(dim: Dim) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Mapping, Sequence
+from functools import cache
+from operator import methodcaller
 
 from onnxdoctor.inference import signature
 from onnxdoctor.inference.apply import apply
@@ -11,17 +13,19 @@ from onnxdoctor.inference.claims import Claims
 from onnxdoctor.inference.facts import UNKNOWN
 from onnxdoctor.inference.faults import Fault
 from onnxdoctor.inference.functions import Functions
-from onnxdoctor.inference.lookup import Definition, look_up
+from onnxdoctor.inference.lookup import look_up
 from onnxdoctor.inference.protos import from_tensor
 from onnxdoctor.inference.values import FAULTY, Applied, Loss, Scope, Value
 from onnxdoctor.inference.walk import Walk, unknown_inputs
 from onnxdoctor.model.findings import internal_error
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.schemas import ML
 from onnxdoctor.support.errors import DoctorError
 
 MAX_MEMOISED = 1 << 14
 MAX_MEMOISED_BYTES = 1 << 10  # of a node's attributes
+_SERIALISE = methodcaller("SerializeToString")
 
 # Layers repeat within a model, and across the models of a zoo.
 _memo: dict[tuple[object, ...], Applied] = {}
@@ -32,7 +36,7 @@ class Engine(Walk):
         super().__init__(model, pins)
         self.claims = Claims(self, trusted=trust_claims)
         self.functions = Functions(self)
-        self._definitions: dict[tuple[str, str, int], Definition] = {}
+        self._look_up = cache(look_up)  # for this walk alone: the next may have other operators
 
     def graph(
         self, graph: Graph, inputs: Sequence[Value | None], parent: Scope | None = None
@@ -46,19 +50,24 @@ class Engine(Walk):
         for name in ambiguous:
             loss = Loss(graph, "it is defined twice", name)
             scope.values[name] = Value(name, UNKNOWN, "two definitions", loss=loss)
+        values, declared = scope.values, graph.serialised_types
         for node in graph.order:
             for value in self._visit(node, scope):
-                if value.name and value.name not in ambiguous:
-                    scope.values[value.name] = value
-                    self.claims.check(value, graph)
+                name = value.name
+                if name and name not in ambiguous:
+                    values[name] = value
+                    if name in declared:
+                        self.claims.check(value, graph)
         self.claims.check_captured(scope)
         return scope
 
+    # The next two run for every node, so they are written with few calls and no comprehensions.
+
     def _visit(self, node: Node, scope: Scope) -> list[Value]:
-        operands = [scope.lookup(name) for name in node.inputs]
+        operands: Sequence[Value | None] = tuple(map(scope.lookup, node.inputs))
         progress, frame = self.progress, self.frame
         try:
-            if self.stale:
+            if self.stale.known:
                 operands = self._as_intended(node, scope, operands)
             applied = self._dispatch(node, scope, operands)
         except RecursionError:
@@ -70,21 +79,58 @@ class Engine(Walk):
             self.progress, self.frame = progress, frame
             self.report(internal_error(f"inferring {node.op_type}", traceback.format_exc(), node))
             applied = Applied((), "onnxdoctor failed on the node")
-        sources = [*applied.inner, *operands] if applied.inner else operands
-        from_data = applied.random or (
-            applied.reads_elements and any(value.from_data for value in sources if value)
-        )
-        values = []
-        for index, name in enumerate(node.outputs):
-            fact = applied.facts[index] if index < len(applied.facts) else UNKNOWN
-            value = Value(name, fact, node, sources, from_data=from_data)
-            self.symbols.name_unknowns(value, node, applied.reason)
+        facts, reason, inner, from_data, reads_elements = applied
+        sources = (*inner, *operands) if inner else operands
+        for source in sources if reads_elements else ():
+            if source and source.from_data:
+                from_data = True
+                break
+        values, remaining = [], iter(facts)
+        for name in node.outputs:
+            value = Value(name, next(remaining, UNKNOWN), node, sources, from_data)
+            self.symbols.name_unknowns(value, node, reason)
             values.append(value)
         return values
 
+    def _dispatch(self, node: Node, scope: Scope, operands: Sequence[Value | None]) -> Applied:
+        self.budget -= 1
+        attributes = self.frame.bind(node) if self.frame and node.attributes else node.attributes
+        if attributes is None:
+            return Applied((), "it takes an attribute from the function's call")
+        if self.model.functions and (body := node.callee):
+            return self.functions.call(node, scope, body, attributes, operands)
+        opset = node.graph.opsets.get(node.domain)
+        if opset is None:
+            return self._opaque(node, scope, Applied((), "its domain is not imported"))
+        schema, operator, remark = self._look_up(node.domain, node.op_type, opset)
+        knowledge = self.progress.knowledge
+        if remark:
+            self.report(remark.at(node, operands if schema is None else (), knowledge))
+        if schema is None:
+            return self._opaque(node, scope, self._unknown(node, attributes, remark))
+        if node.subgraphs or schema.domain == ML:  # whose attributes are whole tables
+            applied = apply(self, node, scope, schema, operator, attributes, operands)
+            return self._opaque(node, scope, applied)
+        stored = tuple(map(_SERIALISE, attributes)) if attributes else ()
+        outputs = node.outputs
+        parts: list[object] = [schema, operator, knowledge if operands else None, stored]
+        parts.append(tuple(map(bool, outputs)) if "" in outputs else len(outputs))
+        for value in operands:
+            parts.append(value and value.given(knowledge))
+        known = _memo.get(memo := tuple(parts))
+        if known is None:
+            before = self._state()
+            known = apply(self, node, scope, schema, operator, attributes, operands)
+            # A node that left a trace, such as a finding or a fresh size, must leave its own.
+            if before == self._state() and sum(map(len, stored)) <= MAX_MEMOISED_BYTES:
+                if len(_memo) >= MAX_MEMOISED:
+                    _memo.clear()
+                _memo[memo] = known
+        return known
+
     def _as_intended(
-        self, node: Node, scope: Scope, operands: list[Value | None]
-    ) -> list[Value | None]:
+        self, node: Node, scope: Scope, operands: Sequence[Value | None]
+    ) -> Sequence[Value | None]:
         """A node that fails on an operand, but not on its declared type, shares that fault."""
         causes = self.stale.among(operands)
         if not causes or node.subgraphs:
@@ -94,7 +140,7 @@ class Engine(Walk):
             if new is not None and new is not old:
                 self.symbols.name_unknowns(new, node)
 
-        def fails(given: list[Value | None]) -> bool:
+        def fails(given: Sequence[Value | None]) -> bool:
             with self.aside() as trial:
                 self._dispatch(node, scope, given)
             return bool(trial.faults)
@@ -110,48 +156,6 @@ class Engine(Walk):
             return intended
         causes[0].excused = True  # for a weight or an input, the node's own fault says more
         return operands
-
-    def _dispatch(self, node: Node, scope: Scope, operands: Sequence[Value | None]) -> Applied:
-        self.budget -= 1
-        opset = node.graph.opsets.get(node.domain)
-        attributes = self.frame.bind(node) if self.frame and node.attributes else node.attributes
-        if attributes is None:
-            return Applied((), "it takes an attribute from the function's call")
-        if body := node.callee:
-            return self.functions.call(node, scope, body, attributes, operands)
-        if opset is None:
-            return self._opaque(node, scope, Applied((), "its domain is not imported"))
-        key = (node.domain, node.op_type, opset)
-        if key not in self._definitions:
-            self._definitions[key] = look_up(*key)
-        schema, operator, remark = self._definitions[key]
-        if remark:
-            self.report(remark.at(node, operands if schema is None else (), self.knowledge))
-        if schema is None:
-            return self._opaque(node, scope, self._unknown(node, attributes, remark))
-        if node.subgraphs:
-            applied = apply(self, node, scope, schema, operator, attributes, operands)
-            return self._opaque(node, scope, applied)
-        knowledge = self.knowledge
-        stored = [attribute.SerializeToString() for attribute in attributes]
-        memo = (
-            schema,
-            operator,
-            knowledge,
-            *map(bool, node.outputs),
-            *stored,
-            *[value and value.given(knowledge) for value in operands],
-        )
-        known = _memo.get(memo)
-        if known is None:
-            before = self._state()
-            known = apply(self, node, scope, schema, operator, attributes, operands)
-            # A node that left a trace, such as a finding or a fresh size, must leave its own.
-            if before == self._state() and sum(map(len, stored)) <= MAX_MEMOISED_BYTES:
-                if len(_memo) >= MAX_MEMOISED:
-                    _memo.clear()
-                _memo[memo] = known
-        return known
 
     def _state(self) -> tuple[object, ...]:
         return (self.symbols.count, self.touches, self.knowledge)

@@ -31,8 +31,12 @@ _NEVER_EMPTY = {_A.UNDEFINED, _A.TENSOR, _A.GRAPH, _A.SPARSE_TENSOR, _A.TYPE_PRO
 _INPUT_NAMES = {"value": "constant_value", "k": "K", "paddings": "pads"}
 
 
-def read_attributes(given: Iterable[pb.AttributeProto]) -> dict[str, Any]:
-    """Raises for an attribute that is malformed whatever the operator."""
+def read_attributes(given: Iterable[pb.AttributeProto], *, tables: bool = False) -> dict[str, Any]:
+    """Raises for an attribute that is malformed whatever the operator.
+
+    With `tables`, lists may be very long, and so are not copied.
+    """
+    read = attributes.view_of if tables else attributes.value_of
     values = {}
     for attribute in given:
         name, filled = attribute.name, attributes.filled_types(attribute)
@@ -50,7 +54,7 @@ def read_attributes(given: Iterable[pb.AttributeProto]) -> dict[str, Any]:
             )
         if problem:
             raise Fault(MALFORMED_ATTRIBUTE, problem, "build it with `onnx.helper.make_attribute`")
-        values[name] = attributes.value_of(attribute)
+        values[name] = read(attribute)
     return values
 
 
@@ -148,6 +152,8 @@ def check_arity(schema: Schema, node: Node, opset: int) -> None:
         ("input", node.inputs, schema.input_counts, schema.inputs),
         ("output", node.outputs, schema.output_counts, schema.outputs),
     ):
+        if len(names) in counts and "" not in names:
+            continue
         listing = ", ".join(p.name + "?" * p.optional + "…" * p.variadic for p in parameters)
         remedy = f"at opset {opset}, its {noun}s are ({listing})"
         if len(names) not in counts:

@@ -54,24 +54,21 @@ class StaleValues:
     """The values whose declaration is wrong, each with what was declared."""
 
     def __init__(self) -> None:
-        self._known: dict[Value, tuple[Stale, Fact]] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._known)
+        self.known: dict[Value, tuple[Stale, Fact]] = {}
 
     def add(self, value: Value, stale: Stale, declared: Fact) -> None:
-        self._known[value] = (stale, declared)
+        self.known[value] = (stale, declared)
 
     def among(self, values: Sequence[Value | None]) -> list[Stale]:
-        return [self._known[value][0] for value in values if value in self._known]
+        return [self.known[value][0] for value in values if value in self.known]
 
     def as_declared(self, value: Value | None) -> Value | None:
-        if value not in self._known or not isinstance(value.fact, Tensor):
+        if value not in self.known or not isinstance(value.fact, Tensor):
             return value
-        return value.renamed(value.name, self._known[value][1])
+        return value.renamed(value.name, self.known[value][1])
 
     def excuse_sequences(self, maker: Node | str) -> None:
-        for value, (stale, _) in self._known.items():
+        for value, (stale, _) in self.known.items():
             if isinstance(value.fact, Seq) and value.maker == maker:
                 stale.excused = True
 

@@ -34,8 +34,8 @@ class Value:
         fact: Fact,
         maker: Node | str,
         sources: Sequence[Value | None] = (),
-        *,
         from_data: bool = False,
+        *,
         loss: Loss | None = None,
     ) -> None:
         self.name, self.fact = name, fact

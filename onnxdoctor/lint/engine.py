@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from onnxdoctor.core import catalogue
@@ -12,7 +11,7 @@ from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.diagnostics import Diagnostic, Related, Severity
 from onnxdoctor.core.results import ALWAYS_ON
 from onnxdoctor.core.rule import Rule
-from onnxdoctor.core.settings import Selection, Settings
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Graph, Node
@@ -21,10 +20,26 @@ from onnxdoctor.model.provenance import exported_from
 
 def find(subject: Subject, *, inference_only: bool = False) -> list[Finding]:
     settings = subject.settings
-    found = [f for f in subject.analysis.findings if is_selected(f.rule, settings)]
-    for rule in catalogue.rules("inference", "lint"):
-        is_wanted = (rule.with_infer or not inference_only) and is_selected(rule, settings)
-        if rule.check and is_wanted and (rule.needs is None or getattr(settings, rule.needs)):
+    rules = [
+        rule
+        for rule in catalogue.rules("inference", "lint")
+        if rule.check and (rule.with_infer or not inference_only) and is_selected(rule, settings)
+    ]
+    inferred = [f for f in subject.analysis.findings if is_selected(f.rule, settings)]
+    return _checked(subject, rules, inferred)
+
+
+def suspicions(subject: Subject) -> list[Finding]:
+    """What the family `suspect` finds, whatever is selected."""
+    rules = catalogue.in_family("suspect")
+    inferred = [f for f in subject.analysis.findings if f.rule in (*rules, *ALWAYS_ON)]
+    return _checked(subject, rules, inferred)
+
+
+def _checked(subject: Subject, rules: Iterable[Rule], inferred: list[Finding]) -> list[Finding]:
+    settings, found = subject.settings, list(inferred)
+    for rule in rules:
+        if rule.check and (rule.needs is None or getattr(settings, rule.needs)):
             try:
                 found += rule.check(subject)
             except OSError:
@@ -32,12 +47,6 @@ def find(subject: Subject, *, inference_only: bool = False) -> list[Finding]:
             except Exception:  # noqa: BLE001 - one bug must not cost the other findings
                 found.append(internal_error(f"checking `{rule.name}`", traceback.format_exc()))
     return [finding for finding in found if not is_ignored_at_node(finding, settings)]
-
-
-def suspicions(subject: Subject) -> list[Finding]:
-    """What the family `suspect` finds, whatever is selected."""
-    settings = replace(subject.settings, selection=(Selection(("suspect",)),))
-    return find(Subject(subject.analysis, settings))
 
 
 def is_ignored_at_node(finding: Finding, settings: Settings) -> bool:

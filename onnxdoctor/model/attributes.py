@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from onnxdoctor.model.onnx_api import pb
@@ -47,10 +48,36 @@ def value_of(attribute: pb.AttributeProto) -> Any:
         return None
     value = getattr(attribute, FIELDS[code])
     if code == _A.STRING:
-        return value.decode(errors="backslashreplace")
+        return _decoded(value)
     if code == _A.STRINGS:
-        return tuple(text.decode(errors="backslashreplace") for text in value)
+        return tuple(map(_decoded, value[:]))
     return tuple(value[:]) if code in _LISTS else value
+
+
+def view_of(attribute: pb.AttributeProto) -> Any:
+    """As `value_of`, but numbers and strings stay in their list, which may have millions."""
+    code = type_of(attribute)
+    if code == _A.STRINGS:
+        return _Texts(attribute.strings)
+    return getattr(attribute, FIELDS[code]) if code in (_A.INTS, _A.FLOATS) else value_of(attribute)
+
+
+def _decoded(text: bytes) -> str:
+    return text.decode(errors="backslashreplace")
+
+
+class _Texts(Sequence[str]):
+    def __init__(self, stored: Sequence[bytes]) -> None:
+        self._stored = stored
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __getitem__(self, at: Any) -> Any:
+        found = self._stored[at]
+        if isinstance(found, bytes):
+            return _decoded(found)
+        return list(map({text: _decoded(text) for text in set(found)}.get, found))
 
 
 def converted(attribute: pb.AttributeProto, code: int) -> pb.AttributeProto | None:

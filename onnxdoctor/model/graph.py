@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
+from sys import intern
 from typing import Any, NamedTuple, TypeAlias
 
 from onnxdoctor.core.diagnostics import Location, node_label
@@ -16,6 +18,9 @@ from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.support.ordering import find_cycles, stable_order
 
 FunctionKey: TypeAlias = tuple[str, str, str]  # domain, name, overload
+
+_GRAPHS = pb.AttributeProto.GRAPHS
+_NO_SUBGRAPHS: Mapping[str, Graph] = {}
 
 
 class ModelFile(NamedTuple):
@@ -36,6 +41,10 @@ def opsets_of(imports: Iterable[pb.OperatorSetIdProto]) -> dict[str, int]:
     return {canonical_domain(entry.domain): entry.version for entry in imports}
 
 
+def _has_repeats(names: list[str]) -> bool:
+    return len({*names, ""}) <= len(names) - names.count("")
+
+
 class Node:
     __slots__ = (
         "attributes",
@@ -45,27 +54,37 @@ class Node:
         "inputs",
         "op_type",
         "outputs",
-        "proto",
         "subgraphs",
     )
 
     def __init__(self, proto: pb.NodeProto, graph: Graph, index: int) -> None:
-        self.proto, self.graph, self.index = proto, graph, index
-        self.op_type: str = proto.op_type
-        self.domain = canonical_domain(proto.domain)
+        self.graph, self.index = graph, index
+        self.op_type = intern(proto.op_type)
+        self.domain = proto.domain
+        if self.domain and not canonical_domain(self.domain):
+            self.domain = ""
+            graph.spelling_domain.append(self)
         self.inputs: list[str] = proto.input[:]
         self.outputs: list[str] = proto.output[:]
-        self.attributes: list[pb.AttributeProto] = proto.attribute[:]
-        self.subgraphs: dict[str, Graph] = {}
+        if proto.doc_string or proto.metadata_props:
+            graph.annotated.append(self)
+        stated = proto.attribute
+        self.attributes: Sequence[pb.AttributeProto] = stated[:] if stated else ()
+        self.subgraphs = _NO_SUBGRAPHS
         for attribute in self.attributes:
             if attribute.HasField("g"):
-                self._adopt(attribute.name, attribute.g)
-            elif attribute.type == pb.AttributeProto.GRAPHS:
-                for position, body in enumerate(attribute.graphs):
-                    self._adopt(f"{attribute.name}[{position}]", body)
+                self._adopt({attribute.name: attribute.g})
+            elif attribute.type == _GRAPHS:
+                self._adopt({f"{attribute.name}[{n}]": g for n, g in enumerate(attribute.graphs)})
 
-    def _adopt(self, role: str, body: pb.GraphProto) -> None:
-        self.subgraphs[role] = Graph(body, self.graph.model, self.graph.opsets, self, role)
+    def _adopt(self, bodies: Mapping[str, pb.GraphProto]) -> None:
+        model, opsets = self.graph.model, self.graph.opsets
+        indexed = {role: Graph(body, model, opsets, self, role) for role, body in bodies.items()}
+        self.subgraphs = {**self.subgraphs, **indexed}
+
+    @property
+    def proto(self) -> pb.NodeProto:
+        return self.graph.messages[self.index]
 
     @property
     def name(self) -> str:
@@ -137,13 +156,26 @@ class Graph:
         if isinstance(proto, pb.GraphProto):
             self.inputs = [value.name for value in proto.input]
             self.outputs = [value.name for value in proto.output]
-            self.initializers += [(tensor.name, tensor) for tensor in proto.initializer]
+            self.initializers += [(tensor.name, tensor) for tensor in proto.initializer[:]]
             self.initializers += [(s.values.name, s) for s in proto.sparse_initializer]
         else:
             self.inputs, self.outputs = proto.input[:], proto.output[:]
+        self.repeats_node_names = _has_repeats([node.name for node in proto.node])
+        self.spelling_domain: list[Node] = []  # the nodes that name the default domain
+        self.annotated: list[Node] = []  # the nodes that have a doc string or metadata
         self.nodes = [Node(node, self, index) for index, node in enumerate(proto.node)]
+        for before, node in pairwise(self.nodes):
+            if node.inputs == before.outputs:  # as is common, and then one list does for both
+                node.inputs = before.outputs
+        if model.is_editable:
+            _ = self.messages  # while each is still at its node's index
 
-    @property
+    @cached_property
+    def messages(self) -> list[pb.NodeProto]:
+        """The nodes' protobufs. To hold them takes room, and most checks never ask for one."""
+        return self.proto.node[:]
+
+    @cached_property
     def is_function(self) -> bool:
         return isinstance(self.proto, pb.FunctionProto)
 
@@ -183,6 +215,8 @@ class Graph:
     @cached_property
     def given_twice(self) -> set[str]:
         """Names of two inputs or of two initializers. One of each is an input with a default."""
+        if len(self.given) == len(self.inputs) + len(self.initializers):
+            return set()
         groups = (Counter(self.inputs), Counter(name for name, _ in self.initializers))
         return {name for group in groups for name, count in group.items() if count > 1 and name}
 
@@ -194,6 +228,9 @@ class Graph:
     @cached_property
     def redefinitions(self) -> list[tuple[Node, str]]:
         """Each write of a name that this graph has defined already."""
+        writes = sum([len(node.outputs) for node in self.nodes])
+        if writes == len(self.producers) and self.producers.keys().isdisjoint(self.given):
+            return []
         seen, found = set(self.given), []
         for node in self.nodes:
             for name in filter(None, node.outputs):
@@ -214,11 +251,13 @@ class Graph:
     @cached_property
     def used(self) -> dict[str, None]:
         """The names that are read or returned here, in order."""
-        return dict.fromkeys([*(n for node in self.nodes for n in node.reads if n), *self.outputs])
+        reads = [node.reads if node.subgraphs else node.inputs for node in self.nodes]
+        return dict.fromkeys(chain(filter(None, chain.from_iterable(reads)), self.outputs))
 
     @cached_property
     def captured(self) -> list[str]:
-        return [name for name in self.used if not self.defines(name)]
+        producers, given = self.producers, self.given
+        return [name for name in self.used if name not in producers and name not in given]
 
     @cached_property
     def unread(self) -> list[str]:
@@ -239,6 +278,18 @@ class Graph:
             found.setdefault(declared.name, []).append(declared)
         return found
 
+    @cached_property
+    def serialised_types(self) -> dict[str, tuple[bytes, ...]]:
+        """The types of `declarations`. Exporters repeat a few, and equal ones are one object."""
+        found: dict[str, tuple[bytes, ...]] = {}
+        distinct: dict[tuple[bytes, ...], tuple[bytes, ...]] = {}
+        outputs = self.proto.output if isinstance(self.proto, pb.GraphProto) else ()
+        for declared in (*outputs, *self.proto.value_info[:]):
+            name = declared.name
+            types = (*found.get(name, ()), declared.type.SerializeToString())
+            found[name] = distinct.setdefault(types, types)
+        return found
+
     def needs(self, node: Node) -> list[Node]:
         """The nodes of this graph whose results `node` reads."""
         producers, given = self.producers, self.given
@@ -249,10 +300,11 @@ class Graph:
 
     def upstream(self, ends: Iterable[Node], known: Container[str] = ()) -> set[Node]:
         """`ends`, and the nodes that they and their subgraphs need, short of `known` values."""
-        found = set(waiting := list(ends))
+        found, producers = set(waiting := list(ends)), self.producers
         while waiting:
-            for node in self.makers(name for name in waiting.pop().reads if name not in known):
-                if node not in found:
+            for name in waiting.pop().reads:
+                node = producers.get(name)
+                if node and node not in found and name not in known:
                     found.add(node)
                     waiting.append(node)
         return found
@@ -281,12 +333,11 @@ class Graph:
 
     @cached_property
     def is_sorted(self) -> bool:
-        made = set(self.given)
+        producers, given = self.producers, self.given
         for node in self.nodes:
-            for name in node.reads:
-                if name not in made and name in self.producers:
+            for name in node.reads if node.subgraphs else node.inputs:
+                if name in producers and producers[name].index >= node.index and name not in given:
                     return False
-            made.update(node.outputs)
         return True
 
     @cached_property
@@ -311,8 +362,9 @@ class Graph:
 
 
 class Model:
-    def __init__(self, proto: pb.ModelProto, origin: ModelFile) -> None:
-        self.proto, self.origin = proto, origin
+    def __init__(self, proto: pb.ModelProto, origin: ModelFile, *, editable: bool = True) -> None:
+        """Unless it is `editable`, no node may be added, moved or removed but in a `copy`."""
+        self.proto, self.origin, self.is_editable = proto, origin, editable
         self.is_as_stored = False  # true only for what the reader gives, and never for a copy
         self.opsets = opsets_of(proto.opset_import)
         if not self.opsets and 0 < proto.ir_version < 3:  # before opsets were imported
@@ -335,7 +387,7 @@ class Model:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        return [node for graph in self.graphs for node in graph.nodes]
+        return list(chain.from_iterable(graph.nodes for graph in self.graphs))
 
     @cached_property
     def operators(self) -> list[Node]:
@@ -362,11 +414,18 @@ class Model:
     @cached_property
     def distinct_declarations(self) -> list[tuple[Graph, pb.ValueInfoProto]]:
         """The first declaration of each type. Exporters repeat a few types thousands of times."""
-        first: dict[bytes, tuple[Graph, pb.ValueInfoProto]] = {}
+        first: dict[bytes, tuple[Graph, str]] = {}
         for graph in self.graphs:
-            for _, declared in graph.declared():
-                first.setdefault(declared.type.SerializeToString(), (graph, declared))
-        return list(first.values())
+            for declared in graph.proto.input if isinstance(graph.proto, pb.GraphProto) else ():
+                first.setdefault(declared.type.SerializeToString(), (graph, declared.name))
+            for name, types in graph.serialised_types.items():
+                for serialised in types:
+                    if serialised not in first:
+                        first[serialised] = graph, name
+        return [
+            (graph, pb.ValueInfoProto(name=name, type=pb.TypeProto.FromString(serialised)))
+            for serialised, (graph, name) in first.items()
+        ]
 
     @cached_property
     def mentioned(self) -> set[str]:

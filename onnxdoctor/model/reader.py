@@ -64,13 +64,15 @@ def _from_blob(blob: Extent, path: Path | None) -> Model:
         return Model(proto, ModelFile(blob, path, form, tuple(strings.escape_invalid(proto))))
     try:
         skeleton = _skeleton(blob)
+        is_utf8 = strings.are_valid(skeleton)
         proto = pb.ModelProto.FromString(skeleton)
+        del skeleton  # before the index is built
     except (DecodeError, wire.WireError):
         raise sniff.explain(blob) from None
     if not proto.HasField("graph"):
         raise sniff.explain(blob)
-    invalid = () if strings.are_valid(skeleton) else tuple(strings.escape_invalid(proto))
-    return Model(proto, ModelFile(blob, path, text_formats.BINARY, invalid))
+    invalid = () if is_utf8 else tuple(strings.escape_invalid(proto))
+    return Model(proto, ModelFile(blob, path, text_formats.BINARY, invalid), editable=False)
 
 
 def _skeleton(blob: Extent) -> bytes:

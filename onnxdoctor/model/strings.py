@@ -14,11 +14,20 @@ from onnxdoctor.model.onnx_api import pb
 
 @cache
 def _strict_model() -> Any:
-    """ModelProto as proto3, whose parser checks every string far faster than a walk could."""
+    """ModelProto as proto3, whose parser checks every string far faster than a walk could.
+
+    No field is repeated, so each entry takes the place of the last, and nothing piles up.
+    """
     file = descriptor_pb2.FileDescriptorProto.FromString(
         pb.ModelProto.DESCRIPTOR.file.serialized_pb
     )
     file.syntax = "proto3"
+    messages = list(file.message_type)
+    for message in messages:
+        messages += message.nested_type
+        for field in message.field:
+            field.label = field.LABEL_OPTIONAL
+            field.ClearField("options")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("onnx.ModelProto"))

@@ -35,8 +35,10 @@ class Stored(NamedTuple):
     def has_external_data(self) -> bool:
         """And a type and a shape that say how much."""
         tensor = self.proto
+        if not external.is_external(tensor):
+            return False
         valid = tensor.data_type in dtypes.BY_CODE and tensor.data_type != pb.TensorProto.STRING
-        return external.is_external(tensor) and valid and min(tensor.dims, default=0) >= 0
+        return valid and min(tensor.dims, default=0) >= 0
 
     @property
     def label(self) -> str:
@@ -78,7 +80,7 @@ def _held(
 def element_count(tensor: pb.TensorProto) -> int:
     if tensor.HasField("segment"):
         return tensor.segment.end - tensor.segment.begin
-    return prod(tensor.dims)
+    return prod(tensor.dims[:])
 
 
 def needed_entries(tensor: pb.TensorProto, field: str = "raw_data") -> int:
@@ -91,8 +93,9 @@ def needed_entries(tensor: pb.TensorProto, field: str = "raw_data") -> int:
 
 def held_entries(tensor: pb.TensorProto, model: Model) -> dict[str, int]:
     """The length of each data field that holds anything."""
-    found = {field: length for field in TYPED_FIELDS if (length := len(getattr(tensor, field)))}
-    raw = tensor.raw_data
+    filled = {field.name: content for field, content in tensor.ListFields()}
+    found = {field: len(filled[field]) for field in TYPED_FIELDS if field in filled}
+    raw = filled.get("raw_data", b"")
     if held := wire.placeholder(raw):
         field = wire.DATA_FIELDS[held.number]
         if field in _FIXED_WIDTH:
@@ -140,13 +143,13 @@ def loaded(tensor: pb.TensorProto, model: Model) -> pb.TensorProto:
 
 def numbers(tensor: pb.TensorProto, model: Model) -> Sequence[int | float] | None:
     """The elements, for the types that Python has. None also where the data is faulty."""
-    dtype = dtypes.BY_CODE.get(tensor.data_type)
-    if dtype is None or dtype.packing is None or min(tensor.dims, default=0) < 0:
+    dtype, dims = dtypes.BY_CODE.get(tensor.data_type), tensor.dims[:]
+    if dtype is None or dtype.packing is None or min(dims, default=0) < 0:
         return None
-    count = prod(tensor.dims)
+    count = prod(dims)
     tensor = loaded(tensor, model)
-    raw, typed = tensor.raw_data, getattr(tensor, dtype.field)[:]
-    if len(typed) == count and not raw:
+    raw = tensor.raw_data
+    if not raw and len(typed := getattr(tensor, dtype.field)[:]) == count:
         if dtype.name != "float16":
             return [int(bool(n)) for n in typed] if dtype.name == "bool" else list(typed)
         raw = struct.pack(f"<{count}H", *(bits & 0xFFFF for bits in typed))

@@ -26,7 +26,9 @@ DATA_FIELDS = {
     11: "uint64_data",
 }
 
-_RAW_DATA = 9
+_RAW_DATA, _STRING_DATA = 9, 6
+_LISTS = (7, 8, 9)  # of an attribute: floats, ints and strings, with a field for each entry
+_BLOCK = 1 << 13  # bytes that are read at a time, to pass over short fields
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
 _PACKED_WIDTH = {4: 4, 10: 8}
 _NONCE = os.urandom(16)  # so that no file can hold a placeholder of its own
@@ -68,8 +70,13 @@ def placeholder(raw_data: bytes) -> Placeholder | None:
     return None
 
 
-def fields(stream: BinaryIO, start: int, end: int) -> Iterator[Field]:
+def fields(stream: BinaryIO, start: int, end: int, shortest: int = 0) -> Iterator[Field]:
+    """Those whose payload is below `shortest` may be left out."""
     while start < end:
+        if shortest:
+            start += _short_fields(_read(stream, start, min(start + _BLOCK, end)), shortest)
+            if start == end:
+                return
         stream.seek(start)
         head = stream.read(20)
         try:
@@ -90,6 +97,19 @@ def fields(stream: BinaryIO, start: int, end: int) -> Iterator[Field]:
             raise OverrunError(stop)
         yield Field(tag >> 3, kind == _DELIMITED, start, start + at, stop)
         start = stop
+
+
+def _short_fields(block: bytes, shortest: int) -> int:
+    """How far the block starts with them. A graph has one for each node, so this loop is bare."""
+    at, size = 0, len(block)
+    while at + 2 < size and block[at] & 0x87 == _DELIMITED:
+        length, payload = block[at + 1], at + 2
+        if length > 0x7F:  # a third byte would make it too long anyway
+            length, payload = length & 0x7F | block[payload] << 7, payload + 1
+        if length >= shortest or length >> 14 or payload + length > size:
+            break
+        at = payload + length
+    return at
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
@@ -128,26 +148,34 @@ def _message_type(message: Any, field: Field) -> Any:
 def strip(blob: Extent, large: int = LARGE) -> bytes:
     """The serialised model without the data of its large tensors."""
     with blob.open() as stream:
-        return _strip(stream, 0, blob.length, pb.ModelProto.DESCRIPTOR, large, 0)
+        return b"".join(_strip(stream, 0, blob.length, pb.ModelProto.DESCRIPTOR, large, 0))
 
 
-def _strip(stream: BinaryIO, start: int, end: int, message: Any, large: int, depth: int) -> bytes:
+def _strip(
+    stream: BinaryIO, start: int, end: int, message: Any, large: int, depth: int
+) -> list[bytes]:
     if depth > MAX_DEPTH:
         raise TooDeepError
     if message is pb.TensorProto.DESCRIPTOR:
-        return _strip_tensor(stream, start, end, large)
+        return [_strip_tensor(stream, start, end, large)]
     pieces = []
-    for field in fields(stream, start, end):
+    is_attribute = message is pb.AttributeProto.DESCRIPTOR
+    for field in fields(stream, start, end, 0 if is_attribute else large):
+        if is_attribute and field.number in _LISTS:
+            break  # it holds no tensor, and may have millions of entries
         if field.end - field.payload >= large and (inner := _message_type(message, field)):
             body = _strip(stream, field.payload, field.end, inner, large, depth + 1)
-            pieces += [_read(stream, start, field.start), header(field.number, len(body)), body]
+            head = header(field.number, sum(map(len, body)))
+            pieces += [_read(stream, start, field.start), head, *body]
             start = field.end
-    return b"".join([*pieces, _read(stream, start, end)])
+    return [*pieces, _read(stream, start, end)]
 
 
 def _strip_tensor(stream: BinaryIO, start: int, end: int, large: int) -> bytes:
     data = None
     for field in fields(stream, start, end):
+        if field.number == _STRING_DATA:
+            return _read(stream, start, end)
         if field.number in DATA_FIELDS:
             if data is not None:  # data in several pieces stays as it is, for all to see
                 return _read(stream, start, end)

@@ -25,6 +25,7 @@ from onnxdoctor.symbolic.expr import (
     TooComplexError,
     symbol,
     symbols_of,
+    total,
 )
 from onnxdoctor.symbolic.knowledge import NOTHING, Knowledge
 from onnxdoctor.symbolic.text import parse, render
@@ -58,6 +59,7 @@ __all__ = [
     "substitute",
     "symbol",
     "symbols_of",
+    "total",
     "truncdiv",
     "upper",
 ]

@@ -20,6 +20,7 @@ from onnxdoctor.symbolic.expr import (
     from_terms,
     key_of,
     terms_of,
+    total,
 )
 
 MAX_DIVISOR = 1 << 64
@@ -208,13 +209,13 @@ def substitute(dim: Dim, values: Mapping[Atom, Dim]) -> Dim:
     """Raises ZeroDivisionError where a divisor becomes 0."""
     if isinstance(dim, int) or not any(atom in values for atom in dim.atoms):
         return dim
-    total: Dim = 0
+    terms = []
     for monomial, coefficient in dim.terms:
         term: Dim = coefficient
         for atom in monomial:
             term *= _substitute_atom(atom, values)
-        total += term
-    return total
+        terms.append(term)
+    return terms[0] if len(terms) == 1 else total(terms)
 
 
 def _substitute_atom(atom: Atom, values: Mapping[Atom, Dim]) -> Dim:

@@ -181,6 +181,15 @@ def from_terms(terms: Terms) -> Dim:
     return Expr(tuple(kept))
 
 
+def total(dims: Iterable[Dim]) -> Dim:
+    """Their sum. Adding many one by one would spell out every partial sum."""
+    terms: Terms = {}
+    for dim in dims:
+        for monomial, coefficient in dim.terms if isinstance(dim, Expr) else (((), dim),):
+            terms[monomial] = terms.get(monomial, 0) + coefficient
+    return from_terms(terms)
+
+
 def _product_span(span: tuple[Bound, Bound], atom: Atom) -> tuple[Bound, Bound]:
     corners = [a * b if a and b else 0 for a in span for b in (atom.low, atom.high)]
     low, high = min(corners), max(corners)
@@ -192,10 +201,7 @@ def _product_span(span: tuple[Bound, Bound], atom: Atom) -> tuple[Bound, Bound]:
 
 @lru_cache(maxsize=1 << 14)
 def _add(a: Expr, b: Dim) -> Dim:
-    terms = terms_of(a)
-    for monomial, coefficient in terms_of(b).items():
-        terms[monomial] = terms.get(monomial, 0) + coefficient
-    return from_terms(terms)
+    return total((a, b))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -34,10 +34,7 @@ class Knowledge:
         self._margins = margins  # sums of several symbols that are known to be 0 or more
         self._simplified: dict[Expr, Dim] = {}
         self.version = next(_versions)  # the same for as long as `simplify` answers the same
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.values or self._margins)
+        self.is_empty = not (self.values or margins)
 
     def simplify(self, dim: Dim) -> Dim:
         if isinstance(dim, int) or self.is_empty:

@@ -32,7 +32,7 @@ from onnxdoctor.support.wording import did_you_mean
 
 def check(subject: Examined) -> Iterator[Finding]:
     model = subject.model
-    if node := next((n for n in model.nodes if not n.domain and n.proto.domain), None):
+    if node := next((n for graph in model.graphs for n in graph.spelling_domain), None):
         yield Finding(
             NONSTANDARD_USAGE,
             "a node spells the default domain `ai.onnx`",

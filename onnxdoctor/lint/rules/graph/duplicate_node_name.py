@@ -28,12 +28,11 @@ from onnxdoctor.rewrite.insert import claim_name
 
 def check(subject: Subject) -> Iterator[Finding]:
     for graph in subject.model.graphs:
-        by_name: dict[str, list[Node]] = {}
-        names = [node.name for node in graph.nodes]
-        if graph.root.is_function or len(set(names)) == len(names):  # inlining renames the former
+        if graph.root.is_function or not graph.repeats_node_names:  # inlining renames the former
             continue
-        for name, node in zip(names, graph.nodes, strict=True):
-            by_name.setdefault(name, []).append(node)
+        by_name: dict[str, list[Node]] = {}
+        for node in graph.nodes:
+            by_name.setdefault(node.name, []).append(node)
         for name, nodes in by_name.items():
             if name and len(nodes) > 1:
                 message = f"{len(nodes):,} nodes are named `{name}`"

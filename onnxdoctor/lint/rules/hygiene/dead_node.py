@@ -32,7 +32,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     if not subject.is_connected:
         return
     for graph in subject.model.graphs:
-        if all(not graph.used.keys().isdisjoint(node.outputs) for node in graph.nodes):
+        if not any(map(graph.used.keys().isdisjoint, (node.outputs for node in graph.nodes))):
             continue  # a dead chain has an end that nothing reads
         kept = {*graph.outputs, *subject.model.mentioned}
         ends = (n for n in graph.nodes if kept.intersection(n.outputs) or not any(n.outputs))

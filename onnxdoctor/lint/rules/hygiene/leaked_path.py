@@ -42,8 +42,7 @@ def _holders(model: Model) -> Iterator[tuple[Any, Node | None]]:
     yield model.proto, None
     for graph in model.graphs:
         yield graph.proto, None
-        annotated = (n for n in graph.nodes if n.proto.doc_string or n.proto.metadata_props)
-        yield from ((node.proto, node) for node in annotated)
+        yield from ((node.proto, node) for node in graph.annotated)
 
 
 def check(subject: Subject) -> Iterator[Finding]:

@@ -1,18 +1,18 @@
-"""One node as a model of its own, and the values that it is given."""
+"""One node or a few as a model of their own, and the values that they are given."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from onnxdoctor.model.arrays import densified, to_array
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.types import to_proto
-from onnxdoctor.rewrite.extract import alone
+from onnxdoctor.rewrite.extract import SEPARATE_INITIALIZERS_SINCE_IR, alone, extract
 from onnxdoctor.runtime.values import OptionalValue, Value, type_of
 
-_UNWRAPPING = ("OptionalHasElement", "OptionalGetElement")
+UNWRAPPING = ("OptionalHasElement", "OptionalGetElement")
 
 
 class StepValue:
@@ -53,23 +53,41 @@ class StepValue:
 class Part(NamedTuple):
     model: pb.ModelProto
     feeds: dict[str, Value]
-    outputs: list[str]  # one for each of the node's; empty where that is
+    outputs: list[str]  # for one node, one for each of its own; empty where that is
 
 
 def part(
     node: Node, proto: pb.NodeProto, operands: Sequence[StepValue | None], *, named: bool = False
 ) -> Part:
     """`proto` has its attributes. A stored operand stays stored, and the others are fed."""
-    substitutes: dict[str, pb.TypeProto | pb.TensorProto] = {}
-    feeds = {}
-    for name, operand in zip(node.reads, operands, strict=True):
-        if operand and operand.stored and isinstance(operand.stored[0], pb.TensorProto):
-            substitutes[name] = operand.stored[0]
-        elif operand:
-            value = operand.value
-            if node.op_type in _UNWRAPPING and not isinstance(value, OptionalValue):
-                value = OptionalValue(None, value)  # a Loop may carry an optional on bare
-            feeds[name], substitutes[name] = value, to_proto(type_of(value))
+    given = {name: item for name, item in zip(node.reads, operands, strict=True) if item}
+    substitutes, feeds = _standing_in(given, unwrapped=node.op_type in UNWRAPPING)
     model, names = alone(node, proto.attribute, substitutes, named=named)
     outputs = [names.get(name, "") for name in node.outputs]
     return Part(model, {names[name]: value for name, value in feeds.items()}, outputs)
+
+
+def stretch(nodes: Sequence[Node], given: Mapping[str, StepValue], outputs: list[str]) -> Part:
+    """Nodes of one graph that have no bodies."""
+    substitutes, feeds = _standing_in(given)
+    protos, wanted = (node.proto for node in nodes), (pb.ValueInfoProto(name=n) for n in outputs)
+    model = extract(nodes[0].graph.model, protos, wanted, substitutes)
+    model.graph.name = "part"
+    model.ir_version = max(model.ir_version, SEPARATE_INITIALIZERS_SINCE_IR)
+    return Part(model, feeds, outputs)
+
+
+def _standing_in(
+    given: Mapping[str, StepValue], *, unwrapped: bool = False
+) -> tuple[dict[str, pb.TypeProto | pb.TensorProto], dict[str, Value]]:
+    substitutes: dict[str, pb.TypeProto | pb.TensorProto] = {}
+    feeds = {}
+    for name, operand in given.items():
+        if operand.stored and isinstance(operand.stored[0], pb.TensorProto):
+            substitutes[name] = operand.stored[0]
+        else:
+            value = operand.value
+            if unwrapped and not isinstance(value, OptionalValue):
+                value = OptionalValue(None, value)  # a Loop may carry an optional on bare
+            feeds[name], substitutes[name] = value, to_proto(type_of(value))
+    return substitutes, feeds

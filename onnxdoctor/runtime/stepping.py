@@ -1,7 +1,8 @@
 """Runs a model a node at a time, into its branches, loops and functions.
 
 Each node is a model of its own, so a failure or a crash is at a known node, nothing is fused, and
-every result is rounded to its type. A value is dropped after its last reader.
+every result is rounded to its type. A value is dropped after its last reader. Where nodes give
+the same together, `stretches` runs them so.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from onnxdoctor.rewrite.binding import Arguments, arguments_of, bind
 from onnxdoctor.runtime import parts
 from onnxdoctor.runtime.parts import StepValue
 from onnxdoctor.runtime.runner import Ending, Failure, Runner
+from onnxdoctor.runtime.stretches import Results, Stretches
 from onnxdoctor.runtime.values import Value
 
 MAX_DEPTH = 100  # of calls and subgraphs
@@ -70,6 +72,7 @@ class Stepper:
         self.outputs: dict[str, StepValue] = {}  # the model's, once `steps` is through
         self._seconds = seconds
         self._deadline = 0.0
+        self._stretches = Stretches(runner)
 
     def steps(self, feeds: Mapping[str, Value]) -> Iterator[Step]:
         """Raises StepError at the first node that cannot be run."""
@@ -106,9 +109,16 @@ class Stepper:
         environment = replace(outer, scope=outer.scope.new_child(own))
         last_reader = {name: node for node in graph.order for name in (*node.outputs, *node.reads)}
         kept = set(graph.outputs)
-        for node in graph.order:
+        # A walk with a limit of its own looks for the node that takes the time.
+        may_run_ahead = self._seconds is None and environment.attributes is None
+        ahead: Results = {}
+        for position, node in enumerate(graph.order):
+            if may_run_ahead and not ahead and (left := self._deadline - time.monotonic()) > 0:
+                ahead = self._stretches.run(graph.order, position, environment.scope, left)
             operands = [environment.scope.get(name) for name in node.reads]
-            step = yield from self._node(Step(node, operands, [], environment.within), environment)
+            step = Step(node, operands, ahead.get(node, []), environment.within)
+            if ahead.pop(node, None) is None:
+                step = yield from self._node(step, environment)
             own.update(pair for pair in zip(node.outputs, step.results, strict=False) if pair[0])
             yield step
             for name in (*node.reads, *node.outputs):

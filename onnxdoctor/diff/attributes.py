@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+from onnxdoctor.diff.tables import Table
 from onnxdoctor.diff.weights import Weight, difference, number
 from onnxdoctor.inference.describe import describe
 from onnxdoctor.inference.protos import from_type
@@ -87,7 +88,7 @@ def _value(attribute: pb.AttributeProto, model: Model) -> Any:
 
     if attribute.ref_attr_name:
         return Reference(attribute.ref_attr_name)
-    value = value_of(attribute)
+    value = Table.of(attribute) or value_of(attribute)
     if isinstance(value, tuple) and value and not isinstance(value[0], int | float | str):
         return tuple(map(plain, value))
     return None if isinstance(value, pb.GraphProto) else plain(value)
@@ -99,7 +100,7 @@ def key(value: Any) -> Any:
         return tuple(map(key, value))
     if isinstance(value, float):
         return ("float", value if value == value else None)
-    return value.key if isinstance(value, Weight) else value
+    return value.key if isinstance(value, Weight | Table) else value
 
 
 def weights_in(values: Mapping[str, Any]) -> Iterator[Weight]:
@@ -110,6 +111,8 @@ def weights_in(values: Mapping[str, Any]) -> Iterator[Weight]:
 
 
 def equal(a: Any, b: Any) -> bool:
+    if isinstance(a, Table) and isinstance(b, Table):
+        return len(a) == len(b) and next(a.changed(b), None) is None
     ours, theirs = [*weights_in({"": a})], [*weights_in({"": b})]
     if ours and len(ours) == len(theirs):
         return all(map(Weight.equals, ours, theirs))
@@ -140,8 +143,12 @@ def _as_written(node: Node, name: str, value: Any) -> Any:
 def transition(old: Any, new: Any, name: str = "") -> str:
     if isinstance(old, Weight) and isinstance(new, Weight):
         return difference(old, new).message
-    if isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new) > MAX_ENTRIES:
-        moved = [index for index, entry in enumerate(old) if not equal(entry, new[index])]
+    is_list = isinstance(old, tuple | Table) and isinstance(new, tuple | Table)
+    if is_list and len(old) == len(new) > MAX_ENTRIES:
+        if isinstance(old, Table) and isinstance(new, Table):
+            moved = list(old.changed(new))
+        else:
+            moved = [index for index in range(len(old)) if not equal(old[index], new[index])]
         at = moved[0]
         first = f"the first at [{at}] ({spelled(old[at])} -> {spelled(new[at])})"
         return f"{len(moved):,} of {len(old):,} entries changed, {first}"
@@ -155,6 +162,8 @@ def spelled(value: Any, name: str = "") -> str:
         return f"@{value.name}"
     if isinstance(value, Weight):
         return value.spelled() or value.type
+    if isinstance(value, Table):
+        return plural(len(value), "entry", "entries")
     if isinstance(value, tuple):
         few = len(value) <= MAX_ENTRIES
         return (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from functools import lru_cache
 from typing import Any
 
 from onnxdoctor.core.diagnostics import Location
@@ -12,6 +12,7 @@ from onnxdoctor.diff.attributes import spelled
 from onnxdoctor.diff.flow import Flow, Op
 from onnxdoctor.diff.results import Change, Level
 from onnxdoctor.diff.stored import Weights, name_of
+from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.types import from_proto
 
 _MODEL_FIELDS = (
@@ -33,8 +34,8 @@ def names(alignment: Alignment, weights: Weights) -> Iterator[Change]:
             text = f"the {noun} `{old}` was renamed to `{new}`"
             yield Change(Level.NAMES, *places, text, f"{noun} renamed")
         for op in (*(a.inputs if a is not alignment.a else ()), *a.ops):
-            if op.partner:
-                yield from _renamings(op, op.partner)
+            if (twin := op.partner) and not _has_same_names(op, twin):
+                yield from _renamings(op, twin)
         if _is_reordered(a):
             text = f"the nodes of `{a.graph.path}` are stored in another order"
             yield Change(Level.NAMES, *places, text, "graph reordered")
@@ -45,20 +46,31 @@ def names(alignment: Alignment, weights: Weights) -> Iterator[Change]:
 
 
 def _is_reordered(flow: Flow) -> bool:
-    nodes = [(op.node, op.partner.node) for op in flow.ops if op.partner]
-    positions = sorted((a.index, b.index) for a, b in nodes if a and b)
-    return any(before[1] > after[1] for before, after in pairwise(positions))
+    ops = flow.ops if flow.graph.is_sorted else sorted(flow.ops, key=_position)
+    theirs = [_position(op.partner) for op in ops if op.partner]
+    return theirs != sorted(theirs)
+
+
+def _position(op: Op) -> int:
+    return op.node.index if op.node else 0
+
+
+def _has_same_names(a: Op, b: Op) -> bool:
+    return a.name == b.name and (a.node and a.node.outputs) == (b.node and b.node.outputs)
 
 
 def _renamings(a: Op, b: Op) -> Iterator[Change]:
     if a.node and a.name != b.name:
         text = f"{a.title} was renamed to `{b.name}`" if b.name else f"{a.title} lost its name"
         yield Change(Level.NAMES, a.location(), b.location(), text, "node renamed")
-    for ours, theirs in zip(a.results(), b.results(), strict=False):
-        old, new = ours.name, theirs.name
+    for old, new in zip(_results(a), _results(b), strict=False):
         if old != new and not (_is_returned(a, old) or _is_returned(b, new)):
             text = f"the value `{old}` was renamed to `{new}`"
-            yield Change(Level.NAMES, ours.location(), theirs.location(), text, "value renamed")
+            yield Change(Level.NAMES, a.location(old), b.location(new), text, "value renamed")
+
+
+def _results(op: Op) -> Iterator[str]:
+    return filter(None, op.node.outputs if op.node else [op.name])
 
 
 def _is_returned(op: Op, name: str) -> bool:
@@ -83,7 +95,10 @@ def metadata(alignment: Alignment, weights: Weights) -> Iterator[Change]:
         notes = _notes(old.graph.proto), _notes(new.graph.proto)
         yield from _entries(subject, *notes, old.graph.location(), new.graph.location())
         yield from _declarations(old, new, stored[old], is_main=old is alignment.a)
-    for x, y in alignment.pairs:
+    annotated = {node for flows in alignment.graphs for f in flows for node in f.graph.annotated}
+    for x, y in alignment.pairs if annotated else ():
+        if annotated.isdisjoint((x.node, y.node)):
+            continue
         if x.node and y.node and (ours := _notes(x.node.proto)) != (theirs := _notes(y.node.proto)):
             for change in _entries(x.title, ours, theirs, x.location(), y.location()):
                 yield change._replace(pattern=f"node metadata {change.kind}")
@@ -105,6 +120,11 @@ def _entries(
             yield Change(Level.METADATA, *places, f"{subject}: {what}", what)
 
 
+@lru_cache(maxsize=1 << 10)
+def _spelled_type(serialised: bytes) -> str:
+    return str(from_proto(pb.TypeProto.FromString(serialised)) or "?")
+
+
 def _declarations(a: Flow, b: Flow, weights: dict[str, str], *, is_main: bool) -> Iterator[Change]:
     """Of the values that both have. The main graph's own types are its interface."""
 
@@ -114,14 +134,16 @@ def _declarations(a: Flow, b: Flow, weights: dict[str, str], *, is_main: bool) -
             entry = found.setdefault(info.name, {})
             entry |= _notes(info)
             if role == "value_info" or not is_main:
-                entry["value_info"] = str(from_proto(info.type) or "?")
+                entry["value_info"] = _spelled_type(info.type.SerializeToString())
         return found
 
     ours, theirs = declared(a), declared(b)
+    makers = {ref.op for name in ours if (ref := a.values.get(name))}
+    makers |= {ref.op.partner for name in theirs if (ref := b.values.get(name)) and ref.op.partner}
     same = {
         ref.name: twin.name
         for op in (*a.inputs, *a.ops)
-        if op.partner and (ours or theirs)
+        if op in makers and op.partner
         for ref, twin in zip(op.results(), op.partner.results(), strict=False)
     }
     for old, new in (same | weights).items():

@@ -6,14 +6,14 @@ of what their readers look like.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.diff import attributes
 from onnxdoctor.diff.weights import Weight
 from onnxdoctor.model.graph import FunctionKey, Graph, Node
+from onnxdoctor.model.schemas import ML
 
 CAPTURED = -1  # the slot of a value that a node's subgraph reads
 
@@ -44,21 +44,35 @@ class Edge(NamedTuple):
     result: int  # which of the producer's outputs
 
 
+class Kind:
+    """An operator with its attributes. Layers repeat, and the nodes that are alike share one."""
+
+    def __init__(self, operator: object, stated: Mapping[str, Any], operands: int) -> None:
+        self.operator, self.attributes = operator, stated
+        keys = frozenset((name, attributes.key(value)) for name, value in self.attributes.items())
+        self.digest = hash((operator, keys, operands))
+
+
+_NO_KIND = Kind(None, {}, 0)
+_NO_BODIES: Mapping[str, Flow] = {}
+
+
 class Op:
     """A node, or else an input, an output or an initializer of its graph."""
 
     __slots__ = (
-        "attributes",
         "bodies",
         "captures",
         "flow",
+        "kind",
         "label",
         "name",
         "node",
         "operands",
-        "operator",
         "outline",
         "partner",
+        "readers_left",
+        "sources_left",
         "weight",
     )
 
@@ -66,15 +80,23 @@ class Op:
         self, flow: Flow, name: str, node: Node | None = None, weight: Weight | None = None
     ) -> None:
         self.flow, self.name, self.node, self.weight = flow, name, node, weight
-        self.operands: list[Ref | None] = []
-        self.captures: list[Ref] = []
-        self.bodies: dict[str, Flow] = {}
-        self.attributes: dict[str, Any] = {}
-        self.partner: Op | None = None  # in the other model
-        # Three likenesses, each closer than the last: the operator; with its attributes and the
-        # shapes of its weights; with a sample of their values.
-        self.operator: object = None
+        self.operands: Sequence[Ref | None] = ()
+        self.captures: Sequence[Ref] = ()
+        self.bodies = _NO_BODIES
+        self.kind = _NO_KIND
+        # Two likenesses that are closer than the operator: with its attributes and the shapes of
+        # its weights; with a sample of their values too.
         self.outline = self.label = 0
+        self.partner: Op | None = None  # in the other model
+        self.sources_left = self.readers_left = 0  # neighbours that wait for a partner
+
+    @property
+    def operator(self) -> object:
+        return self.kind.operator
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        return self.kind.attributes
 
     @property
     def title(self) -> str:
@@ -89,13 +111,10 @@ class Op:
             return self.node.location(value)
         return self.flow.graph.location(value or self.name)
 
-    def sources(self) -> Iterator[tuple[int, Ref]]:
+    def sources(self) -> list[tuple[int, Ref]]:
         """What it reads, apart from weights, each with its slot."""
-        for slot, ref in enumerate(self.operands):
-            if ref and not ref.op.weight:
-                yield slot, ref
-        for ref in self.captures:
-            yield CAPTURED, ref
+        found = [(slot, ref) for slot, ref in enumerate(self.operands) if ref and not ref.op.weight]
+        return found + [(CAPTURED, ref) for ref in self.captures] if self.captures else found
 
     def results(self) -> list[Ref]:
         names = self.node.outputs if self.node else [self.name]
@@ -114,7 +133,8 @@ class Flow:
         self.graph, self.outer = graph, outer
         self.values: dict[str, Ref] = {}
         self.undefined: dict[str, Op] = outer.undefined if outer else {}
-        self.readers: defaultdict[Op, list[Edge]] = defaultdict(list)
+        self.readers: dict[Op, list[Edge]] = {}
+        self.kinds: dict[tuple[object, ...], Kind] = {}
 
         stored = {name for name, _ in graph.initializers if name not in fed}
         self.inputs = [Op(self, name) for name in graph.inputs if name not in stored]
@@ -124,20 +144,20 @@ class Flow:
         ]
         self.ops: list[Op] = []
         for node in graph.order:
-            op = Op(self, node.name, node, Weight.of_constant(node))
+            op = Op(self, node.name, node, None if node.inputs else Weight.of_constant(node))
             (self.constants if op.weight else self.ops).append(op)
         self.outputs = [Op(self, name) for name in graph.outputs]
+        values = self.values
         for op in (*self.inputs, *self.constants, *self.ops):
-            for ref in op.results():
-                self.values.setdefault(ref.name, ref)
+            for slot, name in enumerate(op.node.outputs if op.node else [op.name]):
+                if name and name not in values:
+                    values[name] = Ref(op, slot)
 
         for op in self.ops:
             self._wire(op, aliases)
         for op in self.outputs:
-            op.operands = [self.lookup(op.name)]
-        for op in (*self.ops, *self.outputs):
-            for slot, ref in op.sources():
-                self.readers[ref.op].append(Edge(op, slot, ref.slot))
+            op.operands = (self.lookup(op.name),)
+            self._note_reads(op)
 
     def lookup(self, name: str) -> Ref | None:
         if ref := self.values.get(name):
@@ -149,23 +169,55 @@ class Flow:
     def _wire(self, op: Op, aliases: Aliases) -> None:
         node = op.node
         assert node is not None
-        operands = op.operands = [self.lookup(name) for name in node.inputs]
-        while operands and operands[-1] is None:
-            operands.pop()
-        weights = [ref and ref.op.weight for ref in operands]
-        op.operator = aliases.get(node.key, node.key)
-        settings: object = None
-        if node.attributes:
-            kernel = weights[1].shape if len(weights) > 1 and weights[1] else None
-            op.attributes = attributes.stated(node, kernel)
-            settings = frozenset((k, attributes.key(v)) for k, v in op.attributes.items())
-        op.outline = hash((op.operator, settings, *[w and w.shape for w in weights]))
-        op.label = hash((op.outline, *[w and w.key for w in weights]))
+        operands = tuple(map(self.values.get, node.inputs))
+        if not all(operands):
+            operands = tuple(map(self.lookup, node.inputs))
+            while operands and operands[-1] is None:
+                operands = operands[:-1]
+        op.operands = operands
         if node.subgraphs:
             op.bodies = {role: Flow(g, aliases, self) for role, g in node.subgraphs.items()}
             captured = map(self.lookup, dict.fromkeys(node.reads[len(node.inputs) :]))
             op.captures = [ref for ref in captured if ref and not ref.op.weight]
+        if self._note_reads(op) == len(operands):
+            op.kind = self._kind(node, len(operands), None, aliases)
+            op.outline = op.label = op.kind.digest
+        else:
+            weights = [ref and ref.op.weight for ref in operands]
+            kernel = weights[1].shape if len(weights) > 1 and weights[1] else None
+            op.kind = self._kind(node, len(operands), kernel, aliases)
+            op.outline = hash((op.kind.digest, *[w and w.shape for w in weights]))
+            op.label = hash((op.outline, *[w and w.digest for w in weights]))
+        if op.bodies:
             op.label = hash((op.label, frozenset((r, f.digest) for r, f in op.bodies.items())))
+
+    def _note_reads(self, op: Op) -> int:
+        """Gives how many of its operands are neither weights nor left out."""
+        readers, count = self.readers, 0
+        for slot, ref in enumerate(op.operands):
+            if ref and not ref.op.weight:
+                count += 1
+                if ref.op in readers:
+                    readers[ref.op].append(Edge(op, slot, ref.slot))
+                else:
+                    readers[ref.op] = [Edge(op, slot, ref.slot)]
+        for ref in op.captures:
+            readers.setdefault(ref.op, []).append(Edge(op, CAPTURED, ref.slot))
+        return count
+
+    def _kind(
+        self, node: Node, operands: int, kernel: tuple[int, ...] | None, aliases: Aliases
+    ) -> Kind:
+        operator = node.key if node.domain or self.graph.model.functions else ("", node.op_type, "")
+        key: tuple[object, ...] = (operator, operands)
+        if node.subgraphs or node.domain == ML:  # too large to be told by their bytes
+            key = (node,)
+        elif node.attributes:
+            key += (kernel, *[stated.SerializeToString() for stated in node.attributes])
+        if (kind := self.kinds.get(key)) is None:
+            stated = attributes.stated(node, kernel)
+            kind = self.kinds[key] = Kind(aliases.get(operator, operator), stated, operands)
+        return kind
 
     @property
     def digest(self) -> int:

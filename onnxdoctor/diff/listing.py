@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
 from onnxdoctor.diff import attributes
 from onnxdoctor.diff.flow import Flow, Op
 from onnxdoctor.diff.stored import name_of
+from onnxdoctor.diff.tables import Table
 from onnxdoctor.diff.weights import Weight
 from onnxdoctor.model import external
 from onnxdoctor.model.graph import Model
@@ -66,7 +67,7 @@ def _node(op: Op) -> Iterator[str]:
         yield from _indented([role, *_indented(_graph(body))])
 
 
-def _attributes(values: dict[str, Any]) -> str:
+def _attributes(values: Mapping[str, Any]) -> str:
     listed = ", ".join(f"{name} = {_value(value, name)}" for name, value in sorted(values.items()))
     return f" <{listed}>" if listed else ""
 
@@ -75,6 +76,8 @@ def _value(value: Any, name: str = "") -> str:
     """What is too long to show stands as its digest, so that every change changes a line."""
     if isinstance(value, Weight):
         return _weight(value)
+    if isinstance(value, Table):
+        value = tuple(value[:])
     if weights := [*attributes.weights_in({name: value})]:
         return f"[{', '.join(map(_weight, weights))}]"
     text = attributes.spelled(value, name)

@@ -7,8 +7,8 @@ neighbourhood, so the work grows in step with the graphs.
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import TypeAlias
@@ -19,6 +19,7 @@ from onnxdoctor.diff.pairing import (
     link,
     names_are_kept,
     pair_up,
+    reads_alike,
     undo_coincidences,
 )
 
@@ -29,7 +30,6 @@ Pair: TypeAlias = tuple[Op, Op]
 Likeness: TypeAlias = Callable[[Op], Hashable]
 Keyed: TypeAlias = Iterable[tuple[Hashable, Op]]
 Heuristic: TypeAlias = Callable[[Op, Op], Iterable[Pair]]
-Turns: TypeAlias = Iterator[Iterable[Pair] | None]  # what a rule proposes, a turn at a time
 
 LABEL, OUTLINE, OPERATOR = map(attrgetter, ("label", "outline", "operator"))
 
@@ -40,89 +40,126 @@ def match(a: Flow, b: Flow) -> None:
     undo_coincidences(a, b)
 
 
+def _with_telling_weights(flow: Flow) -> Iterable[Op]:
+    return filter(has_telling_weight, [op for op in flow.ops if op.label != op.outline])
+
+
+class _Once(list[Callable[[], Iterable[Pair]]]):
+    """A rule that looks at the whole graphs, and so has one turn."""
+
+
 class _Matcher:
     def __init__(self, a: Flow, b: Flow) -> None:
         self.flows = a, b
-        self.pairs: list[Pair] = []
         self.free = [{*a.ops}, {*b.ops}]
-        # How many neighbours each operation still waits for, before it and after it.
-        self.sources_left: Counter[Op] = Counter()
-        self.readers_left: Counter[Op] = Counter()
+        self.fresh: deque[Op] = deque()  # paired, and not yet seen by any rule
         for flow in self.flows:
             for op, uses in flow.readers.items():
-                self.readers_left[op] = len(uses)
-                self.sources_left.update([use.reader for use in uses])
-        for op in dict.fromkeys([*a.inputs, *a.outputs, *a.readers]):
+                op.readers_left = len(uses)
+                for use in uses:
+                    use.reader.sources_left += 1
+        for op in dict.fromkeys([*a.inputs, *a.outputs, *(op for op in a.readers if op.partner)]):
             if op.partner:
                 self._accept(op, op.partner)
 
     def _accept(self, a: Op, b: Op) -> None:
         link(a, b)
-        self.pairs.append((a, b))
-        for side, op in enumerate((a, b)):
-            self.free[side].discard(op)
-            for use in self.flows[side].readers.get(op, ()):
-                self.sources_left[use.reader] -= 1
-            if op.flow is self.flows[side]:
-                for _, ref in op.sources():
-                    self.readers_left[ref.op] -= 1
+        self.fresh.append(a)
+        self._settle(0, a)
+        self._settle(1, b)
+
+    def _settle(self, side: int, op: Op) -> None:
+        flow = self.flows[side]
+        self.free[side].discard(op)
+        for use in flow.readers.get(op, ()):
+            use.reader.sources_left -= 1
+        if op.flow is flow:
+            for ref in (*op.operands, *op.captures) if op.captures else op.operands:
+                if ref:  # a weight's count is never looked at
+                    ref.op.readers_left -= 1
 
     def run(self) -> None:
-        def near(keys: Callable[..., Keyed], likeness: Likeness) -> Turns:
-            return self._at_each_pair(
-                lambda a, b: pair_up(keys(0, a, likeness), keys(1, b, likeness))
-            )
+        def near(keys: Callable[..., Keyed], likeness: Likeness) -> Heuristic:
+            return lambda a, b: pair_up(keys(0, a, likeness), keys(1, b, likeness))
 
-        def gap(step: Callable[..., Iterable[Op]], like: Likeness) -> Turns:
-            return self._at_each_pair(partial(self._across_gap, step, like))
+        def gap(step: Callable[..., Iterable[Op]], like: Likeness) -> Heuristic:
+            return partial(self._across_gap, step, like)
 
-        rules = [
-            near(self._same_sources, LABEL),
-            near(self._same_readers, LABEL),
+        rules: list[Heuristic | _Once] = [
+            self._next_alike,
+            self._previous_alike,
             near(self._same_sources, self._edited),
             near(self._same_readers, self._edited),
-            self._once(self._by_weights),
+            _Once([self._by_weights]),
             near(self._shared_reader, LABEL),
             near(self._shared_source, LABEL),
             near(self._same_sources, OPERATOR),
             near(self._shared_reader, OUTLINE),
             near(self._shared_source, OUTLINE),
-            self._once(self._by_name),
+            _Once([self._by_name]),
             near(self._shared_reader, OPERATOR),
             gap(self._readers, LABEL),
             gap(self._sources, LABEL),
             near(self._shared_source, OPERATOR),
             gap(self._readers, OUTLINE),
             gap(self._sources, OUTLINE),
-            self._at_each_pair(self._twins),
+            self._twins,
             gap(self._readers, self._preserved),
-            self._once(self._unconnected),
+            _Once([self._unconnected]),
         ]
-        rank = 0
-        while rank < len(rules) and all(self.free):
-            proposed = next(rules[rank], None)
-            if proposed is None:
-                rank += 1
-                continue
-            for a, b in list(proposed):
-                if a in self.free[0] and b in self.free[1]:
+        # Each rule hands a pair on to the next, for as long as it has a neighbour to pair.
+        queues = [self.fresh, *(deque[Op]() for _ in rules)]
+        rank, (ours, theirs) = 0, self.free
+        while rank < len(rules) and ours and theirs:
+            rule, queue, proposed = rules[rank], queues[rank], []
+            if isinstance(rule, _Once):
+                queues[rank + 1].extend(queue)
+                queue.clear()
+                proposed = list(rule.pop()()) if rule else []
+            else:
+                while queue and not proposed:
+                    op = queue.popleft()
+                    if op.partner and (op.readers_left or op.sources_left):
+                        proposed = list(rule(op, op.partner))
+                        queues[rank + 1].append(op)
+            rank += not proposed
+            for a, b in proposed:
+                if a in ours and b in theirs:
                     self._accept(a, b)
                     rank = 0
 
-    def _at_each_pair(self, rule: Heuristic) -> Turns:
-        """None while the rule has seen every pair that there is."""
-        seen = 0
-        while True:
-            if seen == len(self.pairs):
-                yield None
-                continue
-            a, b = self.pairs[seen]
-            seen += 1
-            if self.readers_left[a] or self.sources_left[a]:  # else it has no neighbour to pair
-                yield rule(a, b)
+    def _next_alike(self, a: Op, b: Op) -> Iterable[Pair]:
+        """Equal nodes on equal sources. Most pairs are found so, and most have no rival."""
+        ours, theirs = self._ready(0, a), self._ready(1, b)
+        if len(ours) == len(theirs) == 1:
+            (x,), (y,) = ours, theirs
+            if x.label == y.label and not (x.captures or y.captures) and reads_alike(x, y):
+                return [(x, y)]
+        if not (ours and theirs):
+            return ()
+        return pair_up(self._same_sources(0, a, LABEL), self._same_sources(1, b, LABEL))
 
-    def _once(self, rule: Callable[[], Iterable[Pair]]) -> Turns:
-        yield rule()
+    def _previous_alike(self, a: Op, b: Op) -> Iterable[Pair]:
+        """Equal nodes with equal readers, with the like short cut."""
+        ours, theirs = self._spent(0, a), self._spent(1, b)
+        if len(ours) == len(theirs) == 1:
+            (x,), (y,) = ours, theirs
+            uses = [(r.partner, at, result) for r, at, result in self.flows[0].readers[x]]
+            if x.label == y.label and uses == self.flows[1].readers[y]:
+                return [(x, y)]
+        if not (ours and theirs):
+            return ()
+        return pair_up(self._same_readers(0, a, LABEL), self._same_readers(1, b, LABEL))
+
+    def _spent(self, side: int, op: Op) -> set[Op]:
+        """Its sources that have no partner, though all their readers do."""
+        refs = (*op.operands, *op.captures) if op.flow is self.flows[side] else ()
+        return {r.op for r in refs if r and not r.op.readers_left and r.op in self.free[side]}
+
+    def _ready(self, side: int, op: Op) -> set[Op]:
+        """Its readers that have no partner, though all their sources do."""
+        uses, free = self.flows[side].readers.get(op, ()), self.free[side]
+        return {reader for reader, _, _ in uses if not reader.sources_left and reader in free}
 
     def _unpaired(self, side: int) -> list[Op]:
         return [op for op in self.flows[side].ops if op.partner is None]
@@ -139,13 +176,13 @@ class _Matcher:
 
     def _same_sources(self, side: int, op: Op, likeness: Likeness) -> Keyed:
         for reader in self._readers(side, op):
-            if not self.sources_left[reader]:
+            if not reader.sources_left:
                 read = [(at, r.op.partner if side else r.op, r.slot) for at, r in reader.sources()]
                 yield (likeness(reader), frozenset(read)), reader
 
     def _same_readers(self, side: int, op: Op, likeness: Likeness) -> Keyed:
         for source in self._sources(side, op):
-            if not self.readers_left[source]:
+            if not source.readers_left:
                 uses = self.flows[side].readers[source]
                 read = [(r.partner if side else r, at, result) for r, at, result in uses]
                 yield (likeness(source), frozenset(read)), source
@@ -164,7 +201,7 @@ class _Matcher:
     def _landmarks(self) -> dict[Op, Op]:
         """The operations that their weights identify, each with its like in the other graph."""
 
-        marked = ([(op.label, op) for op in f.ops if has_telling_weight(op)] for f in self.flows)
+        marked = ([(op.label, op) for op in _with_telling_weights(f)] for f in self.flows)
         found = dict(pair_up(*marked))
         return found | {b: a for a, b in found.items()}
 
@@ -189,7 +226,8 @@ class _Matcher:
             ops = self._unpaired(side)
             return [((op.operator, *op.node.outputs[:1]), op) for op in ops if op.node]
 
-        return pair_up(named(0), named(1)) if names_are_kept(*self.flows) else ()
+        found = list(pair_up(named(0), named(1)))
+        return found if found and names_are_kept(*self.flows) else ()
 
     def _across_gap(
         self, step: Callable[[int, Op], Iterable[Op]], likeness: Likeness, a: Op, b: Op
@@ -229,14 +267,19 @@ class _Matcher:
                 found[op] = hash((op.label, *sorted(after)))
         return found
 
+    def _future(self, op: Op) -> int:
+        return self._futures[op]
+
     def _twins(self, a: Op, b: Op) -> Iterable[Pair]:
         """Copies of one computation, which their neighbours do not tell apart."""
-        for like in (self._futures.get, LABEL):
+        if {*map(LABEL, self._ready(0, a))}.isdisjoint(map(LABEL, self._ready(1, b))):
+            return
+        for like in (self._future, LABEL):
             keyed = self._same_sources(0, a, like), self._same_sources(1, b, like)
             yield from pair_up(*keyed, in_order=True)
 
     def _unconnected(self) -> Iterable[Pair]:
         """Operations on weights alone, whose results lead to nothing that is paired."""
         roots = [[op for op in self._unpaired(side) if not any(op.sources())] for side in (0, 1)]
-        for like in (self._futures.get, LABEL):
+        for like in (self._future, LABEL) if all(roots) else ():
             yield from pair_up(*([(like(op), op) for op in ops] for ops in roots), in_order=True)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import zip_longest
 from typing import TypeVar
 
 from onnxdoctor.diff.flow import Flow, Op
@@ -35,13 +35,26 @@ def link(a: Op, b: Op) -> None:
     a.partner, b.partner = b, a
 
 
+def reads_alike(a: Op, b: Op) -> bool:
+    """Whether each operand is the other's counterpart. Any weight may stand for any other."""
+    for ours, theirs in zip_longest(a.operands, b.operands):
+        if ours is None or theirs is None:
+            is_alike = ours is theirs
+        elif ours.op.weight and theirs.op.weight:
+            continue
+        else:
+            is_alike = ours.op.partner is theirs.op and ours.slot == theirs.slot
+        if not is_alike:
+            return False
+    return True
+
+
 def names_are_kept(a: Flow, b: Flow) -> bool:
     """Whether a name means the same in both, going by the pairs so far."""
-    votes = Counter(
-        b.values[name] == ref.partner
-        for name, ref in a.values.items()
-        if ref.op.node and ref.op.partner and name in b.values
-    )
+    votes = [0, 0]
+    for name, (op, slot) in a.values.items():
+        if op.node and op.partner and name in b.values:
+            votes[b.values[name] == (op.partner, slot)] += 1
     return votes[True] >= 4 * votes[False]
 
 
@@ -50,7 +63,7 @@ def undo_coincidences(a: Flow, b: Flow) -> None:
     spare = {op.operator for flow in (a, b) for op in flow.ops if op.partner is None}
 
     def neighbours(op: Op) -> list[Op]:
-        return [*(r.op for _, r in op.sources()), *(u.reader for u in op.flow.readers.get(op, ()))]
+        return [r.op for _, r in op.sources()] + [u.reader for u in op.flow.readers.get(op, ())]
 
     def company(op: Op) -> set[Op]:
         """The neighbours that it has on both sides."""
@@ -63,7 +76,7 @@ def undo_coincidences(a: Flow, b: Flow) -> None:
             return False
         return not (has_telling_weight(op) and op.outline == twin.outline)
 
-    for op in filter(is_doubtful, a.ops if spare else ()):
+    for op in filter(is_doubtful, (op for op in a.ops if op.kind.operator in spare)):
         island = {op, *company(op)}
         if len(island) <= 2 and all(is_doubtful(o) and company(o) <= island for o in island):
             for member in island:

@@ -32,10 +32,11 @@ def operand_pairs(a: Op, b: Op) -> Iterator[tuple[Ref | None, Ref | None]]:
 
 def namesakes(a: Flow, b: Flow) -> dict[Ref, Ref]:
     """Values that kept their name, though other nodes now make them."""
+    made = (ref for op in a.ops if op.partner is None for ref in op.results())
     found = {
-        ref: b.values[name]
-        for name, ref in a.values.items()
-        if is_unpaired(ref) and is_unpaired(b.values.get(name))
+        ref: b.values[ref.name]
+        for ref in made
+        if a.values[ref.name] == ref and is_unpaired(b.values.get(ref.name))
     }
     return found if found and names_are_kept(a, b) else {}
 
@@ -62,8 +63,12 @@ def rewrites(a: Flow, b: Flow) -> list[Rewrite]:
         for _, ref in op.sources():
             if ref not in cuts:
                 join(op, ref.op)
+    readers = {use.reader for op in leaders if op.flow is a for use in a.readers.get(op, ())}
     met = [
-        pair for op in (*a.ops, *a.outputs) if op.partner for pair in operand_pairs(op, op.partner)
+        pair
+        for op in (*a.ops, *a.outputs)
+        if op in readers and op.partner
+        for pair in operand_pairs(op, op.partner)
     ]
     for ours, theirs in (*seams.items(), *met):
         if ours and theirs:

@@ -10,7 +10,6 @@ from onnxdoctor.diff import attributes
 from onnxdoctor.diff.alignment import Alignment, pair_by
 from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Change, Level
-from onnxdoctor.diff.rewrites import operand_pairs
 from onnxdoctor.diff.weights import Weight, difference
 from onnxdoctor.support.wording import plural
 
@@ -42,7 +41,7 @@ class Weights:
         # Each pair of weights, with the first pair of nodes that read it in the same slot.
         self.met: dict[Pair, Pair | None] = {}
         for a, b in alignment.pairs:
-            for ours, theirs in operand_pairs(a, b):
+            for ours, theirs in zip(a.operands, b.operands, strict=False):
                 if ours and theirs and ours.op.weight and theirs.op.weight:
                     self.met.setdefault((ours.op, theirs.op), (a, b))
         self.met |= dict.fromkeys(self._pair_the_rest())
@@ -75,7 +74,11 @@ class Weights:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        return [pair for pair in self.met if not self.is_swap(*pair)]
+        return [pair for pair in self.met if pair in self.equal or not self.is_swap(*pair)]
+
+    @property
+    def has_swaps(self) -> bool:
+        return len(self.pairs) < len(self.met)
 
     @cached_property
     def renamed(self) -> list[Pair]:
@@ -85,8 +88,8 @@ class Weights:
         return [(a, b) for a, b in alone if name_of(a) != name_of(b)]
 
     def unreadable(self, side: int) -> list[Weight]:
-        ops = (op for flow in self.alignment.flows(side) for op in flow.ops if op.attributes)
-        held = [weight for op in ops for weight in attributes.weights_in(op.attributes)]
+        kinds = (kind for flow in self.alignment.flows(side) for kind in flow.kinds.values())
+        held = [weight for kind in kinds for weight in attributes.weights_in(kind.attributes)]
         return [w for w in (*map(_weight, self.constants[side]), *held) if not w.is_readable]
 
     def changes(self) -> Iterator[Change]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from onnxdoctor.diff import attributes, rewrites
 from onnxdoctor.diff.alignment import Alignment
-from onnxdoctor.diff.flow import Flow, Op, Ref
+from onnxdoctor.diff.flow import Flow, Kind, Op, Ref
+from onnxdoctor.diff.pairing import reads_alike
 from onnxdoctor.diff.results import Change, Level
 from onnxdoctor.diff.rewrites import Rewrite, is_unpaired, operand_pairs
 from onnxdoctor.diff.stored import Weights
@@ -19,9 +20,13 @@ def changes(alignment: Alignment, weights: Weights) -> Iterator[Change]:
     wiring = _Wiring(found, weights)
     for a, b in alignment.graphs[1:]:
         yield from _signature(a, b)
+    settings: dict[tuple[Kind, Kind], list[str]] = {}  # how each two kinds differ
     for ours, theirs in alignment.pairs:
-        yield from _edits(ours, theirs)
-        yield from wiring.changes(ours, theirs)
+        for what in _edits(ours, theirs, settings):
+            places, pattern = (ours.location(), theirs.location()), f"{ours.op_type}: {what}"
+            yield Change(Level.STRUCTURE, *places, f"{ours.title}: {what}", pattern)
+        if weights.has_swaps or not reads_alike(ours, theirs):
+            yield from wiring.changes(ours, theirs)
     yield from map(rewrites.describe, found)
 
 
@@ -76,17 +81,20 @@ def _signature(a: Flow, b: Flow) -> Iterator[Change]:
             yield Change(Level.STRUCTURE, *places, f"{' › '.join(a.graph.trail)}: {what}", what)
 
 
-def _edits(a: Op, b: Op) -> Iterator[Change]:
-    if a.node is None or b.node is None:
-        return
-    found = [*attributes.differences(a.node, a.attributes, b.node, b.attributes)]
-    if (old := len(a.results())) != (new := len(b.results())):
+def _edits(a: Op, b: Op, settings: dict[tuple[Kind, Kind], list[str]]) -> list[str]:
+    x, y, kinds = a.node, b.node, (a.kind, b.kind)
+    if x is None or y is None:
+        return []
+    if kinds not in settings:
+        settings[kinds] = [*attributes.differences(x, a.attributes, y, b.attributes)]
+    found = settings[kinds].copy()
+    old, new = len(x.outputs) - x.outputs.count(""), len(y.outputs) - y.outputs.count("")
+    if old != new:
         found.append(f"outputs: {old} -> {new}")
-    found += [f"{role}: a subgraph -> unset" for role in a.bodies if role not in b.bodies]
-    found += [f"{role}: unset -> a subgraph" for role in b.bodies if role not in a.bodies]
-    for what in found:
-        places = a.location(), b.location()
-        yield Change(Level.STRUCTURE, *places, f"{a.title}: {what}", f"{a.op_type}: {what}")
+    if a.bodies or b.bodies:
+        found += [f"{role}: a subgraph -> unset" for role in a.bodies if role not in b.bodies]
+        found += [f"{role}: unset -> a subgraph" for role in b.bodies if role not in a.bodies]
+    return found
 
 
 class _Wiring:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from functools import cached_property
 from math import isfinite, prod
 from typing import NamedTuple
 
@@ -20,14 +19,18 @@ MAX_SPELLED = 6  # elements of a tensor that is shown by its values
 
 
 class Weight:
+    __slots__ = ("digest", "dtype", "indices", "model", "sample", "shape", "tensor")
+
     def __init__(self, proto: pb.TensorProto | pb.SparseTensorProto, model: Model) -> None:
         self.model = model
-        self.shape = tuple(proto.dims)
+        self.shape = tuple(proto.dims[:])
         self.indices: Weight | None = None
         if isinstance(proto, pb.SparseTensorProto):
             self.indices, proto = Weight(proto.indices, model), proto.values
         self.tensor = proto
         self.dtype = dtypes.name_of(proto.data_type) or f"type {proto.data_type}"
+        self.sample = self._sampled()
+        self.digest = hash(self.key)
 
     @staticmethod
     def of_constant(node: Node) -> Weight | None:
@@ -51,9 +54,10 @@ class Weight:
             return tensors.raw_extent(tensor, self.model) if known else None
         return tensors.raw_extent(tensor, self.model) or Extent.of(_packed(tensor, self.model))
 
-    @cached_property
-    def sample(self) -> bytes | None:
+    def _sampled(self) -> bytes | None:
         content = self.content()
+        if content and isinstance(content.source, bytes) and len(content.source) <= 3 * SAMPLE:
+            return content.source[content.offset : content.offset + content.length]
         if content is None or content.length <= 3 * SAMPLE:
             return content and content.read()
         with content.open() as stream:
@@ -63,7 +67,7 @@ class Weight:
                 found += stream.read(SAMPLE)
         return found
 
-    @cached_property
+    @property
     def key(self) -> tuple[object, ...]:
         """Equal for equal weights, and for few others."""
         return (self.dtype, self.shape, self.sample, self.indices and self.indices.key)
@@ -87,7 +91,7 @@ class Weight:
         """Of weights that cannot be read, only the type is compared."""
         if not (self.is_readable and other.is_readable):
             return self.type == other.type
-        if self.key != other.key:
+        if self.digest != other.digest or self.key != other.key:
             return False
         if self.indices and other.indices and not self.indices.equals(other.indices):
             return False

@@ -96,8 +96,11 @@ class Node:
 
     @property
     def label(self) -> str:
-        output = None if self.name else self.first_output
-        return self.short_label + (f" (→ `{output}`)" if output else "")
+        return self._label(self.name, self.first_output)
+
+    def _label(self, name: str, output: str | None) -> str:
+        label = node_label(self.op_type, name, self.index)
+        return label if name or not output else f"{label} (→ `{output}`)"
 
     @property
     def short_label(self) -> str:
@@ -130,8 +133,9 @@ class Node:
         return next(filter(None, self.outputs), None)
 
     def location(self, value: str | None = None) -> Location:
-        place = (self.graph.path, self.name or None, self.index, self.op_type)
-        return Location(*place, value, (*self.graph.trail, self.label), self.first_output)
+        graph, name, output = self.graph, self.name, self.first_output
+        trail = (*graph.trail, self._label(name, output))
+        return Location(graph.path, name or None, self.index, self.op_type, value, trail, output)
 
 
 class Graph:
@@ -167,13 +171,8 @@ class Graph:
         for before, node in pairwise(self.nodes):
             if node.inputs == before.outputs:  # as is common, and then one list does for both
                 node.inputs = before.outputs
-        if model.is_editable:
-            _ = self.messages  # while each is still at its node's index
-
-    @cached_property
-    def messages(self) -> list[pb.NodeProto]:
-        """The nodes' protobufs. To hold them takes room, and most checks never ask for one."""
-        return self.proto.node[:]
+        # An edit can shift the nodes' protobufs, so then they are held. That takes much room.
+        self.messages = proto.node[:] if model.is_editable else proto.node
 
     @cached_property
     def is_function(self) -> bool:
@@ -192,7 +191,7 @@ class Graph:
         step = name if unique else f"{name}#{self.owner.index}"
         return f"{self.owner.graph.path}/{step}/{self.role}"
 
-    @property
+    @cached_property
     def trail(self) -> tuple[str, ...]:
         if self.owner:
             return (*self.owner.graph.trail, self.owner.label, self.role)

@@ -11,6 +11,7 @@ from onnxdoctor.core import catalogue
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.rules.model.crashed import CRASHED
 from onnxdoctor.core.rules.model.timeout import TIMEOUT
+from onnxdoctor.support import collector
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.serving import leave
 from onnxdoctor.support.worker import OverMemoryError, OverTimeError, Worker, WorkerEndedError
@@ -76,7 +77,7 @@ class Examining:
         import_module(f"onnxdoctor.commands.{batch.command}")
         catalogue.rules("inference", "lint")
         gc.freeze()
-        gc.set_threshold(100_000)  # a large graph is many small objects, and none is garbage
+        collector.tune()
 
     def examine(self, task: Task) -> ModelResult:
         return task.do(self._work)

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest lint docs benchmark target-tables target-scores
+.PHONY: demo test test-oldest lint docs benchmark limits target-tables target-scores
 
 # The examples are faulty on purpose, hence --exit-zero.
 demo: .venv/.product
@@ -18,10 +18,16 @@ test-oldest: | $(BIN)/python
 	.venv/oldest/bin/python -m pip install --quiet --editable '.[dev]' $(OLDEST)
 	.venv/oldest/bin/python -m pytest -q
 
-benchmark: .venv/.product
+benchmark: .venv/.product .venv/peers/.installed
+	PEERS=.venv/peers $(BIN)/python benchmarks/static.py
+
+limits: .venv/.product .venv/peers/.installed
+	PEERS=.venv/peers $(BIN)/python benchmarks/limits.py $(ROWS)
+
+.venv/peers/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv/peers
 	.venv/peers/bin/python -m pip install --quiet '.[peers]'
-	PEERS=.venv/peers $(BIN)/python benchmarks/static.py
+	touch $@
 
 # Both install real runtimes under .venv/runtimes, and need node. The tables need gcc too.
 MODELS ?= $(wildcard ../shared/zoo)

@@ -1,50 +1,17 @@
 """Times `onnxdoctor diff`. See --help for its parts."""
 
 import argparse
-import random
 import shlex
 import shutil
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import numpy as np
-import onnx
-from harness import DOCTOR, PEERS, race
-from onnx import TensorProto, helper, numpy_helper
-
-LAYERS, WIDTH = 64, 2048  # 64 matrices of 16 MiB
-
-
-def save(path, nodes, weights, width, output):
-    x, y = (
-        helper.make_tensor_value_info(n, TensorProto.FLOAT, ["N", width]) for n in ("x", output)
-    )
-    graph = helper.make_graph(nodes, "g", [x], [y], weights)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
-
-
-def apart(function, *arguments, **keywords):
-    """In a process of its own, since a child's peak memory starts from that of its parent."""
-    with ProcessPoolExecutor(1) as pool:
-        pool.submit(function, *arguments, **keywords).result()
-
-
-def write_heavy(path, layers, width):
-    chance = np.random.default_rng(0)
-    names = ["x", *(f"h{layer}" for layer in range(layers))]
-    nodes = [helper.make_node("MatMul", [names[i], f"w{i}"], [names[i + 1]]) for i in range(layers)]
-    weights = [
-        numpy_helper.from_array(chance.random((width, width), np.float32), f"w{layer}")
-        for layer in range(layers)
-    ]
-    save(path, nodes, weights, width, names[-1])
+from harness import DOCTOR, PEERS, made, race
 
 
 def weights(folder):
-    a, b, changed, tiny = (folder / f"{name}.onnx" for name in ("a", "b", "changed", "tiny"))
-    apart(write_heavy, a, LAYERS, WIDTH)
-    write_heavy(tiny, 1, 2)
+    a, tiny = made(folder, "matrices", 64), made(folder, "chain", 1)
+    b, changed = folder / "b.onnx", folder / "changed.onnx"
     shutil.copy(a, b)
     shutil.copy(a, changed)
     with changed.open("r+b") as stream:
@@ -62,29 +29,10 @@ def weights(folder):
     print(f"  3 × cmp + start-up: {3 * costs['cmp'].seconds + costs['start-up'].seconds:.2f} s")
 
 
-def write_long(path, count, *, edited):
-    """Residual blocks, all alike. The edited copy has other names, and 1 block in 25 is changed."""
-    chance, nodes, last = random.Random(0), [], "x"
-    for block in range(count // 4):
-        p, q, r, s = (f"{'v' if edited else 'h'}{block}{part}" for part in "pqrs")
-        edit = chance.choice(("attribute", "operator")) if edited and block % 25 == 12 else None
-        nodes += [
-            helper.make_node("Mul", [last, "scale"], [p]),
-            helper.make_node("Softmax", [p], [q], axis=0 if edit == "attribute" else 1),
-            helper.make_node("Tanh" if edit == "operator" else "Relu", [q], [r]),
-            helper.make_node("Add", [last, r], [s]),
-        ]
-        last = s
-    nodes[-1].output[0] = "y"
-    save(path, nodes, [numpy_helper.from_array(np.float32(2), "scale")], 4, "y")
-
-
 def alignment(folder):
     commands = {}
     for count in (4, 10_000, 100_000):
-        a, b = folder / f"{count}a.onnx", folder / f"{count}b.onnx"
-        apart(write_long, a, count, edited=False)
-        apart(write_long, b, count, edited=True)
+        a, b = made(folder, "blocks", count), made(folder, "blocks", count, "renamed")
         commands[f"{count:,} nodes"] = [DOCTOR, "diff", a, b, "--fail-on", "none"]
     costs = race(commands, rounds=3)
     show("Alignment, with every name replaced and 1 node in 100 edited", costs)

@@ -42,12 +42,25 @@ def once(command: Command, statuses: Sequence[int] = (0,)) -> Cost:
     return Cost(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 
+def made(folder: Path, kind: str, size: int, edit: str = "") -> Path:
+    """One of models.py. That runs apart, since a child's peak memory starts from its parent's."""
+    path = folder / f"{kind}-{size}-{edit}.onnx"
+    if not path.exists():
+        once([sys.executable, Path(__file__).with_name("models.py"), kind, str(size), path, edit])
+    return path
+
+
 def race(
-    commands: Mapping[str, Command], rounds: int = 5, statuses: Sequence[int] = (0,)
+    commands: Mapping[str, Command],
+    rounds: int = 5,
+    statuses: Sequence[int] = (0,),
+    warmups: int = 1,
 ) -> dict[str, Cost]:
-    """Medians of interleaved runs, after one that warms the bytecode and the file cache."""
-    runs = [{name: once(c, statuses) for name, c in commands.items()} for _ in range(rounds + 1)]
+    """Medians of interleaved runs, after those that warm the bytecode and the file cache."""
+    runs = [
+        {name: once(c, statuses) for name, c in commands.items()} for _ in range(warmups + rounds)
+    ]
     return {
-        name: Cost(*map(median, zip(*(run[name] for run in runs[1:]), strict=True)))
+        name: Cost(*map(median, zip(*(run[name] for run in runs[warmups:]), strict=True)))
         for name in commands
     }

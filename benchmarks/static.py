@@ -5,24 +5,11 @@
 
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from harness import DOCTOR, PEERS, Command, once, race
+from harness import DOCTOR, PEERS, Command, made, race
 
-# These run in processes of their own: a child's peak memory starts from its parent's.
-MAKE = """
-import sys, numpy as np, onnx
-from onnx import helper as h, numpy_helper as n
-path, count, width = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-weights = [n.from_array(np.ones((width, width), "f"), f"w{i}") for i in range(count * bool(width))]
-nodes = [h.make_node("MatMul" if width else "Neg", [f"v{i}", *[f"w{i}"] * bool(width)],
-                     [f"v{i + 1}"], name=f"n{i}") for i in range(count)]
-ends = [[h.make_tensor_value_info(f"v{i}", 1, ["batch", width or 8])] for i in (0, count)]
-graph = h.make_graph(nodes, "g", *ends, weights)
-onnx.save(h.make_model(graph, ir_version=10, opset_imports=[h.make_opsetid("", 21)]), path)
-"""
 CHECKER = "import sys, onnx; onnx.checker.check_model(sys.argv[1], full_check=True)"
 SHAPE_INFERENCE = """
 import sys, onnx_ir, onnx_shape_inference
@@ -52,15 +39,8 @@ def checker(model: Path) -> Command:
 
 
 def rows(scratch: Path) -> list[tuple[str, Command, str, Command]]:
-    made = {}
-    for name, sizes in {
-        "tiny": (1, 0),
-        "10k": (10**4, 0),
-        "100k": (10**5, 0),
-        "1g": (64, 2048),
-    }.items():
-        made[name] = scratch / f"{name}.onnx"
-        once([sys.executable, "-c", MAKE, made[name], *map(str, sizes)])
+    tiny, long, longer = (made(scratch, "chain", count) for count in (1, 10**4, 10**5))
+    heavy = made(scratch, "matrices", 64)
     minilm, piper = fetch(*MINILM, scratch / "minilm.onnx"), fetch(*PIPER, scratch / "piper.onnx")
     bare = [PYTHON, "-c", "import onnx"]
     symbolic = [PYTHON, "-m", "onnxruntime.tools.symbolic_shape_infer", "--input", minilm]
@@ -68,7 +48,7 @@ def rows(scratch: Path) -> list[tuple[str, Command, str, Command]]:
     return [
         ("`--help`", [DOCTOR, "--help"], "`import onnx`", bare),
         ("`check` MiniLM, cached", [DOCTOR, "check", minilm, "--isolated"], "`import onnx`", bare),
-        ("`check` one node", check(made["tiny"]), "onnx.checker", checker(made["tiny"])),
+        ("`check` one node", check(tiny), "onnx.checker", checker(tiny)),
         ("`check` MiniLM", check(minilm), "onnx.checker", checker(minilm)),
         ("`check` MiniLM", check(minilm), "onnx-doctor", [PEERS / "onnx-doctor", "check", minilm]),
         (
@@ -77,9 +57,9 @@ def rows(scratch: Path) -> list[tuple[str, Command, str, Command]]:
             "Polygraphy",
             [PEERS / "polygraphy", "check", "lint", minilm],
         ),
-        ("`check` 1 GiB inline", check(made["1g"]), "onnx.checker", checker(made["1g"])),
-        ("`check` 10,000 nodes", check(made["10k"]), "onnx.checker", checker(made["10k"])),
-        ("`check` 100,000 nodes", check(made["100k"]), "onnx.checker", checker(made["100k"])),
+        ("`check` 1 GiB inline", check(heavy), "onnx.checker", checker(heavy)),
+        ("`check` 10,000 nodes", check(long), "onnx.checker", checker(long)),
+        ("`check` 100,000 nodes", check(longer), "onnx.checker", checker(longer)),
         ("`infer` MiniLM", infer(minilm), "symbolic_shape_infer", symbolic),
         (
             "`infer` Piper",

@@ -17,9 +17,7 @@ from onnxdoctor.core.target_names import CPU
 from onnxdoctor.core.valuetypes import MapType, OptionalType, SequenceType, TensorType, ValueType
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, dtype_of, from_array, is_narrow, numpy_dtype, to_array
-from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.ort_api import onnxruntime
-from onnxdoctor.model.tensors import needed_entries
 from onnxdoctor.runtime.messages import NodeTime, Portable
 from onnxdoctor.runtime.values import Value, from_native, to_native
 from onnxdoctor.support.errors import DoctorError
@@ -156,6 +154,7 @@ def _feed(value: Value) -> Any:
 
 def _with_wide_copies(model: Portable, names: list[str]) -> tuple[Portable, list[str]]:
     """The model with these values as outputs in float32 too, which holds them exactly."""
+    from onnxdoctor.model.onnx_api import pb  # most runs need no protobuf here
 
     addition = pb.ModelProto()
     for name in names:
@@ -167,6 +166,8 @@ def _with_wide_copies(model: Portable, names: list[str]) -> tuple[Portable, list
 
 
 def _unpack(result: Any, dtype: str) -> Array:
+    from onnxdoctor.model.onnx_api import pb
+    from onnxdoctor.model.tensors import needed_entries
 
     if 0 in result.shape():
         return np.zeros(result.shape(), numpy_dtype(dtype))

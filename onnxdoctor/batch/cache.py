@@ -6,7 +6,6 @@ damaged, half written or from other code is simply a miss. No failure here ever 
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -15,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from onnxdoctor.batch.stamps import checksum_of, program_stamp, stamp
+from onnxdoctor.batch.stamps import checksum_of, program_stamp, sha256, stamp
 from onnxdoctor.batch.task import Task
 from onnxdoctor.core.diagnostics import Diagnostic, Location, Operand, Related, Severity
 from onnxdoctor.core.results import ALWAYS_ON, CheckResult, ModelResult, Pinnable
@@ -97,10 +96,10 @@ class Cache:
 
     def _name(self, task: Task) -> str:
         here = "" if os.path.isabs(task.path) else self._here
-        return hashlib.sha256(ascii((here, task.path, task.settings)).encode()).hexdigest()
+        return sha256(ascii((here, task.path, task.settings)).encode()).hex()
 
     def _checksum(self, name: str, body: bytes) -> bytes:
-        return hashlib.sha256(self._program + name.encode() + body).hexdigest().encode()
+        return sha256(self._program + name.encode() + body).hex().encode()
 
     def _write(self, name: str, content: bytes) -> None:
         """With no `fsync`, which would cost more than the check: the checksum stands in for it."""

@@ -80,4 +80,6 @@ class Examining:
         collector.tune()
 
     def examine(self, task: Task) -> ModelResult:
-        return task.do(self._work)
+        result = task.do(self._work)
+        collector.sweep()
+        return result

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import sys
 import zlib
@@ -44,7 +43,13 @@ def stamp(path: str, *, before: int | None = None) -> str:
     if file.st_size > MAX_HASHED:
         raise UnsettledError(path)
     with open(path, "rb") as stream:
-        return f"{facts} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
+        return f"{facts} {sha256(stream.read()).hex()}"
+
+
+def sha256(content: bytes) -> bytes:
+    import hashlib  # it loads OpenSSL, which a check with no cache can do without
+
+    return hashlib.sha256(content).digest()
 
 
 def checksum_of(ranges: Iterable[tuple[str, int, int]]) -> int:
@@ -69,4 +74,4 @@ def program_stamp() -> bytes:
         folders[:] = sorted(name for name in folders if name != "__pycache__")
         files += (os.path.join(folder, name) for name in sorted(names))
     facts = [sys.version, *(f"{file} {version_of(os.stat(file))}" for file in files)]
-    return hashlib.sha256(os.fsencode("\n".join(facts))).digest()
+    return sha256(os.fsencode("\n".join(facts)))

@@ -47,9 +47,9 @@ def apply(
         facts = [f and signature.as_operand(schema.input(i), f) for i, f in enumerate(given)]
         kind = Call if is_builtin else CustomCall
         call = kind(walk, node, scope, schema, operands, facts, attributes, values)
-        _check_absent(call)
-        bound = signature.check_types(schema, facts, opset)
-        results = list(signature.output_types(schema, bound, len(results)))
+        if None in facts:
+            _check_absent(call)
+        results = signature.result_types(schema, facts, opset, len(results))
         ours = _run(call, operator) if operator else None
         if ours is not None:
             results = [*map(_merge, results, ours), *results[len(ours) :]]

@@ -30,6 +30,9 @@ _A = pb.AttributeProto
 _NEVER_EMPTY = {_A.UNDEFINED, _A.TENSOR, _A.GRAPH, _A.SPARSE_TENSOR, _A.TYPE_PROTO}
 _INPUT_NAMES = {"value": "constant_value", "k": "K", "paddings": "pads"}
 
+MAX_REMEMBERED = 1 << 12
+_results: dict[tuple[object, ...], tuple[Fact, ...]] = {}  # for inputs that were found right
+
 
 def read_attributes(given: Iterable[pb.AttributeProto], *, tables: bool = False) -> dict[str, Any]:
     """Raises for an attribute that is malformed whatever the operator.
@@ -178,7 +181,19 @@ def _range(counts: range, noun: str) -> str:
     return (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], noun)
 
 
-def check_types(schema: Schema, facts: Sequence[Fact | None], opset: int) -> dict[str, Fact]:
+def result_types(
+    schema: Schema, facts: Sequence[Fact | None], opset: int, count: int
+) -> list[Fact]:
+    """Checks the types of the inputs, and gives what follows for those of the outputs."""
+    types = tuple([f.dtype or "" if type(f) is Tensor else f and unshaped(f) for f in facts])
+    if (key := (schema, count, types)) not in _results:
+        if len(_results) >= MAX_REMEMBERED:
+            _results.clear()
+        _results[key] = tuple(_output_types(schema, _check_types(schema, facts, opset), count))
+    return list(_results[key])
+
+
+def _check_types(schema: Schema, facts: Sequence[Fact | None], opset: int) -> dict[str, Fact]:
     """Gives the type that each of the schema's type variables stands for."""
     bound: dict[str, Fact] = {}
     first: dict[str, int] = {}
@@ -231,7 +246,7 @@ def type_list(types: Iterable[str]) -> str:
     return series(sorted(types, key=lambda t: (order.get(t, 9), "<" in t, len(t), t)), "or")
 
 
-def output_types(schema: Schema, bound: dict[str, Fact], count: int) -> Iterator[Fact]:
+def _output_types(schema: Schema, bound: dict[str, Fact], count: int) -> Iterator[Fact]:
     for index in range(count):
         parameter = schema.output(index)
         known = bound.get(parameter.variable) if parameter.homogeneous else None
@@ -251,8 +266,10 @@ def implied_by(parameter: Parameter) -> Fact:
 
 def as_operand(parameter: Parameter, fact: Fact) -> Fact:
     """The fact as the shape function receives it: its own object, of the kind it expects."""
+    if type(fact) is Tensor:
+        return Tensor._make(fact)
     if fact == UNKNOWN:
         return unshaped(implied_by(parameter))
     if isinstance(fact, Sparse) and not accepts(parameter, fact):
         return Tensor(fact.dtype, fact.shape)  # runtimes make a sparse initializer dense
-    return Tensor(*fact) if isinstance(fact, Tensor) else fact
+    return fact

@@ -5,6 +5,7 @@ import gc
 
 YOUNG = 100_000  # new objects between collections
 GROWTH = 8
+SWEEPS = 200  # between two that take in the old objects
 
 
 def tune() -> None:
@@ -14,10 +15,14 @@ def tune() -> None:
     atexit.register(gc.freeze)  # what is left at the end need not be taken apart
 
 
+def sweep() -> None:
+    """After a model. The next then takes its memory, which is still in the processor's cache."""
+    gc.collect(2 if gc.get_count()[2] >= SWEEPS else 1)
+
+
 def _adapt(phase: str, info: dict[str, int]) -> None:
-    """After a collection that found next to nothing, wait much longer for the next."""
+    """After a collection of new objects that found next to nothing, wait longer for the next."""
     if phase == "stop":
-        is_futile = info["collected"] < YOUNG // GROWTH and info["generation"] == 0
-        gc.set_threshold(
-            min(gc.get_threshold()[0] * GROWTH, YOUNG * GROWTH**2) if is_futile else YOUNG
-        )
+        is_futile = info["generation"] == 0 and info["collected"] < YOUNG // GROWTH
+        longer = min(gc.get_threshold()[0] * GROWTH, YOUNG * GROWTH**2)
+        gc.set_threshold(longer if is_futile else YOUNG)

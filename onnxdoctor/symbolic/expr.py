@@ -34,11 +34,12 @@ class SizeKind(IntEnum):
 class Atom:
     """A factor that the polynomial cannot look into."""
 
-    __slots__ = ("_hash", "high", "key", "low")
+    __slots__ = ("_dim", "_hash", "high", "key", "low")
 
     def __init__(self, key: str, low: Bound, high: Bound) -> None:
         self.key, self.low, self.high = key, low, high
         self._hash = hash(key)
+        self._dim: Expr | None = None
 
     def __hash__(self) -> int:
         return self._hash
@@ -51,7 +52,9 @@ class Atom:
 
     @property
     def dim(self) -> Expr:
-        return Expr((((self,), 1),))
+        if self._dim is None:
+            self._dim = Expr((((self,), 1),))
+        return self._dim
 
 
 class Symbol(Atom):

@@ -7,6 +7,7 @@ of what their readers look like.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from onnxdoctor.core.diagnostics import Location
@@ -42,6 +43,10 @@ class Edge(NamedTuple):
     reader: Op
     slot: int  # of the reader's inputs
     result: int  # which of the producer's outputs
+
+
+# There are several to a node, and a NamedTuple's own constructor is written in Python.
+_ref, _edge = partial(tuple.__new__, Ref), partial(tuple.__new__, Edge)
 
 
 class Kind:
@@ -134,6 +139,7 @@ class Flow:
         self.values: dict[str, Ref] = {}
         self.undefined: dict[str, Op] = outer.undefined if outer else {}
         self.readers: dict[Op, list[Edge]] = {}
+        self.weighted: list[Op] = []  # those that read a weight, or leave out an operand
         self.kinds: dict[tuple[object, ...], Kind] = {}
 
         stored = {name for name, _ in graph.initializers if name not in fed}
@@ -151,7 +157,7 @@ class Flow:
         for op in (*self.inputs, *self.constants, *self.ops):
             for slot, name in enumerate(op.node.outputs if op.node else [op.name]):
                 if name and name not in values:
-                    values[name] = Ref(op, slot)
+                    values[name] = _ref((op, slot))
 
         for op in self.ops:
             self._wire(op, aliases)
@@ -197,12 +203,15 @@ class Flow:
         for slot, ref in enumerate(op.operands):
             if ref and not ref.op.weight:
                 count += 1
+                edge = _edge((op, slot, ref.slot))
                 if ref.op in readers:
-                    readers[ref.op].append(Edge(op, slot, ref.slot))
+                    readers[ref.op].append(edge)
                 else:
-                    readers[ref.op] = [Edge(op, slot, ref.slot)]
+                    readers[ref.op] = [edge]
         for ref in op.captures:
             readers.setdefault(ref.op, []).append(Edge(op, CAPTURED, ref.slot))
+        if count < len(op.operands):
+            self.weighted.append(op)
         return count
 
     def _kind(

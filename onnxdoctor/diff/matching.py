@@ -40,10 +40,6 @@ def match(a: Flow, b: Flow) -> None:
     undo_coincidences(a, b)
 
 
-def _with_telling_weights(flow: Flow) -> Iterable[Op]:
-    return filter(has_telling_weight, [op for op in flow.ops if op.label != op.outline])
-
-
 class _Once(list[Callable[[], Iterable[Pair]]]):
     """A rule that looks at the whole graphs, and so has one turn."""
 
@@ -130,36 +126,40 @@ class _Matcher:
 
     def _next_alike(self, a: Op, b: Op) -> Iterable[Pair]:
         """Equal nodes on equal sources. Most pairs are found so, and most have no rival."""
-        ours, theirs = self._ready(0, a), self._ready(1, b)
+        if not (a.readers_left and (ours := self._ready(0, a)) and (theirs := self._ready(1, b))):
+            return ()
         if len(ours) == len(theirs) == 1:
             (x,), (y,) = ours, theirs
             if x.label == y.label and not (x.captures or y.captures) and reads_alike(x, y):
                 return [(x, y)]
-        if not (ours and theirs):
-            return ()
         return pair_up(self._same_sources(0, a, LABEL), self._same_sources(1, b, LABEL))
 
     def _previous_alike(self, a: Op, b: Op) -> Iterable[Pair]:
         """Equal nodes with equal readers, with the like short cut."""
-        ours, theirs = self._spent(0, a), self._spent(1, b)
+        if not (a.sources_left and (ours := self._spent(0, a)) and (theirs := self._spent(1, b))):
+            return ()
         if len(ours) == len(theirs) == 1:
             (x,), (y,) = ours, theirs
             uses = [(r.partner, at, result) for r, at, result in self.flows[0].readers[x]]
             if x.label == y.label and uses == self.flows[1].readers[y]:
                 return [(x, y)]
-        if not (ours and theirs):
-            return ()
         return pair_up(self._same_readers(0, a, LABEL), self._same_readers(1, b, LABEL))
 
     def _spent(self, side: int, op: Op) -> set[Op]:
         """Its sources that have no partner, though all their readers do."""
-        refs = (*op.operands, *op.captures) if op.flow is self.flows[side] else ()
-        return {r.op for r in refs if r and not r.op.readers_left and r.op in self.free[side]}
+        found, free = set(), self.free[side]
+        for ref in (*op.operands, *op.captures) if op.flow is self.flows[side] else ():
+            if ref and not ref.op.readers_left and ref.op in free:
+                found.add(ref.op)
+        return found
 
     def _ready(self, side: int, op: Op) -> set[Op]:
         """Its readers that have no partner, though all their sources do."""
-        uses, free = self.flows[side].readers.get(op, ()), self.free[side]
-        return {reader for reader, _, _ in uses if not reader.sources_left and reader in free}
+        found, free = set(), self.free[side]
+        for reader, _, _ in self.flows[side].readers.get(op, ()):
+            if not reader.sources_left and reader in free:
+                found.add(reader)
+        return found
 
     def _unpaired(self, side: int) -> list[Op]:
         return [op for op in self.flows[side].ops if op.partner is None]
@@ -201,7 +201,9 @@ class _Matcher:
     def _landmarks(self) -> dict[Op, Op]:
         """The operations that their weights identify, each with its like in the other graph."""
 
-        marked = ([(op.label, op) for op in _with_telling_weights(f)] for f in self.flows)
+        marked = (
+            [(op.label, op) for op in f.weighted if has_telling_weight(op)] for f in self.flows
+        )
         found = dict(pair_up(*marked))
         return found | {b: a for a, b in found.items()}
 

@@ -72,11 +72,20 @@ def undo_coincidences(a: Flow, b: Flow) -> None:
 
     def is_doubtful(op: Op) -> bool:
         twin = op.partner
-        if twin is None or op.operator not in spare or (op.name and op.name == twin.name):
+        if twin is None or op.kind.operator not in spare or (op.name and op.name == twin.name):
             return False
         return not (has_telling_weight(op) and op.outline == twin.outline)
 
-    for op in filter(is_doubtful, (op for op in a.ops if op.kind.operator in spare)):
+    def is_anchored(op: Op) -> bool:
+        """By its first operand, as most are: that spares a look at all its company."""
+        ours, theirs = op.operands[:1], op.partner.operands[:1] if op.partner else ()
+        if not (ours and theirs and ours[0] and theirs[0]):
+            return False
+        return ours[0].op.partner is theirs[0].op and not is_doubtful(ours[0].op)
+
+    for op in a.ops:
+        if op.kind.operator not in spare or is_anchored(op) or not is_doubtful(op):
+            continue
         island = {op, *company(op)}
         if len(island) <= 2 and all(is_doubtful(o) and company(o) <= island for o in island):
             for member in island:

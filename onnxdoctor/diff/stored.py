@@ -33,14 +33,15 @@ class Weights:
         for side, constants in enumerate(self.constants):
             for flow in alignment.flows(side):
                 constants += flow.constants
-                for op in (*flow.ops, *flow.outputs):
+                for op in flow.weighted:
                     for ref in op.operands:
                         if ref and ref.op.weight:
                             self.readers.setdefault(ref.op, []).append(op)
 
         # Each pair of weights, with the first pair of nodes that read it in the same slot.
         self.met: dict[Pair, Pair | None] = {}
-        for a, b in alignment.pairs:
+        weighted = (op for flow, _ in alignment.graphs for op in flow.weighted)
+        for a, b in ((op, op.partner) for op in weighted if op.partner):
             for ours, theirs in zip(a.operands, b.operands, strict=False):
                 if ours and theirs and ours.op.weight and theirs.op.weight:
                     self.met.setdefault((ours.op, theirs.op), (a, b))
@@ -75,10 +76,6 @@ class Weights:
     @cached_property
     def pairs(self) -> list[Pair]:
         return [pair for pair in self.met if pair in self.equal or not self.is_swap(*pair)]
-
-    @property
-    def has_swaps(self) -> bool:
-        return len(self.pairs) < len(self.met)
 
     @cached_property
     def renamed(self) -> list[Pair]:

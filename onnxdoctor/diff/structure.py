@@ -21,11 +21,12 @@ def changes(alignment: Alignment, weights: Weights) -> Iterator[Change]:
     for a, b in alignment.graphs[1:]:
         yield from _signature(a, b)
     settings: dict[tuple[Kind, Kind], list[str]] = {}  # how each two kinds differ
+    has_swaps = len(weights.pairs) < len(weights.met)
     for ours, theirs in alignment.pairs:
         for what in _edits(ours, theirs, settings):
             places, pattern = (ours.location(), theirs.location()), f"{ours.op_type}: {what}"
             yield Change(Level.STRUCTURE, *places, f"{ours.title}: {what}", pattern)
-        if weights.has_swaps or not reads_alike(ours, theirs):
+        if has_swaps or not reads_alike(ours, theirs):
             yield from wiring.changes(ours, theirs)
     yield from map(rewrites.describe, found)
 

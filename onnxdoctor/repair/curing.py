@@ -15,7 +15,7 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair import faults
-from onnxdoctor.repair.agreeing import Agreement, agreement
+from onnxdoctor.repair.agreeing import Evidence, agreement
 from onnxdoctor.repair.lab import Feeds, Lab
 from onnxdoctor.repair.results import Step
 from onnxdoctor.repair.samples import Samples
@@ -40,6 +40,7 @@ class Patient:
     samples: Samples
     yardstick: Yardstick | None = None  # where the user has said what is right
     steps: list[Step] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     feeds: Feeds | None = None  # on which the original ran
     _refusals: dict[tuple[object, ...], str] = field(default_factory=dict)
     _checked: dict[Model, list[Finding]] = field(default_factory=dict)
@@ -146,6 +147,7 @@ class Patient:
                     )
                     self.take(after, step)
                     self.feeds = self.feeds or verdict.feeds
+                    self.doubts += [cure.doubt] if cure.doubt and not self.yardstick else []
                     return True
         except IncurableError as error:
             reason = str(error)
@@ -156,17 +158,17 @@ class Patient:
         """A target may object to the next thing once it has got past one."""
         return sum(faults.is_error(f, self.lab) and not f.target for f in findings)
 
-    def _verify(self, cure: Cure) -> Agreement:
+    def _verify(self, cure: Cure) -> Evidence:
         if cure.differs:
-            return Agreement(True, f"{cure.differs}, so its outputs are no measure")
+            return Evidence(True, f"{cure.differs}, so its outputs are no measure")
         if not cure.is_guess:
             return agreement(self.lab, self.subject, cure.model, self.samples, cure.traced)
         if self.yardstick is None:
-            return Agreement(None, _NEEDS_TRUTH)
+            return Evidence(None, _NEEDS_TRUTH)
         with self.lab.as_deployed(cure.model) as run:
             passes = self.yardstick.verdict(run, self.samples.kept).passes
         count = plural(len(self.samples.kept), "set")
-        return Agreement(
+        return Evidence(
             passes, f"matches {self.yardstick.standard.against}, on {count} of inputs" * passes
         )
 

@@ -45,7 +45,9 @@ class Accuracy(NamedTuple):
 
     @property
     def passes(self) -> bool:
-        return all(verdict.passes for verdict in self if verdict)
+        """Held-out samples on which nothing could be compared say nothing either way."""
+        is_silent = not (self.held_out and (self.held_out.outputs or self.held_out.failure))
+        return self.searched.passes and (is_silent or bool(self.held_out and self.held_out.passes))
 
     @property
     def shortfall(self) -> str:
@@ -84,6 +86,10 @@ class Treatment:
         except CannotGenerateError as error:
             cause = "the input `{}` cannot be generated: {}".format(*error.args)
             self._give_up(cause, "give it with --input or --samples")
+        for doubt in self.patient.doubts:
+            self._give_up(
+                doubt, "export it again in eval mode, or take this model with --best-effort"
+            )
         self.before = self._with_accuracy(self.before, self._original)
         if self.patient.steps:
             model = self.patient.subject.model
@@ -206,7 +212,7 @@ class Treatment:
         if not self.patient.steps or not found:
             return
         self._lab.progress("measuring the model before and after")
-        if self.yardstick:
+        if self.yardstick and self.yardstick.truth is not self._original:
             self._accuracy(self._original)
         feeds = self.patient.feeds or found.inputs.values
         self.before, self.after = (self._figures(form, feeds) for form in (self._original, model))

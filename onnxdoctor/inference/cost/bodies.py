@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
-from math import factorial, inf
+from math import factorial
 
+from onnxdoctor.core.rule import ERROR
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.axes import plain_symbol
-from onnxdoctor.inference.facts import ANY_SIZE, Fact, Tensor, dims_in, every_dim, map_dims, product
+from onnxdoctor.inference.facts import Fact, Tensor, dims_in, every_dim, map_dims, product
 from onnxdoctor.inference.values import Scope, Value
 from onnxdoctor.model.graph import Node
 from onnxdoctor.symbolic import Dim, Expr, SizeKind, Symbol, floordiv, substitute, symbols_of
@@ -18,7 +19,7 @@ CHANGING = "sizes change from one iteration to the next"
 TOO_LARGE = "the formula grew too large"
 
 
-class Sizes:
+class Measures:
     """The facts of values, as `infer` lists them."""
 
     def __init__(self, analysis: Analysis) -> None:
@@ -33,13 +34,11 @@ class Sizes:
     def simplest(self, dim: Dim) -> Dim:
         """With one symbol for each size, whatever was known of its bounds, so that terms add up."""
         (dim,) = dims_in(self.analysis.fact(Value("", Tensor(None, (dim,)), "")))
-        if dim == ANY_SIZE:
-            return dim
-        return substitute(dim, {size: size.within(0, inf) for size in symbols_of([dim])})
+        return substitute(dim, {size: self.analysis.widest(size) for size in symbols_of([dim])})
 
     @cached_property
     def faulty(self) -> set[object]:
-        return {finding.at for finding in self.analysis.findings if finding.is_failure}
+        return {f.at for f in self.analysis.findings if f.is_failure or f.rule.severity is ERROR}
 
 
 def is_known(dim: Dim) -> bool:

@@ -11,8 +11,8 @@ from typing import TypeAlias
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.cost import bodies
 from onnxdoctor.inference.cost.amounts import contenders
-from onnxdoctor.inference.cost.bodies import Sizes
-from onnxdoctor.inference.cost.examples import Example
+from onnxdoctor.inference.cost.bodies import Measures
+from onnxdoctor.inference.cost.examples import ExampleSizes
 from onnxdoctor.inference.dataflow import influences
 from onnxdoctor.inference.facts import Fact, Map, Maybe, Seq, Tensor
 from onnxdoctor.inference.registry import traits_of
@@ -21,7 +21,7 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.symbolic import Dim, TooComplexError, ceildiv
 
-MAX_CONTENDERS = 40
+MAX_CONTENDERS = 100
 
 Peaks: TypeAlias = dict[Dim, Node | None]  # the sums that may be the largest, each with its place
 
@@ -49,7 +49,9 @@ def bytes_of(fact: Fact) -> Dim | str:
 
 
 class Liveness:
-    def __init__(self, sizes: Sizes, example: Example, may_be_empty: frozenset[str]) -> None:
+    def __init__(
+        self, sizes: Measures, example: ExampleSizes, may_be_empty: frozenset[str]
+    ) -> None:
         self._sizes, self._example, self._may_be_empty = sizes, example, may_be_empty
         self._varying = influences(sizes.analysis)
         self._known: dict[Scope, Peaks] = {}
@@ -59,12 +61,15 @@ class Liveness:
     def peaks(self, scope: Scope) -> Peaks:
         """The largest at the example sizes comes first."""
         if scope not in self._known:
-            found = self._sums(scope)
-            ranked = sorted(found, key=self._example, reverse=True)
-            kept = contenders(ranked, self._may_be_empty, MAX_CONTENDERS)
-            if len(kept) == MAX_CONTENDERS:
-                self.missed[scope.graph] = bodies.TOO_LARGE
-            self._known[scope] = {dim: found[dim] for dim in kept}
+            try:
+                found = self._sums(scope)
+                ranked = sorted(found, key=self._example, reverse=True)
+                kept = contenders(ranked, self._may_be_empty, MAX_CONTENDERS)
+            except TooComplexError:
+                found, kept = {0: None}, []
+            if len(kept) in (0, MAX_CONTENDERS):
+                self.missed[scope.graph] = f"{bodies.TOO_LARGE}, unless sizes are pinned"
+            self._known[scope] = {dim: found[dim] for dim in kept or [0]}
         return self._known[scope]
 
     def _sums(self, scope: Scope) -> Peaks:
@@ -86,7 +91,7 @@ class Liveness:
             held |= made
             found.setdefault(live, node)
             # The peak of a call or a branch has its results in it. A loop keeps them beside it.
-            for inner in self._inside(visit):
+            for inner in self._inside(visit) if visit.bodies else ():
                 found.setdefault(inner + (before if visit.trips is None else live), node)
             read = [owners.get(name, name) for name in node.reads]
             uses.subtract(read)
@@ -112,10 +117,7 @@ class Liveness:
         if not value.from_data and isinstance(fact, Tensor) and len(fact.shape or ()) <= 1:
             return 0
         if fact not in self._bytes:
-            try:
-                self._bytes[fact] = bytes_of(fact)
-            except TooComplexError:
-                self._bytes[fact] = bodies.TOO_LARGE
+            self._bytes[fact] = bytes_of(fact)
         size = self._bytes[fact]
         if isinstance(size, str):
             self.missed[maker] = size

@@ -48,6 +48,7 @@ EXAMPLES = {
     "infer": [
         Example("Show the shapes for one batch size", "infer model.onnx --dim batch=8"),
         Example("Show how a value came by its shape", "infer model.onnx --why logits"),
+        Example("Count its parameters, work and memory", "infer model.onnx --cost --dim batch=1"),
         Example("Save the model with every type filled in", "infer model.onnx -o typed.onnx"),
     ],
     "run": [
@@ -76,12 +77,11 @@ EXAMPLES = {
         Example("Cure what the export got wrong", "repair model.onnx -o cured.onnx"),
         Example(
             "Convert to mixed precision",
-            "repair model.onnx -o half.onnx --precision float16 --samples samples/",
+            "repair model.onnx -o half.onnx --precision float16",
         ),
         Example(
             "Give a quantised model back its accuracy",
-            "repair int8.onnx -o better.onnx --reference model.onnx "
-            "--min-top1 0.95 --samples samples/",
+            "repair int8.onnx -o out.onnx --reference model.onnx --min-top1 0.95",
         ),
         Example(
             "Make it load in an older runtime",

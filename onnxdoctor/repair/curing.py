@@ -17,7 +17,7 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.agreeing import Evidence, agreement
 from onnxdoctor.repair.lab import Feeds, Lab
-from onnxdoctor.repair.results import Step
+from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.yardstick import Yardstick
 from onnxdoctor.runtime.examination import Examination
@@ -39,7 +39,7 @@ class Patient:
     subject: Subject
     samples: Samples
     yardstick: Yardstick | None = None  # where the user has said what is right
-    steps: list[Step] = field(default_factory=list)
+    steps: list[RepairStep] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     feeds: Feeds | None = None  # on which the original ran
     _refusals: dict[tuple[object, ...], str] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class Patient:
     def faults(self) -> list[Finding]:
         return self.check(self.subject)
 
-    def take(self, subject: Subject, step: Step) -> None:
+    def take(self, subject: Subject, step: RepairStep) -> None:
         self.subject = subject
         self._checked = {
             model: found for model, found in self._checked.items() if model is subject.model
@@ -67,14 +67,16 @@ class Patient:
             if not self._cure_one(self.check):
                 break
 
-    def cure_by_running(self, watch: Watch) -> Examination:
+    def cure_by_running(self, watch: Watch, *, only_curable: bool = False) -> Examination:
         """Gives that of the model as it is left. Raises CannotGenerateError."""
 
         @cache
         def examined(model: Model) -> Examination:
             self.lab.progress("running the probes")
             subject = self.subject if model is self.subject.model else self.lab.subject(model)
-            return faults.by_running(self.lab, subject, self.samples.sources[0], watch)
+            return faults.by_running(
+                self.lab, subject, self.samples.sources[0], watch, only_curable
+            )
 
         for _ in range(MAX_PROBED):
             if not self._cure_one(lambda subject: examined(subject.model).findings):
@@ -116,7 +118,7 @@ class Patient:
             ):
                 more = f", and {len(fixed) - 1:,} more" * (len(fixed) > 1)
                 places = tuple(diagnostic.location for diagnostic in fixed)
-                step = Step(
+                step = RepairStep(
                     name, f"fixed: {fixed[0].message}{more}", found.text, fixed[0].help, places
                 )
                 self.take(self.lab.subject(model), step)
@@ -128,6 +130,8 @@ class Patient:
         try:
             for cure in finding.rule.cure(self.subject, finding):
                 self.lab.require_time()
+                if cure is None:
+                    continue
                 after = self.lab.subject(cure.model)
                 if self._errors(self.check(after)) > self._errors(self.faults):
                     continue
@@ -137,7 +141,7 @@ class Patient:
                     left
                 ) <= self._errors(find(self.subject)):
                     places = tuple(dict.fromkeys(node.location() for node in cure.nodes))
-                    step = Step(
+                    step = RepairStep(
                         finding.rule.name,
                         cure.change,
                         verdict.text,
@@ -165,9 +169,10 @@ class Patient:
             return agreement(self.lab, self.subject, cure.model, self.samples, cure.traced)
         if self.yardstick is None:
             return Evidence(None, _NEEDS_TRUTH)
-        with self.lab.as_deployed(cure.model) as run:
-            passes = self.yardstick.verdict(run, self.samples.kept).passes
-        count = plural(len(self.samples.kept), "set")
+        passes, count = (
+            self.yardstick.accuracy(cure.model).passes,
+            plural(len(self.samples.names), "set"),
+        )
         return Evidence(
             passes, f"matches {self.yardstick.standard.against}, on {count} of inputs" * passes
         )

@@ -7,7 +7,7 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.lint.cures import Cure, IncurableError
-from onnxdoctor.lint.cures.example import Example
+from onnxdoctor.lint.cures.example import TracedSizes
 from onnxdoctor.lint.cures.sizes import unbaked
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -15,9 +15,10 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import claim_name
 from onnxdoctor.support.wording import plural
+from onnxdoctor.symbolic import symbol
 
 
-def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
+def cure(subject: Subject, finding: Finding) -> Iterator[Cure | None]:
     if finding.value:
         yield from _opened(subject)
     elif isinstance(finding.detail, Node):
@@ -26,7 +27,7 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
         raise IncurableError("nothing says what this node should give for an empty cache")
 
 
-def _opened(subject: Subject) -> Iterator[Cure]:
+def _opened(subject: Subject) -> Iterator[Cure | None]:
     roles, model = subject.roles, subject.model.copy()
     lengths = {c: shape_in(roles.inputs[c.past])[c.axis] for c in roles.caches}
     fixed = {cache: length for cache, length in lengths.items() if isinstance(length, int)}
@@ -37,10 +38,12 @@ def _opened(subject: Subject) -> Iterator[Cure]:
     for cache in fixed:
         declared[cache.past].type.tensor_type.shape.dim[cache.axis].dim_param = name
     opened = Subject(analyse(model, trust_declared=False), subject.settings)
-    example = Example({opened.analysis.sizes[name]: next(iter(fixed.values()))})
+    example = TracedSizes({symbol(name): next(iter(fixed.values()))})
     for found in unbaked(opened, frozenset([name]), example):
         change = f"declared the length of {plural(len(fixed), 'cache')} as `{name}`"
-        yield found._replace(change=f"{change}, and {found.change}" if found.nodes else change)
+        yield found and found._replace(
+            change=f"{change}, and {found.change}" if found.nodes else change
+        )
 
 
 def _moved_on(subject: Subject, gather: Node) -> Cure:

@@ -7,30 +7,40 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from onnxdoctor.inference.axes import names_in, plain_symbol
+from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
+from onnxdoctor.inference.values import Value
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
-from onnxdoctor.symbolic import Dim, evaluate
+from onnxdoctor.symbolic import Dim, evaluate, substitute, symbol, symbols_of
 
 MAX_SIZE = 8192  # that is tried, to solve a formula
+
+
+def by_name(dim: Dim) -> Dim:
+    """With one symbol for each name. Inference makes another as it learns a size's bounds."""
+    return substitute(dim, {size: symbol(size.name) for size in symbols_of([dim])})
+
+
+def sizes_in(value: Value | None) -> list[Dim]:
+    return [*map(by_name, shape_in(value))]
 
 
 class Edit(NamedTuple):
     node: Node
     traced: Mapping[Dim, int]  # each formula that it puts in, and the number that was there
-    apply: Callable[[Draft, Axes], None]
+    apply: Callable[[Node, Draft, Axes], None]
 
 
 @dataclass(frozen=True)
-class Example:
+class TracedSizes:
     numbers: Mapping[Dim, int] = field(default_factory=dict)
 
-    def adding(self, more: Mapping[Dim, int]) -> Example | None:
+    def adding(self, more: Mapping[Dim, int]) -> TracedSizes | None:
         """None if no example can have had all of these."""
         if any(self.numbers.get(dim, number) != number for dim, number in more.items()):
             return None
-        both = Example({**self.numbers, **more})
+        both = TracedSizes({**self.numbers, **more})
         single = {
             name for dim in both.numbers if len(names := names_in([dim])) == 1 for name in names
         }

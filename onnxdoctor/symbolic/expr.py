@@ -34,11 +34,12 @@ class SizeKind(IntEnum):
 class Atom:
     """A factor that the polynomial cannot look into."""
 
-    __slots__ = ("_hash", "high", "key", "low")
+    __slots__ = ("_dim", "_hash", "high", "key", "low")
 
     def __init__(self, key: str, low: Bound, high: Bound) -> None:
         self.key, self.low, self.high = key, low, high
         self._hash = hash(key)
+        self._dim: Expr | None = None
 
     def __hash__(self) -> int:
         return self._hash
@@ -51,7 +52,9 @@ class Atom:
 
     @property
     def dim(self) -> Expr:
-        return Expr((((self,), 1),))
+        if self._dim is None:
+            self._dim = Expr((((self,), 1),))
+        return self._dim
 
 
 class Symbol(Atom):
@@ -181,6 +184,15 @@ def from_terms(terms: Terms) -> Dim:
     return Expr(tuple(kept))
 
 
+def total(dims: Iterable[Dim]) -> Dim:
+    """Their sum. Adding many one by one would spell out every partial sum."""
+    terms: Terms = {}
+    for dim in dims:
+        for monomial, coefficient in dim.terms if isinstance(dim, Expr) else (((), dim),):
+            terms[monomial] = terms.get(monomial, 0) + coefficient
+    return from_terms(terms)
+
+
 def _product_span(span: tuple[Bound, Bound], atom: Atom) -> tuple[Bound, Bound]:
     corners = [a * b if a and b else 0 for a in span for b in (atom.low, atom.high)]
     low, high = min(corners), max(corners)
@@ -192,10 +204,7 @@ def _product_span(span: tuple[Bound, Bound], atom: Atom) -> tuple[Bound, Bound]:
 
 @lru_cache(maxsize=1 << 14)
 def _add(a: Expr, b: Dim) -> Dim:
-    terms = terms_of(a)
-    for monomial, coefficient in terms_of(b).items():
-        terms[monomial] = terms.get(monomial, 0) + coefficient
-    return from_terms(terms)
+    return total((a, b))
 
 
 @lru_cache(maxsize=1 << 14)

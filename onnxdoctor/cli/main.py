@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import gc
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -11,7 +11,7 @@ import click
 
 from onnxdoctor.cli import interrupts, streams
 from onnxdoctor.cli.help import Documented, write_examples
-from onnxdoctor.support import onnx_shortcut
+from onnxdoctor.support import collector, onnx_shortcut
 from onnxdoctor.support.errors import DoctorError
 
 COMMANDS = ("check", "infer", "run", "diff", "reduce", "repair", "explain")
@@ -74,5 +74,7 @@ def program() -> None:
 def main() -> None:
     streams.prepare()
     onnx_shortcut.allow()
-    gc.set_threshold(100_000)  # a large graph is many small objects, and none is garbage
+    collector.tune()
+    # Importing numpy starts threads that spin for a tenth of a second, here and in each worker.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     program(prog_name="onnxdoctor", windows_expand_args=False)

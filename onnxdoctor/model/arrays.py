@@ -3,17 +3,21 @@
 An array is of an ml_dtypes type if narrow, and of `str` objects if of strings.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import suppress
 from math import inf, prod
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from onnxdoctor.model import dtypes, tensors
-from onnxdoctor.model.graph import Model
-from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model import dtypes
+
+if TYPE_CHECKING:  # a worker needs arrays, and seldom protobuf
+    from onnxdoctor.model.graph import Model
+    from onnxdoctor.model.onnx_api import pb
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -66,6 +70,8 @@ def as_tensor(data: Any) -> Array:
 
 def to_array(tensor: pb.TensorProto, model: Model | None = None) -> Array:
     """`model` is the one that stores it. Raises ValueError where the data is faulty."""
+    from onnxdoctor.model import tensors
+
     dtype, shape = dtypes.BY_CODE.get(tensor.data_type), tuple(tensor.dims)
     if dtype is None or min(shape, default=0) < 0:
         raise ValueError("it has no valid element type and shape")
@@ -75,7 +81,7 @@ def to_array(tensor: pb.TensorProto, model: Model | None = None) -> Array:
         if extent.length == prod(shape) * kind.itemsize:
             return np.asarray(np.memmap(extent.source, kind, "r", extent.offset, shape))
     tensor = tensors.loaded(tensor, model) if model else tensor
-    if tensor.data_location == pb.TensorProto.EXTERNAL:
+    if tensor.data_location == tensor.EXTERNAL:
         raise ValueError("its data is in another file")
     if dtype.bits >= 8 and (raw := tensor.raw_data):
         return np.frombuffer(raw, numpy_dtype(dtype.name)).reshape(shape)
@@ -89,6 +95,8 @@ def to_array(tensor: pb.TensorProto, model: Model | None = None) -> Array:
 
 
 def from_array(array: Array, name: str = "") -> pb.TensorProto:
+    from onnxdoctor.model.onnx_api import pb
+
     dtype = dtypes.BY_NAME[dtype_of(array)]
     if dtype.bits >= 8:
         raw = array.tobytes()
@@ -114,6 +122,9 @@ def chunks(array: Array) -> Iterator[Array]:
 
 def stored_chunks(tensor: pb.TensorProto, model: Model) -> Iterator[Array]:
     """As `chunks`, in bounded memory. Nothing where the data is faulty or out of reach."""
+    from onnxdoctor.model import tensors
+    from onnxdoctor.model.onnx_api import pb
+
     dtype = dtypes.BY_CODE.get(tensor.data_type)
     extent = tensors.raw_extent(tensor, model) if dtype else None
     if dtype is None or extent is None or dtype.bits in (0, 6):

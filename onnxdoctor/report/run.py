@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -12,9 +13,10 @@ from onnxdoctor.report.screen import Cell, Screen, abridged, styled
 from onnxdoctor.report.text import folded_rows, place
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.result import Match, ProbeState, RunResult, Screening, SetResult, Trace
-from onnxdoctor.runtime.summary import Summary
-from onnxdoctor.runtime.summary import show as number
 from onnxdoctor.support.wording import folded, percent, plural, series
+
+if TYPE_CHECKING:  # this is imported before the model is sent to its worker, and numpy only after
+    from onnxdoctor.runtime.summary import Summary
 
 MAX_ROWS = 12
 _PROBE_COLOURS = {ProbeState.HELD: "green", ProbeState.FAILED: "yellow"}
@@ -127,6 +129,12 @@ def _show_inputs(screen: Screen, result: RunResult) -> None:
         screen.line()
 
 
+def number(element: object, digits: int) -> str:
+    from onnxdoctor.runtime.summary import show
+
+    return show(element, digits)
+
+
 def how_chosen(summary: Summary, how: str) -> str:
     is_telling = how == "given" or (summary.elements and "random" not in how)
     return f"{how} {summary.content}" if is_telling else how
@@ -168,6 +176,8 @@ def _folded(outputs: Mapping[str, Summary]) -> list[tuple[str, Summary]]:
 
 
 def _joined(summaries: Sequence[Summary]) -> Summary:
+    from onnxdoctor.runtime.summary import Summary
+
     first, parts = summaries[0], [summary.numbers for summary in summaries]
     if len(parts) == 1:
         return first

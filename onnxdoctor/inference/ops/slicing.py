@@ -28,6 +28,7 @@ from onnxdoctor.symbolic import (
     minimum,
     select,
     step,
+    total,
 )
 
 ENDLESS = 2**31 - 1  # exporters write the largest int32 or int64 for "to the end"
@@ -127,7 +128,7 @@ def concat(node: Call, *inputs: Tensor, axis: int = 1) -> Tensor:
     dims = list(first.dims)
     for other in ranked[1:]:
         for index, size in enumerate(other.dims):
-            agreed = dims[index] + size if index == axis else node.same(dims[index], size)
+            agreed = size if index == axis else node.same(dims[index], size)
             if agreed is None:
                 raise node.fault(
                     CONCAT,
@@ -138,8 +139,7 @@ def concat(node: Call, *inputs: Tensor, axis: int = 1) -> Tensor:
                     (other, [index]),
                 )
             dims[index] = agreed
-    if len(ranked) < len(inputs):
-        dims[axis] = node.lost()
+    dims[axis] = node.lost() if len(ranked) < len(inputs) else total(t.dims[axis] for t in ranked)
     return Tensor(None, tuple(dims), elements.concatenate(inputs, axis, tuple(dims)))
 
 

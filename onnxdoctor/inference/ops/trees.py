@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import compress, groupby
+from typing import Any
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show
@@ -18,6 +20,7 @@ from onnxdoctor.symbolic import Dim, at_least
 
 _OPTIONAL = ("nodes_hitrates", "nodes_missing_value_tracks_true")
 _MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "LEAF")
+_COLUMNS = ("nodeids", "modes", "featureids", "truenodeids", "falsenodeids")
 
 
 def _check_lists(node: Call, prefix: str) -> None:
@@ -38,7 +41,7 @@ def _check_lists(node: Call, prefix: str) -> None:
 
 def _check_ids(node: Call, name: str, limit: int | None, noun: str) -> None:
     ids: Sequence[int] = node.attributes.get(name, ())
-    if limit is not None and (stray := [i for i in ids if not 0 <= i < limit]):
+    if limit is not None and (stray := [i for i in dict.fromkeys(ids[:]) if not 0 <= i < limit]):
         raise node.fault(
             ML_ATTRIBUTE,
             f"`{name}` has {stray[0]}, but the {noun} are 0 to {limit - 1}",
@@ -46,7 +49,7 @@ def _check_ids(node: Call, name: str, limit: int | None, noun: str) -> None:
         )
 
 
-def _rows(node: Call, x: Tensor, used: Sequence[int]) -> Dim:
+def _rows(node: Call, x: Tensor, used: Collection[int]) -> Dim:
     rows, features = table(node, x)
     if used and not node.require(at_least(features, max(used) + 1)):
         raise node.fault(
@@ -58,25 +61,42 @@ def _rows(node: Call, x: Tensor, used: Sequence[int]) -> Dim:
     return rows
 
 
+def _trees(node: Call) -> Iterator[tuple[int, list[list[Any]]]]:
+    """Each with its part of the columns. A whole forest would take far more room than its file."""
+    stretches: dict[int, list[slice]] = {}
+    start = 0
+    for tree, alike in groupby(node.attributes.get("nodes_treeids", ())[:]):
+        stretches.setdefault(tree, []).append(slice(start, start := start + len([*alike])))
+    for tree, (first, *others) in stretches.items():
+        columns = [node.attributes[f"nodes_{name}"] for name in _COLUMNS]
+        parts = [column[first] for column in columns]
+        for part, column in zip(parts, columns, strict=True) if others else ():
+            part.extend(entry for stretch in others for entry in column[stretch])
+        yield tree, parts
+
+
 def _check_nodes(node: Call, x: Tensor, leaves: str) -> Dim:
     _check_lists(node, "nodes_")
     _check_lists(node, leaves)
-    columns = ("treeids", "nodeids", "modes", "featureids", "truenodeids", "falsenodeids")
-    nodes = list(zip(*(node.attributes.get(f"nodes_{name}", ()) for name in columns), strict=True))
-    known = {entry[:2] for entry in nodes}
-    branches = [entry for entry in nodes if entry[2] != "LEAF"]
-    for tree, _, mode, _, *children in branches:
-        if mode not in (*_MODES, "BRANCH_MEMBER"):
+    used: set[int] = set()
+    for tree, (ids, modes, features, *children) in _trees(node):
+        if stray := [mode for mode in set(modes) if mode not in (*_MODES, "BRANCH_MEMBER")]:
             raise node.fault(
-                ATTRIBUTE_VALUE, f"`{mode}` is not a node mode", f"use {quoted(_MODES, 'or')}"
+                ATTRIBUTE_VALUE,
+                f"`{min(stray, key=modes.index)}` is not a node mode",
+                f"use {quoted(_MODES, 'or')}",
             )
-        if missing := [child for child in children if (tree, child) not in known]:
+        known, branches = set(ids), [mode != "LEAF" for mode in modes]
+        if not all(known.issuperset(compress(side, branches)) for side in children):
+            pairs = compress(zip(*children, strict=True), branches)
+            missing = next(child for pair in pairs for child in pair if child not in known)
             raise node.fault(
                 ML_ATTRIBUTE,
-                f"tree {tree} branches to node {missing[0]}, which it does not have",
+                f"tree {tree} branches to node {missing}, which it does not have",
                 "correct the id",
             )
-    return _rows(node, x, [entry[3] for entry in branches])
+        used.update(compress(features, branches))
+    return _rows(node, x, used)
 
 
 @op("TreeEnsembleClassifier", domain=ML, thorough=True, macs=no_products)

@@ -104,11 +104,17 @@ def _without_effect(bench: Bench, name: str, feeds: Feeds) -> Finding | None:
         Influence(name, True) in subject.influences[n] for n in bench.results if n in bench.random
     ):
         return None
+    if all(map(_is_all_nan, bench.results.values())):  # that would hide any change
+        return None
     ends = _vanishing(bench, name, feeds)
     if not ends or not all(_erases(subject.analysis.visit(node)) for node in ends):
         return None
     note = Related(f"the difference vanishes in this {ends[-1].op_type}")
     return Finding(EFFECT, message, cure, ends[-1], name, (note,), detail=feeds)
+
+
+def _is_all_nan(value: Value) -> bool:
+    return isinstance(value, np.ndarray) and is_float(value) and bool(np.isnan(value).all())
 
 
 def _vanishing(bench: Bench, name: str, feeds: Feeds) -> list[Node]:

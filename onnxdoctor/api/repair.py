@@ -63,11 +63,12 @@ def repair(
     all: bool = False,  # noqa: A002 - each is named after its option
 ) -> RepairResult:
     """Write a cured model, verified by running it. Without `output`, only say what it takes."""
+    selection = arguments.selection(select, extend_select, ignore)
     own = arguments.settings(
         dims,
         input_shapes,
         custom_ops,
-        selection=(arguments.selection(select, extend_select, ignore),),
+        selection=(selection,),
         targets=parse_targets(target or ()),
     )
     configured = Configured(config)
@@ -83,6 +84,7 @@ def repair(
         best_effort,
         runtime_arguments.seconds(timeout),
         Pinnable(tuple(own.dims), tuple(own.input_shapes)),
+        selection,
     )
     reads = arguments.reads(settings, model, *[reference] * (reference is not None))
     reads += [*configured.reads, *runtime_arguments.read_by(options.source)]

@@ -101,6 +101,7 @@ def command(
             best_effort,
             timeout,
             pinned,
+            job.selection,
             show,
         )
         result = repair(

@@ -10,8 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable
+from onnxdoctor.core.catalogue import for_running
 from onnxdoctor.core.results import Pinnable
-from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Settings
+from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Selection, Settings
 from onnxdoctor.lint import engine
 from onnxdoctor.model import reader, tensors, writer
 from onnxdoctor.model.graph import Model
@@ -42,6 +43,7 @@ class RepairOptions(NamedTuple):
     best_effort: bool = False  # write the best model that was found, verified or not
     timeout: float | None = None  # for all of it
     pinned: Pinnable = Pinnable()  # the names that must be the model's
+    selection: Selection = Selection()  # the command line's
     progress: Callable[[str], None] = lambda _: None
 
 
@@ -52,6 +54,7 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
         )
     if options.expect and not (options.source.path or options.source.named):
         raise DoctorError("--expect needs the inputs that give those outputs: add --inputs")
+    settings = for_running(settings, options.selection)
     deadline = time.monotonic() + (options.timeout or REPAIR_TIMEOUT)
     with TemporaryDirectory(prefix="onnxdoctor-") as folder:
         backend = options.backend.tuned(custom_ops=settings.custom_ops)

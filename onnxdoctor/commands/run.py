@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
 from onnxdoctor.commands.guard import Access
-from onnxdoctor.core.catalogue import is_selected
+from onnxdoctor.core.catalogue import for_running, is_selected
 from onnxdoctor.core.settings import Selection, Settings
 from onnxdoctor.inference.rules.shapes.pinned_shape import PINNED_SHAPE
 from onnxdoctor.lint import engine
@@ -60,7 +59,7 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         result = partial(RunResult, path=path, backend=backend, pinnable=pinnable(subject))
         if unfit := [f for f in subject.analysis.findings if f.rule is PINNED_SHAPE]:
             return result(diagnostics=engine.diagnose(unfit, settings))
-        chosen = _for_run(settings, options.selection)
+        chosen = for_running(settings, options.selection)
         source, watch = options.source, options.watch
         is_wanted = partial(is_selected, settings=chosen)
         try:
@@ -124,11 +123,3 @@ def _not_run(subject: Subject, name: str, reason: str) -> Finding:
     message = f"the input `{name}` cannot be generated: {reason}"
     cure = "declare its type, or give it with --input"
     return Finding(RUN_FAILED, message, cure, subject.model.main, name)
-
-
-def _for_run(settings: Settings, own: Selection) -> Settings:
-    """A configuration's `select` is written for `check`, and must not make every run a pass."""
-    layers = (
-        layer if layer == own else layer._replace(select=None) for layer in settings.selection
-    )
-    return replace(settings, selection=tuple(layers))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -89,3 +90,11 @@ def is_selected(rule: Rule, settings: Settings) -> bool:
         off = closeness(rule.name, layer.ignore)
         selected = on > off if on or off else selected
     return selected or rule in ALWAYS_ON
+
+
+def for_running(settings: Settings, own: Selection) -> Settings:
+    """A configuration's `select` is written for `check`, and must not make every run a pass."""
+    layers = (
+        layer if layer == own else layer._replace(select=None) for layer in settings.selection
+    )
+    return replace(settings, selection=tuple(layers))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -103,66 +103,65 @@ class Patient:
     def _fix_errors(self) -> None:
         """The fixes of `check --fix --unsafe-fixes`, for what is illegal."""
         tried: set[str] = set()
-        while (
-            names := {
-                f.rule.name for f in self.faults if f.rule.fix and faults.is_error(f, self.lab)
-            }
-            - tried
-        ):
-            tried.add(name := min(names))
+        while name := next((n for n in self._fixable() if n not in tried), None):
+            tried.add(name)
             settings = replace(self.lab.settings, selection=(Selection((name,)),))
             model, fixed = fixer.fix(self.subject.model, settings, unsafe=True)
-            if (
-                fixed
-                and (found := agreement(self.lab, self.subject, model, self.samples, {})).holds
-                is not False
-            ):
-                more = f", and {len(fixed) - 1:,} more" * (len(fixed) > 1)
-                places = tuple(diagnostic.location for diagnostic in fixed)
-                step = RepairStep(
-                    name, f"fixed: {fixed[0].message}{more}", found.text, fixed[0].help, places
+            if not fixed:
+                continue
+            holds, text, _ = agreement(self.lab, self.subject, model, self.samples, {})
+            if holds is not False:  # what is illegal may never have run
+                change = f"fixed: {fixed[0].message}" + f", and {len(fixed) - 1:,} more" * (
+                    len(fixed) > 1
                 )
-                self.take(self.lab.subject(model), step)
+                places = tuple(diagnostic.location for diagnostic in fixed)
+                self.take(
+                    self.lab.subject(model), RepairStep(name, change, text, fixed[0].help, places)
+                )
+
+    def _fixable(self) -> list[str]:
+        return [f.rule.name for f in self.faults if f.rule.fix and faults.is_error(f, self.lab)]
 
     def _cure(self, finding: Finding, find: Finder) -> bool:
         assert callable(finding.rule.cure)
         self.lab.progress(f"curing {finding.rule.name}")
-        reason, evidence = _NO_CURE, None
+        reason, objection = _NO_CURE, None
         try:
             for cure in finding.rule.cure(self.subject, finding):
                 self.lab.require_time()
-                if cure is None:
+                if cure is None or self._is_worse(
+                    after := self.lab.subject(cure.model), self.check
+                ):
                     continue
-                after = self.lab.subject(cure.model)
-                if self._errors(self.check(after)) > self._errors(self.faults):
-                    continue
-                if not (verdict := self._verify(cure)).holds:
-                    evidence = evidence or verdict.text
-                elif _key(finding) not in map(_key, left := find(after)) and self._errors(
-                    left
-                ) <= self._errors(find(self.subject)):
-                    places = tuple(dict.fromkeys(node.location() for node in cure.nodes))
-                    step = RepairStep(
-                        finding.rule.name,
-                        cure.change,
-                        verdict.text,
-                        finding.help,
-                        places,
-                        (*cure.notes,),
-                    )
-                    self.take(after, step)
-                    self.feeds = self.feeds or verdict.feeds
-                    self.has_new_sizes |= bool(cure.traced)
-                    self.doubts += [cure.doubt] if cure.doubt and not self.yardstick else []
+                if not (evidence := self._verify(cure)).holds:
+                    objection = objection or evidence.text
+                elif _key(finding) not in map(_key, find(after)) and not self._is_worse(
+                    after, find
+                ):
+                    self._accept(finding, cure, after, evidence)
                     return True
         except IncurableError as error:
             reason = str(error)
-        self._refusals[_key(finding)] = evidence or reason
+        self._refusals[_key(finding)] = objection or reason
         return False
 
-    def _errors(self, findings: Sequence[Finding]) -> int:
+    def _accept(self, finding: Finding, cure: Cure, after: Subject, evidence: Evidence) -> None:
+        places, notes = tuple(dict.fromkeys(node.location() for node in cure.nodes)), (*cure.notes,)
+        self.take(
+            after,
+            RepairStep(finding.rule.name, cure.change, evidence.text, finding.help, places, notes),
+        )
+        self.feeds = self.feeds or evidence.feeds
+        self.has_new_sizes |= bool(cure.traced)
+        self.doubts += [cure.doubt] if cure.doubt and not self.yardstick else []
+
+    def _is_worse(self, after: Subject, find: Finder) -> bool:
         """A target may object to the next thing once it has got past one."""
-        return sum(faults.is_error(f, self.lab) and not f.target for f in findings)
+        old, new = (
+            sum(faults.is_error(f, self.lab) and not f.target for f in find(s))
+            for s in (self.subject, after)
+        )
+        return new > old
 
     def _verify(self, cure: Cure) -> Evidence:
         if cure.differs:
@@ -171,13 +170,10 @@ class Patient:
             return agreement(self.lab, self.subject, cure.model, self.samples, cure.traced)
         if self.yardstick is None:
             return Evidence(None, _NEEDS_TRUTH)
-        passes, count = (
-            self.yardstick.accuracy(cure.model).passes,
-            plural(len(self.samples.names), "set"),
-        )
-        return Evidence(
-            passes, f"matches {self.yardstick.standard.against}, on {count} of inputs" * passes
-        )
+        if not self.yardstick.accuracy(cure.model).passes:
+            return Evidence(False, "")  # one of many guesses, so the cure gives the reason
+        count = plural(len(self.samples.names), "set")
+        return Evidence(True, f"matches {self.yardstick.standard.against}, on {count} of inputs")
 
 
 def _key(finding: Finding) -> tuple[object, ...]:

@@ -118,3 +118,9 @@ def test_wrong_usage_names_its_cause(doctor, save, options, cause):
     np.savez("out.npz", y=np.zeros(1))
     done = doctor("repair", save(TRACED), "-o", "out.onnx", *options)
     assert (done.exit_code, cause in done.stderr) == (2, True), done.output
+
+
+def test_a_selection_that_is_written_for_check_does_not_make_every_model_healthy(repair):
+    Path("onnxdoctor.toml").write_text('select = ["hygiene"]')
+    assert repair(TRACED).outcome == "repaired"
+    assert repair(TRACED, "--select", "hygiene").outcome == "healthy"

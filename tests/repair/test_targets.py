@@ -5,7 +5,7 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from onnxdoctor.inference.assumptions import analyse
-from onnxdoctor.lint.cures.equivalents import replaced
+from onnxdoctor.lint.cures.targets.equivalents import replaced
 from onnxdoctor.model.reader import read
 from tests.support import check, needs_recent_oracle, parse, session, single
 

@@ -7,8 +7,8 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.lint.cures import Cure, IncurableError
-from onnxdoctor.lint.cures.example import TracedSizes
 from onnxdoctor.lint.cures.sizes import unbaked
+from onnxdoctor.lint.cures.sizes.example import TracedSizes
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from onnxdoctor.inference.axes import names_in
-from onnxdoctor.lint.cures.example import Edit
+from onnxdoctor.lint.cures.sizes.example import Edit
 from onnxdoctor.model import constants
 from onnxdoctor.model.arrays import Array, dtype_of, is_uniform, to_array
 from onnxdoctor.model.graph import Node

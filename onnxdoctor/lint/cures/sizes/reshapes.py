@@ -12,10 +12,10 @@ from operator import mul
 
 from onnxdoctor.inference import facts
 from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.axes import names_in
-from onnxdoctor.inference.blame import Baked
-from onnxdoctor.lint.cures.example import Edit, TracedSizes, by_name, sizes_in
-from onnxdoctor.lint.cures.numbers import put_elements
+from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.blame import Baked, swallowed
+from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, by_name, sizes_in
+from onnxdoctor.lint.cures.sizes.numbers import put_elements
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.symbolic import Dim, Expr, exact_quotient
 from onnxdoctor.symbolic.expr import terms_of
@@ -48,6 +48,11 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
             changes |= {at: 0 for at in changes if copies and old[at : at + 1] == [new[at]]}
             traced = {factor: place[1] for factor, place in zip(missing, way, strict=True) if place}
             yield Edit(node, traced, partial(put_elements, 1, elements, changes))
+
+
+def swallows(visit: Visit) -> tuple[str, int] | None:
+    """A size that a Reshape has as a number beside its -1, and that number."""
+    return swallowed(visit.operands[0], [*visit.operands, None][1], shape_in(visit.results[0]))
 
 
 def cuts_across(visit: Visit) -> bool:

@@ -12,7 +12,7 @@ from functools import partial
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import dtype_in, names_in
 from onnxdoctor.inference.blame import Baked
-from onnxdoctor.lint.cures.example import Edit, TracedSizes, sizes_in
+from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, sizes_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes

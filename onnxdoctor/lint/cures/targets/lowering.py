@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import shape_in
-from onnxdoctor.lint.cures.equivalents import define
+from onnxdoctor.lint.cures.targets.equivalents import define
 from onnxdoctor.model import schemas
 from onnxdoctor.model.attributes import value_of
 from onnxdoctor.model.graph import Model

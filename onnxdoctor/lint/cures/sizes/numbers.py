@@ -12,8 +12,8 @@ from onnxdoctor.inference.blame import Baked
 from onnxdoctor.inference.facts import Fact, Tensor
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.values import Value
-from onnxdoctor.lint.cures import tables
-from onnxdoctor.lint.cures.example import Edit, TracedSizes, by_name, sizes_in
+from onnxdoctor.lint.cures.sizes import tables
+from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, by_name, sizes_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import constants
 from onnxdoctor.model.graph import Node

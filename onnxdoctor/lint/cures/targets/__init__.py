@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.assumptions import analyse
-from onnxdoctor.lint.cures import Cure, IncurableError, casting, counts, lowering
-from onnxdoctor.lint.cures.equivalents import DEFINED, replaced
+from onnxdoctor.lint.cures import Cure, IncurableError, counts
+from onnxdoctor.lint.cures.targets import casting, lowering
+from onnxdoctor.lint.cures.targets.equivalents import DEFINED, replaced
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding

@@ -98,7 +98,8 @@ def _repair(
     if repair.preview:
         if not fixed:
             return model, fixed, ""
-        before, after = (outline.outline(m).splitlines(keepends=True) for m in (model, repaired))
+        texts = (outline.with_float16_numbers(outline.outline(m)) for m in (model, repaired))
+        before, after = (text.splitlines(keepends=True) for text in texts)
         return model, fixed, "".join(unified_diff(before, after, path, path))
     target = repair.output or (model.origin.path if fixed else None)
     if target is None:

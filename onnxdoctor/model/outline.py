@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from math import prod
 
 from onnxdoctor.model import tensors, text_formats
@@ -10,6 +11,8 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 
 MAX_SHOWN = 16  # elements of a tensor
+# onnx prints a float16 as the integer that has its bits. The groups: type and name, and elements.
+_HALVES = re.compile(r'\b(float16(?:\[[\d,]*\])? (?:\w+|"(?:[^"\\]|\\.)*")?[ =]*)\{([\d,]+)\}')
 
 
 def outline(model: Model) -> str:
@@ -23,6 +26,17 @@ def outline(model: Model) -> str:
                 tensor.ClearField(field)
     text = text_formats.render(proto, text_formats.ONNXTXT)
     return re.sub(r"(?m)^ +<.*>$", _one_per_line, text)
+
+
+def with_float16_numbers(text: str) -> str:
+    """Not for a text that may be pasted into onnx's parser, which would take them for bits."""
+    return _HALVES.sub(_as_numbers, text)
+
+
+def _as_numbers(tensor: re.Match[str]) -> str:
+    halves = (struct.pack("<H", int(bits) & 0xFFFF) for bits in tensor[2].split(","))
+    numbers = (f"{struct.unpack('<e', half)[0]:g}" for half in halves)
+    return f"{tensor[1]}{{{','.join(numbers)}}}"
 
 
 def _one_per_line(declarations: re.Match[str]) -> str:

@@ -135,6 +135,16 @@ def test_a_preview_shows_a_diff_and_writes_nothing(doctor, save):
     assert (done.exit_code, path.read_bytes()) == (1, before)
 
 
+def test_a_preview_shows_float16_as_numbers_and_not_as_bits(doctor, save):
+    model = parse("""g (float16[2] x) => (float16[2] y)
+      <float16[2] w = {15360, 49152}, float16 spare = {31743}, int16 whole = {15360}> {
+      c = Constant <value = float16 {15872}> () z = Mul (x, c) y = Add (z, w) }""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float16([0.5]), "raw/half"))
+    shown = " ".join(doctor("check", save(model), "--diff").stdout.split())
+    for text in ("w = {1,-2}", "spare = {65504}", 'half" = {0.5}', "{1.5}", "whole = {15360}"):
+        assert text in shown
+
+
 def test_with_an_output_the_original_is_untouched(doctor, save):
     before = (path := save(parse(DEAD))).read_bytes()
     assert doctor("check", path, "--fix", "-o", "clean.onnx").exit_code == 0

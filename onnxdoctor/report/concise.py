@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report import cost_text
-from onnxdoctor.report.text import Tally, grouped, interface, more_like, place, printable
+from onnxdoctor.report.grouping import grouped, more_like
+from onnxdoctor.report.text import Tally, interface, one_line, place, printable
 from onnxdoctor.report.view import View
 
 
@@ -44,5 +45,4 @@ def _lines(result: ModelResult) -> Iterator[str]:
         yield from (result.diff or "").splitlines()
     for first, *others in grouped(result.diagnostics):
         more = f" (and {more_like(first, others)})" if others else ""
-        where = place(result.path, first.location)
-        yield f"{where}: {first.severity}[{first.rule}]: {first.message}{more}"
+        yield one_line(result.path, first) + more

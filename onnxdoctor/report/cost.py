@@ -8,14 +8,13 @@ from rich.text import Text
 
 from onnxdoctor.core.cost import FIGURES, ModelCost, Portion, spelled
 from onnxdoctor.report import cost_text as words
-from onnxdoctor.report.screen import Screen, styled
+from onnxdoctor.report.screen import Screen, bar, styled
 from onnxdoctor.support.wording import byte_size, magnitude, percent, series
 
 MARGIN = 22  # the column of labels
 MAX_FORMULA = 170  # characters
 MAX_MODULES, MAX_OPERATORS, MAX_NOTES = 14, 6, 6
-BAR = 10
-_EIGHTHS = " ▏▎▍▌▋▊▉"
+BAR_WIDTH = 10
 
 
 def show_cost(screen: Screen, cost: ModelCost, *, every: bool) -> None:
@@ -35,7 +34,7 @@ def show_cost(screen: Screen, cost: ModelCost, *, every: bool) -> None:
     if len(cost.modules) > 1:
         _show_portions(screen, "module", cost.modules, cost, None if every else MAX_MODULES)
     _show_portions(screen, "operator", cost.operators, cost, None if every else MAX_OPERATORS)
-    remarks = [*(("not counted", words.left_out(entry)) for entry in cost.uncounted)]
+    remarks = [("not counted", words.left_out(entry)) for entry in cost.uncounted]
     remarks += (("note", note) for note in cost.notes)
     for label, text in remarks[: None if every else MAX_NOTES]:
         screen.paragraph(text, Text(f"{label}: ", "bold"), indent=4)
@@ -77,11 +76,8 @@ def _show_portions(
         heaviest = set(sorted(portions, key=lambda p: -share(p) - of_weights(p))[: limit - 1])
         shown, rest = ([p for p in portions if (p in heaviest) is side] for side in (True, False))
         parameters, stored = sum(p.parameters for p in rest), sum(p.weight_bytes for p in rest)
-        shown.append(
-            Portion(
-                f"… {len(rest):,} more", parameters, stored, 0, sum(p.example_macs for p in rest)
-            )
-        )
+        macs = sum(p.example_macs for p in rest)
+        shown.append(Portion(f"… {len(rest):,} more", parameters, stored, 0, macs))
     top = max(map(share, shown)) or 1
     rows = [
         (
@@ -89,15 +85,10 @@ def _show_portions(
             magnitude(portion.parameters) if portion.parameters else "",
             magnitude(portion.example_macs) if portion.example_macs else "",
             percent(share(portion)) if share(portion) >= 1e-4 else "",
-            Text(_bar(share(portion) / top), "cyan"),
+            bar(share(portion) / top, BAR_WIDTH),
         )
         for portion in shown
     ]
     header = (title, "params", "MACs" + "*" * isinstance(work.counted, str), "share", "")
     screen.table(header, rows, shorten=(0,))
     screen.line()
-
-
-def _bar(length: float) -> str:
-    whole, rest = divmod(round(length * BAR * 8), 8)
-    return ("█" * whole + _EIGHTHS[rest]).rstrip()

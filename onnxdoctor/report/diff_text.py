@@ -11,8 +11,7 @@ from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Discrepancy, Level, Sensitivity
 from onnxdoctor.report import cost_text
-from onnxdoctor.report.text import MAX_ALIKE, place, printable
-from onnxdoctor.report.view import View
+from onnxdoctor.report.grouping import MAX_ALIKE
 from onnxdoctor.support.wording import folded, percent, plural, quoted, series
 
 COSMETIC = (Level.NAMES, Level.METADATA)
@@ -41,24 +40,30 @@ def told(change: Change) -> str:
     return f"{text} (breaks callers)" if change.breaking else text
 
 
+def by_edit(changes: Iterable[Change]) -> list[list[Change]]:
+    """The changes that repeat one edit stand together."""
+    groups: dict[tuple[str, bool], list[Change]] = {}
+    for change in changes:
+        groups.setdefault((change.pattern, bool(change.breaking)), []).append(change)
+    return list(groups.values())
+
+
 def lines(changes: Iterable[Change], limit: int | None) -> list[Line]:
     """A repeated edit is one line. With no `limit`, every change has its own."""
     changes = list(changes)
     if limit is None:
         return [Line(change.kind, told(change)) for change in changes]
-    groups: dict[tuple[str, bool], list[Change]] = {}
-    for change in changes:
-        groups.setdefault((change.pattern, bool(change.breaking)), []).append(change)
+    groups = by_edit(changes)
     # Each weight and each input is news of its own, for as long as there is room.
     distinct = bool(changes) and changes[0].level in (Level.WEIGHTS, Level.INTERFACE)
     apart = len(changes) if distinct and len(changes) <= limit else min(MAX_ALIKE, limit - 1)
     parts = [
         part
-        for group in groups.values()
+        for group in groups
         for part in ([group] if len(group) > apart else [[change] for change in group])
     ]
     if len(parts) > limit:
-        parts = sorted(groups.values(), key=lambda part: (not part[0].breaking, -len(part)))
+        parts = sorted(groups, key=lambda part: (not part[0].breaking, -len(part)))
     shown = parts if len(parts) <= limit else parts[: limit - 1]
     found = [Line(part[0].kind, _repeated(part)) for part in shown]
     if rest := len(changes) - sum(map(len, shown)):
@@ -208,39 +213,3 @@ def _outputs_verdict(outputs: Collection[Comparison]) -> str:
     left = {"not comparable": tally[None] - ungated, "with no gate": ungated}
     skipped = "".join(f"; {number:,} {why}" for why, number in left.items() if number)
     return f"{count:,} of {plural(len(outputs), 'output')} {verb}{skipped}."
-
-
-def concise(result: DiffResult, view: View) -> Iterator[str]:
-    return (
-        printable(line) + "\n" for line in _concise(result, view.fail_on, every=view.everything)
-    )
-
-
-def _concise(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iterator[str]:
-    for model in dict.fromkeys(result.models):
-        for d in model.diagnostics:
-            yield f"{place(model.path, d.location)}: {d.severity}[{d.rule}]: {d.message}"
-    for level in Level:
-        changes = [change for change in result.changes if change.level is level]
-        if changes and level in COSMETIC and not every:
-            yield f"{level}: {counts(changes)}"
-        else:
-            yield from (f"{level}: {told(change)}" for change in changes)
-    if moved := cost_changes(result):
-        yield f"cost: {'; '.join(moved)}"
-    for name, output in (result.outputs or {}).items():
-        _, state, *figures = output_row(name, output)
-        labelled = zip(("abs", "rel", "cosine"), figures, strict=True)
-        details = [output.reason, *(f"{label} {text}" for label, text in labelled if text)]
-        yield f"output `{name}`: {', '.join(filter(None, [state, *details]))}"
-        yield from (f"output {text}" for text in measures(name, output))
-    for cost in result.sensitivity.costs[: None if every else 3]:
-        yield f"cost: {percent(cost.share)} at {node(cost.location)}"
-    if first := result.divergence.first:
-        yield f"first divergence: {first_divergence(first)}"
-    for discrepancy in result.divergence.sources[: None if every else 3]:
-        yield f"introduced: {percent(discrepancy.introduced)} at {node(discrepancy.a)}"
-    if result.passes:
-        yield f"cause: {blame(result)}"
-    yield from (f"note: {note}" for note in result.notes)
-    yield verdict(result, fail_on)

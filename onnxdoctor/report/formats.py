@@ -25,7 +25,7 @@ FORMATS = {
     "run": _BATCH | {"rich": "run.render"},
     "diff": {
         "rich": "diff_terminal.render",
-        "concise": "diff_text.concise",
+        "concise": "diff_concise.render",
         "json": "json_report.of_diff",
         "markdown": "diff_markdown.render",
         "junit": "junit.of_diff",

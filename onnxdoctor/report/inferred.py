@@ -21,6 +21,7 @@ from onnxdoctor.support.wording import MAX_UNFOLDED, plural, quoted, series
 
 MAX_LISTED = 30  # values, before a summary takes their place
 MAX_ROWS = 8  # of any other table in the summary
+_GRADES = ("exact", "sized by data", "not fully known")
 
 
 def render(results: Iterable[InferResult], view: View) -> Iterator[str]:
@@ -95,13 +96,7 @@ class ValueListing(NamedTuple):
                 screen.paragraph(
                     f"inferred with the {what} of {quoted(names)}", Text("note: ", "bold")
                 )
-        grades = Counter(grade_of(kind, result) for _, kind, _ in computed)
-        parts = [
-            f"{grades[grade]:,} {grade}"
-            for grade in ("exact", "sized by data", "not fully known")
-            if grades[grade]
-        ]
-        screen.paragraph(f"{plural(len(computed), 'computed value')}: {series(parts) or 'none'}.")
+        screen.paragraph(count_by_grade(result))
         if not listed:
             screen.paragraph("See them with --all, --filter TEXT, --unknown or --why VALUE.")
         screen.line()
@@ -124,6 +119,12 @@ def grade_of(kind: ValueType | None, result: InferResult) -> str:
     if kind is None or kind.dtype is None or kind.shape is None or None in kind.shape:
         return "not fully known"
     return "exact" if result.sized_by_data.isdisjoint(kind.shape) else "sized by data"
+
+
+def count_by_grade(result: InferResult) -> str:
+    grades = Counter(grade_of(kind, result) for _, kind, maker in every_value(result) if maker)
+    parts = series(f"{grades[grade]:,} {grade}" for grade in _GRADES if grades[grade])
+    return f"{plural(grades.total(), 'computed value')}: {parts or 'none'}."
 
 
 def _made_by(at: Location | None) -> str:

@@ -8,8 +8,9 @@ from onnxdoctor.core.diagnostics import Diagnostic
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report import cost_text
+from onnxdoctor.report.grouping import grouped, more_like
 from onnxdoctor.report.markup import code, document, prose, table
-from onnxdoctor.report.text import Tally, folded_rows, grouped, interface, more_like, place
+from onnxdoctor.report.text import Tally, folded_rows, interface, place
 from onnxdoctor.report.view import View
 
 

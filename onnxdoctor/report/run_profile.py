@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from rich.text import Text
-
-from onnxdoctor.report.screen import Cell, Screen
+from onnxdoctor.report.screen import Cell, Screen, bar
 from onnxdoctor.runtime.result import Profile
 from onnxdoctor.support.wording import plural
 
 MAX_ROWS = 10
 BAR_WIDTH = 16
-_EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def duration(seconds: float) -> str:
@@ -19,13 +16,16 @@ def duration(seconds: float) -> str:
     return f"{amount:,.{0 if amount >= 100 else 1 if amount >= 10 else 2}f} {unit}"
 
 
-def show_profile(screen: Screen, profile: Profile) -> None:
+def timings(profile: Profile) -> tuple[str, str]:
+    """How many runs there were, and how long they took."""
     times = {"min": profile.runs[0], **profile.percentiles, "max": profile.runs[-1]}
     spread = ", ".join(f"{name} {duration(seconds)}" for name, seconds in times.items())
-    screen.paragraph(
-        f"{plural(len(profile.runs), 'run')}, after {profile.warmup:,} to warm up:", "  "
-    )
-    screen.paragraph(spread, "  ")
+    return f"{plural(len(profile.runs), 'run')}, after {profile.warmup:,} to warm up:", spread
+
+
+def show_profile(screen: Screen, profile: Profile) -> None:
+    for text in timings(profile):
+        screen.paragraph(text, "  ")
     screen.line()
     total = sum(node.seconds for node in profile.nodes)
     operators = [(op_type, f"{count:,}", seconds) for op_type, count, seconds in profile.operators]
@@ -33,8 +33,8 @@ def show_profile(screen: Screen, profile: Profile) -> None:
         if not total:
             break
         cells: list[tuple[Cell, ...]] = [
-            (name, detail, duration(seconds), f"{seconds / total:.1%}", _bar(seconds / rows[0][2]))
-            for name, detail, seconds in rows[:MAX_ROWS]
+            (name, detail, duration(s), f"{s / total:.1%}", bar(s / rows[0][2], BAR_WIDTH))
+            for name, detail, s in rows[:MAX_ROWS]
         ]
         if rest := rows[MAX_ROWS:]:
             seconds = sum(row[2] for row in rest)
@@ -43,8 +43,3 @@ def show_profile(screen: Screen, profile: Profile) -> None:
             )
         screen.table((*header, "a run", "share", ""), cells, shorten=(0,))
         screen.line()
-
-
-def _bar(share: float) -> Text:
-    whole, part = divmod(round(share * BAR_WIDTH * 8), 8)
-    return Text(("█" * whole + _EIGHTHS[part]).rstrip(), "cyan")

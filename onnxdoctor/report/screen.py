@@ -15,6 +15,8 @@ GAP = 2
 MIN_WIDTH = 30
 MIN_NAME = 14  # of a column whose cells may be shortened
 
+MARK = "bold red"  # text in this style gets carets below it, which show without colour too
+_EIGHTHS = " ▏▎▍▌▋▊▉"
 _SHAPE = re.compile(r"\[[^][]{,30}\]")
 _GLUE = "\ue000"  # stands for a space while a text is wrapped
 
@@ -33,6 +35,12 @@ def abridged(rows: Sequence[Sequence[Cell]], limit: int) -> Sequence[Sequence[Ce
     if len(rows) <= limit:
         return rows
     return [*rows[: limit - 1], (f"… {len(rows) - limit + 1:,} more", *[""] * (len(rows[0]) - 1))]
+
+
+def bar(share: float, width: int) -> Text:
+    """`width` columns long at a share of 1."""
+    whole, part = divmod(round(share * width * 8), 8)
+    return Text(("█" * whole + _EIGHTHS[part]).rstrip(), "cyan")
 
 
 class Screen:
@@ -152,9 +160,6 @@ class Screen:
                 piece = lines[number] if number < len(lines) else Text()
                 parts += [" " * GAP, piece, " " * (width - piece.cell_len)]
             self.line(Text.assemble(*parts))
-
-
-MARK = "bold red"  # text in this style gets carets below it, which show without colour too
 
 
 def _widths(rows: Sequence[Sequence[Text]]) -> list[int]:

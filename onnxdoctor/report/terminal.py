@@ -11,8 +11,9 @@ from rich.text import Text
 
 from onnxdoctor.core.diagnostics import Diagnostic, Operand, Severity
 from onnxdoctor.core.results import CheckResult, ModelResult
+from onnxdoctor.report.grouping import grouped, more_like
 from onnxdoctor.report.screen import MARK, Screen, abridged, styled
-from onnxdoctor.report.text import FAILS_GATE, Tally, grouped, more_like, place, printable
+from onnxdoctor.report.text import FAILS_GATE, Tally, place, printable
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import plural
 

@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
-from onnxdoctor.support.wording import folded, plural, quoted, series
+from onnxdoctor.support.wording import folded, plural, series
 
-MAX_ALIKE = 2  # findings shown in full before they are shown once, with a count
 FAILS_GATE = "That fails the gate."
-MAX_NAMED, MAX_OPERATORS = 2, 12  # of the others
+
 
 # Control characters, those that reorder text or that XML forbids, and lone surrogates from odd
 # file names.
@@ -33,6 +32,10 @@ def printable(text: str) -> str:
 def place(path: str, location: Location) -> str:
     trail = location.trail or ((f"`{location.value}`",) if location.value else ())
     return " › ".join(filter(None, (path, *trail)))
+
+
+def one_line(path: str, d: Diagnostic) -> str:
+    return f"{place(path, d.location)}: {d.severity}[{d.rule}]: {d.message}"
 
 
 def interface(result: ModelResult) -> list[tuple[str, str, str]]:
@@ -62,60 +65,6 @@ def folded_rows(rows: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
         for pattern, members in folded(alike).items()
     }
     return [shown[row] for row in listed if row in shown]
-
-
-def grouped(diagnostics: Iterable[Diagnostic], *, by_cause: bool = True) -> list[list[Diagnostic]]:
-    """Errors and a target's remarks are alike if they say the same; others, by their rule.
-
-    `by_cause` also joins those that differ only in their evidence, or in a target's operator.
-    """
-    groups: dict[tuple[object, ...], list[tuple[int, Diagnostic]]] = {}
-    for index, d in enumerate(diagnostics):
-        groups.setdefault((d.rule, *_likeness(d, by_cause=by_cause)), []).append((index, d))
-    parts = [
-        part
-        for group in groups.values()
-        for part in ([group] if _is_one([d for _, d in group]) else [[member] for member in group])
-    ]
-    return [[d for _, d in part] for part in sorted(parts, key=lambda part: part[0][0])]
-
-
-def _is_one(alike: Sequence[Diagnostic]) -> bool:
-    """A few errors are each shown with their evidence."""
-    is_repeated = alike[0].severity is not Severity.ERROR and alike[0].message == alike[-1].message
-    return is_repeated or len(alike) > MAX_ALIKE
-
-
-def _likeness(d: Diagnostic, *, by_cause: bool) -> tuple[object, ...]:
-    if d.severity is not Severity.ERROR and not d.target:
-        return ()
-    said, operator = re.sub(r"`[^`]*`", "``", d.message), d.location.op_type
-    claim, _, evidence = said.partition(": ")
-    if by_cause and d.target and operator and "`" not in (d.help or ""):
-        return (re.sub(rf"\b{re.escape(operator)}\b", "", said),)
-    if by_cause and evidence and f"`{d.location.value}`" in d.message and "``" in claim:
-        return claim, d.help
-    return said, operator
-
-
-def more_like(first: Diagnostic, others: Sequence[Diagnostic], *, by_name: bool = False) -> str:
-    """What a group's other findings are about: their operators if those differ, or their names."""
-    count = f"{len(others):,} more like it"
-    operators = Counter(d.location.op_type for d in others)
-    if first.target and set(operators) != {first.location.op_type}:
-        kinds = (f"{n:,} {kind}" for kind, n in operators.most_common())
-        return f"{count}, at {series(kinds, limit=MAX_OPERATORS)}"
-    names = folded(filter(None, map(_subject, others))) if by_name else {}
-    if not names:
-        return count
-    if len(names) <= MAX_NAMED + 1 and sum(map(len, names.values())) == len(others) > len(names):
-        return f"{count}: {quoted(names)}"
-    return f"{count}, such as {quoted(sorted(names, key=lambda n: -len(names[n]))[:MAX_NAMED])}"
-
-
-def _subject(d: Diagnostic) -> str | None:
-    at = d.location
-    return at.value if f"`{at.value}`" in d.message else at.node or at.value
 
 
 @dataclass

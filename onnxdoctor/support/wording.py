@@ -85,6 +85,11 @@ def _runs(numbers: Iterable[int]) -> list[str]:
     ]
 
 
+def clipped(text: str, limit: int) -> str:
+    """No longer than `limit`, with the mark that it was cut."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches  # only a failure pays for the import
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from onnxdoctor.core.results import CheckResult
+from onnxdoctor.report.grouping import grouped
 from onnxdoctor.report.html.content import Datum, Panel, figure, literal
-from onnxdoctor.report.text import grouped, place
+from onnxdoctor.report.text import place
 
 _VERDICT_TONES = {"yes": "good", "no": "error"}
 

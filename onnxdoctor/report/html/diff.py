@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from onnxdoctor.diff.foci import foci
 from onnxdoctor.diff.results import Change, DiffResult, Discrepancy, Divergence, Level, Sensitivity
 from onnxdoctor.report import diff_text as words
+from onnxdoctor.report.grouping import MAX_ALIKE
 from onnxdoctor.report.html.charts import error_chart
 from onnxdoctor.report.html.content import Card, Chapter, Page, Pane, Panel, Tile, figure
 from onnxdoctor.report.html.findings import finding_groups, pane
 from onnxdoctor.report.html.outputs import compared
 from onnxdoctor.report.html.page import write
 from onnxdoctor.report.html.sides import side_by_side
-from onnxdoctor.report.text import MAX_ALIKE
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import percent
 
@@ -82,15 +82,15 @@ def _findings(result: DiffResult) -> Iterator[list[Card]]:
 
 def _changes(result: DiffResult) -> Iterator[list[Card]]:
     """A repeated edit is one group."""
+
+    def card(change: Change) -> Card:
+        panes = () if change.level in words.COSMETIC else _panes(result, change)
+        return Card(change.level, change.kind, words.told(change), panes=panes)
+
     for level in Level:
-        groups: dict[tuple[str, bool], list[Card]] = {}
-        for change in (change for change in result.changes if change.level is level):
-            panes = () if level in words.COSMETIC else _panes(result, change)
-            card = Card(level, change.kind, words.told(change), panes=panes)
-            groups.setdefault((change.pattern, bool(change.breaking)), []).append(card)
-        for cards in groups.values():
-            is_apart = len(cards) <= MAX_ALIKE or level is Level.INTERFACE
-            yield from ([card] for card in cards) if is_apart else [cards]
+        for group in words.by_edit(change for change in result.changes if change.level is level):
+            is_apart = len(group) <= MAX_ALIKE or level is Level.INTERFACE
+            yield from ([card(change)] for change in group) if is_apart else [[*map(card, group)]]
 
 
 def _along(divergence: Divergence) -> Panel:

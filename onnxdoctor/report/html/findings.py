@@ -5,8 +5,9 @@ from __future__ import annotations
 from onnxdoctor.core.diagnostics import Diagnostic, Severity
 from onnxdoctor.core.excerpts import Focus, Portrait
 from onnxdoctor.core.results import ModelResult
+from onnxdoctor.report.grouping import grouped
 from onnxdoctor.report.html.content import Card, Datum, Pane
-from onnxdoctor.report.text import grouped, place
+from onnxdoctor.report.text import place
 from onnxdoctor.support.wording import byte_size, plural
 
 

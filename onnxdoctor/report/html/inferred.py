@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 from onnxdoctor.core.inferred import Explanation, InferResult
 from onnxdoctor.report import inferred as listing
 from onnxdoctor.report.html.content import Datum, Panel, Row, figure, literal
 from onnxdoctor.report.html.cost import cost_panels
 from onnxdoctor.report.text import interface, place
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import plural, quoted, series
+from onnxdoctor.support.wording import plural, quoted
 
 _GRADE_TONES = {"exact": "", "sized by data": "info", "not fully known": "warning"}
 
@@ -48,9 +46,7 @@ def _values(result: InferResult, view: View) -> Panel:
             grade = listing.grade_of(kind, result)
             known = Datum(grade, _GRADE_TONES[grade])
             rows.append((literal(name), literal(kind or "?"), maker, known))
-    grades = Counter(listing.grade_of(kind, result) for _, kind, maker in every if maker)
-    parts = series(f"{grades[grade]:,} {grade}" for grade in _GRADE_TONES if grades[grade])
-    said = [f"{plural(grades.total(), 'computed value')}: {parts or 'none'}."]
+    said = [listing.count_by_grade(result)]
     if is_listed and len(rows) < len(every):
         said.append(f"The filter leaves {plural(len(rows), 'value')} of {len(every):,}.")
     return Panel("Values", ("value", "type", "made by", "shape"), rows, said, is_wide=True)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from onnxdoctor.report.text import printable
+from onnxdoctor.support.wording import clipped
 
 MAX_COLUMNS = 28
 MAX_TYPE_LINES = 4
@@ -68,7 +69,3 @@ def type_lines(text: str, marks: Spans = ()) -> list[Legend]:
     if len(lines) > MAX_TYPE_LINES:
         lines[MAX_TYPE_LINES - 1 :] = [[Piece("…")]]
     return [Legend([Piece(printable(p.text), p.is_marked) for p in line]) for line in lines]
-
-
-def clipped(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

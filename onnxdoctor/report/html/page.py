@@ -18,16 +18,20 @@ from markupsafe import Markup
 from onnxdoctor import __version__
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.report.grouping import more_like
 from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Panel
 from onnxdoctor.report.html.drawing import Drawing, draw
 from onnxdoctor.report.html.layout import why_unavailable
-from onnxdoctor.report.html.lettering import clipped, pieces
-from onnxdoctor.report.text import more_like, printable
+from onnxdoctor.report.html.lettering import pieces
+from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import plural
+from onnxdoctor.support.wording import clipped, plural
 
 # The size of the page, in bytes, up to which each kind of thing is added.
-DRAWINGS, DETAILS, LINES, ROWS = 1_500_000, 2_100_000, 3_700_000, 4_600_000
+ROOM_FOR_DRAWINGS = 1_500_000
+ROOM_FOR_DETAILS = 2_100_000
+ROOM_FOR_LINES = 3_700_000
+ROOM_FOR_ROWS = 4_600_000
 WRAPPING = 30  # bytes of the tags that the page puts round a part
 MAX_TEXT = 2_000  # letters of one name or message
 MAX_OPEN = 25  # cards
@@ -97,15 +101,15 @@ class _Writer:
         return written
 
     def _card(self, card: Card, *, is_open: bool = False) -> Markup | None:
-        if not self._has_room(LINES):
+        if not self._has_room(ROOM_FOR_LINES):
             self._omitted["card"] += 1
             return None
         has_excerpt = any(pane.excerpt for pane in card.panes)
-        if has_excerpt and self._has_room(DRAWINGS) and not why_unavailable():
+        if has_excerpt and self._has_room(ROOM_FOR_DRAWINGS) and not why_unavailable():
             panes = [(pane.label, _drawn(pane, card)) for pane in card.panes]
             return self._counted(self._macros.card(card, panes, is_open))
         self._omitted["drawing"] += has_excerpt or any(pane.is_cut for pane in card.panes)
-        if (card.diagnostic or card.facts) and self._has_room(DETAILS):
+        if (card.diagnostic or card.facts) and self._has_room(ROOM_FOR_DETAILS):
             return self._counted(self._macros.card(card, (), is_open))
         return self._counted(self._macros.line(card))
 
@@ -121,12 +125,12 @@ class _Writer:
     def panels(self, panels: Sequence[Panel]) -> list[Markup]:
         written = []
         for panel in (panel for panel in panels if not panel.is_empty):
-            if not panel.is_whole and not self._has_room(ROWS):
+            if not panel.is_whole and not self._has_room(ROOM_FOR_ROWS):
                 self._omitted["table"] += 1
                 continue
             start, rows = self._size, []
             for row in panel.rows:
-                if not panel.is_whole and not self._has_room(ROWS):
+                if not panel.is_whole and not self._has_room(ROOM_FOR_ROWS):
                     break
                 cells = [Datum(cell) if isinstance(cell, str) else cell for cell in row]
                 rows.append(self._counted(self._macros.row(cells), wrapping=0))

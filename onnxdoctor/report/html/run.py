@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from onnxdoctor.report import run as words
 from onnxdoctor.report.html.content import Datum, Panel, Row, figure, literal
 from onnxdoctor.report.html.outputs import compared
-from onnxdoctor.report.run_profile import duration
+from onnxdoctor.report.run_profile import duration, timings
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.result import (
@@ -105,15 +105,13 @@ def _profile(profile: Profile) -> Iterator[Panel]:
     total = sum(node.seconds for node in profile.nodes) or 1
 
     def timed(rows: Sequence[tuple[str, Datum | str, float]]) -> list[Row]:
+        top = max((seconds for _, _, seconds in rows), default=0) or 1
         return [
             (literal(name), detail, figure(s, duration(s)), figure(s, f"{s / total:.1%}", s / top))
-            for top in [max((row[2] for row in rows), default=0) or 1]
             for name, detail, s in rows
         ]
 
-    times = {"min": profile.runs[0], **profile.percentiles, "max": profile.runs[-1]}
-    spread = ", ".join(f"{name} {duration(seconds)}" for name, seconds in times.items())
-    said = [f"{plural(len(profile.runs), 'run')}, after {profile.warmup:,} to warm up: {spread}"]
+    said = [" ".join(timings(profile))]
     operators = timed([(op, figure(count), seconds) for op, count, seconds in profile.operators])
     yield Panel("Time by operator", ("operator", "nodes", "a run", "share"), operators, said)
     yield Panel("Time by node", ("node", "operator", "a run", "share"), timed(profile.nodes))

@@ -24,7 +24,7 @@ def spelled(figure: str, number: int) -> str:
 
 class Amount(NamedTuple):
     counted: int | str  # a number, or a formula in the model's dimensions
-    example: int  # the same at `Cost.example_sizes`
+    example: int  # the same at `ModelCost.example_sizes`
     is_whole: bool = True  # or else something could not be counted, and there is more
     sizes: tuple[str, ...] = ()  # that the formula has
     bounds: tuple[int, int | None] = (0, None)  # of the total, whatever those are

@@ -23,11 +23,12 @@ def written(*dims: Dim) -> int | str:
     ]
     if len(dims) == 1 and (isinstance(rests[0], int) or not shared):
         return render(dims[0])
-    text = f"{'max' * (len(dims) > 1)}({', '.join(map(render, rests))})"
+    listed = ", ".join(map(render, rests))
+    text = f"max({listed})" if len(dims) > 1 else f"({listed})"
     return f"{render(from_terms({tuple(shared.elements()): 1}))}*{text}" if shared else text
 
 
-def contenders(dims: Iterable[Dim], may_be_empty: frozenset[str], limit: int) -> list[Dim]:
+def possibly_largest(dims: Iterable[Dim], may_be_empty: frozenset[str], limit: int) -> list[Dim]:
     """Without those that one before them is proven to reach, and no more than `limit`.
 
     Sizes are taken to be 1 or more, but for those named.
@@ -53,8 +54,10 @@ def _plain(dim: Dim, may_be_empty: frozenset[str]) -> Dim:
 
 @lru_cache(maxsize=1 << 10)
 def _stand_in(factor: Expr, may_be_empty: frozenset[str]) -> Dim:
-    def is_filled(size: Symbol) -> bool:
+    def is_never_empty(size: Symbol) -> bool:
         return size.low < 1 <= size.high and size.name not in may_be_empty
 
-    filled = {size: size.within(1, size.high) for size in filter(is_filled, symbols_of([factor]))}
+    filled = {
+        size: size.within(1, size.high) for size in filter(is_never_empty, symbols_of([factor]))
+    }
     return symbol(factor.key, low=max(0, lower(substitute(factor, dict(filled.items())))))

@@ -1,56 +1,19 @@
-"""What work and memory share: sizes as a report says them, and how often a body runs."""
+"""From what a body costs in one iteration, to what it costs in all of them."""
 
 from __future__ import annotations
 
-from functools import cached_property
 from math import factorial
 
-from onnxdoctor.core.rule import ERROR
-from onnxdoctor.inference.analysis import Analysis, Visit
+from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import plain_symbol
-from onnxdoctor.inference.facts import Fact, Tensor, dims_in, every_dim, map_dims, product
-from onnxdoctor.inference.values import Scope, Value
-from onnxdoctor.model.graph import Node
+from onnxdoctor.inference.facts import Tensor, every_dim, product
+from onnxdoctor.inference.values import Scope
 from onnxdoctor.symbolic import Dim, Expr, SizeKind, Symbol, floordiv, substitute, symbols_of
 from onnxdoctor.symbolic.expr import Apply
 
-UNKNOWN_SHAPE = "a shape is not known"
-CHANGING = "sizes change from one iteration to the next"
-TOO_LARGE = "the formula grew too large"
 
-
-class Measures:
-    """The facts of values, as `infer` lists them."""
-
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
-        self._facts: dict[Fact, Fact] = {}
-
-    def of(self, value: Value) -> Fact:
-        if value.fact not in self._facts:
-            self._facts[value.fact] = map_dims(value.fact, self.simplest)
-        return self._facts[value.fact]
-
-    def simplest(self, dim: Dim) -> Dim:
-        """With one symbol for each size, whatever was known of its bounds, so that terms add up."""
-        (dim,) = dims_in(self.analysis.fact(Value("", Tensor(None, (dim,)), "")))
-        return substitute(dim, {size: self.analysis.widest(size) for size in symbols_of([dim])})
-
-    @cached_property
-    def faulty(self) -> set[object]:
-        return {f.at for f in self.analysis.findings if f.is_failure or f.rule.severity is ERROR}
-
-
-def is_known(dim: Dim) -> bool:
-    return all(size.kind is not SizeKind.LOST for size in symbols_of([dim]))
-
-
-def bodies_of(visit: Visit) -> list[Scope]:
+def that_run(visit: Visit) -> list[Scope]:
     return [body for body in visit.bodies if body.runs]
-
-
-def is_branch(node: Node) -> bool:
-    return node.op_type == "If" and not node.domain and not node.callee
 
 
 def summed(visit: Visit, each: Dim, trips: Dim) -> Dim | None:

@@ -11,7 +11,7 @@ from onnxdoctor.symbolic import Dim, Symbol, equal, evaluate, symbols_of
 
 LENGTH = 128
 SIDE = 224  # of an image
-OTHERWISE = (256, 64, 32, 16, 8, 4, 3, 2, 1)
+FALLBACKS = (256, 64, 32, 16, 8, 4, 3, 2, 1)  # where the model refuses the typical size
 
 
 class ExampleSizes:
@@ -34,12 +34,8 @@ class ExampleSizes:
                 typical.setdefault(size.name, sum(lengths) or LENGTH)
             # Of what a node allows, 0 and 1 are only ways out: an empty input, or broadcasting.
             tied = (n for n in map(known.simplify, _equals(analysis, size)) if n not in (0, 1))
-            for option in (
-                known.simplify(size.dim),
-                *tied,
-                typical.get(size.name, LENGTH),
-                *OTHERWISE,
-            ):
+            usual = typical.get(size.name, LENGTH)
+            for option in (known.simplify(size.dim), *tied, usual, *FALLBACKS):
                 if isinstance(option, int) and (learned := known.assume(equal(size.dim, option))):
                     self._sizes[size.name], known = option, learned
                     break

@@ -42,7 +42,7 @@ def within(outer: Module, inner: Module) -> Module:
     return inner if inner[: len(outer)] == outer else outer + inner
 
 
-def outline(weights: Mapping[Module, float], work: Mapping[Module, int]) -> dict[str, list[Module]]:
+def outline(shares: Mapping[Module, float], work: Mapping[Module, int]) -> dict[str, list[Module]]:
     """A few names, each with the modules that it stands for. The heaviest are split furthest.
 
     Layers that do the same work, and differ only by a number, share a name.
@@ -63,11 +63,11 @@ def outline(weights: Mapping[Module, float], work: Mapping[Module, int]) -> dict
             for pattern, names in folded(group, least=2).items()
         }
 
-    depths = dict.fromkeys(weights, 0)
+    depths = dict.fromkeys(shares, 0)
     found = rows(depths)
     while True:
-        shares = Counter({name: sum(map(weights.__getitem__, found[name])) for name in found})
-        for name, share in shares.most_common():
+        totals = Counter({name: sum(shares[module] for module in found[name]) for name in found})
+        for name, share in totals.most_common():
             deeper = {m: depths[m] + 1 for m in found[name] if depths[m] < len(m)}
             if deeper and share >= MIN_SHARE:
                 trial = rows(depths | deeper)

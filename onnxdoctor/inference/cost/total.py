@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from math import inf
 
-from onnxdoctor.core.cost import Amount, ModelCost, Portion, Uncounted
+from onnxdoctor.core.cost import Amount, ModelCost, Uncounted
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.cost.amounts import written
-from onnxdoctor.inference.cost.bodies import Measures
+from onnxdoctor.inference.cost.breakdown import with_breakdown
 from onnxdoctor.inference.cost.examples import ExampleSizes
-from onnxdoctor.inference.cost.macs import Account, Counting, Work
+from onnxdoctor.inference.cost.macs import MacCounter
+from onnxdoctor.inference.cost.measures import Measures
 from onnxdoctor.inference.cost.memory import Liveness, bytes_of
-from onnxdoctor.inference.cost.modules import Module, outline
-from onnxdoctor.inference.cost.weights import Holding, holdings
+from onnxdoctor.inference.cost.weights import stored_weights
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model.graph import Graph, Node
@@ -32,24 +31,24 @@ def cost_of(
     in_detail: bool = True,
 ) -> ModelCost:
     """`example_sizes` are used where the model allows. The detail is by module and by operator."""
-    roles, sizes = roles or Roles(analysis), Measures(analysis)
+    roles, measures = roles or Roles(analysis), Measures(analysis)
     example = ExampleSizes(analysis, roles, example_sizes or {})
-    counting, liveness = Counting(sizes), Liveness(sizes, example, roles.past)
-    work, peaks = counting.work(analysis.main), liveness.peaks(analysis.main)
-    held = list(holdings(sizes))
+    counter, liveness = MacCounter(measures), Liveness(measures, example, roles.past)
+    work, peaks = counter.work(analysis.main), liveness.peaks(analysis.main)
+    weights = list(stored_weights(measures))
     by_type: Counter[str] = Counter()
-    for holding in held:
-        by_type[holding.dtype] += holding.bytes
+    for weight in weights:
+        by_type[weight.dtype] += weight.bytes
     formulas: dict[str, list[Dim]] = {
-        "parameters": [sum(holding.parameters for holding in held)],
+        "parameters": [sum(weight.parameters for weight in weights)],
         "weight_bytes": [by_type.total()],
         "macs": [sum(work.values())],
         "peak_activation_bytes": list(peaks),
     }
-    if (per_token := _cache_per_token(sizes, roles)) is not None:
+    if (per_token := _cache_per_token(measures, roles)) is not None:
         formulas["cache_bytes_per_token"] = [per_token]
     uncounted = (
-        *_uncounted("macs", counting.missed),
+        *_uncounted("macs", counter.missed),
         *_uncounted("peak_activation_bytes", liveness.missed),
     )
     partial = {entry.figure for entry in uncounted}
@@ -64,9 +63,9 @@ def cost_of(
         example_sizes=example.sizes(free),
         peak_at=peak_at.location() if peak_at else None,
         uncounted=uncounted,
-        notes=tuple(_notes(analysis, counting, symbols_of(formulas["macs"]))),
+        notes=tuple(_notes(analysis, counter, symbols_of(formulas["macs"]))),
     )
-    return _detailed(cost, work, held, example) if in_detail else cost
+    return with_breakdown(cost, work, weights, example) if in_detail else cost
 
 
 def _amount(dims: list[Dim], example: ExampleSizes, *, is_whole: bool) -> Amount:
@@ -78,11 +77,11 @@ def _amount(dims: list[Dim], example: ExampleSizes, *, is_whole: bool) -> Amount
     return Amount(written(*dims), max(map(example, dims)), is_whole, sizes, bounds)
 
 
-def _cache_per_token(sizes: Measures, roles: Roles) -> Dim | None:
+def _cache_per_token(measures: Measures, roles: Roles) -> Dim | None:
     """For one sequence of the batch."""
     total: Dim = 0
     for cache in roles.caches:
-        fact = sizes.of(roles.inputs[cache.past]) if cache.past in roles.inputs else None
+        fact = measures.of(roles.inputs[cache.past]) if cache.past in roles.inputs else None
         if not isinstance(fact, Tensor):
             return None
         size = bytes_of(fact.with_shape(d for at, d in enumerate(fact.dims) if at != cache.axis))
@@ -90,7 +89,7 @@ def _cache_per_token(sizes: Measures, roles: Roles) -> Dim | None:
             return None
         # A cache may have the heads in its batch, or keys and values stacked before it.
         tokens = (shape_in(v) for v in roles.inputs.values() if len(shape_in(v)) == 2)
-        batch = sizes.simplest(next(tokens, fact.dims[max(fact.rank - 4, 0) :])[0])
+        batch = measures.simplest(next(tokens, fact.dims[max(fact.rank - 4, 0) :])[0])
         quotients = (exact_quotient(size, rows) for rows in (batch, fact.dims[0]))
         total += next((quotient for quotient in quotients if quotient is not None), size)
     return None if total == 0 else total
@@ -104,52 +103,13 @@ def _uncounted(
         yield Uncounted(figure, reason, first[reason].location(), count)
 
 
-def _notes(analysis: Analysis, counting: Counting, free: Iterable[Symbol]) -> Iterator[str]:
+def _notes(analysis: Analysis, counter: MacCounter, free: Iterable[Symbol]) -> Iterator[str]:
     for size in sorted(free):
         if size.kind is SizeKind.DATA and (origin := analysis.origin(size)):
             at = f", at {origin.at.label}" if isinstance(origin.at, Node) else ""
             yield f"`{size.name}` depends on data{at}: {origin.reason}"
-    if counting.branches:
-        branches = series((node.label for node in counting.branches), limit=2)
+    if counter.branches:
+        branches = series((node.label for node in counter.branches), limit=2)
         yield f"data decides at {branches}, so the costlier branch is counted"
-    if counting.other_work:
-        yield f"the work of {series(counting.other_work)} is no matrix product, so it has no MACs"
-
-
-def _detailed(cost: ModelCost, work: Work, held: list[Holding], example: ExampleSizes) -> ModelCost:
-    parameters: Counter[Account] = Counter()
-    stored: Counter[Account] = Counter()
-    for holding in held:
-        parameters[holding.account] += holding.parameters
-        stored[holding.account] += holding.bytes
-    weighed = Counter({account: example(count) for account, count in work.items()})
-    all_work, all_bytes = max(weighed.total(), 1), max(stored.total(), 1)
-
-    def portion(name: str, accounts: Collection[Account]) -> Portion:
-        return Portion(
-            name,
-            sum(parameters[account] for account in accounts),
-            sum(stored[account] for account in accounts),
-            written(sum(work.get(account, 0) for account in accounts)),
-            sum(weighed[account] for account in accounts),
-        )
-
-    # A module that has only a few constants for its shapes is no part of the picture.
-    accounts = list(dict.fromkeys([*work, *(+parameters)]))
-    by_module: dict[Module, list[Account]] = {}
-    by_operator: dict[str, list[Account]] = {}
-    for account in accounts:
-        by_module.setdefault(account.module, []).append(account)
-        by_operator.setdefault(account.op_type or "(unused)", []).append(account)
-    weights = {
-        module: sum(weighed[a] / all_work + stored[a] / all_bytes for a in own) / 2
-        for module, own in by_module.items()
-    }
-    names = outline(weights, {m: sum(weighed[a] for a in own) for m, own in by_module.items()})
-    modules = (portion(name, [a for m in names[name] for a in by_module[m]]) for name in names)
-    operators = (portion(name, own) for name, own in by_operator.items())
-    return replace(cost, modules=_ranked(modules), operators=_ranked(operators))
-
-
-def _ranked(portions: Iterable[Portion]) -> tuple[Portion, ...]:
-    return tuple(sorted(portions, key=lambda p: (-p.example_macs, -p.weight_bytes)))
+    if counter.other_work:
+        yield f"the work of {series(counter.other_work)} is no matrix product, so it has no MACs"

@@ -8,8 +8,8 @@ from contextlib import suppress
 from math import prod
 from typing import NamedTuple
 
-from onnxdoctor.inference.cost.bodies import Measures
-from onnxdoctor.inference.cost.macs import NOT_COUNTABLE, Account, sized
+from onnxdoctor.inference.cost.macs import NOT_COUNTABLE, Owner, sized
+from onnxdoctor.inference.cost.measures import Measures
 from onnxdoctor.inference.cost.modules import module_of
 from onnxdoctor.inference.faults import role_of
 from onnxdoctor.inference.lookup import look_up
@@ -26,54 +26,55 @@ _AUXILIARY = re.compile(r"scale|zero_point|zp|absmax|idx|ind(ex|ices)|ids|mask|l
 Use = tuple[Node, int]
 
 
-class Holding(NamedTuple):
-    account: Account  # of the first node that reads it
+class StoredWeight(NamedTuple):
+    owner: Owner  # of the first node that reads it
     dtype: str
     bytes: int
     parameters: int
 
 
-def holdings(sizes: Measures) -> Iterator[Holding]:
-    for graph in sizes.analysis.model.graphs:
+def stored_weights(measures: Measures) -> Iterator[StoredWeight]:
+    for graph in measures.analysis.model.graphs:
         for name, tensor in graph.initializers:
-            yield from _of_tensor(sizes, graph, name, tensor)
+            yield from _of_tensor(measures, graph, name, tensor)
         for node in graph.nodes:
             if (held := constants.held_by(node)) is not None:
-                yield from _of_tensor(sizes, graph, node.outputs[0], held)
+                yield from _of_tensor(measures, graph, node.outputs[0], held)
             elif node.domain == ML:
                 yield from _of_attributes(node)
 
 
 def _of_tensor(
-    sizes: Measures, graph: Graph, name: str, tensor: pb.TensorProto | pb.SparseTensorProto
-) -> Iterator[Holding]:
+    measures: Measures, graph: Graph, name: str, tensor: pb.TensorProto | pb.SparseTensorProto
+) -> Iterator[StoredWeight]:
     is_dense = isinstance(tensor, pb.TensorProto)
     parts = [tensor] if isinstance(tensor, pb.TensorProto) else [tensor.values, tensor.indices]
     readers = graph.readers.get(name, [])
     uses = list(_uses(readers)) if tensor.dims else readers
-    account = Account((), "")
+    owner = Owner((), "")
     if uses:
-        account = Account(module_of(readers[0][0]) or module_of(uses[0][0]), uses[0][0].op_type)
+        owner = Owner(module_of(readers[0][0]) or module_of(uses[0][0]), uses[0][0].op_type)
     for part in filter(_is_sound, parts):
         is_weight = part is parts[0] and bool(tensor.dims) and _is_weight(part, uses)
-        count = (is_dense and _packed(sizes, uses)) or prod(part.dims) if is_weight else 0
-        yield Holding(account, dtypes.BY_CODE[part.data_type].name, _length(part), count)
+        packed = _packed(measures, uses) if is_weight and is_dense else None
+        count = (packed or prod(part.dims)) if is_weight else 0
+        yield StoredWeight(owner, dtypes.BY_CODE[part.data_type].name, _length(part), count)
 
 
-def _of_attributes(node: Node) -> Iterator[Holding]:
+def _of_attributes(node: Node) -> Iterator[StoredWeight]:
     """Classical models keep their coefficients and thresholds there."""
-    account = Account(module_of(node), node.op_type)
+    owner = Owner(module_of(node), node.op_type)
     for attribute in node.attributes:
         if count := len(attribute.floats):
-            yield Holding(account, "float32", 4 * count, count)
+            yield StoredWeight(owner, "float32", 4 * count, count)
         elif count := len(attribute.ints):
-            yield Holding(account, "int64", 8 * count, 0)
+            yield StoredWeight(owner, "int64", 8 * count, 0)
         elif attribute.strings:
-            yield Holding(account, "string", sum(map(len, attribute.strings)), 0)
+            yield StoredWeight(owner, "string", sum(map(len, attribute.strings)), 0)
         elif _is_sound(tensor := attribute.t):
             dtype = dtypes.BY_CODE[tensor.data_type].name
             count = prod(tensor.dims) if dtype in dtypes.FLOATS else 0
-            yield Holding(account, dtype, _length(tensor), count)
+            yield StoredWeight(owner, dtype, _length(tensor), count)
 
 
 def _is_sound(tensor: pb.TensorProto) -> bool:
@@ -91,7 +92,7 @@ def _uses(readers: list[Use]) -> Iterator[Use]:
         if body := node.callee:
             names, graph = body.inputs[position : position + 1], body
         else:
-            names, graph = node.outputs[: node.op_type == "Identity"], node.graph
+            names, graph = node.outputs[:1] if node.op_type == "Identity" else [], node.graph
         further = [use for name in names for use in graph.readers.get(name, ())]
         if not further:
             yield node, position
@@ -123,11 +124,13 @@ def _is_auxiliary(node: Node, position: int) -> bool:
     return position > 0 and traits_of(node).sized_by_values and not node.subgraphs
 
 
-def _packed(sizes: Measures, uses: list[Use]) -> int | None:
+def _packed(measures: Measures, uses: list[Use]) -> int | None:
     for node, position in uses:
         if (operator := operator_of(node)) and operator.packed:
             with suppress(*NOT_COUNTABLE):
-                count = operator.packed(sized(sizes, sizes.analysis.visit(node))).get(position)
+                count = operator.packed(sized(measures, measures.analysis.visit(node))).get(
+                    position
+                )
                 if isinstance(count, int):
                     return count
     return None

@@ -52,7 +52,7 @@ def _check(settings: Settings, repair: Repair | None, model: Model, path: str) -
         diff=diff,
         targets=tuple(target.label for target in subject.targets),
         data_files=None if settings.excerpts else _data_files(subject),  # the cache has no excerpts
-        read=tuple(_read(subject)),
+        read=tuple(_bytes_read(subject)),
     )
     return with_excerpts(result, model, settings, subject.analysis)
 
@@ -68,7 +68,7 @@ def _data_files(subject: Subject) -> tuple[str, ...] | None:
     return tuple(sorted(locations))
 
 
-def _read(subject: Subject) -> Iterator[tuple[str, int, int]]:
+def _bytes_read(subject: Subject) -> Iterator[tuple[str, int, int]]:
     """The model's file but for its weights, and the tensors whose elements inference may read."""
     model, start, weights = subject.model, 0, []
     for stored in subject.tensors:

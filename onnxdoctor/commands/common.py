@@ -57,7 +57,7 @@ def with_excerpts(
 
 
 def subject_of(model: Model, settings: Settings) -> Subject:
-    pins = Pins(settings.dims, settings.input_shapes)
+    pins = Pins.of(settings)
     return Subject(analyse(model, pins, trust_declared=not settings.ignore_declared), settings)
 
 

@@ -71,11 +71,11 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
         return replace(result, compared=False)
     with custom.loaded(settings.custom_ops):
         if run is None:
-            result = _changes(result, static.compare(a.model, b.model), settings)
+            result = _with_changes(result, static.compare(a.model, b.model), settings)
         else:
             comparison, found = run_both(a.model, b.model, settings, run)
-            result = result if ways else _changes(result, comparison, settings)
-            result = _results(result, found, settings)
+            result = result if ways else _with_changes(result, comparison, settings)
+            result = _with_results(result, found, settings)
     if settings.excerpts:
         from onnxdoctor.commands.illustrate_diff import illustrated_diff
 
@@ -99,7 +99,7 @@ def run_both(
         from onnxdoctor.runtime.pairs.judging import Judge
 
         comparison = static.compare(a, b)
-        pins = Pins(settings.dims, settings.input_shapes)
+        pins = Pins.of(settings)
         try:
             feeder = Feeder(comparison.alignment, pins, run.source)
             judge = Judge(feeder.analysis, feeder.analysis if a is b else analyse(b), run.tolerance)
@@ -111,9 +111,11 @@ def run_both(
     return comparison, found
 
 
-def _changes(result: DiffResult, comparison: static.StaticDiff, settings: Settings) -> DiffResult:
+def _with_changes(
+    result: DiffResult, comparison: static.StaticDiff, settings: Settings
+) -> DiffResult:
     ours, theirs = (
-        _with(model, [*_not_compared(comparison.weights.unreadable(side))], settings)
+        _with_findings(model, [*_not_compared(comparison.weights.unreadable(side))], settings)
         for side, model in enumerate(result.models)
     )
     result = replace(result, models=(ours, theirs), changes=comparison.changes)
@@ -133,7 +135,7 @@ def _costs(a: Model, b: Model, settings: Settings) -> tuple[ModelCost, ModelCost
     return first, cost_of(theirs.analysis, theirs.roles, first.example_sizes, in_detail=False)
 
 
-def _results(result: DiffResult, found: Assessment, settings: Settings) -> DiffResult:
+def _with_results(result: DiffResult, found: Assessment, settings: Settings) -> DiffResult:
     from onnxdoctor.runtime.values import type_of
 
     paired, outputs = found.paired, found.outputs
@@ -141,14 +143,14 @@ def _results(result: DiffResult, found: Assessment, settings: Settings) -> DiffR
     sensitivity = found.sensitivity()
     causes = [cause for cause in found.causes if is_selected(cause.rule, settings)]
     ours, theirs = (
-        _with(model, _failure(side, outcome, settings), settings)
+        _with_findings(model, _failure(side, outcome, settings), settings)
         for model, side, outcome in zip(
             result.models, (paired.a, paired.b), paired.outcomes, strict=True
         )
     )
     return replace(
         result,
-        models=(ours, _with(theirs, causes, settings)),
+        models=(ours, _with_findings(theirs, causes, settings)),
         sensitivity=sensitivity,
         inputs={name: type_of(value) for name, value in paired.feeds.a.items()},
         outputs=outputs,
@@ -167,7 +169,7 @@ def _failure(side: Side, outcome: Outcome, settings: Settings) -> list[Finding]:
         return explain(outcome.failure, runner, side.feeds, subject_of(side.model, settings))
 
 
-def _with(result: ModelResult, findings: list[Finding], settings: Settings) -> ModelResult:
+def _with_findings(result: ModelResult, findings: list[Finding], settings: Settings) -> ModelResult:
     if not findings:
         return result
     return replace(result, diagnostics=result.diagnostics + engine.diagnose(findings, settings))

@@ -77,7 +77,7 @@ def _excerpts(
 ) -> dict[Focus, Excerpt | None]:
     if not wanted:
         return {}
-    pins, ours, theirs = Pins(settings.dims, settings.input_shapes), Wiring(model), Wiring(other)
+    pins, ours, theirs = Pins.of(settings), Wiring(model), Wiring(other)
     analysis = analysis or analyse(model, pins, trust_declared=not settings.ignore_declared)
     return {focus: cut(analysis, ours, focus, theirs) for focus in wanted}
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from onnxdoctor.core.diagnostics import Operand
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference.claims import contradiction
 from onnxdoctor.inference.describe import describe, show_all, spans
 from onnxdoctor.inference.facts import Fact, Tensor, complete
@@ -30,6 +31,10 @@ class Pins:
     dims: Mapping[str, int] = field(default_factory=dict)
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     scalars: Mapping[str, int] = field(default_factory=dict)  # the one element of an input
+
+    @staticmethod
+    def of(settings: Settings) -> Pins:
+        return Pins(settings.dims, settings.input_shapes)
 
     def labels(self, model: Model) -> dict[str, int]:
         """`dims`, and the labels that `shapes` fix along the way."""

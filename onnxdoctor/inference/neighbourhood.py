@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.excerpts import Excerpt, Focus
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import describe
+from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.sketch import Sketch
 from onnxdoctor.model.findings import ALSO_HOLDS
 from onnxdoctor.model.graph import Node
-from onnxdoctor.model.wiring import Port, Vertex, Wire, Wiring, is_constant, maker
+from onnxdoctor.model.wiring import Port, Vertex, Wire, Wiring, is_stored, maker
 from onnxdoctor.support.wording import plural
 
 MAX_FOCUS = 16  # nodes of one rewrite
 MAX_WAYS = 3  # that notes or operands give
 MAX_OPERANDS, MAX_READERS = 4, 2  # of a node in focus
+MAX_FURTHER_UP = 2  # operands of each operand's maker
 MAX_CONTEXT = 8  # boxes, past which only what the finding names is added
 
 
@@ -42,7 +45,7 @@ def _meeting_points(ours: Wiring, theirs: Wiring, lacking: Sequence[Vertex]) -> 
     for vertex in lacking:
         for wire in (*theirs.incoming(vertex), *theirs.outgoing(vertex)):
             graph = ours.graph(wire.graph.location())
-            if graph and graph.resolve(wire.name) and not is_constant(wire.source):
+            if graph and graph.resolve(wire.name) and not is_stored(wire.source):
                 yield maker(graph, wire.name)
 
 
@@ -50,7 +53,7 @@ def _surround_rewrite(sketch: Sketch, wiring: Wiring, nodes: Sequence[Vertex]) -
     """Its nodes, and where data enters and leaves them. Weights would double its width."""
     shown, whole = nodes[-MAX_FOCUS:], set(nodes)
     wires = (wire for node in shown for wire in wiring.incoming(node))
-    entering = (w for w in wires if w.source not in whole and not is_constant(w.source))
+    entering = (w for w in wires if w.source not in whole and not is_stored(w.source))
     leaving = (w for node in shown for w in wiring.outgoing(node) if w.target not in whole)
     for wire in (*islice(entering, MAX_OPERANDS), *islice(leaving, MAX_OPERANDS - 1)):
         sketch.add(wire)
@@ -83,7 +86,9 @@ class _Cutter:
         return self._wiring.incoming(vertex, self._calls)
 
     def _way(self, start: Vertex, end: Vertex) -> list[Wire]:
-        return self._wiring.way(start, end, self._calls)
+        """That of the data if there is any, or else that of its sizes."""
+        way = partial(self._wiring.way, start, end, self._calls)
+        return way(avoids=lambda node: traits_of(node).reads_shape_only) or way()
 
     def _encloses(self, vertex: Vertex) -> bool:
         """A call or a loop is where the finding lies, and not what it leads to."""
@@ -116,10 +121,10 @@ class _Cutter:
         """To one that the finding names, unless a note has shown the symptom."""
         roles, main = self._sketch.roles, self._centre.graph.model.main
         if not any(role == "symptom" for vertex, role in roles.items() if vertex != self._centre):
-            for name in [name for name in self._focus.mentions if name in main.outputs][:1]:
-                self._sketch.mark(
-                    self._way(self._centre, Port(main, name, True)), "cause", "symptom"
-                )
+            named = (name for name in self._focus.mentions if name in main.outputs)
+            if (name := next(named, None)) is not None:
+                way = self._way(self._centre, Port(main, name, is_output=True))
+                self._sketch.mark(way, "cause", "symptom")
 
     def _blames_an_attribute(self) -> bool:
         node, focus = self._centre, self._focus
@@ -153,20 +158,19 @@ class _Cutter:
             if isinstance(wire.source, Port) and centre in sketch.marked:
                 sketch.marked.add(wire.source)
         readers = [*self._wiring.outgoing(centre)]
-        makers = self._add_some({wire.source: wire for wire in operands}, MAX_OPERANDS)
-        users = self._add_some({wire.target: wire for wire in readers}, MAX_READERS)
+        unshown_makers = self._add_some({wire.source: wire for wire in operands}, MAX_OPERANDS)
+        unshown_readers = self._add_some({wire.target: wire for wire in readers}, MAX_READERS)
         for operand in [wire for wire in operands if wire.source in sketch.shown]:
-            for wire in [w for w in self._incoming(operand.source) if not is_constant(w.source)][
-                :2
-            ]:
+            computed = (w for w in self._incoming(operand.source) if not is_stored(w.source))
+            for wire in islice(computed, MAX_FURTHER_UP):
                 if len(sketch.shown) < MAX_CONTEXT:
                     sketch.add(wire)
         for vertex in list(sketch.shown):
             sketch.connect([*self._incoming(vertex), *self._wiring.returned(vertex)])
-        if rest := makers - sketch.shown.keys():
+        if rest := unshown_makers - sketch.shown.keys():
             count = sum(wire.source in rest for wire in operands)
             sketch.leave_out(plural(count, "more input"), before=centre)
-        if rest := users - sketch.shown.keys():
+        if rest := unshown_readers - sketch.shown.keys():
             sketch.leave_out(plural(len(rest), "more reader"), after=centre)
 
     def _add_some(self, neighbours: Mapping[Vertex, Wire], limit: int) -> set[Vertex]:

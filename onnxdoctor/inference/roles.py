@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 from onnxdoctor.core.settings import StatedRoles
 from onnxdoctor.inference.analysis import Analysis, Visit
-from onnxdoctor.inference.axes import FreeAxis, free_axes, names_in, plain_symbol, shape_in
+from onnxdoctor.inference.axes import (
+    FreeAxis,
+    dtype_in,
+    free_axes,
+    names_in,
+    plain_symbol,
+    shape_in,
+)
 from onnxdoctor.inference.masks import Masking, maskings
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.traits import EVERY
@@ -67,9 +74,8 @@ class Roles:
             node = visit.node
             if node.op_type in (*_RECURRENT, "Conv") and node.inputs:
                 axis = int(node.op_type in _RECURRENT and not node.setting("layout"))
-                for symbol in filter(
-                    None, map(plain_symbol, shape_in(visit.operands[0])[axis : axis + 1])
-                ):
+                sizes = shape_in(visit.operands[0])[axis : axis + 1]
+                for symbol in filter(None, map(plain_symbol, sizes)):
                     # Frames of a video go through a Conv as a batch, and may still be mixed later.
                     is_other = (
                         symbol.name in named and len(symbol.name) > 1 and node.op_type == "Conv"
@@ -101,14 +107,8 @@ class Roles:
             ]
             is_cache = name in stated or _CACHE.search(past or "")
             if past and is_cache and differ and len(old) == len(new):
-                found.append(
-                    KvCache(
-                        past,
-                        name,
-                        differ[-1] if len(old) - 2 not in differ else len(old) - 2,
-                        grower,
-                    )
-                )
+                axis = len(old) - 2 if len(old) - 2 in differ else differ[-1]
+                found.append(KvCache(past, name, axis, grower))
         return found
 
     def _extended_by(self, output: Value) -> tuple[str | None, Value | None]:
@@ -164,13 +164,8 @@ class Roles:
             return [name for name in self._stated.masks if name in self.inputs]
         flat = [name for name, value in self.inputs.items() if len(shape_in(value)) == 2]
         named = [name for name in flat if _MASK.search(name) and "global" not in name]
-        if named or not (
-            flags := [
-                n
-                for n in flat
-                if "mask" in n.lower() or getattr(self.inputs[n].fact, "dtype", "") == "bool"
-            ]
-        ):
+        flags = [n for n in flat if "mask" in n.lower() or dtype_in(self.inputs[n]) == "bool"]
+        if named or not flags:
             return named
         causes = {label.cause for _, labels in self.softmaxes for label in labels}
         return [name for name in flags if name in causes]
@@ -179,11 +174,7 @@ class Roles:
     def positions(self) -> str | None:
         if self._stated.positions is not None:
             return self._stated.positions or None
-        whole = (
-            n
-            for n, v in self.inputs.items()
-            if getattr(v.fact, "dtype", "") in dtypes.INTEGER_RANGE
-        )
+        whole = (n for n, value in self.inputs.items() if dtype_in(value) in dtypes.INTEGER_RANGE)
         return next(filter(_POSITIONS.search, whole), None)
 
     @cached_property

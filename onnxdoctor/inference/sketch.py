@@ -31,7 +31,7 @@ class Sketch:
         self._parallel: Counter[tuple[Vertex, Vertex]] = Counter()
         self._notes: dict[Vertex, list[int]] = {}
         self._skipped: dict[tuple[Wire, Wire], int] = {}  # the nodes of a way between two wires
-        self._crowds: list[tuple[str, Vertex | None, Vertex | None]] = []
+        self._left_out: list[tuple[str, Vertex | None, Vertex | None]] = []
 
     def add(self, wire: Wire, *, is_on_way: bool = False) -> None:
         self.shown |= dict.fromkeys((wire.source, wire.target))
@@ -66,7 +66,7 @@ class Sketch:
     def leave_out(
         self, words: str, *, after: Vertex | None = None, before: Vertex | None = None
     ) -> None:
-        self._crowds.append((words, after, before))
+        self._left_out.append((words, after, before))
 
     def type_of(self, wire: Wire, spell: Callable[[Fact], str] = describe_content) -> str:
         value = self._analysis.value(wire.graph, wire.name)
@@ -85,7 +85,7 @@ class Sketch:
             boxes.append(Box(BoxKind.GAP, plural(count, "node"), scope=scope))
             arrows.append(Arrow(start, gap, first.name, self.type_of(first), is_on_way=True))
             arrows.append(Arrow(gap, end, last.name, self.type_of(last), is_on_way=True))
-        for words, source, target in self._crowds:
+        for words, source, target in self._left_out:
             gap = len(boxes)
             boxes.append(Box(BoxKind.GAP, words, scope=boxes[index[source or target]].scope))
             arrows.append(Arrow(index.get(source, gap), index.get(target, gap)))

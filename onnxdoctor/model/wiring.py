@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.model.graph import Graph, Model, Node
-
-_READ_ONLY_SIZES = ("Shape", "Size")
 
 
 class Port(NamedTuple):
@@ -35,7 +33,8 @@ def maker(graph: Graph, name: str) -> Vertex:
     return Port(home, name) if name in home.given else home.producers.get(name, Port(home, name))
 
 
-def is_constant(vertex: Vertex) -> bool:
+def is_stored(vertex: Vertex) -> bool:
+    """Whether it is an initializer or a Constant."""
     if isinstance(vertex, Node):
         return vertex.op_type == "Constant"
     return not vertex.is_output and vertex.name in vertex.graph.stored
@@ -116,18 +115,19 @@ class Wiring:
             readers = dict.fromkeys(node for node, _ in graph.readers.get(name, ()))
             yield from (Wire(vertex, node, graph, name) for node in readers)
 
-    def way(self, start: Vertex, end: Vertex, calls: Container[Node] = ()) -> list[Wire]:
-        """A shortest one: that of the data if there is any, or else that of its sizes."""
-        return self._search(start, end, calls, _READ_ONLY_SIZES) or self._search(start, end, calls)
-
-    def _search(
-        self, start: Vertex, end: Vertex, calls: Container[Node], shunned: Container[str] = ()
+    def way(
+        self,
+        start: Vertex,
+        end: Vertex,
+        calls: Container[Node] = (),
+        avoids: Callable[[Node], bool] = lambda _: False,
     ) -> list[Wire]:
+        """A shortest one through no node that it `avoids`. Empty if there is none."""
         onward: dict[Vertex, Wire | None] = {end: None}
         for vertex in (queue := [end]):
             if vertex == start:
                 break
-            if vertex != end and isinstance(vertex, Node) and vertex.op_type in shunned:
+            if vertex != end and isinstance(vertex, Node) and avoids(vertex):
                 continue
             for wire in (*self.incoming(vertex, calls), *self.returned(vertex)):
                 if wire.source not in onward:

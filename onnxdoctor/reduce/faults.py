@@ -28,7 +28,7 @@ PROGRAM = "onnxdoctor"
 
 
 def _subject(model: Model, settings: Settings) -> Subject:
-    return Subject(analyse(model, Pins(settings.dims, settings.input_shapes)), settings)
+    return Subject(analyse(model, Pins.of(settings)), settings)
 
 
 def _place(finding: Finding) -> object:

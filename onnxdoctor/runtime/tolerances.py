@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from onnxdoctor.inference.analysis import Analysis, Visit
+from onnxdoctor.inference.axes import dtype_in
 from onnxdoctor.inference.dataflow import in_main, merged, propagate
-from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.values import Value as Inferred
 from onnxdoctor.model.arrays import Array, dtype_of, is_float, widened
 from onnxdoctor.runtime.options import Tolerance
@@ -58,7 +58,7 @@ def precisions(analysis: Analysis) -> dict[str, frozenset[str]]:
     """The types of float that went into each value of the main graph."""
 
     def own(value: Inferred | None) -> frozenset[str]:
-        dtype = value.fact.dtype if value and isinstance(value.fact, Tensor) else None
+        dtype = dtype_in(value)
         return frozenset([dtype] if dtype in TOLERANCES else ())
 
     def step(visit: Visit, operands: Sequence[frozenset[str]]) -> frozenset[str]:

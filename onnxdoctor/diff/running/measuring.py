@@ -18,6 +18,7 @@ from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op, Ref
 from onnxdoctor.diff.running.checkpoints import Edits, Span, candidates, span
 from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.axes import dtype_in
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.registry import traits_of
@@ -167,7 +168,7 @@ def _is_narrowed(op: Op, judge: Judge) -> bool:
     if not (op.node and op.partner and op.partner.node) or traits_of(op.node).rearranges:
         return False
     ours, theirs = (
-        [getattr(value.fact, "dtype", None) for value in analysis.visit(node).results if value]
+        [dtype_in(value) for value in analysis.visit(node).results if value]
         for analysis, node in zip(judge.analyses, (op.partner.node, op.node), strict=True)
     )
     return ours != theirs

@@ -35,6 +35,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.tensors import Stored
+from onnxdoctor.rewrite.extract import SEPARATE_INITIALIZERS_SINCE_IR
 from onnxdoctor.rewrite.insert import claim_name, make_node
 from onnxdoctor.rewrite.remove import remove_initializers, remove_nodes
 from onnxdoctor.support.wording import byte_size, plural, quoted
@@ -42,7 +43,6 @@ from onnxdoctor.support.wording import byte_size, plural, quoted
 MIN_ELEMENTS = 16
 ALWAYS_REPORTED = 1 << 20  # bytes wasted
 MIN_SHARE = 0.01
-INITIALIZERS_STAND_ALONE = 4  # the IR version before which each must also be an input
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -99,7 +99,7 @@ def _is_private(stored: Stored) -> bool:
     model = graph.model
     return (
         graph.root is model.main
-        and model.proto.ir_version >= INITIALIZERS_STAND_ALONE
+        and model.proto.ir_version >= SEPARATE_INITIALIZERS_SINCE_IR
         and name not in (*graph.inputs, *model.mentioned)
         and not any(name in inner.outputs for inner in graph.walk())
     )

@@ -24,6 +24,7 @@ from collections.abc import Iterator, Sequence
 from math import isfinite
 
 from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.inference.axes import dtype_in
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import constants
@@ -58,14 +59,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         source, result = (
             analysis.value(node.graph, names[0]) for names in (node.inputs, node.outputs)
         )
-        if not (
-            source
-            and result
-            and isinstance(source.fact, Tensor)
-            and isinstance(result.fact, Tensor)
-        ):
-            continue
-        if result.fact.dtype != "float16":
+        if dtype_in(result) != "float16" or not (source and isinstance(source.fact, Tensor)):
             continue
         elements = source.fact.elements or source.fact.span or _extremes(subject, node)
         numbers = [e for e in elements if isinstance(e, int | float) and isfinite(e)]

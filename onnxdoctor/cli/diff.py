@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from onnxdoctor.cli import options, runtime_options
+from onnxdoctor.cli import git_driver, options, runtime_options
 from onnxdoctor.cli.paths import expanded
 from onnxdoctor.commands.usage import FAIL_ON, FAIL_ON_WITH_RUN, LEVELS, NO_LEVEL, require_for_diff
 from onnxdoctor.core.settings import Gates
@@ -23,11 +20,7 @@ from onnxdoctor.support.wording import did_you_mean, series
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Job
-    from onnxdoctor.commands.diff import Opened, Run
-    from onnxdoctor.diff.results import DiffResult
-
-GIT_ABSENT = "."  # the mode that git gives a side that does not exist
-_GIT_NO_FILE = {"120000": "a link to", "160000": "a submodule at"}  # by mode
+    from onnxdoctor.commands.diff import Opened
 
 
 def _levels(
@@ -95,15 +88,18 @@ def command(
     from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 
     if textconv:
-        _textconv(Job(paths, **shared))
+        if len(paths) != 1:
+            raise click.UsageError("--textconv takes one model")
+        job = Job(paths, **shared)
+        git_driver.textconv(job, *_open_all(job))
         ctx.exit(CLEAN)
     how = Run(backends, source, tolerance, timeout, gates)
-    if _is_from_git(paths):
-        _drive(paths, Job([], **shared), how if run else None, every=every)
+    if git_driver.is_from_git(paths):
+        git_driver.drive(paths, Job([], **shared), how if run else None, every=every)
         ctx.exit(CLEAN)
     if len(paths) == 1 and "GIT_DIFF_PATH_TOTAL" in os.environ and len(backends) == 1:
         (job := Job([], **shared)).guard(paths)
-        _print([f"{paths[0]}: unmerged"], job)
+        git_driver.print_lines([f"{paths[0]}: unmerged"], job)
         ctx.exit(CLEAN)
     run = run or len(paths) == 1
     require_for_diff(len(paths), how, fail_on or (), run=run)
@@ -111,7 +107,7 @@ def command(
     opened = _open_all(job)
     result = diff(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
     gate = fail_on or (FAIL_ON_WITH_RUN if run else FAIL_ON)
-    _report(result, job, gate, every=every)
+    job.report(result, View("diff", everything=every, fail_on=gate))
     if any(model.has(INTERNAL_ERROR) for model in result.models):
         ctx.exit(CANNOT_DO)
     sound = all(model.ok for model in result.models)
@@ -134,69 +130,3 @@ def _open_all(job: Job) -> list[Opened]:
         first, last = (opened[end].result.pinnable or Pinnable() for end in (0, -1))
         first.merged(last).require(job.dims, job.input_shapes)
     return opened
-
-
-def _report(result: DiffResult, job: Job, gate: Sequence[str], *, every: bool) -> None:
-    job.report(result, View("diff", everything=every, fail_on=gate))
-
-
-# git gives up on a diff at any exit status but 0, so neither of its two ways in has a gate.
-
-
-def _is_from_git(paths: Sequence[str]) -> bool:
-    """It gets the path, and each side's file, hash and mode. A move adds one or two more."""
-    return len(paths) in (7, 8, 9) and all(re.fullmatch(r"\d{6}|\.", paths[at]) for at in (3, 6))
-
-
-def _drive(arguments: Sequence[str], job: Job, how: Run | None, *, every: bool) -> None:
-    from onnxdoctor.commands.diff import diff, open_model
-
-    path, old, _, old_mode, new, _, new_mode, *moved = arguments
-    job.guard([old, new])
-    if GIT_ABSENT in (old_mode, new_mode):
-        _print([f"{path}: {'added' if old_mode == GIT_ABSENT else 'deleted'}"], job)
-        return
-    if {old_mode, new_mode} & _GIT_NO_FILE.keys():
-        sides = (_git_side(file, mode) for file, mode in ((old, old_mode), (new, new_mode)))
-        _print([f"{path}: {' -> '.join(sides)}"], job)
-        return
-    settings = job.settings(path)
-
-    def opened(file: str, name: str) -> Opened:
-        found = open_model(file, settings)
-        return found._replace(result=replace(found.result, path=name))
-
-    a, b = opened(old, f"a/{path}"), opened(new, f"b/{moved[0] if moved else path}")
-    _report(diff(a, b, settings, how), job, (), every=every)
-
-
-def _git_side(file: str, mode: str) -> str:
-    """For a link, git hands over a file that holds where it leads."""
-    if mode not in _GIT_NO_FILE:
-        return "a file"
-    content = (
-        Path(file).readlink() if Path(file).is_symlink() else os.fsdecode(Path(file).read_bytes())
-    )
-    return f"{_GIT_NO_FILE[mode]} `{str(content).strip()}`"
-
-
-def _textconv(job: Job) -> None:
-    from onnxdoctor.diff.listing import digest, listing
-    from onnxdoctor.model.blob import Extent
-
-    if len(job.paths) != 1:
-        raise click.UsageError("--textconv takes one model")
-    [(result, model)] = _open_all(job)
-    if model is not None:
-        _print(listing(model), job)
-        return
-    path = Path(result.path)
-    content = [digest(Extent.of(path).chunks())] if os.access(path, os.R_OK) else []
-    _print([*(diagnostic.message for diagnostic in result.diagnostics), *content], job)
-
-
-def _print(lines: Iterable[str], job: Job) -> None:
-    from onnxdoctor.cli import output
-    from onnxdoctor.report.text import printable
-
-    output.write(["".join(printable(line) + "\n" for line in lines)], job.output_file)

@@ -75,53 +75,59 @@ def output(command: str) -> Callable[[Function], Function]:
     )
 
 
-def configuration(function: Function) -> Function:
-    decorate: Decorator[Function] = stacked(
-        click.option(
-            "--dim",
-            "dims",
-            metavar="NAME=N",
-            multiple=True,
-            callback=_pins,
-            help="Pin a symbolic dimension.",
-        ),
-        click.option(
-            "--input-shape",
-            "input_shapes",
-            metavar="NAME=AxB",
-            multiple=True,
-            callback=_pins,
-            help="Pin an input's shape, as in image=1x3x224x224.",
-        ),
-        click.option(
-            "--custom-ops",
-            type=READ,
-            multiple=True,
-            help="A Python file that defines operators, or an onnxruntime library.",
-        ),
-        click.option("--config", type=READ, help="Use this configuration file."),
-        click.option("--isolated", is_flag=True, help="Use no configuration file."),
-    )
-    return decorate(function)
+configuration = stacked(
+    click.option(
+        "--dim",
+        "dims",
+        metavar="NAME=N",
+        multiple=True,
+        callback=_pins,
+        help="Pin a symbolic dimension.",
+    ),
+    click.option(
+        "--input-shape",
+        "input_shapes",
+        metavar="NAME=AxB",
+        multiple=True,
+        callback=_pins,
+        help="Pin an input's shape, as in image=1x3x224x224.",
+    ),
+    click.option(
+        "--custom-ops",
+        type=READ,
+        multiple=True,
+        help="A Python file that defines operators, or an onnxruntime library.",
+    ),
+    click.option("--config", type=READ, help="Use this configuration file."),
+    click.option("--isolated", is_flag=True, help="Use no configuration file."),
+)
 
 
-def gate(function: Function) -> Function:
-    decorate: Decorator[Function] = stacked(
-        click.option(
-            "--fail-on",
-            type=click.Choice(("error", "warning", "info")),
-            metavar="SEVERITY",
-            help="Exit 1 on error (the default), warning, or info: what was not checked.",
-        ),
-        click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found."),
-    )
-    return decorate(function)
+gate = stacked(
+    click.option(
+        "--fail-on",
+        type=click.Choice(("error", "warning", "info")),
+        metavar="SEVERITY",
+        help="Exit 1 on error (the default), warning, or info: what was not checked.",
+    ),
+    click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found."),
+)
 
 
 def _seconds(_ctx: click.Context, _option: click.Parameter, seconds: float | None) -> float | None:
     if seconds is not None and not seconds > 0:  # NaN too
         raise click.BadParameter(f"{seconds:g} is not a number of seconds above 0")
     return seconds and min(seconds, MAX_TIMEOUT)
+
+
+def time_limit(of_each: str, default: float = DEFAULT_TIMEOUT) -> Callable[[Function], Function]:
+    return click.option(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        callback=_seconds,
+        help=f"The time limit for each {of_each}.  [default: {default:g}]",
+    )
 
 
 def _bytes(_ctx: click.Context, _option: click.Parameter, text: str | None) -> int | None:
@@ -145,45 +151,39 @@ def _shard(
     return int(match[1]), int(match[2])
 
 
-def batch(function: Function) -> Function:
-    """Which models are taken, and where they are worked on. Each lands in a field of `Job`."""
-    decorate: Decorator[Function] = stacked(
-        click.option(
-            "--files-from",
-            type=click.Path(dir_okay=False, allow_dash=True),
-            help="Also take the paths in this file, one a line; - for standard input.",
-        ),
-        click.option(
-            "--exclude",
-            metavar="GLOB",
-            multiple=True,
-            help="Skip these files or folders when searching.",
-        ),
-        click.option(
-            "--force-exclude", is_flag=True, help="Skip excluded files even if they are named."
-        ),
-        click.option(
-            "--shard", metavar="I/N", callback=_shard, help="Take only part I of N, from 1."
-        ),
-        click.option(
-            "-j",
-            "--jobs",
-            type=click.IntRange(min=1),
-            metavar="N",
-            help="Use N worker processes.  [default: one a core]",
-        ),
-        time_limit("model"),
-        click.option(
-            "--memory-limit",
-            metavar="SIZE",
-            callback=_bytes,
-            help="The memory limit for each model, as in 4G.",
-        ),
-        click.option(
-            "--scheduler", metavar="ADDRESS", help="Send the models to this Dask cluster."
-        ),
-    )
-    return decorate(function)
+# Which models are taken, and where they are worked on. Each lands in a field of `Job`.
+batch = stacked(
+    click.option(
+        "--files-from",
+        type=click.Path(dir_okay=False, allow_dash=True),
+        help="Also take the paths in this file, one a line; - for standard input.",
+    ),
+    click.option(
+        "--exclude",
+        metavar="GLOB",
+        multiple=True,
+        help="Skip these files or folders when searching.",
+    ),
+    click.option(
+        "--force-exclude", is_flag=True, help="Skip excluded files even if they are named."
+    ),
+    click.option("--shard", metavar="I/N", callback=_shard, help="Take only part I of N, from 1."),
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Use N worker processes.  [default: one a core]",
+    ),
+    time_limit("model"),
+    click.option(
+        "--memory-limit",
+        metavar="SIZE",
+        callback=_bytes,
+        help="The memory limit for each model, as in 4G.",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Send the models to this Dask cluster."),
+)
 
 
 paths = click.argument(  # `Job` asks for one, unless there is --files-from
@@ -196,16 +196,6 @@ paths = click.argument(  # `Job` asks for one, unless there is --files-from
 ignore_declared = click.option(
     "--ignore-declared", is_flag=True, help="Never take a type from value_info or from an output."
 )
-
-
-def time_limit(of_each: str, default: float = DEFAULT_TIMEOUT) -> Callable[[Function], Function]:
-    return click.option(
-        "--timeout",
-        type=float,
-        metavar="SECONDS",
-        callback=_seconds,
-        help=f"The time limit for each {of_each}.  [default: {default:g}]",
-    )
 
 
 targets = click.option(

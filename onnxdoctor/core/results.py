@@ -24,11 +24,8 @@ _STATUS_RULES = {
     CRASHED: Status.CRASHED,
     TIMEOUT: Status.TIMEOUT,
 }
-ALWAYS_ON = (
-    INTERNAL_ERROR,
-    NOT_WRITTEN,
-    *_STATUS_RULES,
-)  # without them, a model never examined would pass
+# Without them, a model that was never examined would pass.
+ALWAYS_ON = (INTERNAL_ERROR, NOT_WRITTEN, *_STATUS_RULES)
 
 
 class Pinnable(NamedTuple):

@@ -24,7 +24,7 @@ class NodeKey(NamedTuple):
 
     @staticmethod
     def of(node: Node) -> NodeKey:
-        return NodeKey(node.op_type, node.name or next(filter(None, node.outputs), ""))
+        return NodeKey(node.op_type, node.name or node.first_output or "")
 
 
 class KeptFault(Protocol):

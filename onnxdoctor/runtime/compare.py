@@ -88,6 +88,15 @@ def estimate(
     return compare(actual, expected, tolerance, computed_in)
 
 
+def in_one_width(a: Value, b: Value) -> tuple[Value, Value, set[str]]:
+    """Floats of two widths as float64, with the types that they had. Others stay as they are."""
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        kinds = {dtype_of(a), dtype_of(b)}
+        if len(kinds) > 1 and kinds <= dtypes.FLOATS:
+            return a.astype(np.float64), b.astype(np.float64), kinds
+    return a, b, set()
+
+
 def _pairs(actual: Value, expected: Value, place: str) -> Iterator[tuple[str, Array, Array]]:
     subject = f"item {place}" if place else "it"
 

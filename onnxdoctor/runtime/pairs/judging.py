@@ -9,9 +9,8 @@ import numpy as np
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.dataflow import random_in_main
-from onnxdoctor.model import dtypes
-from onnxdoctor.model.arrays import Array, dtype_of, is_float, widened
-from onnxdoctor.runtime.compare import compare, estimate
+from onnxdoctor.model.arrays import Array, is_float, widened
+from onnxdoctor.runtime.compare import compare, estimate, in_one_width
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.tolerances import precisions
 from onnxdoctor.runtime.values import Value
@@ -52,10 +51,9 @@ class Judge:
     ) -> tuple[Value, Value, Tolerance, set[str]]:
         """Two models may differ in a float's width, which the static comparison has told of."""
         used = {*self.precisions[0].get(names[0], ()), *self.precisions[-1].get(names[1], ())}
-        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and not self._one_model:
-            kinds = {dtype_of(a), dtype_of(b)}
-            if len(kinds) > 1 and kinds <= dtypes.FLOATS:
-                a, b, used = a.astype(np.float64), b.astype(np.float64), used | kinds
+        if not self._one_model:
+            a, b, widths = in_one_width(a, b)
+            used |= widths
         return b, a, self._tolerance, used
 
 

@@ -38,44 +38,44 @@ MAX_EPSILON = 4  # elements; in a longer tensor, a tiny weight is only a tiny we
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    analysis = subject.analysis
     for node in subject.model.nodes:
-        stash = node.attribute("stash_type") if node.op_type.endswith("Normalization") else None
-        epsilon = node.attribute("epsilon") if stash and stash.i == pb.TensorProto.FLOAT16 else None
-        if epsilon and 0 < epsilon.f <= VANISHES_UP_TO:
-            message = (
-                f"`epsilon` is {epsilon.f:g}, "
-                "which becomes 0 in the float16 that `stash_type` asks for"
-            )
-            yield Finding(
-                FLOAT16_RANGE, message, "use 6e-8 or more, or leave `stash_type` at float32", node
-            )
-        if (
-            node.op_type not in ("Cast", "CastLike")
-            or node.domain
-            or not (node.inputs and node.outputs)
-        ):
-            continue
-        source, result = (
-            analysis.value(node.graph, names[0]) for names in (node.inputs, node.outputs)
+        if node.op_type.endswith("Normalization"):
+            yield from _of_epsilon(node)
+        elif node.op_type in ("Cast", "CastLike") and not node.domain:
+            yield from _of_cast(subject, node)
+
+
+def _of_epsilon(node: Node) -> Iterator[Finding]:
+    stash = node.attribute("stash_type")
+    epsilon = node.attribute("epsilon") if stash and stash.i == pb.TensorProto.FLOAT16 else None
+    if epsilon and 0 < epsilon.f <= VANISHES_UP_TO:
+        message = (
+            f"`epsilon` is {epsilon.f:g}, which becomes 0 in the float16 that `stash_type` asks for"
         )
-        if dtype_in(result) != "float16" or not (source and isinstance(source.fact, Tensor)):
-            continue
-        elements = source.fact.elements or source.fact.span or _extremes(subject, node)
-        numbers = [e for e in elements if isinstance(e, int | float) and isfinite(e)]
-        huge = [n for n in numbers if abs(n) >= OVERFLOWS_FROM]
-        tiny = [n for n in numbers if 0 < abs(n) <= VANISHES_UP_TO]
-        if huge or (tiny and source.fact.elements and len(elements) <= MAX_EPSILON):
-            yield Finding(
-                FLOAT16_RANGE,
-                f"`{source.name}` holds {(huge or tiny)[0]:g}, "
-                f"which becomes {'infinite' if huge else '0'} in float16",
-                "clamp it to 65504, or keep this part in float32"
-                if huge
-                else "use 6e-8 or more, or keep this part in float32",
-                node,
-                source.name,
-            )
+        cure = "use 6e-8 or more, or leave `stash_type` at float32"
+        yield Finding(FLOAT16_RANGE, message, cure, node)
+
+
+def _of_cast(subject: Subject, node: Node) -> Iterator[Finding]:
+    if not (node.inputs and node.outputs):
+        return
+    source = subject.analysis.value(node.graph, node.inputs[0])
+    result = subject.analysis.value(node.graph, node.outputs[0])
+    if dtype_in(result) != "float16" or not (source and isinstance(source.fact, Tensor)):
+        return
+    elements = source.fact.elements or source.fact.span or _extremes(subject, node)
+    numbers = [e for e in elements if isinstance(e, int | float) and isfinite(e)]
+    huge = [n for n in numbers if abs(n) >= OVERFLOWS_FROM]
+    tiny = [n for n in numbers if 0 < abs(n) <= VANISHES_UP_TO]
+    if huge or (tiny and source.fact.elements and len(elements) <= MAX_EPSILON):
+        becomes, cure = ("infinite", "clamp it to 65504") if huge else ("0", "use 6e-8 or more")
+        yield Finding(
+            FLOAT16_RANGE,
+            f"`{source.name}` holds {(huge or tiny)[0]:g}, which becomes {becomes} in float16",
+            f"{cure}, or keep this part in float32",
+            node,
+            source.name,
+        )
 
 
 def _extremes(subject: Subject, cast: Node) -> Sequence[float | None]:

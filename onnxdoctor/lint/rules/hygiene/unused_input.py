@@ -26,12 +26,11 @@ from onnxdoctor.model.findings import Finding
 
 def check(subject: Subject) -> Iterator[Finding]:
     main = subject.model.main
-    defaults = dict(main.initializers)
     for name in main.inputs if subject.is_connected else ():
         if (
             name
             and name not in main.used
-            and name not in defaults
+            and name not in main.stored
             and name not in subject.model.mentioned
         ):
             yield Finding(

@@ -206,7 +206,7 @@ def test_a_diff_of_ten_thousand_changed_nodes_fits_too(html, save):
 
 
 def test_all_lifts_the_limit(html, save, monkeypatch):
-    monkeypatch.setattr(writing, "LINES", 0)
+    monkeypatch.setattr(writing, "ROOM_FOR_LINES", 0)
     assert "1 more entry is left out" in html("check", save(BAD))
     assert drawings(html("check", save(BAD), "--all")) == 1
 

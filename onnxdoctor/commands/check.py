@@ -52,7 +52,7 @@ def _check(settings: Settings, repair: Repair | None, model: Model, path: str) -
         diff=diff,
         targets=tuple(target.label for target in subject.targets),
         data_files=None if settings.excerpts else _data_files(subject),  # the cache has no excerpts
-        read=tuple(_read(subject)),
+        read=tuple(_bytes_read(subject)),
     )
     return with_excerpts(result, model, settings, subject.analysis)
 
@@ -68,7 +68,7 @@ def _data_files(subject: Subject) -> tuple[str, ...] | None:
     return tuple(sorted(locations))
 
 
-def _read(subject: Subject) -> Iterator[tuple[str, int, int]]:
+def _bytes_read(subject: Subject) -> Iterator[tuple[str, int, int]]:
     """The model's file but for its weights, and the tensors whose elements inference may read."""
     model, start, weights = subject.model, 0, []
     for stored in subject.tensors:
@@ -98,7 +98,8 @@ def _repair(
     if repair.preview:
         if not fixed:
             return model, fixed, ""
-        before, after = (outline.outline(m).splitlines(keepends=True) for m in (model, repaired))
+        texts = (outline.with_float16_numbers(outline.outline(m)) for m in (model, repaired))
+        before, after = (text.splitlines(keepends=True) for text in texts)
         return model, fixed, "".join(unified_diff(before, after, path, path))
     target = repair.output or (model.origin.path if fixed else None)
     if target is None:

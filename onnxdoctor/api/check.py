@@ -78,8 +78,8 @@ def check(
         [*access("output", fixed, is_model=True, in_place=True), *access("write_baseline", new)],
     )
     known = Baseline.read(old) if old else Baseline.to_update(new) if new else None
-    repair = command.Repair(unsafe_fixes, diff, fixed) if fix or diff else None
-    result: results.ModelResult = command.check(model, settings, repair)
+    fixing = command.Fixing(unsafe_fixes, diff, fixed) if fix or diff else None
+    result: results.ModelResult = command.check(model, settings, fixing)
     arguments.require_pins(result, own)
     if known and new:
         result = known.adopt(result, settings)

@@ -12,7 +12,6 @@ from onnxdoctor.api.runtime_arguments import Samples, Values
 from onnxdoctor.api.showing import Shown, findings
 from onnxdoctor.commands import diff as command
 from onnxdoctor.commands import usage
-from onnxdoctor.commands.illustrate_diff import illustrated_diff
 from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.diff import results
@@ -99,8 +98,6 @@ def diff(
         known = (first.result.pinnable or Pinnable()).merged(last.result.pinnable or Pinnable())
         known.require(own.dims, own.input_shapes)
     result = command.diff(first, last, settings, how if run else None)
-    if first.model and last.model:
-        result = illustrated_diff(result, first.model, last.model, settings)
     return DiffResult.of(result, View("diff", everything=all, fail_on=gate))
 
 

@@ -13,7 +13,7 @@ from onnxdoctor.core.settings import Settings
 from onnxdoctor.report import formats
 from onnxdoctor.report.text import place, printable
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import plural, series
+from onnxdoctor.support.wording import clipped, plural, series
 
 MAX_REPR = 240  # characters; pytest cuts the middle out of a longer one
 MAX_PATH = 40
@@ -42,7 +42,7 @@ class Shown:
 
     def __repr__(self) -> str:
         text = printable(f"{type(self).__name__} {self._gist()}")
-        return f"<{text if len(text) <= MAX_REPR - 2 else text[: MAX_REPR - 3] + '…'}>"
+        return f"<{clipped(text, MAX_REPR - 2)}>"
 
     def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
         """For IPython, where there is room for the report."""

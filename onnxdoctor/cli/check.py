@@ -87,9 +87,9 @@ def command(
 
     work: Work = _check
     if fix or diff:
-        from onnxdoctor.commands.check import Repair, check
+        from onnxdoctor.commands.check import Fixing, check
 
-        work = partial(check, repair=Repair(unsafe_fixes, diff, output, len(job.models) > 1))
+        work = partial(check, fixing=Fixing(unsafe_fixes, diff, output, len(job.models) > 1))
     # Nothing can vouch for what custom operators import, or for the code on a cluster.
     uncached = no_cache or fix or diff or job.custom_ops or job.scheduler
     cache = None if uncached else Cache.at(cache_dir)

@@ -1,4 +1,4 @@
-"""`check`: every fault that can be proven without running, and the repairs."""
+"""`check`: every fault that can be proven without running, and the fixes."""
 
 from __future__ import annotations
 
@@ -22,25 +22,25 @@ from onnxdoctor.model.reader import Source
 from onnxdoctor.support.errors import DoctorError
 
 
-class Repair(NamedTuple):
+class Fixing(NamedTuple):
     unsafe: bool = False
     preview: bool = False  # give a diff, and write nothing
     output: Path | None = None  # None for in place
     in_batch: bool = False  # so a model that cannot be written costs only that one
 
 
-def check(source: Source, settings: Settings, repair: Repair | None = None) -> CheckResult:
-    return examine(source, settings, CheckResult, partial(_check, settings, repair))
+def check(source: Source, settings: Settings, fixing: Fixing | None = None) -> CheckResult:
+    return examine(source, settings, CheckResult, partial(_check, settings, fixing))
 
 
-def _check(settings: Settings, repair: Repair | None, model: Model, path: str) -> CheckResult:
+def _check(settings: Settings, fixing: Fixing | None, model: Model, path: str) -> CheckResult:
     fixed: list[Diagnostic] = []
     diff, refusals = None, []
     try:
-        if repair is not None:
-            model, fixed, diff = _repair(model, path, settings, repair)
+        if fixing is not None:
+            model, fixed, diff = _fix(model, path, settings, fixing)
     except DoctorError as error:
-        if repair is None or not repair.in_batch:
+        if fixing is None or not fixing.in_batch:
             raise
         refusals = [Finding(NOT_WRITTEN, str(error), "write a copy with -o, or mend that first")]
     subject = subject_of(model, settings)
@@ -85,8 +85,8 @@ def _bytes_read(subject: Subject) -> Iterator[tuple[str, int, int]]:
         start = offset + length
 
 
-def _repair(
-    model: Model, path: str, settings: Settings, repair: Repair
+def _fix(
+    model: Model, path: str, settings: Settings, fixing: Fixing
 ) -> tuple[Model, list[Diagnostic], str | None]:
     """Gives the model as it now stands on disk."""
     from difflib import unified_diff
@@ -94,14 +94,14 @@ def _repair(
     from onnxdoctor.lint.fixer import fix
     from onnxdoctor.model import outline, reader, writer
 
-    repaired, fixed = fix(model, settings, unsafe=repair.unsafe)
-    if repair.preview:
+    repaired, fixed = fix(model, settings, unsafe=fixing.unsafe)
+    if fixing.preview:
         if not fixed:
             return model, fixed, ""
         texts = (outline.with_float16_numbers(outline.outline(m)) for m in (model, repaired))
         before, after = (text.splitlines(keepends=True) for text in texts)
         return model, fixed, "".join(unified_diff(before, after, path, path))
-    target = repair.output or (model.origin.path if fixed else None)
+    target = fixing.output or (model.origin.path if fixed else None)
     if target is None:
         return model, fixed, None
     writer.write(repaired, target)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from onnxdoctor.inference.facts import Fact, Maybe, Shape, Tensor
+from onnxdoctor.inference.facts import Element, Fact, Maybe, Shape, Tensor
 from onnxdoctor.inference.values import Value
 from onnxdoctor.symbolic import Dim, Expr, SizeKind, Symbol, symbols_of
 
@@ -39,10 +39,14 @@ def dtype_in(value: Value | None) -> str:
     return (value.fact.dtype or "") if value and isinstance(value.fact, Tensor) else ""
 
 
+def elements_in(value: Value | None) -> tuple[Element, ...]:
+    """Empty unless it is a tensor whose elements are followed."""
+    return (value.fact.elements or ()) if value and isinstance(value.fact, Tensor) else ()
+
+
 def scalar_in(value: Value | None) -> float | None:
     """Its one element, if that is a known number."""
-    elements = value.fact.elements if value and isinstance(value.fact, Tensor) else None
-    only = elements[0] if elements and len(elements) == 1 else None
+    only = elements[0] if len(elements := elements_in(value)) == 1 else None
     return only if isinstance(only, int | float) else None
 
 

@@ -6,9 +6,9 @@ from math import inf
 from typing import NamedTuple
 
 from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
+from onnxdoctor.inference.axes import elements_in, names_in, plain_symbol, shape_in
 from onnxdoctor.inference.describe import show_all
-from onnxdoctor.inference.facts import Shape, Tensor
+from onnxdoctor.inference.facts import Shape
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.constants import is_constant
 from onnxdoctor.model.graph import Node
@@ -68,7 +68,7 @@ def holder_before(value: Value, sizes: Collection[str]) -> Holder | None:
 
 def swallowed(data: Value | None, target: Value | None, result: Shape) -> tuple[str, int] | None:
     """For a Reshape: a size that its target has as a number, so that its -1 takes up the rest."""
-    old, wanted = shape_in(data), _elements(target)
+    old, wanted = shape_in(data), elements_in(target)
     if -1 not in wanted or len(wanted) != len(result) or len(wanted) < 2:
         return None
     for axis, (size, number) in enumerate(zip(old[:2], wanted, strict=False)):
@@ -91,10 +91,6 @@ def swallowed(data: Value | None, target: Value | None, result: Shape) -> tuple[
     return None
 
 
-def _elements(value: Value | None) -> tuple[object, ...]:
-    return (value.fact.elements or ()) if value and isinstance(value.fact, Tensor) else ()
-
-
 def _shown(elements: Iterable[object]) -> str:
     return show_all(e if isinstance(e, int | Expr) else None for e in elements)
 
@@ -105,7 +101,7 @@ def _at(
     data, rest = next(iter(operands), None), [*operands[1:], None, None, None, None]
     had = names_in(shape_in(data)) & {*sizes}
     if node.op_type == "Slice" and data and (end := rest[1]):
-        numbers = _elements(end)
+        numbers = elements_in(end)
         if not had and names_in(e for e in numbers if isinstance(e, Expr)) & {*sizes}:
             return Holder(
                 node, data, f"the table `{data.name}` {show_all(shape_in(data))}", is_table=True
@@ -120,7 +116,7 @@ def _at(
         ):
             return Holder(node, end, f"the end {_shown(numbers)}")
     shaper = {"Reshape": rest[0], "Expand": rest[0], "Resize": rest[2]}.get(node.op_type)
-    numbers = _elements(shaper)
+    numbers = elements_in(shaper)
     if shaper and had and numbers:
         taken = swallowed(data, shaper, result) if node.op_type == "Reshape" else None
         if (taken and taken[0] in had) or had - names_in(result):

@@ -16,6 +16,9 @@ class Traits(NamedTuple):
     adds: bool = False
     multiplies: bool = False  # or divides
     compares: bool = False  # it takes an operand as a limit, or chooses between them
+    chooses: bool = False  # it picks elements or their places, so a near tie can change much
+    filters: bool = False  # it keeps what passes a test, so data decides how many
+    reads_neighbours: bool = False  # along an axis, as a window or a shift does
     reads_shape_only: bool = False
     sized_by_values: bool = False  # elements that are floats can decide a shape
     random: bool | Callable[[Sequence[Fact | None]], bool] = False  # always, or on such operands
@@ -37,6 +40,9 @@ MERGES = Traits(moves=EVERY)
 ELEMENTWISE = Traits(elementwise=True)
 ADDS = Traits(elementwise=True, adds=True)
 MULTIPLIES = Traits(multiplies=True)
+FILTERS = Traits(chooses=True, filters=True, sized_by_values=True)
+READS_NEIGHBOURS = Traits(reads_neighbours=True)
+CONVOLVES = Traits(multiplies=True, reads_neighbours=True)
 READS_SHAPE = Traits(reads_shape_only=True)
 SIZED_BY_VALUES = Traits(sized_by_values=True)
 RANDOM = Traits(random=True)

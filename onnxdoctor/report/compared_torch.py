@@ -9,7 +9,7 @@ from rich.text import Text
 from onnxdoctor.diff.pytorch.results import SizeTrial, TorchResult
 from onnxdoctor.report import terminal
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
-from onnxdoctor.report.text import Tally
+from onnxdoctor.report.tally import Tally
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.result import Match
 from onnxdoctor.runtime.summary import show as number

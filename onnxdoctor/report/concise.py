@@ -8,7 +8,8 @@ from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report import cost_text
 from onnxdoctor.report.grouping import grouped, more_like
-from onnxdoctor.report.text import Tally, interface, one_line, place, printable
+from onnxdoctor.report.tally import Tally
+from onnxdoctor.report.text import interface, one_line, place, printable
 from onnxdoctor.report.view import View
 
 

@@ -10,7 +10,8 @@ from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report import cost_text
 from onnxdoctor.report.grouping import grouped, more_like
 from onnxdoctor.report.markup import code, document, prose, table
-from onnxdoctor.report.text import Tally, folded_rows, interface, place
+from onnxdoctor.report.tally import Tally
+from onnxdoctor.report.text import folded_rows, interface, place
 from onnxdoctor.report.view import View
 
 

@@ -13,7 +13,8 @@ from onnxdoctor.core.diagnostics import Diagnostic, Operand, Severity
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report.grouping import grouped, more_like
 from onnxdoctor.report.screen import MARK, Screen, abridged, styled
-from onnxdoctor.report.text import FAILS_GATE, Tally, place, printable
+from onnxdoctor.report.tally import FAILS_GATE, Tally
+from onnxdoctor.report.text import place, printable
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import plural
 

@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 
-from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
+from onnxdoctor.core.diagnostics import Diagnostic, Location
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
-from onnxdoctor.support.wording import folded, plural, series
-
-FAILS_GATE = "That fails the gate."
-
+from onnxdoctor.support.wording import folded
 
 # Control characters, those that reorder text or that XML forbids, and lone surrogates from odd
 # file names.
 _UNSAFE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-
-Table = tuple[Sequence[str], Sequence[Sequence[str]]]  # a header, and rows
 
 
 def printable(text: str) -> str:
@@ -65,111 +58,3 @@ def folded_rows(rows: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
         for pattern, members in folded(alike).items()
     }
     return [shown[row] for row in listed if row in shown]
-
-
-@dataclass
-class Tally:
-    """The counts of a whole run."""
-
-    models: int = 0
-    levels: Counter[Severity] = field(default_factory=Counter)
-    fixes: Counter[str | None] = field(default_factory=Counter)
-    fixed: int = 0
-    previewed: int = 0
-    baselined: int = 0
-    statuses: Counter[str] = field(default_factory=Counter)
-    failing: int = 0  # models that fail the gate
-    unchecked: dict[str, None] = field(default_factory=dict)
-    verdicts: dict[str, dict[str, str]] = field(default_factory=dict)  # by model, and by target
-    findings: Counter[tuple[Severity, str]] = field(default_factory=Counter)  # by rule
-    affected: Counter[tuple[Severity, str]] = field(default_factory=Counter)  # models, by rule
-    is_cut: bool = False  # some findings were not shown
-    first_rule: str | None = None  # of the gravest finding
-
-    def add(self, result: ModelResult) -> None:
-        self.models += 1
-        self.statuses[result.standing] += 1
-        self.failing += result.fails_gate
-        self.unchecked |= dict.fromkeys(d.unchecked for d in result.diagnostics if d.unchecked)
-        if isinstance(result, CheckResult) and len(result.targets) > 1:
-            self.verdicts[result.path] = {
-                target: result.verdict(target) for target in result.targets
-            }
-        self.baselined += result.baselined if isinstance(result, CheckResult) else 0
-        if rules := [(diagnostic.severity, diagnostic.rule) for diagnostic in result.diagnostics]:
-            self.findings.update(rules)
-            self.affected.update(set(rules))
-        for diagnostic in result.diagnostics:
-            graver = not any(
-                self.levels[level] for level in Severity if level.reaches(diagnostic.severity)
-            )
-            self.first_rule = diagnostic.rule if graver else self.first_rule
-            self.levels[diagnostic.severity] += 1
-            self.fixes[diagnostic.fix] += 1
-        if isinstance(result, CheckResult) and result.diff is None:
-            self.fixed += len(result.fixed)
-        elif isinstance(result, CheckResult):
-            self.previewed += len(result.fixed)
-
-    @property
-    def has_findings(self) -> bool:
-        return bool(self.levels[Severity.ERROR] or self.levels[Severity.WARNING])
-
-    @property
-    def needs_overview(self) -> bool:
-        return self.is_cut or (self.models > 1 and self.has_findings)
-
-    def tables(self) -> list[Table]:
-        """By status, and by rule: the gravest first, and then the most widespread."""
-        if not self.needs_overview:
-            return self._by_target()
-        order = (*map(str, Status), *self.statuses)
-        by_status = [(s, f"{self.statuses[s]:,}") for s in dict.fromkeys(order) if self.statuses[s]]
-        levels = list(Severity)
-        ranked = sorted(self.findings, key=lambda k: (levels.index(k[0]), -self.affected[k], k[1]))
-        by_rule = [
-            (key[1], key[0].value, f"{self.affected[key]:,}", f"{self.findings[key]:,}")
-            for key in ranked
-        ]
-        return [
-            *[(("status", "models"), by_status)] * (self.models > 1),
-            (("rule", "severity", "models", "findings"), by_rule),
-            *self._by_target(),
-        ]
-
-    def _by_target(self) -> list[Table]:
-        targets = list(dict.fromkeys(target for row in self.verdicts.values() for target in row))
-        rows = [(path, *(row.get(t, "") for t in targets)) for path, row in self.verdicts.items()]
-        return [(("will it run on", *targets), rows)] if rows else []
-
-    def sentences(self, *, hint: bool = False) -> list[str]:
-        counts = [
-            plural(self.levels[s], s) for s in (Severity.ERROR, Severity.WARNING) if self.levels[s]
-        ]
-        unread = self.statuses[Status.UNREADABLE]  # with no error, a baseline has excused them
-        none = "No new faults" if self.baselined or unread else "No faults"
-        if self.unchecked or self.failing:  # which must not read as a clean pass
-            none = "No error or warning"
-        found = f"{series(counts) or none} in {plural(self.models, 'model')}"
-        said = [
-            f"{found}, after {plural(self.fixed, 'fix', 'fixes')}." if self.fixed else f"{found}."
-        ]
-        if self.baselined:
-            said.append(f"The baseline hides {plural(self.baselined, 'finding')}.")
-        if self.previewed:
-            said.append(f"--fix would make {plural(self.previewed, 'repair')}.")
-        elif self.fixes["safe"] or self.fixes["unsafe"]:
-            options = {"safe": "--fix", "unsafe": "--fix --unsafe-fixes"}
-            ways = [
-                f"{self.fixes[kind]:,} with {flags}"
-                for kind, flags in options.items()
-                if self.fixes[kind]
-            ]
-            said.append(f"Fixable: {', '.join(ways)}.")
-        if self.has_findings and hint:
-            said.append(f"`onnxdoctor explain {self.first_rule}` says more.")
-        if self.failing and not self.levels[Severity.ERROR]:
-            said.append(FAILS_GATE)
-        if self.unchecked:
-            said.append(f"Not checked: {series(self.unchecked, limit=4)}.")
-        return said

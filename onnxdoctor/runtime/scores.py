@@ -8,7 +8,7 @@ import numpy as np
 
 from onnxdoctor.core.comparison import Agreement
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.axes import shape_in
+from onnxdoctor.inference.axes import dtype_in, shape_in
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import CHUNK, Array, widened
@@ -27,7 +27,7 @@ def class_axes(analysis: Analysis, stated: Collection[str] = ()) -> dict[str, in
     main, found = analysis.model.main, {}
     for name in main.outputs:
         value, maker = analysis.value(main, name), main.producers.get(name)
-        if value is None or getattr(value.fact, "dtype", None) not in dtypes.FLOATS:
+        if value is None or dtype_in(value) not in dtypes.FLOATS:
             continue
         rank = len(shape_in(value))
         if maker and maker.op_type in ("Softmax", "LogSoftmax") and maker.attribute("axis"):

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from onnxdoctor.commands import illustrate
-from onnxdoctor.commands.check import Repair, check
+from onnxdoctor.commands.check import Fixing, check
 from onnxdoctor.commands.diff import diff, open_model
 from onnxdoctor.commands.run import RunOptions, run
 from onnxdoctor.core.diagnostics import Related
@@ -154,7 +154,7 @@ def test_a_rare_finding_has_an_excerpt_among_thousands_of_others():
 
 def test_after_a_fix_the_excerpt_is_of_the_mended_model(save):
     path = save("g (float[2, 3] x) => (float[?, ?] y) { d = Abs (x) y = MatMul (x, x) }")
-    result = check(path, DRAWN, Repair(unsafe=True))
+    result = check(path, DRAWN, Fixing(unsafe=True))
     assert [d.rule for d in result.fixed] == ["dead-node"]
     assert (result.portrait.nodes, excerpt_of(result, "matmul").boxes[0].name) == (1, "#0")
 

@@ -57,6 +57,24 @@ def test_slips_that_need_the_right_inputs_to_show(run, nodes, found):
     assert run(model, "--select", "rows,sizes" if found else "padding")["found"] == found
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "real = DequantizeLinear (kernel, scale, zero)  c = Conv <pads = [1, 1]> (t, real)",
+        "c = LpPool <kernel_shape = [3], pads = [1, 1]> (t)",
+    ],
+)
+def test_any_window_along_the_tokens_may_read_the_padding(run, nodes):
+    model = f"""g (float[batch,seq,2] x, float[batch,seq] attention_mask) => (y)
+        <int64[1] one = {{1}}, float scale = {{0.05}}, uint8 zero = {{128}},
+        uint8[1,2,3] kernel = {{140, 120, 150, 110, 135, 145}}> {{
+        t = Transpose <perm = [0, 2, 1]> (x)  {nodes}
+        m = Unsqueeze (attention_mask, one)  y = Mul (c, m) }}"""
+    entry = run(model, "--select", "padding")
+    assert entry["found"] == []
+    assert "reads neighbouring positions" in entry["probes"]["padding"]["reason"]
+
+
 def test_configuration_states_a_role(run):
     unnamed = MIXED % ("items", "items")
     assert run(unnamed)["found"] == []

@@ -18,6 +18,7 @@ from onnxdoctor.diff.pytorch.recording import Crossing, ModuleCall, Recording, S
 from onnxdoctor.diff.pytorch.scopes import Scopes
 from onnxdoctor.diff.pytorch.walk import Sightings, error_between
 from onnxdoctor.model.arrays import Array, is_float
+from onnxdoctor.runtime.result import Match
 
 NOISE = 10  # how many operations' rounding a value may have gathered
 
@@ -47,7 +48,7 @@ class Inquiry:
         self.sightings = Sightings((crossing.seen for crossing in crossings), near)
         keep = {name for crossing in crossings for name in self._places(crossing)}
         self.sightings.walk(
-            referee.runner, run.variant.feeds, keep if run.match != "matches" else ()
+            referee.runner, run.variant.feeds, keep if run.match is not Match.MATCHES else ()
         )
 
     @cached_property

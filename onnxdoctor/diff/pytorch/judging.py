@@ -17,9 +17,8 @@ from onnxdoctor.diff.pytorch.source import Arrays, ModuleError, SourceModule
 from onnxdoctor.diff.pytorch.torch_api import Observing
 from onnxdoctor.diff.pytorch.wiring import Wires
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.model import dtypes
-from onnxdoctor.model.arrays import Array, dtype_of, is_float, widened
-from onnxdoctor.runtime.compare import compare
+from onnxdoctor.model.arrays import Array, is_float, widened
+from onnxdoctor.runtime.compare import compare, in_one_width
 from onnxdoctor.runtime.messages import Failure
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.result import Match
@@ -107,13 +106,12 @@ class Referee:
         In float32 it is also held to SLIGHT as a whole: the results of a module that is not
         trained may all be smaller than `atol`.
         """
-        used, kinds = set(self._used(name)), {dtype_of(actual), dtype_of(expected)}
-        if len(kinds) > 1 and kinds <= dtypes.FLOATS:
-            actual, expected, used = actual.astype(float), expected.astype(float), used | kinds
-        found = compare(actual, expected, self.tolerance, used)
+        ours, theirs, widths = in_one_width(actual, expected)
+        used = widths | self._used(name)
+        found = compare(ours, theirs, self.tolerance, used)
         is_own = self.tolerance == Tolerance() and used.isdisjoint(EPSILONS)
         if found.match and is_own and found.error > SLIGHT:
-            return compare(actual, expected, Tolerance(0, SLIGHT * _typical(found)))
+            return compare(ours, theirs, Tolerance(0, SLIGHT * _typical(found)))
         return found
 
     def _output(

@@ -5,7 +5,7 @@ from typing import Any
 
 from onnxdoctor.diff.pytorch.torch_api import Observer, torch
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.rewrite.insert import set_attribute
 from onnxdoctor.rewrite.remove import remove_where
 
 DRAW = 0.5  # what a standard normal or uniform draw becomes. With 0, its scale would not count
@@ -35,7 +35,7 @@ def without_draws(model: Model) -> Model | None:
             continue
         remove_where(node.proto.attribute, lambda a: a.name in ("mean", "scale", "low", "high"))
         for name, value in settings.items():
-            node.proto.attribute.add(name=name, f=value, type=pb.AttributeProto.FLOAT)
+            set_attribute(node.proto, name, float(value))
     return steady.reindexed()
 
 

@@ -14,7 +14,7 @@ from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
 from onnxdoctor.inference.rules.shapes.window import WINDOW
 from onnxdoctor.inference.sized import Sized
-from onnxdoctor.inference.traits import MULTIPLIES
+from onnxdoctor.inference.traits import CONVOLVES, READS_NEIGHBOURS
 from onnxdoctor.symbolic import Dim, at_least, is_equal
 
 
@@ -87,12 +87,12 @@ def conv_macs(node: Sized, w: int = 1) -> Dim:
     return node.result.size * product(node.operand(w).dims[1:])
 
 
-@op("Conv", thorough=True, traits=MULTIPLIES, macs=conv_macs)
+@op("Conv", thorough=True, traits=CONVOLVES, macs=conv_macs)
 def conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     return shaped(*convolve(node, x, w, bias))
 
 
-@op("DeformConv", macs=conv_macs)
+@op("DeformConv", traits=READS_NEIGHBOURS, macs=conv_macs)
 def deform_conv(
     node: Call,
     x: Tensor,
@@ -117,7 +117,7 @@ def _transposed_macs(node: Sized) -> Dim:
     return node.operand(0).size * product(node.operand(1).dims[1:])
 
 
-@op("ConvTranspose", thorough=True, traits=MULTIPLIES, macs=_transposed_macs)
+@op("ConvTranspose", thorough=True, traits=CONVOLVES, macs=_transposed_macs)
 def conv_transpose(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     (batch, channels, *sizes), (depth, filters, *kernel), group = _operands(node, x, w)
     _check_channels(node, x, 1, channels, w, 0, depth)

@@ -15,7 +15,7 @@ from onnxdoctor.inference.rules.operators.operand_value import OPERAND_VALUE
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
 from onnxdoctor.inference.symbols import is_raw
-from onnxdoctor.inference.traits import SIZED_BY_VALUES
+from onnxdoctor.inference.traits import FILTERS, SIZED_BY_VALUES
 from onnxdoctor.symbolic import Dim, floordiv, maximum, minimum
 
 FLOAT32_EPSILON = 2**-23
@@ -165,7 +165,7 @@ def affine_grid(node: Call, theta: Tensor, size: Tensor) -> Tensor:
     return shaped(batch, *sizes[2:], rank)
 
 
-@op("NonMaxSuppression", traits=SIZED_BY_VALUES)
+@op("NonMaxSuppression", traits=FILTERS)
 def non_max_suppression(
     node: Call,
     boxes: Tensor,

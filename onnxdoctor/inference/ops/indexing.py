@@ -11,7 +11,7 @@ from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.axis import AXIS
 from onnxdoctor.inference.rules.shapes.index_shape import INDEX_SHAPE
 from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
-from onnxdoctor.inference.traits import MOVES, SIZED_BY_VALUES, Traits
+from onnxdoctor.inference.traits import FILTERS, MOVES, SIZED_BY_VALUES, Traits
 from onnxdoctor.symbolic import Dim, at_least
 
 
@@ -139,7 +139,7 @@ def tensor_scatter(
     return shaped(*cache.dims)
 
 
-@op("TopK", thorough=True, traits=MOVES)
+@op("TopK", thorough=True, traits=Traits((0,), chooses=True))
 def top_k(node: Call, x: Tensor, k: Tensor, *, axis: int) -> list[Tensor]:
     if node.version >= 10:
         node.expect(SHAPE_OPERAND, k, "the count in a vector of one", 1)
@@ -165,7 +165,7 @@ def _true_count(node: Call, mask: Tensor, limit: Dim | None) -> Dim:
     return node.count_in(mask, limit)
 
 
-@op("NonZero", thorough=True, traits=SIZED_BY_VALUES)
+@op("NonZero", thorough=True, traits=FILTERS)
 def non_zero(node: Call, x: Tensor) -> Tensor:
     count = _true_count(node, x, None if x.shape is None else x.size)
     # onnxruntime treats a scalar as a vector of one here, and the specification does not.
@@ -175,7 +175,7 @@ def non_zero(node: Call, x: Tensor) -> Tensor:
     return shaped(*shape)
 
 
-@op("Compress", traits=Traits((0,), sized_by_values=True))
+@op("Compress", traits=FILTERS._replace(moves=(0,)))
 def compress(node: Call, data: Tensor, condition: Tensor, *, axis: int | None = None) -> Tensor:
     (length,) = node.unpack(condition, 1)
     before: Shape = ()

@@ -13,16 +13,17 @@ from onnxdoctor.inference.ops.windows import slide
 from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.conv import CONV
+from onnxdoctor.inference.traits import READS_NEIGHBOURS
 from onnxdoctor.symbolic import at_least
 
 NCHWC = "com.microsoft.nchwc"
 LARGEST_BLOCK = 16  # channels are padded to a block, whose size depends on the processor
 
-op("MaxPool", "AveragePool", domain=NCHWC)(pooling.pool)
+op("MaxPool", "AveragePool", domain=NCHWC, traits=READS_NEIGHBOURS)(pooling.pool)
 op("GlobalMaxPool", "GlobalAveragePool", domain=NCHWC)(pooling.global_pool)
 
 
-@op("Conv", domain=NCHWC, macs=conv_macs)
+@op("Conv", domain=NCHWC, traits=READS_NEIGHBOURS, macs=conv_macs)
 def conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None, addend: Tensor | None) -> Tensor:
     (batch, _, *sizes), (filters, _, *kernel) = node.unpack(x, 4), node.unpack(w, 4)
     shape = (batch, filters, *slide(node, x, sizes, kernel))

@@ -17,7 +17,7 @@ from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.conv import CONV
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.sized import Sized, no_products
-from onnxdoctor.inference.traits import dropping
+from onnxdoctor.inference.traits import READS_NEIGHBOURS, dropping
 from onnxdoctor.model.schemas import MICROSOFT
 from onnxdoctor.symbolic import Dim, at_least, floordiv
 
@@ -152,7 +152,7 @@ def gemm_fast_gelu(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Ten
     return bias_gelu(node, matmul.matmul(node, x, w), bias)
 
 
-@op("FusedConv", "NhwcFusedConv", domain=MICROSOFT, macs=conv_macs)
+@op("FusedConv", "NhwcFusedConv", domain=MICROSOFT, traits=READS_NEIGHBOURS, macs=conv_macs)
 def fused_conv(
     node: Call, x: Tensor, w: Tensor, bias: Tensor | None, addend: Tensor | None
 ) -> Tensor:
@@ -161,14 +161,14 @@ def fused_conv(
     return shaped(*shape)
 
 
-@op("NhwcConv", domain=MICROSOFT, macs=conv_macs)
+@op("NhwcConv", domain=MICROSOFT, traits=READS_NEIGHBOURS, macs=conv_macs)
 def nhwc_conv(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     node.rank(w, least=3)
     filters_first = transpose(w, [0, w.rank - 1, *range(1, w.rank - 1)])
     return shaped(*convolve(node, x, filters_first, bias, channels_last=True))
 
 
-@op("NhwcMaxPool", domain=MICROSOFT)
+@op("NhwcMaxPool", domain=MICROSOFT, traits=READS_NEIGHBOURS)
 def nhwc_max_pool(node: Call, x: Tensor, *, kernel_shape: Sequence[int]) -> list[Tensor]:
     return pooling.pool(node, x, kernel_shape=kernel_shape, channels_last=1)
 

@@ -17,6 +17,7 @@ from onnxdoctor.inference.rules.operators.arity import ARITY
 from onnxdoctor.inference.rules.shapes.matmul import MATMUL
 from onnxdoctor.inference.rules.shapes.quantization import QUANTIZATION
 from onnxdoctor.inference.rules.shapes.recurrent import RECURRENT
+from onnxdoctor.inference.traits import READS_NEIGHBOURS
 from onnxdoctor.model.schemas import MICROSOFT
 
 op("QuantizeLinear", domain=MICROSOFT)(quantization.quantize)
@@ -44,7 +45,7 @@ def qlinear_softmax(node: Call, x: Tensor, *, axis: int) -> Tensor:
     return x.with_shape(x.shape)
 
 
-@op("QLinearAveragePool", domain=MICROSOFT)
+@op("QLinearAveragePool", domain=MICROSOFT, traits=READS_NEIGHBOURS)
 def qlinear_pool(
     node: Call,
     x: Tensor,

@@ -12,6 +12,7 @@ from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.shapes.operand_shape import OPERAND_SHAPE
 from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
 from onnxdoctor.inference.rules.shapes.window import WINDOW
+from onnxdoctor.inference.traits import READS_NEIGHBOURS
 
 
 def _check_kernel(node: Call, x: Tensor, kernel: Sequence[int]) -> None:
@@ -21,7 +22,7 @@ def _check_kernel(node: Call, x: Tensor, kernel: Sequence[int]) -> None:
         node.length(WINDOW, "`kernel_shape`", len(kernel), x.rank - 2, "one per spatial axis")
 
 
-@op("MaxPool", "AveragePool", "LpPool", thorough=True)
+@op("MaxPool", "AveragePool", "LpPool", thorough=True, traits=READS_NEIGHBOURS)
 def pool(
     node: Call, x: Tensor, *, kernel_shape: Sequence[int] | None = None, channels_last: int = 0
 ) -> list[Tensor]:

@@ -13,6 +13,7 @@ from onnxdoctor.inference.registry import op
 from onnxdoctor.inference.rules.operators.attribute_value import ATTRIBUTE_VALUE
 from onnxdoctor.inference.rules.shapes.quantization import QUANTIZATION
 from onnxdoctor.inference.rules.types.type_constraint import TYPE_CONSTRAINT
+from onnxdoctor.inference.traits import READS_NEIGHBOURS
 from onnxdoctor.symbolic import Dim, ceildiv, equal, is_equal
 
 
@@ -122,7 +123,7 @@ def qlinear_matmul(
     return matmul_integer(node, a, b, a_zero, b_zero)
 
 
-@op("ConvInteger", thorough=True, macs=conv_macs)
+@op("ConvInteger", thorough=True, traits=READS_NEIGHBOURS, macs=conv_macs)
 def conv_integer(
     node: Call, x: Tensor, w: Tensor, x_zero: Tensor | None, w_zero: Tensor | None
 ) -> Tensor:
@@ -132,7 +133,7 @@ def conv_integer(
     return shaped(*shape)
 
 
-@op("QLinearConv", thorough=True, macs=partial(conv_macs, w=3))
+@op("QLinearConv", thorough=True, traits=READS_NEIGHBOURS, macs=partial(conv_macs, w=3))
 def qlinear_conv(
     node: Call,
     x: Tensor,

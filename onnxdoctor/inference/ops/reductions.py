@@ -54,7 +54,7 @@ def reduction(
     return Tensor(None, shape, tuple(reduce(fold, lane) for lane in elements.lanes(data, chosen)))
 
 
-@op("ArgMax", "ArgMin", thorough=True)
+@op("ArgMax", "ArgMin", thorough=True, traits=Traits(chooses=True))
 def arg_extreme(node: Call, data: Tensor, *, axis: int, keepdims: int) -> Tensor:
     check_flags(node, "keepdims")
     axis = node.axis(axis, data.rank, data)

@@ -34,7 +34,7 @@ from onnxdoctor.symbolic import (
 ENDLESS = 2**31 - 1  # exporters write the largest int32 or int64 for "to the end"
 
 
-@op("Slice", "DynamicSlice", thorough=True, traits=MOVES)
+@op("Slice", "DynamicSlice", thorough=True, traits=Traits((0,), reads_neighbours=True))
 def slice_(
     node: Call,
     data: Tensor,
@@ -209,7 +209,10 @@ def _even_sizes(node: Call, data: Tensor, axis: int, *, ragged: bool) -> list[Di
     return [size] * (count - 1) + [whole - size * (count - 1) if ragged else size]
 
 
-@op("Pad", since=2, thorough=True, traits=Traits((0, 2), fills=True, compares=True))
+_PADS = Traits((0, 2), fills=True, compares=True, reads_neighbours=True)
+
+
+@op("Pad", since=2, thorough=True, traits=_PADS)
 def pad(
     node: Call, data: Tensor, pads: Tensor, value: Tensor | None, axes: Tensor | None, *, mode: str
 ) -> Tensor:
@@ -249,7 +252,7 @@ def pad(
     return shaped(*dims)
 
 
-@op("Pad", traits=Traits((0, 2), fills=True, compares=True))
+@op("Pad", traits=_PADS)
 def pad_by_paddings(node: Call, data: Tensor, paddings: Tensor, *, mode: str) -> Tensor:
     return pad(node, data, paddings, None, None, mode=mode)
 

@@ -11,7 +11,7 @@ from onnxdoctor.report.html.checked import badge
 from onnxdoctor.report.html.content import Chapter, Datum, Panel, Row, figure, literal
 from onnxdoctor.report.html.cost import COLUMNS, cost_cells, cost_in
 from onnxdoctor.report.html.findings import standing
-from onnxdoctor.report.text import Tally
+from onnxdoctor.report.tally import Tally
 from onnxdoctor.support.wording import byte_size, series
 
 

@@ -12,7 +12,7 @@ from onnxdoctor.report.html.content import Chapter, Page, Panel, Tile
 from onnxdoctor.report.html.cost import cost_in, cost_tiles
 from onnxdoctor.report.html.findings import facts, finding_groups, standing
 from onnxdoctor.report.html.page import write
-from onnxdoctor.report.text import Tally
+from onnxdoctor.report.tally import Tally
 from onnxdoctor.report.view import View
 from onnxdoctor.support.wording import plural
 

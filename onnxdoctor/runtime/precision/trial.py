@@ -11,6 +11,7 @@ from typing import Literal
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.dataflow import downstream, random_in_main
+from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.arrays import is_float, is_uniform
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
@@ -30,8 +31,6 @@ from onnxdoctor.support.wording import percent, plural, series
 HARMLESS = 0.02  # of an output's length: what rounding alone may change
 LOST = 0.1  # the same, where no value is out of range
 MAX_LISTED = 12  # nodes, in a remedy
-# After these, a near tie that tips changes much, and is no loss.
-_CHOOSING = ("ArgMax", "ArgMin", "TopK", "NonMaxSuppression", "NonZero", "Compress")
 
 
 class CannotRoundError(Exception):
@@ -136,7 +135,8 @@ class HalfTrial:
 
     def _loss(self, errors: Mapping[str, float]) -> Iterator[Finding]:
         """At the first node up to which rounding is enough to lose an output."""
-        chosen = downstream(self._analysis, lambda visit: visit.node.op_type in _CHOOSING)
+        # A near tie that tips changes much, and is no loss.
+        chosen = downstream(self._analysis, lambda visit: traits_of(visit.node).chooses)
         floats = (
             n for n in errors if n not in chosen and all(map(is_float, tensors_in(self.outputs[n])))
         )

@@ -9,6 +9,7 @@ import numpy as np
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.axes import dtype_in
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, distances, widened
 from onnxdoctor.model.graph import Node
@@ -91,7 +92,7 @@ class Suspects:
         value = self.analysis.value(node.graph, node.outputs[0])
         if self.runs >= MAX_RUNS or not self.runner.time_left or not value or not value.from_data:
             return False
-        is_real = getattr(value.fact, "dtype", None) in dtypes.FLOATS
+        is_real = dtype_in(value) in dtypes.FLOATS
         return (
             is_reordered if node.op_type == "Transpose" else not (is_real and node.op_type == "Div")
         )

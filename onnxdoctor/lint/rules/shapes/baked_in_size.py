@@ -36,7 +36,7 @@ from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
-from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
+from onnxdoctor.inference.axes import elements_in, names_in, plain_symbol, shape_in
 from onnxdoctor.inference.blame import Baked, Holder, holder_before, holder_of, swallowed
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.faults import evidence
@@ -139,7 +139,7 @@ def _indexed(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
             continue
         data, index = analysis.visit(node).operands
         shape, axis = shape_in(data), node.setting("axis", 0)
-        (number, *more) = getattr(index and index.fact, "elements", None) or (None,)
+        (number, *more) = elements_in(index) or (None,)
         is_far = isinstance(number, int) and number >= SPECIAL_TOKENS and not more
         if (
             index

@@ -27,7 +27,7 @@ from itertools import chain, islice
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.analysis import Analysis, Visit
-from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
+from onnxdoctor.inference.axes import dtype_in, elements_in, names_in, plain_symbol, shape_in
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.subject import Subject
@@ -38,7 +38,6 @@ from onnxdoctor.symbolic import Expr, Knowledge, SizeKind, Symbol
 from onnxdoctor.symbolic.conditions import NEVER
 from onnxdoctor.symbolic.text import render_condition
 
-_COUNTING = ("NonZero", "Compress", "NonMaxSuppression")
 _CURES = {
     "TopK": "clamp `k` with Min to the count, read from the shape",
     "Squeeze": "give Squeeze the axes that are always 1",
@@ -47,7 +46,7 @@ _CURES = {
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    if not any(node.op_type in _COUNTING for node in subject.model.operators):
+    if not any(traits_of(node).filters for node in subject.model.operators):
         return
     analysis, done = subject.analysis.proven, set[Node]()
     for node, count, trouble in chain(_needing(analysis), _reshaping(analysis)):
@@ -86,7 +85,7 @@ def _reshaping(analysis: Analysis) -> Iterator[tuple[Node, Symbol, str]]:
         if node.op_type not in ("Squeeze", "Reshape") or not node.inputs or node.graph.owner:
             continue
         data, second = [*visit.operands, None][:2]
-        elements = getattr(second and second.fact, "elements", None) or ()
+        elements = elements_in(second)
         for count in (
             s for s in map(plain_symbol, shape_in(data)) if s and s.kind is SizeKind.DATA
         ):
@@ -100,11 +99,11 @@ def _reshaping(analysis: Analysis) -> Iterator[tuple[Node, Symbol, str]]:
 
 def _is_thresholded(counter: Visit) -> bool:
     """Whether it counts floats that pass a test."""
-    if counter.node.op_type not in _COUNTING:
+    if not traits_of(counter.node).filters:
         return False
     waiting = [value for value in counter.operands[-1:] if value]
     for value in islice(waiting, 32):
-        if value.from_data and getattr(value.fact, "dtype", None) in dtypes.FLOATS:
+        if value.from_data and dtype_in(value) in dtypes.FLOATS:
             return True
         if isinstance(value.maker, Node) and (
             (traits := traits_of(value.maker)).elementwise or traits.moves

@@ -25,7 +25,7 @@ from itertools import islice
 
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
-from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.axes import dtype_in, names_in, shape_in
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.lint.cures import cure_in
@@ -94,7 +94,7 @@ def _unmoved_positions(subject: Subject) -> Iterator[Finding]:
         table, places = visit.operands
         if not (table and places and isinstance(places.fact, Tensor) and places.fact.span):
             continue
-        is_table = not table.from_data and getattr(table.fact, "dtype", None) in dtypes.FLOATS
+        is_table = not table.from_data and dtype_in(table) in dtypes.FLOATS
         first, last = places.fact.span
         if (
             is_table

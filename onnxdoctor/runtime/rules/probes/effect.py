@@ -28,6 +28,7 @@ import numpy as np
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.analysis import Visit
+from onnxdoctor.inference.axes import dtype_in
 from onnxdoctor.inference.dataflow import Influence, merged
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model import dtypes
@@ -140,7 +141,7 @@ def _erases(visit: Visit) -> bool:
         return not operands[0].from_data
     if visit.node.op_type == "Sub":
         return len(set(operands)) == 1
-    is_real = all(getattr(value.fact, "dtype", None) in dtypes.FLOATS for value in operands)
+    is_real = all(dtype_in(value) in dtypes.FLOATS for value in operands)
     return traits.multiplies and is_real and sum(value.from_data for value in operands) == 1
 
 

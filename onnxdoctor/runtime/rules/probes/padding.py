@@ -31,6 +31,7 @@ import numpy as np
 
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.rules.suspect.ineffective_input import INEFFECTIVE_INPUT
 from onnxdoctor.lint.rules.suspect.infinite_mask import INFINITE_MASK
 from onnxdoctor.model.arrays import Array, is_float, widened
@@ -43,7 +44,6 @@ from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.wording import quoted
 
 LENGTH, PADDED = 6, 2
-_LOCAL = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "Pad", "Slice")
 _ADDED = -1e4  # what hides a position in a mask that is added to the scores
 
 
@@ -99,8 +99,9 @@ def _of_mask(bench: Bench, mask: str) -> Finding | None:
                     PADDING, message, invariant.b, INFINITE_MASK if is_nan else INEFFECTIVE_INPUT
                 )
                 found = known or invariant.finding(PADDING, message, cure, name, sizes)
-                if not is_nan and isinstance(found.at, Node) and found.at.op_type in _LOCAL:
-                    raise NotApplicableError(f"{found.at.op_type} reads neighbouring positions")
+                at = found.at
+                if not is_nan and isinstance(at, Node) and traits_of(at).reads_neighbours:
+                    raise NotApplicableError(f"{at.op_type} reads neighbouring positions")
                 return found
     return None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.inference.axes import dtype_in, shape_in
 from onnxdoctor.model.release_table import Release
 from onnxdoctor.targets.coverage import Coverage
 from onnxdoctor.targets.obstacle import Obstacle
@@ -39,7 +39,7 @@ class Accelerator:
         if node.is_folded:
             return False
         return self.device.compiles or not all(
-            not value.from_data and getattr(value.fact, "dtype", None) in ("int64", "bool")
+            not value.from_data and dtype_in(value) in ("int64", "bool")
             for value in filter(None, node.results)
         )
 
@@ -57,7 +57,7 @@ class Accelerator:
     def _unfit_shape(self, node: Operation) -> Obstacle | None:
         most = self.device.max_rank
         for value in filter(None, (*node.operands, *node.results)):
-            rank = len(value.fact.shape or ()) if isinstance(value.fact, Tensor) else 0
+            rank = len(shape_in(value))
             if most is not None and rank > most:
                 message = f"takes rank {most} at most, and {node.name} has rank {rank} here"
                 return Obstacle(message, "merge neighbouring axes, and drop those of size 1")

@@ -8,8 +8,11 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.model.reader import read
+from onnxdoctor.runtime.inputs.choose import choose
 from tests.lint.mutations import MUTATIONS, Site
-from tests.support import SHARED, check, needs_recent_oracle, needs_shared, session
+from tests.support import ROOT, SHARED, check, needs_recent_oracle, needs_shared, session
 
 pytestmark = needs_recent_oracle
 
@@ -122,6 +125,14 @@ def test_faults_planted_in_the_operator_tests(operator_cases):
         seen.add(key)
         outcomes += trials(model, feeds, 16, random)
     assert_mostly_exact(outcomes, 500)
+
+
+def test_faults_planted_in_the_healthy_exports():
+    random, outcomes = Random(0), []
+    for path in sorted((ROOT / "tests/exports/models").glob("*.healthy.*.onnx")):
+        feeds = choose(analyse(read(path))).values
+        outcomes += trials(onnx.load(path), feeds, 40, random)
+    assert_mostly_exact(outcomes, 300)
 
 
 @needs_shared

@@ -30,9 +30,16 @@ _A = pb.AttributeProto
 _NEVER_EMPTY = {_A.UNDEFINED, _A.TENSOR, _A.GRAPH, _A.SPARSE_TENSOR, _A.TYPE_PROTO}
 _INPUT_NAMES = {"value": "constant_value", "k": "K", "paddings": "pads"}
 
+MAX_REMEMBERED = 1 << 12
+_results: dict[tuple[object, ...], tuple[Fact, ...]] = {}  # for inputs that were found right
 
-def read_attributes(given: Iterable[pb.AttributeProto]) -> dict[str, Any]:
-    """Raises for an attribute that is malformed whatever the operator."""
+
+def read_attributes(given: Iterable[pb.AttributeProto], *, tables: bool = False) -> dict[str, Any]:
+    """Raises for an attribute that is malformed whatever the operator.
+
+    With `tables`, lists may be very long, and so are not copied.
+    """
+    read = attributes.view_of if tables else attributes.value_of
     values = {}
     for attribute in given:
         name, filled = attribute.name, attributes.filled_types(attribute)
@@ -50,7 +57,7 @@ def read_attributes(given: Iterable[pb.AttributeProto]) -> dict[str, Any]:
             )
         if problem:
             raise Fault(MALFORMED_ATTRIBUTE, problem, "build it with `onnx.helper.make_attribute`")
-        values[name] = attributes.value_of(attribute)
+        values[name] = read(attribute)
     return values
 
 
@@ -148,6 +155,8 @@ def check_arity(schema: Schema, node: Node, opset: int) -> None:
         ("input", node.inputs, schema.input_counts, schema.inputs),
         ("output", node.outputs, schema.output_counts, schema.outputs),
     ):
+        if len(names) in counts and "" not in names:
+            continue
         listing = ", ".join(p.name + "?" * p.optional + "…" * p.variadic for p in parameters)
         remedy = f"at opset {opset}, its {noun}s are ({listing})"
         if len(names) not in counts:
@@ -172,7 +181,19 @@ def _range(counts: range, noun: str) -> str:
     return (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], noun)
 
 
-def check_types(schema: Schema, facts: Sequence[Fact | None], opset: int) -> dict[str, Fact]:
+def result_types(
+    schema: Schema, facts: Sequence[Fact | None], opset: int, count: int
+) -> list[Fact]:
+    """Checks the types of the inputs, and gives what follows for those of the outputs."""
+    types = tuple([f.dtype or "" if type(f) is Tensor else f and unshaped(f) for f in facts])
+    if (key := (schema, count, types)) not in _results:
+        if len(_results) >= MAX_REMEMBERED:
+            _results.clear()
+        _results[key] = tuple(_output_types(schema, _check_types(schema, facts, opset), count))
+    return list(_results[key])
+
+
+def _check_types(schema: Schema, facts: Sequence[Fact | None], opset: int) -> dict[str, Fact]:
     """Gives the type that each of the schema's type variables stands for."""
     bound: dict[str, Fact] = {}
     first: dict[str, int] = {}
@@ -225,7 +246,7 @@ def type_list(types: Iterable[str]) -> str:
     return series(sorted(types, key=lambda t: (order.get(t, 9), "<" in t, len(t), t)), "or")
 
 
-def output_types(schema: Schema, bound: dict[str, Fact], count: int) -> Iterator[Fact]:
+def _output_types(schema: Schema, bound: dict[str, Fact], count: int) -> Iterator[Fact]:
     for index in range(count):
         parameter = schema.output(index)
         known = bound.get(parameter.variable) if parameter.homogeneous else None
@@ -245,8 +266,10 @@ def implied_by(parameter: Parameter) -> Fact:
 
 def as_operand(parameter: Parameter, fact: Fact) -> Fact:
     """The fact as the shape function receives it: its own object, of the kind it expects."""
+    if type(fact) is Tensor:
+        return Tensor._make(fact)
     if fact == UNKNOWN:
         return unshaped(implied_by(parameter))
     if isinstance(fact, Sparse) and not accepts(parameter, fact):
         return Tensor(fact.dtype, fact.shape)  # runtimes make a sparse initializer dense
-    return Tensor(*fact) if isinstance(fact, Tensor) else fact
+    return fact

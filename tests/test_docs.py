@@ -95,6 +95,11 @@ def test_every_link_leads_somewhere(page):
         ]
 
 
+def test_the_readme_lists_every_page():
+    table = PAGES[0].read_text("utf-8").partition("## Manual")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in table] == []
+
+
 def test_the_picture_shows_todays_output():
     def words(svg):
         return "".join(re.findall(r">([^<]*)</text>", svg))

@@ -30,8 +30,7 @@ limits: .venv/.product .venv/peers/.installed
 	touch $@
 
 # Both install real runtimes under .venv/runtimes, and need node. The tables need gcc too.
-MODELS ?= $(wildcard ../shared/zoo)
-
+# MODELS=FOLDER adds exported models to the cases.
 target-tables: .venv/.product
 	$(BIN)/python -m scripts.targets.tables $(if $(MODELS),--models $(MODELS))
 

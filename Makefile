@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest lint docs benchmark limits target-tables target-scores
+.PHONY: demo test test-torch test-oldest lint docs benchmark limits target-tables target-scores
 
 # The examples are faulty on purpose, hence --exit-zero.
 demo: .venv/.product
@@ -9,6 +9,12 @@ demo: .venv/.product
 
 test: .venv/.tools
 	$(BIN)/python -m pytest -q
+
+# The tests that need PyTorch, which the others skip. The guide's downloads MiniLM.
+test-torch: | $(BIN)/python
+	$(PYTHON) -m venv .venv/torch
+	.venv/torch/bin/python -m pip install --quiet --editable . torch==2.13.0 onnxscript transformers hypothesis jsonschema pytest
+	OMP_NUM_THREADS=1 .venv/torch/bin/python -m pytest -q tests/api/test_torch_*.py tests/test_guide.py
 
 # The lower bounds of pyproject.toml.
 OLDEST := click==8.2.0 numpy==2.0.0 onnx==1.19.0 onnxruntime==1.22.0 rich==14.0.0

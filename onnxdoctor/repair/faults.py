@@ -58,7 +58,7 @@ def by_running(
 ) -> Examination:
     """Raises CannotGenerateError."""
     settings = lab.settings
-    if (pins := Pins(settings.dims, settings.input_shapes)) != Pins():
+    if (pins := Pins.of(settings)) != Pins():
         subject = Subject(analyse(subject.model, pins), settings)
 
     def is_wanted(rule: Rule) -> bool:

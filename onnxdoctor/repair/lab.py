@@ -21,6 +21,8 @@ from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Outcome, Runner
 from onnxdoctor.runtime.values import Value
 
+MAX_TIMED = 20  # runs
+
 Feeds = Mapping[str, Value]
 Run = Callable[[Feeds], Outcome]
 
@@ -92,10 +94,13 @@ class Lab:
         with self.session(half.rounding() if half else model, optimised=not half) as run:
             yield run
 
-    def timed(self, model: Model, feeds: Feeds, runs: int = 1) -> Outcome:
-        """The quickest of a few runs, as its user would make them."""
+    def timed(self, model: Model, feeds: Feeds, seconds: float = 0) -> Outcome:
+        """The quickest of the runs that fit in so many seconds, after the first."""
         with self.runner(model) as runner:
-            outcomes = [runner.run(feeds)]
-            outcomes += (runner.run(feeds) for _ in range(0 if outcomes[0].failure else runs - 1))
+            best, end = runner.run(feeds), time.monotonic() + seconds
+            for _ in range(MAX_TIMED):
+                if best.failure or time.monotonic() >= end:
+                    break
+                best = min(best, runner.run(feeds), key=lambda outcome: outcome.seconds)
         self.require_time()
-        return min(outcomes, key=lambda outcome: outcome.seconds)
+        return best

@@ -12,6 +12,7 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
 from onnxdoctor.repair.curing import Patient
 from onnxdoctor.repair.float16.planning import mixed_models
+from onnxdoctor.repair.float16.slots import deciding_in_half
 from onnxdoctor.repair.lab import Feeds
 from onnxdoctor.repair.quantised.planning import restored_models
 from onnxdoctor.repair.results import RepairStep
@@ -54,7 +55,7 @@ def restore_precision(patient: Patient, goal: Goal) -> None:
     if not (half := HalfModel(subject.analysis)) and not goal.in_float16:
         return
     if yardstick is None:
-        exact = half.rounding(()) if half else subject.model
+        exact = half.rounding(deciding_in_half(subject.analysis)) if half else subject.model
         gates = FLOAT16_GATE if goal.gates is None else goal.gates
         yardstick = Yardstick(lab, subject, patient.samples, exact, "the model in float32", gates)
         patient.yardstick = yardstick
@@ -85,7 +86,10 @@ def _take_first(
             found = yardstick.accuracy(model)
             evidence = f"{'meets' if found.passes else 'misses'} the gate"
             del patient.steps[count:]
-            patient.take(patient.lab.subject(model), step._replace(evidence=evidence, notes=notes))
+            patient.take(
+                patient.lab.subject(model),
+                step._replace(evidence=evidence, notes=step.notes + notes),
+            )
             if found.passes:
                 break
             notes = (_SEEN,) if found.searched.passes else notes

@@ -17,7 +17,7 @@ class Samples:
     """Each is read when it is needed, so memory does not grow with their number."""
 
     def __init__(self, subject: Subject, source: InputSource) -> None:
-        pins = Pins(subject.settings.dims, subject.settings.input_shapes)
+        pins = Pins.of(subject.settings)
         self._analysis = analyse(subject.model, pins) if pins != Pins() else subject.analysis
         self._roles = subject.roles if pins == Pins() else None
         self.are_given = bool(source.samples or source.path or source.named)

@@ -24,7 +24,7 @@ from onnxdoctor.runtime.options import InMemory, Watch
 from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
 
-TIMED_RUNS = 4
+TIMED = 0.3  # seconds, for each model
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Treatment:
             yardstick.accuracy(original)
         feeds = patient.feeds or found.inputs.values
         for form in (original, model):
-            outcome, work = lab.timed(form, feeds, TIMED_RUNS), Work(form, feeds)
+            outcome, work = lab.timed(form, feeds, TIMED), Work(form, feeds)
             self._figures[form] = Figures(
                 writer.stored_size(form),
                 None if outcome.failure else outcome.seconds,

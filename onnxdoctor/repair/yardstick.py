@@ -18,18 +18,18 @@ from onnxdoctor.diff.accuracy.tally import OutputTally, gates_of
 from onnxdoctor.diff.running.measuring import as_type
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes
-from onnxdoctor.model.arrays import dtype_of
+from onnxdoctor.model.arrays import is_float
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.repair.lab import Feeds, Lab, Run
 from onnxdoctor.repair.results import Standard
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.verdicts import Accuracy, Verdict
-from onnxdoctor.runtime.compare import compare
+from onnxdoctor.runtime.compare import compare, in_one_width
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.scores import LOST, agreement, harm
 from onnxdoctor.runtime.tolerances import precisions
-from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.values import Value, type_of
 from onnxdoctor.runtime.watch.origins import NAN, kinds_in
 from onnxdoctor.support.wording import percent, series
 
@@ -146,8 +146,7 @@ class Yardstick:
         if outcome.failure:
             on = f"the sample `{name}`" if (name := self.samples.names[number]) else "the inputs"
             raise NoTruthError(f"{self._against} does not run on {on}: {outcome.failure.message}")
-        # A NaN is no right answer to hold another model to.
-        return {name: v for name, v in outcome.values.items() if NAN not in kinds_in(v)}
+        return {name: value for name, value in outcome.values.items() if not _is_void(value)}
 
 
 class NoTruthError(Exception):
@@ -166,11 +165,23 @@ def fitted(feeds: Feeds, model: Model) -> dict[str, Value]:
     }
 
 
+def _is_void(value: Value) -> bool:
+    return (
+        isinstance(value, np.ndarray)
+        and is_float(value)
+        and bool(value.size and np.isnan(value).all())
+    )
+
+
 def _alike(actual: Value, expected: Value) -> tuple[Value, Value]:
-    if isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
-        kinds = {dtype_of(actual), dtype_of(expected)}
-        if len(kinds) > 1 and kinds <= dtypes.FLOATS:
-            return actual.astype(np.float64), expected.astype(np.float64)
+    """A NaN is no right answer to hold another model to."""
+    actual, expected, _ = in_one_width(actual, expected)
+    if (
+        NAN in kinds_in(expected)
+        and isinstance(actual, np.ndarray)
+        and type_of(actual) == type_of(expected)
+    ):
+        return np.where(np.isnan(wanted := np.asarray(expected)), wanted, actual), expected
     return actual, expected
 
 

@@ -20,7 +20,10 @@ Row = tuple[str, ...]
 def facts(step: RepairStep) -> Iterator[tuple[str, str]]:
     """What is said of a step below its change, each with a label."""
     if names := [at.node or at.output or at.value or "" for at in step.nodes]:
-        yield "at", quoted(dict.fromkeys(filter(None, names)))
+        yield (
+            "in float" if step.rule in ("float16", "quantization") else "at",
+            quoted(dict.fromkeys(filter(None, names))),
+        )
     yield "proof", step.evidence
     yield from (("note", note) for note in step.notes)
     if step.export:
@@ -40,6 +43,9 @@ def table(result: RepairResult) -> tuple[Row, list[Row]]:
         "largest error": lambda f: _error(f.outputs),
         "  on held-out samples ": lambda f: _error(f.held_out),
     }
+    if result.standard and "cosine" in result.standard.gate:
+        measures["cosine"] = lambda f: _cosine(f.outputs)
+        measures["  on held-out samples  "] = lambda f: _cosine(f.held_out)
     rows = [(label.rstrip(), *map(measure, sides)) for label, measure in measures.items()]
     said = [
         row for row in rows if {*row[1:]} - {"", "0%"} or (any(row[1:]) and "work" not in row[0])
@@ -66,6 +72,13 @@ def _share(share: float | None) -> str:
 def _top1(outputs: Mapping[str, Comparison] | None) -> str:
     shares = [found.agreement.means[0] for found in (outputs or {}).values() if found.agreement]
     return f"{min(shares):.1%}" if shares else ""
+
+
+def _cosine(outputs: Mapping[str, Comparison] | None) -> str:
+    cosines = [
+        c.cosine for c in (outputs or {}).values() if c.match is not None and c.cosine is not None
+    ]
+    return f"{min(cosines):.5f}" if cosines else ""
 
 
 def _error(outputs: Mapping[str, Comparison] | None) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from rich.text import Text
 
+from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Diagnostic, Operand, Severity
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report.grouping import grouped, more_like
@@ -118,12 +119,20 @@ def _show(screen: Screen, path: str, diagnostic: Diagnostic, others: Sequence[Di
     if others:
         screen.paragraph(more_like(diagnostic, others, by_name=True), Text("  also: ", "bold"))
     if diagnostic.help:
-        lead, flags = Text("  help: ", "bold green"), _FIX_FLAGS[diagnostic.fix]
+        lead, flags = Text("  help: ", "bold green"), _how_to_mend(diagnostic)
         fits = lead.cell_len + len(diagnostic.help + flags) <= screen.width
         screen.paragraph(diagnostic.help + flags * fits, lead)
         if flags and not fits:  # a break inside the flags would split a command
             screen.paragraph(flags.strip(), " " * lead.cell_len)
     screen.line()
+
+
+def _how_to_mend(diagnostic: Diagnostic) -> str:
+    rule = catalogue.named(diagnostic.rule)
+    is_tried = any(note.message.startswith("not repaired") for note in diagnostic.related)
+    if rule.check and callable(rule.cure) and not is_tried:
+        return " (try onnxdoctor repair)"
+    return _FIX_FLAGS[diagnostic.fix]
 
 
 def _marked(operand: Operand) -> Text:

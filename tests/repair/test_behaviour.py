@@ -129,3 +129,9 @@ def test_what_is_illegal_gets_the_fix_of_its_rule(repair):
         ["node-order"],
         ["Relu", "Neg"],
     )
+
+
+def test_an_output_is_still_compared_where_its_reference_is_a_number(repair, save):
+    model = "g (float[8] x) => (float[8] a, float[8] y) { a = Neg (x) y = %s (x) }"
+    right = save(parse(model % "Sqrt"), "right.onnx")
+    assert "for `y`" in repair(model % "Exp", "--reference", right, "--max-error", 0.01).said

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pytest
 from onnx import TensorProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
@@ -164,3 +165,38 @@ def test_a_fault_that_only_a_probe_shows_is_cured_before_the_conversion(repair):
         "g (float[batch,4,1] x) => (float[batch,4] y) { s = Squeeze (x) y = Tanh (s) }", *HALF
     )
     assert [step["rule"] for step in done.steps] == ["sizes", "float16"]
+
+
+def test_positions_stay_exact_inside_a_function(repair):
+    done = repair(
+        """g (int64[n] position) => (float[n] y) { y = local.wave (position) }
+      <domain: "local", opset_import: ["" : 21]> wave (p) => (y) {
+        f = Cast <to = 1> (p) y = Sin (f) }""",
+        *HALF,
+    )
+    (y,) = ReferenceEvaluator(done.model).run(None, {"position": np.int64([3001])})
+    assert y == pytest.approx(np.sin([3001]), abs=1e-3)
+
+
+def test_a_bucket_that_was_converted_keeps_its_rounding(repair):
+    model = parse("""g (int64[2] far, float16[2] x) => (int64[2] bucket, float16[2] y) {
+      f = Cast <to = 10> (far) l = Log (f) q = Div (l, base) bucket = Cast <to = 7> (q)
+      s = Mul (x, x) y = Div (s, x) }""")
+    model.graph.initializer.append(numpy_helper.from_array(np.float16(np.log(2)), "base"))
+    done = repair(model, "--input", "far=[2,4]", "--input", "x=[1000,2]")
+    feeds = {"far": np.int64([2, 4]), "x": np.float16([1000, 2])}
+    assert [out.tolist() for out in ReferenceEvaluator(done.model).run(None, feeds)] == [
+        [1, 2],
+        [1000, 2],
+    ]
+
+
+def test_an_input_with_a_default_keeps_its_type_and_a_limit_its_value(repair):
+    model = with_weights(
+        """g (float[2,64] x, float[64,64] w) => (float[2,64] y) <float most = {1e6}> {
+          h = MatMul (x, w) y = Clip (h, , most) }""",
+        w=np.eye(64, dtype=np.float32),
+    )
+    done = repair(model, *HALF)
+    assert done.model.graph.input == model.graph.input
+    assert numpy_helper.to_array(done.model.graph.initializer[0]) == 1e6

@@ -141,3 +141,23 @@ def test_the_search_takes_the_most_harm_away_for_its_cost():
         (0, 1, 1, 0),
         (2, 1, 0, 0),
     ]
+
+
+def test_a_weight_that_is_transposed_after_it_is_dequantised(repair):
+    weight = (
+        RANDOM.standard_normal((WIDTH, WIDTH), np.float32)
+        * np.float32(np.logspace(-3, 0, WIDTH))[:, None]
+    )
+    text, scale = (
+        "g (float[n,64] x) => (float[n,64] y) { %s t = Transpose (w) y = MatMul (x, t) }",
+        abs(weight).max() / 127,
+    )
+    right, model = parse(text % ""), parse(text % "w = DequantizeLinear (q, s)")
+    right.graph.initializer.append(numpy_helper.from_array(weight, "w"))
+    stored = {"q": np.rint(weight / scale).astype(np.int8), "s": np.float32(scale)}
+    model.graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in stored.items())
+    onnx.save(right, "float.onnx")
+    done = repair(
+        model, "--reference", "float.onnx", "--max-error", 0.015, "--optimization", "none"
+    )
+    assert "1 to per-channel scales" in done.steps[0]["change"]

@@ -58,6 +58,12 @@ CURABLE = {
         (3, 4, 4, 3),
         windows,
     ),
+    "ten seconds of sound": (
+        """g (float[1,n] x) => (float[1,1,n] y) <int64[3] t = {1,1,160000}> {
+          y = Reshape (x, t) }""",
+        (1, 7),
+        lambda x: x[None],
+    ),
     "a class token": (
         """g (float[batch,3,1] x) => (float[batch,4,1] y)
         <float[1,1,1] token = {7}, int64[3] t = {2,1,1}> {

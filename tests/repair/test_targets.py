@@ -129,3 +129,9 @@ def test_each_formula_gives_what_onnxruntime_does(call, operands):
     assert session(rewritten.proto).run(None, feeds)[0] == pytest.approx(
         expected, rel=1e-4, abs=1e-5
     )
+
+
+def test_a_split_at_an_older_opset_still_takes_a_length_that_does_not_divide(repair):
+    model = "g (float[n] x) => (float[?] a, float[?] b) { a, b = Split <num_outputs = 2> (x) }"
+    done = repair(model, "--target", "onnxruntime==1.12")
+    assert [part.tolist() for part in done.run(x=np.float32([1, 2, 3]))] == [[1, 2], [3]]

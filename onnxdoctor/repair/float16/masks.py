@@ -16,6 +16,7 @@ from onnxdoctor.model.store import WeightStore, replace_data
 from onnxdoctor.rewrite.rounding import LARGEST
 
 HUGE = 6e4  # the lowest float16 is a mask too
+BOUNDLESS = 1e30  # a limit below this may be meant
 _FLOATS = {1: "float32", 10: "float16"}
 
 
@@ -39,7 +40,10 @@ def clamped(analysis: Analysis, store: WeightStore) -> tuple[Model, list[str]]:
             stored.name in masks and "Max" in readers
         )
         limit = LARGEST if is_limit else -HALF_MASK
-        is_mask = (is_limit or numbers <= known) and stored.name not in stored.graph.inputs
+        is_far = min(map(abs, numbers), default=0) >= BOUNDLESS
+        is_mask = (
+            is_far if is_limit else numbers <= known
+        ) and stored.name not in stored.graph.inputs
         if is_mask and any(abs(number) > limit for number in numbers):
             _clamp(stored, limit, store)
             names.append(stored.name)

@@ -13,6 +13,7 @@ import numpy as np
 
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.axes import dtype_in
+from onnxdoctor.inference.inputs import OVERRIDABLE_SINCE_IR
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model import constants, dtypes, statistics, tensors, wire
 from onnxdoctor.model.arrays import Array, stored_chunks
@@ -123,7 +124,8 @@ class _Mixing:
                 self.mixer.weights_of(node) if node.op_type != "ConstantOfShape" else ()
             ):
                 graph, name = place
-                if place in self._widths or name in graph.outputs:
+                is_input = name in graph.inputs and model.proto.ir_version >= OVERRIDABLE_SINCE_IR
+                if place in self._widths or name in graph.outputs or is_input:
                     continue
                 readers = graph.readers.get(name, [])
                 is_large = tensors.needed_entries(tensor) >= wire.LARGE
@@ -133,9 +135,7 @@ class _Mixing:
                         for n, _ in readers
                     )
                 else:
-                    may = name not in graph.inputs and all(
-                        self._wanted(*use) == HALF for use in readers
-                    )
+                    may = all(self._wanted(*use) == HALF for use in readers)
                 halved = self.mixer.halved(place, tensor) if may else None
                 self._widths[place] = HALF if halved else SINGLE
                 if halved:

@@ -12,7 +12,7 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair.float16.masks import clamped
 from onnxdoctor.repair.float16.mixing import Mixer
 from onnxdoctor.repair.float16.ranges import HEADROOM, Ranges, ranges_of
-from onnxdoctor.repair.float16.slots import counting
+from onnxdoctor.repair.float16.slots import counting, deciding_in_half
 from onnxdoctor.repair.lab import Feeds, Lab
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.samples import Samples
@@ -68,10 +68,11 @@ class _Widths:
             n for n in narrow if not all(mixer.halved(*weight) for weight in mixer.weights_of(n))
         )
         self._large, self._scaled = {*ranges.large, *unfit} & narrow.keys(), ranges.scaled
-        self._counting = [node for node in counting(mixer.analysis) if node in narrow]
+        fixed = deciding_in_half(mixer.analysis)
+        self._counting = [node for node in counting(mixer.analysis) - fixed if node in narrow]
         self._wide = {*self._large, *self._counting}
         sizes = {n: sum(tensors.needed_entries(t) for _, t in mixer.weights_of(n)) for n in narrow}
-        self._sites = [node for node in narrow if sizes[node] or node not in self._wide]
+        self._sites = [n for n in narrow if n not in fixed and (sizes[n] or n not in self._wide)]
         total = sum(sizes.values()) or 1
         self.costs = [(0.0, 1 / len(narrow) + sizes[node] / total) for node in self._sites]
 
@@ -122,6 +123,9 @@ class _Widths:
             masks
         )
         change += f"; scaled {plural(self._scaled, 'product')} down and back" * bool(self._scaled)
-        export = "keep those nodes out of a conversion to float16; the JSON report lists them"
+        export = "keep those nodes out of a conversion to float16"
         places = tuple(node.location() for node in kept)
-        return RepairStep("float16", change, "", export if kept else None, places)
+        notes = ("no node can do in float16, so nothing is gained",) * (
+            0 < len(narrow) == len(kept)
+        )
+        return RepairStep("float16", change, "", export if kept else None, places, notes)

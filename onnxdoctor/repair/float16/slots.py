@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.analysis import Analysis, Visit
 from onnxdoctor.inference.axes import dtype_in, shape_in
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.inference.registry import traits_of
@@ -16,7 +16,7 @@ WIDTHS = frozenset((HALF, SINGLE))
 _TYPED_BY_ATTRIBUTE = ("Cast", "ConstantOfShape")
 _RESIZING = ("Resize", "Upsample")  # their other floats are places
 # An error in a position or a size that these read is no small error in what they give.
-_MAGNIFYING = ("Sin", "Cos", "Floor", "Ceil", "Round", "Range", "Mod", *_RESIZING)
+_STEPWISE, _PERIODIC = ("Floor", "Ceil", "Round", "Range", "Mod", *_RESIZING), ("Sin", "Cos")
 
 
 class Slots(NamedTuple):
@@ -52,35 +52,46 @@ def slots_of(analysis: Analysis, node: Node) -> Slots | None:
     return Slots(frozenset(inputs), frozenset(outputs), kinds[0]) if kinds else None
 
 
-def counting(analysis: Analysis) -> set[Node]:
+def counting(analysis: Analysis, *, smooth: bool = True) -> set[Node]:
     """The nodes that compute with sizes and positions as floats, where that must be exact.
 
-    float16 counts only to 2048, which short samples would never show.
+    float16 counts only to 2048, which short samples would never show. Without `smooth`, only those
+    that lead to a whole number or a choice.
     """
-    counted: set[Value] = set()
-    visits = [analysis.visit(n) for g in analysis.model.main.walk() for n in g.order]
+    visits, counted = [*analysis.visits()], set[Node]()
     for visit in visits:
-        floats = [value for value in visit.operands if value and dtype_in(value) in WIDTHS]
-        is_whole = visit.node.op_type == "Cast" and dtype_in(visit.operands[0]) in (
-            "int32",
-            "int64",
+        node, floats = visit.node, [v for v in visit.operands if v and dtype_in(v) in WIDTHS]
+        is_whole = node.op_type == "Cast" and dtype_in(visit.operands[0]) in ("int32", "int64")
+        is_derived = any(value.maker in counted for value in floats) and all(
+            value.maker in counted or (not value.from_data and _is_vector(value))
+            for value in floats
         )
-        is_derived = any(value in counted for value in floats) and all(
-            value in counted or (not value.from_data and _is_vector(value)) for value in floats
-        )
-        if is_whole or is_derived or visit.node.op_type == "Range":
-            counted.update(value for value in visit.results if value and dtype_in(value) in WIDTHS)
+        if (is_whole or is_derived or node.op_type == "Range") and _gives_floats(visit):
+            counted.add(node)
     found: set[Node] = set()
     for visit in reversed(visits):
         node = visit.node
-        decides = not traits_of(node).reads_shape_only and not any(
-            dtype_in(v) in WIDTHS for v in visit.results
+        decides = node.op_type in _STEPWISE or not (
+            traits_of(node).reads_shape_only or _gives_floats(visit)
         )
-        operands = visit.operands[1:] if node.op_type in _RESIZING else visit.operands
-        if node in found or decides or node.op_type in _MAGNIFYING:
-            makers = [v.maker for v in operands if v and v in counted and isinstance(v.maker, Node)]
-            found.update([*makers, node] if makers and node.op_type not in _RESIZING else makers)
+        if node in found or decides or (smooth and node.op_type in _PERIODIC):
+            operands = visit.operands[1:] if node.op_type in _RESIZING else visit.operands
+            makers = counted.intersection(value.maker for value in operands if value)
+            found |= makers | {node} if makers and node.op_type not in _RESIZING else makers
     return found
+
+
+def deciding_in_half(analysis: Analysis) -> set[Node]:
+    """Those that count in float16 already. Their constants are rounded, so they must stay so.
+
+    With log(16) rounded, 8 * log(2) / log(16) is 2 in float16, and in float32 just below.
+    """
+    nodes = counting(analysis, smooth=False)
+    return {node for node in nodes if (slots := slots_of(analysis, node)) and slots.width == HALF}
+
+
+def _gives_floats(visit: Visit) -> bool:
+    return any(dtype_in(value) in WIDTHS for value in visit.results)
 
 
 def _is_vector(value: Value) -> bool:

@@ -117,27 +117,27 @@ class _Edits:
 
     def _rescale_bias(self, reader: Node, at: _Operands, factors: Array) -> None:
         """Its scale must stay the product of the input's and the weight's."""
-        maker = reader.graph.producers.get([*reader.inputs, ""][2]) if not at.weight else None
-        if maker and (maker.op_type != "DequantizeLinear" or maker not in self.site.nodes):
-            return
-        node, position = (maker, 0) if maker else (reader, at.bias)
+        node, position, limit = reader, at.bias, np.iinfo(np.int32).max
+        maker = next(iter(reader.graph.makers(reader.inputs[2:3])), None)
+        is_apart = (
+            not at.weight and maker in self.site.nodes and maker.op_type == "DequantizeLinear"
+        )
+        if maker and is_apart:
+            node, position = maker, 0
+        bias = _stored(node, position)
         if (
-            (bias := _stored(node, position)) is None
-            or position is None
-            or bias.shape != factors.shape
+            position is None
+            or bias is None
+            or (bias.shape, bias.dtype) != (factors.shape, np.int32)
         ):
             return
-        if bias.dtype == np.int32:
-            limit = np.iinfo(np.int32).max
-            self._put(
-                node,
-                position,
-                from_array(np.rint(bias / factors).clip(-limit, limit).astype(np.int32)),
-            )
-            if maker and (scale := _stored(maker, 1)) is not None:
-                self._put(maker, 1, from_array((scale * factors).astype(scale.dtype)))
-                self._put(maker, 2, from_array(np.zeros(factors.shape, np.int32)))
-                set_attribute(self.nodes[maker], "axis", 0)
+        self._put(
+            node, position, from_array(np.rint(bias / factors).clip(-limit, limit).astype(np.int32))
+        )
+        if is_apart and (scale := _stored(node, 1)) is not None:
+            self._put(node, 1, from_array((scale * factors).astype(scale.dtype)))
+            self._put(node, 2, from_array(np.zeros(factors.shape, np.int32)))
+            set_attribute(self.nodes[node], "axis", 0)
 
     def _put(self, node: Node, position: int, tensor: pb.TensorProto) -> None:
         if node not in self.nodes:

@@ -129,7 +129,7 @@ class _Rungs:
         change += f": {changes}" * bool(raised)
         floats = [_heaviest(site) for site, graft in raised if graft.kind != channels.KIND]
         advice = ["quantise per channel"] * (channels.KIND in kinds)
-        advice += ["leave out the nodes that the JSON report lists"] * bool(floats)
+        advice += ["leave those nodes out"] * bool(floats)
         return RepairStep(
             "quantization", change, "", series(advice) or None, tuple(n.location() for n in floats)
         )

@@ -7,7 +7,7 @@ element of the target that leaves every axis whole, or split evenly.
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import accumulate, islice, product
-from math import gcd
+from math import gcd, isqrt
 from operator import mul
 
 from onnxdoctor.inference import facts
@@ -91,8 +91,9 @@ def _places(
         yield None
     for at, element in enumerate(wanted):
         whole = 0 if element == -1 else _content(element)
-        for number in range(min(whole, 1 << 16), 0, -1):
-            if not whole % number and example.numbers.get(factor, number) == number:
+        small = [n for n in range(1, isqrt(min(whole, 2**31)) + 1) if not whole % n]
+        for number in sorted({*small, *(whole // n for n in small)}, reverse=True):
+            if example.numbers.get(factor, number) == number:
                 yield at, number
 
 

@@ -14,6 +14,7 @@ from onnxdoctor.rewrite.insert import set_attribute
 from onnxdoctor.rewrite.opsets import converted, restamped
 from onnxdoctor.rewrite.remove import remove_where
 
+COUNTED_SPLIT_SINCE = 18  # the opset
 MAX_DEPTH = 6  # of definitions within one another
 # Operands that were attributes of the same name in earlier versions.
 _ONCE_ATTRIBUTES = ("axes", "split")
@@ -30,6 +31,12 @@ def at_opset(analysis: Analysis, opset: int, domain: str) -> Iterator[Model]:
         if not any([define(draft, visit) for visit in too_new]):  # noqa: C419 - each must run
             break
         analysis = analyse(draft.done())
+    splits = [v for v in _visits(analysis, domain) if v.node.attribute("num_outputs")]
+    if splits and opset < COUNTED_SPLIT_SINCE:
+        draft = Draft(analysis.model)
+        for visit in splits:
+            _give_parts(draft, visit)
+        analysis = analyse(draft.done())
     if not domain and not analysis.model.bodies and (model := converted(analysis.model, opset)):
         yield model
     draft = Draft(analysis.model)
@@ -40,6 +47,21 @@ def at_opset(analysis: Analysis, opset: int, domain: str) -> Iterator[Model]:
 
 def _visits(analysis: Analysis, domain: str) -> list[Visit]:
     return [*{v.node: v for v in analysis.visits() if v.node.domain == domain}.values()]
+
+
+def _give_parts(draft: Draft, visit: Visit) -> None:
+    """A Split into a number of parts makes the last one smaller where they cannot be equal."""
+    node, new, count = visit.node, draft.before(visit.node), len(visit.node.outputs)
+    length = new.axis(node.inputs[0], axis := node.setting("axis", 0))
+    sizes = [size for value in visit.results for size in shape_in(value)[axis:][:1]]
+    if len(known := [size for size in sizes if isinstance(size, int)]) == count:
+        parts = new.ints(*known)
+    else:
+        part = new.op("Div", new.op("Add", length, new.ints(count - 1)), new.ints(count))
+        last = new.op("Sub", length, new.op("Mul", part, new.ints(count - 1)))
+        parts = new.join([*[part] * (count - 1), last])
+    draft.node(node).input[1:] = [parts]
+    remove_where(draft.node(node).attribute, lambda attribute: attribute.name == "num_outputs")
 
 
 def _adapt(draft: Draft, visit: Visit, opset: int) -> None:
@@ -58,8 +80,5 @@ def _adapt(draft: Draft, visit: Visit, opset: int) -> None:
         rank, new = len(shape_in(visit.operands[0])), draft.instead_of(node)
         axes = range(rank)[node.setting("start", 0) : node.setting("end", rank)]
         new.op("Gather", new.op("Shape", node.inputs[0]), new.ints(*axes), into=node.outputs[0])
-    # A count of equal parts says what the outputs' count does, if they are equal.
-    idle = {a.name for a in node.attributes if value_of(a) == now.defaults.get(a.name)} | {
-        "num_outputs"
-    }
+    idle = {a.name for a in node.attributes if value_of(a) == now.defaults.get(a.name)}
     remove_where(proto.attribute, lambda a: a.name in idle and a.name not in then.attributes)

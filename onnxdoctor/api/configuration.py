@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from onnxdoctor.api.arguments import File, file
@@ -24,17 +23,4 @@ class Configured:
         if not self._config:
             return own
         path = Path(model if isinstance(model, str | os.PathLike) else "-")
-        base, per_file = self._config.settings_for(path)
-        return replace(
-            base,
-            selection=(*base.selection, *own.selection, per_file),
-            dims={**base.dims, **own.dims},
-            input_shapes={**base.input_shapes, **own.input_shapes},
-            targets=own.targets or base.targets,
-            weights=own.weights or base.weights,
-            tracked=own.tracked,
-            ignore_declared=own.ignore_declared,
-            excerpts=own.excerpts,
-            custom_ops=own.custom_ops,
-            fail_on=own.fail_on if fail_on else base.fail_on,
-        )
+        return self._config.under(own, path, fail_on)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from onnxdoctor.batch.config_keys import read_keys
+from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.settings import (
     Selection,
     Settings,
@@ -32,16 +33,28 @@ class Config:
     def excludes(self, path: Path) -> bool:
         return matches(path, self.exclude, self.root)
 
-    def settings_for(self, path: Path) -> tuple[Settings, Selection]:
-        """Its settings, and the rules that it ignores in this file whatever else is selected."""
-        patterns = self.per_file_ignores.items()
+    def under(self, own: Settings, path: Path, fail_on: str | None) -> Settings:
+        """The caller's options laid over it. What it ignores in this file stays ignored."""
+        base, patterns = self.settings, self.per_file_ignores.items()
         ignored = [
             rule
             for pattern, rules in patterns
             if matches(path, [pattern], self.root)
             for rule in rules
         ]
-        return self.settings, Selection(ignore=tuple(ignored))
+        return replace(
+            base,
+            selection=(*base.selection, *own.selection, Selection(ignore=tuple(ignored))),
+            dims={**base.dims, **own.dims},
+            input_shapes={**base.input_shapes, **own.input_shapes},
+            targets=own.targets or base.targets,
+            weights=own.weights or base.weights,
+            tracked=own.tracked,
+            ignore_declared=own.ignore_declared,
+            excerpts=own.excerpts,
+            custom_ops=own.custom_ops,
+            fail_on=Severity(fail_on or base.fail_on),
+        )
 
 
 def matches(path: Path, patterns: Iterable[str], root: Path) -> bool:

@@ -20,7 +20,6 @@ from onnxdoctor.batch.task import Batch, Task, Work
 from onnxdoctor.cli import output
 from onnxdoctor.cli.paths import accesses
 from onnxdoctor.commands.guard import Access, guard
-from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.results import ModelResult, Pinnable
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.core.rules.model.not_written import NOT_WRITTEN
@@ -135,20 +134,18 @@ class Job:
         """The command line, laid over the configuration that applies to this path."""
         config, folder = self._config(path), os.path.dirname(path)
         if config.per_file_ignores or folder not in self._settings_by_folder:
-            base, per_file = config.settings_for(Path(path))
-            self._settings_by_folder[folder] = replace(
-                base,
-                selection=(*base.selection, self.selection, per_file),
-                dims={**base.dims, **self.dims},
-                input_shapes={**base.input_shapes, **self.input_shapes},
-                targets=self.targets or base.targets,
-                weights=self.weights or base.weights,
+            own = Settings(
+                selection=(self.selection,),
+                dims=self.dims,
+                input_shapes=self.input_shapes,
+                targets=self.targets,
+                weights=self.weights,
                 tracked=self.tracked,
                 ignore_declared=self.ignore_declared,
                 excerpts=self.output_format in DRAWN,
                 custom_ops=self.custom_ops,
-                fail_on=Severity(self.fail_on or base.fail_on),
             )
+            self._settings_by_folder[folder] = config.under(own, Path(path), self.fail_on)
         return self._settings_by_folder[folder]
 
     def require_one_model(self, option: str) -> None:

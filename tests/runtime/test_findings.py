@@ -212,3 +212,9 @@ def test_a_fault_that_has_a_fix_is_reported_when_the_model_does_not_load(doctor,
     path = save("g (float[2, 3] x) => (float[1, 3] y) { y = ReduceMean <axes = [0]> (x) }")
     outcome = doctor("run", path, "--output-format", "concise")
     assert outcome.exit_code == 1 and "error[attribute-became-input]" in outcome.stdout
+
+
+def test_a_cast_does_not_hide_a_collapsed_output(run):
+    model = """g (float[8] x) => (float[8] y) <float scale = {100}, int8 zero = {0}> {
+        q = QuantizeLinear (x, scale, zero)  [n] y = Cast <to = 1> (q) }"""
+    assert run(model, "--select", "collapsed-output")["found"] == [("collapsed-output", "n")]

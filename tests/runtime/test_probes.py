@@ -62,6 +62,11 @@ def test_slips_that_need_the_right_inputs_to_show(run, nodes, found):
     [
         "real = DequantizeLinear (kernel, scale, zero)  c = Conv <pads = [1, 1]> (t, real)",
         "c = LpPool <kernel_shape = [3], pads = [1, 1]> (t)",
+        """q = QuantizeLinear (t, scale, zero)
+        r = QLinearConv <pads = [1, 1]> (q, scale, zero, kernel, scale, zero, scale, zero)
+        c = DequantizeLinear (r, scale, zero)""",
+        """q = QuantizeLinear (t, scale, zero)
+        r = ConvInteger <pads = [1, 1]> (q, kernel, zero, zero)  c = Cast <to = 1> (r)""",
     ],
 )
 def test_any_window_along_the_tokens_may_read_the_padding(run, nodes):

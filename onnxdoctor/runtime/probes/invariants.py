@@ -25,6 +25,8 @@ from onnxdoctor.support.wording import percent
 # From a value's name and its two forms, to the parts that should be equal; None if there are none.
 Parts: TypeAlias = "Callable[[str, Value, Value], tuple[Array, Array] | None]"
 
+_LEVELS = ("int8", "uint8", "int16", "uint16", "int32")
+
 
 class Breach(NamedTuple):
     output: str
@@ -107,8 +109,15 @@ class Invariant:
             for a, b in zip(*runs, strict=True):
                 for name, x, y in zip(a.node.outputs, a.results, b.results, strict=False):
                     if x and y and not x.stored and (pair := self.parts(name, x.value, y.value)):
-                        found[name] = self.bench.difference(name, *pair) is not None
+                        found[name] = self._is_spoilt(name, *pair)
         return found
+
+    def _is_spoilt(self, name: str, a: Array, b: Array) -> bool:
+        """Quantised integers are amounts round a zero point, and not indices that may tip."""
+        if name in self.bench.quantised and a.dtype.name in _LEVELS and a.size:
+            centre = np.float32(a.mean())
+            a, b = (levels.astype(np.float32) - centre for levels in (a, b))
+        return self.bench.difference(name, a, b) is not None
 
 
 def along(track: Track, a: slice, b: slice | None = None, *, once: bool = False) -> Parts:

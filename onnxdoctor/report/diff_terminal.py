@@ -42,6 +42,8 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
     _show_divergence(screen, result, every=every)
     for note in result.notes:
         _labelled(screen, "note", note)
+    if result.sensitivity.costs and not result.ways and not result.outputs_agree:
+        _labelled(screen, "help", "try `onnxdoctor repair`, with the first model as --reference")
     if any(model.diagnostics for model in result.models):
         screen.line()
         for model in dict.fromkeys(result.models):

@@ -33,7 +33,7 @@ def fallbacks(analysis: Analysis, placed: Placement, label: str, basis: str) -> 
     frequent = sorted(causes.values(), key=len, reverse=True)[:MAX_TRIED]
     saved = [(count - pieces(analysis.main, taken | dict.fromkeys(g, True)), g) for g in frequent]
     worst = sorted((pair for pair in saved if pair[0] > 0), key=lambda pair: -pair[0])
-    gains = [f"{_group(visits)} would save {gain:,}" for gain, visits in worst[:MAX_CAUSES]]
+    gains = [f"{_group(g)} would save {plural(n, 'piece')}" for n, g in worst[:MAX_CAUSES]]
     yield Remark(Concern.SUMMARY, message, f"mending {series(gains)}" if gains else None)
 
 

@@ -260,3 +260,10 @@ def test_the_cache_per_token_is_for_one_sequence(pins):
         **pins,
     )
     assert found.cache_bytes_per_token == 2 * 3 * 8 * 2
+
+
+def test_what_a_mask_fills_with_is_no_parameter():
+    model = """g (bool[n,3] keep, float[n,3] x) => (y)
+        <float[3] bias = {1, 2, 3}, float[1] lowest = {-10000}> {
+        s = Add (x, bias)  y = Where (keep, s, lowest) }"""
+    assert cost(model).parameters == 3

@@ -80,3 +80,10 @@ def test_pinned_sizes_are_not_taken_for_baked_ones(dims):
         y = Mul (present_key, mask)
     }"""
     assert [d.rule for d in check(model, dims=dims).diagnostics] == []
+
+
+def test_a_number_beside_a_minus_one_is_blamed_on_its_own_size():
+    model = """g (float[batch,n,4] x, float[batch,n] m) => (y) <int64[3] to = {2, -1, 1}> {
+        [n] column = Reshape (m, to)  y = Mul (x, column) }"""
+    (found,) = check(model, select=["baked-in-size"]).diagnostics
+    assert found.message == "`batch` is declared dynamic, but this Reshape has it as 2"

@@ -59,7 +59,7 @@ def test_pieces_and_the_nodes_that_cut_the_most():
         [last] y = Det (e)
     }""")
     assert found.message.endswith("takes 3 of 6 nodes, in 3 pieces")
-    assert found.help == "mending 2 Hardmax nodes like Hardmax `first` would save 2"
+    assert found.help == "mending 2 Hardmax nodes like Hardmax `first` would save 2 pieces"
 
 
 def test_fallbacks_side_by_side_make_one_cut():

@@ -50,7 +50,8 @@ def _of_weight(levels: Array, scale: Array, zero: list[Array]) -> Iterator[Cause
         yield "a scale of this weight is 0", "calibrate again"
     elif scale.size == 1:
         centred = levels.astype(np.float32) - (zero[0].astype(np.float32) if zero else 0)
-        yield from _outlier(centred * float(scale.item()), float(scale.item()), (0, -1))
+        cure = "quantise per channel, or leave this node in float"
+        yield from _outlier(centred * float(scale.item()), float(scale.item()), (0, -1), cure)
 
 
 def _of_activation(
@@ -85,10 +86,11 @@ def _of_activation(
                 f"{show(peak, 3)}, and the range is {show(low, 3)} to {show(high, 3)}",
                 "calibrate on inputs like these, or leave this node in float",
             )
-    yield from _outlier(x, step, (-1, 1))
+    # An integer product takes one scale for its activations, so more scales are no way out.
+    yield from _outlier(x, step, (-1, 1), "leave this value in float, and quantise only weights")
 
 
-def _outlier(x: Array, step: float, axes: tuple[int, ...]) -> Iterator[Cause]:
+def _outlier(x: Array, step: float, axes: tuple[int, ...], cure: str) -> Iterator[Cause]:
     for axis in axes if x.ndim > 1 else ():
         peaks = np.abs(np.moveaxis(x, axis, 0).reshape(x.shape[axis], -1)).max(1)
         typical = float(np.median(peaks))
@@ -97,5 +99,5 @@ def _outlier(x: Array, step: float, axes: tuple[int, ...]) -> Iterator[Cause]:
             channel = f"channel {peaks.argmax()} of axis {axis % x.ndim}"
             yield (
                 f"{channel} reaches {peak} and a typical one {usual}, under one scale of {scale}",
-                "quantise per channel, or leave this node in float",
+                cure,
             )

@@ -101,7 +101,7 @@ def _uses(readers: list[Use]) -> Iterator[Use]:
 
 
 def _is_weight(tensor: pb.TensorProto, uses: list[Use]) -> bool:
-    """Floats and quantised integers are, unless they only serve to quantise or to size."""
+    """Floats and quantised integers are, unless they only serve to quantise, size or mask."""
     dtype = dtypes.BY_CODE[tensor.data_type]
     if uses and all(_is_auxiliary(*use) for use in uses):
         return False
@@ -121,7 +121,9 @@ def _is_auxiliary(node: Node, position: int) -> bool:
             and not {*maker.outputs[1:]}.isdisjoint(node.inputs)
             for maker in makers
         )
-    return position > 0 and traits_of(node).sized_by_values and not node.subgraphs
+    traits = traits_of(node)
+    is_filler = traits.fills and traits.compares  # what Where or Pad puts in, as for a mask
+    return position > 0 and (traits.sized_by_values or is_filler) and not node.subgraphs
 
 
 def _packed(measures: Measures, uses: list[Use]) -> int | None:

@@ -45,6 +45,7 @@ from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.graph import Node
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import NOTHING, upper
@@ -68,12 +69,11 @@ def check(subject: Subject) -> Iterator[Finding]:
             continue
         blamed |= sizes
         names = f"{quoted(sorted(sizes))} {'is' if len(sizes) == 1 else 'are'} declared dynamic"
-        yield _finding(
-            analysis,
-            f"{names}, but this {(holder.node if holder else node).op_type} "
-            f"works only where {allowed}",
-            Baked(frozenset(sizes), node, holder),
-        )
+        place = holder.node if holder else node
+        message = f"{names}, but this {place.op_type} works only where {allowed}"
+        if len(sizes) > 1 and (found := _swallowed_at(analysis, place)):
+            message = found[1]  # the other sizes only share its -1
+        yield _finding(analysis, message, Baked(frozenset(sizes), node, holder))
     for sizes, message, holder in chain(_swallowed(subject), _lost(subject), _indexed(subject)):
         if not blamed & sizes:
             blamed |= sizes
@@ -84,22 +84,21 @@ def _swallowed(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
     """A length as a number, which cuts the rows elsewhere at any other length."""
     analysis = subject.analysis.proven
     for _, node in analysis.needs:
-        visit = analysis.visit(node)
-        if node.op_type == "Reshape" and len(shape_in(visit.results[0])) > 2:
-            found = swallowed(
-                visit.operands[0], [*visit.operands, None][1], shape_in(visit.results[0])
-            )
-            if (
-                found
-                and visit.results[0]
-                and (holder := holder_before(visit.results[0], [found[0]]))
-            ):
-                size, number = found
-                yield (
-                    {size},
-                    f"`{size}` is declared dynamic, but this Reshape has it as {number}",
-                    holder,
-                )
+        found = _swallowed_at(analysis, node)
+        result = analysis.visit(node).results[0] if found else None
+        if found and result and (holder := holder_before(result, [found[0]])):
+            yield {found[0]}, found[1], holder
+
+
+def _swallowed_at(analysis: Analysis, node: Node) -> tuple[str, str] | None:
+    """The size that a Reshape has as a number beside a -1, and the message that says so."""
+    visit = analysis.visit(node)
+    if node.op_type != "Reshape" or len(shape := shape_in(visit.results[0])) <= 2:
+        return None
+    if found := swallowed(visit.operands[0], [*visit.operands, None][1], shape):
+        size, number = found
+        return size, f"`{size}` is declared dynamic, but this Reshape has it as {number}"
+    return None
 
 
 def _lost(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:

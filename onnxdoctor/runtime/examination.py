@@ -22,6 +22,9 @@ from onnxdoctor.runtime.probes.bench import Bench
 from onnxdoctor.runtime.probes.engine import run_probes
 from onnxdoctor.runtime.result import ProbeResult, Profile, Screening, SetResult, Trace
 from onnxdoctor.runtime.rules.probes.sizes import SIZES
+from onnxdoctor.runtime.rules.runtime.float16_loss import FLOAT16_LOSS
+from onnxdoctor.runtime.rules.runtime.float16_overflow import FLOAT16_OVERFLOW
+from onnxdoctor.runtime.rules.runtime.float16_underflow import FLOAT16_UNDERFLOW
 from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.inconsistent_sizes import INCONSISTENT_SIZES
 from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
@@ -76,7 +79,8 @@ def examine(
     found.findings += _inconsistent(subject, found.inputs)
     plain = found.outcome.values
     if failure is None:
-        rounding = _in_true_half(found, runner, subject, half) if half else []
+        blames = any(map(is_wanted, (FLOAT16_OVERFLOW, FLOAT16_UNDERFLOW, FLOAT16_LOSS)))
+        rounding = _in_true_half(found, runner, subject, half, blames) if half else []
         _check_outputs(found, runner, subject, watch)
         blamed = {finding.at for finding in found.findings}
         found.findings += [finding for finding in rounding if finding.at not in blamed]
@@ -103,7 +107,7 @@ def examine(
 
 
 def _in_true_half(
-    found: Examination, runner: Runner, subject: Subject, half: HalfModel
+    found: Examination, runner: Runner, subject: Subject, half: HalfModel, blames: bool
 ) -> list[Finding]:
     """Also puts the rounded outputs in the place of those that the backend gave."""
     trial = HalfTrial(runner, subject.analysis, half, found.inputs.values)
@@ -111,7 +115,7 @@ def _in_true_half(
         if half.is_converted or runner.backend.widens_float16:
             found.outcome = found.outcome._replace(values=trial.outputs)
             found.notes.append("every value is rounded to float16 between nodes, as on a GPU")
-        findings = trial.findings()
+        findings = trial.findings() if blames else []
         found.keep_float32 = [node.location() for node in trial.kept]
     except (CannotRoundError, StepError) as error:
         found.gave_up("the run in true float16", str(error))

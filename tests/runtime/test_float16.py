@@ -5,6 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import onnxdoctor
+from onnxdoctor.runtime.precision.trial import HalfTrial
+from tests.support import parse
+
 SQUARE = "[n] s = Mul (x, x)  y = Div (s, x)"
 FORMS = {
     "plain": "g (T[2] x) => (T[2] y) { SQUARE }",
@@ -76,3 +80,14 @@ def test_a_folder_with_no_sample_is_refused(refusal):
     Path("samples").mkdir()
     model = "g (float[2] x) => (float[2] y) { y = Neg (x) }"
     assert "has no sample" in refusal(model, "--samples", "samples")
+
+
+def test_an_overflow_in_every_layer_takes_no_run_for_each(monkeypatch):
+    layers = " ".join(f"s{n} = Mul (x{n}, x{n})  x{n + 1} = Div (s{n}, x{n})" for n in range(40))
+    model, runs = parse(f"g (float[2] x0) => (float[2] x40) {{ {layers} }}"), []
+    run = HalfTrial._run
+    monkeypatch.setattr(HalfTrial, "_run", lambda *given: runs.append(1) or run(*given))
+    inputs = {"x0": np.float32([1000, 2])}
+    result = onnxdoctor.run(model, inputs=inputs, precision="float16", no_probes=True)
+    assert [d.rule for d in result.diagnostics] == ["float16-overflow"] * 40
+    assert len(runs) == 4  # rounded, exact, the layers, and all but them

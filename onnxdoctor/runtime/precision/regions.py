@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from weakref import WeakKeyDictionary
@@ -40,6 +41,11 @@ class Region:
     @property
     def overflows(self) -> bool:
         return self.extreme > 1
+
+    @property
+    def pattern(self) -> tuple[object, ...]:
+        """The same for its like in another layer."""
+        return self.overflows, *(node.op_type for node in islice(self.nodes, 2))
 
 
 def regions_of(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -30,6 +31,7 @@ from onnxdoctor.support.wording import percent, plural, series
 
 HARMLESS = 0.02  # of an output's length: what rounding alone may change
 LOST = 0.1  # the same, where no value is out of range
+MAX_APART = 4  # regions of one pattern that are tried singly
 MAX_LISTED = 12  # nodes, in a remedy
 
 
@@ -75,7 +77,7 @@ class HalfTrial:
         if max(errors.values(), default=0) <= HARMLESS:
             return []
         regions = regions_of(self._runner, self._half, [self._feeds])
-        guilty = [*self._guilty(regions)]
+        guilty = self._guilty(regions)
         found = [self._out_of_range(region, errors) for region in guilty]
         self.kept = [*{node: None for region in guilty for node in region.nodes}]
         if found:
@@ -88,15 +90,28 @@ class HalfTrial:
             found[0] = replace(found[0], notes=(*found[0].notes, note))
         return found or [*self._loss(errors)]
 
-    def _guilty(self, regions: Sequence[Region]) -> Iterator[Region]:
-        """Those that spoil an output by themselves. A harmless group costs one run."""
-        nodes = {node for region in regions for node in region.nodes}
+    def _guilty(self, regions: Sequence[Region]) -> list[Region]:
+        """Those that spoil an output by themselves. What repeats in many layers is tried as one."""
+        alike: dict[object, list[Region]] = defaultdict(list)
+        for region in regions:
+            alike[region.pattern].append(region)
+        groups = [
+            group
+            for kind in alike.values()
+            for group in ([kind] if len(kind) > MAX_APART else ([region] for region in kind))
+        ]
+        guilty = {region for group in self._spoiling(groups) for region in group}
+        return [region for region in regions if region in guilty]
+
+    def _spoiling(self, groups: Sequence[list[Region]]) -> Iterator[list[Region]]:
+        """By halves, so that many harmless ones cost one run."""
+        nodes = {node for group in groups for region in group for node in region.nodes}
         if nodes and max(self.errors(self._run(nodes)).values(), default=0) > HARMLESS:
-            if len(regions) == 1:
-                yield regions[0]
+            if len(groups) == 1:
+                yield groups[0]
             else:
-                yield from self._guilty(regions[: len(regions) // 2])
-                yield from self._guilty(regions[len(regions) // 2 :])
+                yield from self._spoiling(groups[: len(groups) // 2])
+                yield from self._spoiling(groups[len(groups) // 2 :])
 
     def _effect(self, errors: Mapping[str, float]) -> str:
         name = max(errors, key=errors.__getitem__)

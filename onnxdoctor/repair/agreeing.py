@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
 from onnxdoctor.repair.lab import Feeds, Lab
@@ -16,6 +17,7 @@ from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, Input
 from onnxdoctor.runtime.inputs.recipes import FALLBACKS, USUAL
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.tolerances import precisions
 from onnxdoctor.runtime.watch.origins import kinds_in
 from onnxdoctor.support.wording import percent, plural, series
@@ -30,8 +32,24 @@ class Evidence(NamedTuple):
     feeds: Feeds | None = None  # on which both run
 
 
+Forms = tuple[Model, Model]  # before and after
+
+
 def agreement(
     lab: Lab, before: Subject, after: Model, samples: Samples, traced: Mapping[str, int]
+) -> Evidence:
+    compared = partial(_compared, lab, before, samples, traced)
+    found = compared((before.model, after))
+    # A CPU rounds float16 where it likes, and even the order of the nodes moves those places.
+    if found.holds is False and found.feeds and (half := HalfModel(before.analysis)):
+        exact = compared((half.rounding(()), HalfModel(analyse(after)).rounding(())))
+        if exact.holds:
+            return exact._replace(text=f"{exact.text}, if both are computed in float32")
+    return found
+
+
+def _compared(
+    lab: Lab, before: Subject, samples: Samples, traced: Mapping[str, int], forms: Forms
 ) -> Evidence:
     # What a target objects to, the backend here may refuse or get wrong too.
     doubting = (
@@ -40,10 +58,7 @@ def agreement(
     )
     session = partial(lab.session, optimised=False, doubting=doubting)
     computed_in, errors, shared = precisions(before.analysis), list[float](), None
-    with (
-        session(before.model) as old,
-        session(after) as new,
-    ):
+    with session(forms[0]) as old, session(forms[1]) as new:
         for inputs in _attempts(before, samples, traced, errors):
             expected = old(inputs.values)
             if expected.failure or any(kinds_in(v) for v in expected.values.values()):
@@ -56,7 +71,8 @@ def agreement(
             }
             for name, comparison in found.items():
                 if not comparison.match:
-                    return Evidence(False, f"it would change `{name}`: {comparison.detail}")
+                    change = f"it would change `{name}`: {comparison.detail}"
+                    return Evidence(False, change, inputs.values)
             if any(comparison.compared for comparison in found.values()):
                 errors.append(max(comparison.error for comparison in found.values()))
                 shared = shared or inputs.values

@@ -110,14 +110,13 @@ class Patient:
             if not fixed:
                 continue
             holds, text, _ = agreement(self.lab, self.subject, model, self.samples, {})
-            if holds is not False:  # what is illegal may never have run
-                change = f"fixed: {fixed[0].message}" + f", and {len(fixed) - 1:,} more" * (
-                    len(fixed) > 1
-                )
-                places = tuple(diagnostic.location for diagnostic in fixed)
-                self.take(
-                    self.lab.subject(model), RepairStep(name, change, text, fixed[0].help, places)
-                )
+            if holds is False:  # None will do: what is illegal may never have run
+                self._refusals |= {_key(f): text for f in self.faults if f.rule.name == name}
+                continue
+            more = f", and {len(fixed) - 1:,} more" if len(fixed) > 1 else ""
+            places = tuple(diagnostic.location for diagnostic in fixed)
+            step = RepairStep(name, f"fixed: {fixed[0].message}{more}", text, fixed[0].help, places)
+            self.take(self.lab.subject(model), step)
 
     def _fixable(self) -> list[str]:
         return [f.rule.name for f in self.faults if f.rule.fix and faults.is_error(f, self.lab)]

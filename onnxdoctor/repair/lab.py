@@ -94,6 +94,10 @@ class Lab:
         with self.session(half.rounding() if half else model, optimised=not half) as run:
             yield run
 
+    def runs(self, model: Model, feeds: Feeds) -> bool:
+        """As it is, on the backend as the user has set it."""
+        return not self.timed(model, feeds).failure
+
     def timed(self, model: Model, feeds: Feeds, seconds: float = 0) -> Outcome:
         """The quickest of the runs that fit in so many seconds, after the first."""
         with self.runner(model) as runner:

@@ -13,7 +13,7 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.repair.curing import Patient
 from onnxdoctor.repair.float16.planning import mixed_models
 from onnxdoctor.repair.float16.slots import deciding_in_half
-from onnxdoctor.repair.lab import Feeds
+from onnxdoctor.repair.lab import Feeds, Lab
 from onnxdoctor.repair.quantised.planning import restored_models
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.yardstick import Yardstick
@@ -59,18 +59,18 @@ def restore_precision(patient: Patient, goal: Goal) -> None:
         gates = FLOAT16_GATE if goal.gates is None else goal.gates
         yardstick = Yardstick(lab, subject, patient.samples, exact, "the model in float32", gates)
         patient.yardstick = yardstick
-    if goal.in_float16 or _is_spoilt(subject.model, yardstick, goal):
+    if goal.in_float16 or _is_spoilt(lab, subject.model, yardstick, goal):
         _take_first(
             patient, yardstick, mixed_models(lab, subject, yardstick, converts=goal.in_float16)
         )
 
 
-def _is_spoilt(model: Model, yardstick: Yardstick, goal: Goal) -> bool:
-    """Without a gate, only by more than `run` lets pass."""
+def _is_spoilt(lab: Lab, model: Model, yardstick: Yardstick, goal: Goal) -> bool:
+    """Without a gate, only by more than `run` lets pass. A runtime may also fail on float16."""
     found = yardstick.accuracy(model)
     if not found.passes and goal.gates is None and found.largest_error <= HARMLESS:
         yardstick.set_gates(Gates(max_error=HARMLESS))
-    return not yardstick.accuracy(model).passes
+    return not (yardstick.accuracy(model).passes and lab.runs(model, yardstick.samples.feeds(0)))
 
 
 def _take_first(

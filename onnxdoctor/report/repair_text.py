@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import takewhile
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Severity
@@ -12,7 +13,7 @@ from onnxdoctor.report.markup import prose
 from onnxdoctor.report.text import place, printable
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.result import ProbeState
-from onnxdoctor.support.wording import byte_size, percent, plural, quoted, series
+from onnxdoctor.support.wording import MAX_UNFOLDED, byte_size, percent, plural, quoted, series
 
 Row = tuple[str, ...]
 
@@ -20,14 +21,21 @@ Row = tuple[str, ...]
 def facts(step: RepairStep) -> Iterator[tuple[str, str]]:
     """What is said of a step below its change, each with a label."""
     if names := [at.node or at.output or at.value or "" for at in step.nodes]:
-        yield (
-            "in float" if step.rule in ("float16", "quantization") else "at",
-            quoted(dict.fromkeys(filter(None, names))),
-        )
+        label = "in float" if step.rule in ("float16", "quantization") else "at"
+        yield label, _listed([*dict.fromkeys(filter(None, names))])
     yield "proof", step.evidence
     yield from (("note", note) for note in step.notes)
     if step.export:
         yield "export", step.export
+
+
+def _listed(names: list[str]) -> str:
+    """The path that many share is said once."""
+    levels = zip(*(name.split("/")[:-1] for name in names), strict=False)
+    shared = "".join(f"{parts[0]}/" for parts in takewhile(lambda p: len({*p}) == 1, levels))
+    if len(names) <= MAX_UNFOLDED or not shared.strip("/"):
+        return quoted(names)
+    return f"under `{shared}`: {quoted(name.removeprefix(shared) for name in names)}"
 
 
 def table(result: RepairResult) -> tuple[Row, list[Row]]:

@@ -6,6 +6,9 @@ import pytest
 from onnx import TensorProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.axes import dtype_in
+from onnxdoctor.repair.lab import Lab
 from tests.support import parse
 
 RANDOM = np.random.default_rng(0)
@@ -200,3 +203,25 @@ def test_an_input_with_a_default_keeps_its_type_and_a_limit_its_value(repair):
     done = repair(model, *HALF)
     assert done.model.graph.input == model.graph.input
     assert numpy_helper.to_array(done.model.graph.initializer[0]) == 1e6
+
+
+@pytest.mark.parametrize(("dtype", "options"), [("float", HALF), ("float16", ())])
+def test_nodes_that_the_runtime_fails_on_stay_in_float32(repair, monkeypatch, dtype, options):
+    def runs(lab, model, feeds):
+        analysis = analyse(model)
+        cosines = (node.outputs[0] for node in model.nodes if node.op_type == "Cos")
+        return all(dtype_in(analysis.value(model.main, name)) == "float32" for name in cosines)
+
+    monkeypatch.setattr(Lab, "runs", runs)
+    model = f"""g ({dtype}[4] x) => ({dtype}[4] y) {{ a = Neg (x)  [one] b = Cos (a)  c = Abs (b)
+        [two] d = Cos (c)  e = Neg (d)  [three] f = Cos (e)  y = Abs (f) }}"""
+    done = repair(model, *options)
+    assert kept(done) == ["one", "two", "three"]
+    assert "3 that the runtime otherwise fails on" in done.steps[-1]["change"]
+
+
+def test_the_report_says_a_shared_path_once(doctor, save):
+    squares = (f'["/net/block.{n}/Mul"] s{n + 1} = Mul (s{n}, k)' for n in range(5))
+    model = save(f"g (float[1] s0) => (float[1] s5) <float k = {{1}}> {{ {' '.join(squares)} }}")
+    said = doctor("repair", model, "-o", "out.onnx", *HALF, "--input", "s0=[1e6]").stdout
+    assert "in float: under `/net/`: `block.{0..4}/Mul`" in said

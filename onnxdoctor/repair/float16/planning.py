@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Generator, Iterator, Sequence
 
 from onnxdoctor.inference.analysis import Analysis
@@ -20,7 +21,6 @@ from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.yardstick import Yardstick
 from onnxdoctor.rewrite.rounding import LARGEST
 from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.scores import LOST
 from onnxdoctor.support.wording import plural, series
 
 NEGLIGIBLE = 1e-6  # harm: a squared error
@@ -63,7 +63,7 @@ class _Widths:
 
     def __init__(self, lab: Lab, mixer: Mixer, yardstick: Yardstick, ranges: Ranges) -> None:
         self._lab, self._mixer, self._yardstick = lab, mixer, yardstick
-        narrow, self._may_fail = dict.fromkeys(mixer.narrow), False
+        narrow = dict.fromkeys(mixer.narrow)
         unfit = (
             n for n in narrow if not all(mixer.halved(*weight) for weight in mixer.weights_of(n))
         )
@@ -71,22 +71,39 @@ class _Widths:
         fixed = deciding_in_half(mixer.analysis)
         self._counting = [node for node in counting(mixer.analysis) - fixed if node in narrow]
         self._wide = {*self._large, *self._counting}
+        settled = fixed | self._wide
+        self._failing = self._find_failing([n for n in narrow if n not in settled])
+        self._wide.update(self._failing)
         sizes = {n: sum(tensors.needed_entries(t) for _, t in mixer.weights_of(n)) for n in narrow}
         self._sites = [n for n in narrow if n not in fixed and (sizes[n] or n not in self._wide)]
         total = sum(sizes.values()) or 1
         self.costs = [(0.0, 1 / len(narrow) + sizes[node] / total) for node in self._sites]
 
+    def _find_failing(self, candidates: list[Node]) -> list[Node]:
+        """Those that the backend fails on in float16, which the form that is rounded hides."""
+        feeds, found = self._yardstick.samples.feeds(0), list[Node]()
+
+        def runs(count: int) -> bool:
+            model = self._mixer.mixed({*self._wide, *found, *candidates[:count]})
+            return self._lab.runs(model, feeds)
+
+        if runs(0) or not runs(len(candidates)):
+            return []
+        while True:
+            self._lab.progress("looking for the nodes that the runtime fails on")
+            node = candidates[bisect_left(range(1, len(candidates)), True, key=runs)]
+            is_second = any(other.op_type == node.op_type for other in found)
+            found += [
+                n for n in candidates if n is node or (is_second and n.op_type == node.op_type)
+            ]
+            candidates = [other for other in candidates if other not in found]
+            if not candidates or runs(0):
+                return found
+
     def choices(self) -> Iterator[Choice]:
         """The first needs no trial, and is mostly the last."""
-        if self._runs(bottom := (0,) * len(self._sites)):
-            yield bottom
-        else:
-            self._may_fail = True
+        yield (bottom := (0,) * len(self._sites))
         yield from (choice for choice in cheapest(self, self._lab.progress) if choice != bottom)
-
-    def _runs(self, choice: Choice) -> bool:
-        """A runtime may fail on a node in float16, which the form that is rounded hides."""
-        return not self._lab.timed(self.model(choice), self._yardstick.samples.feeds(0)).failure
 
     def _exact(self, choice: Choice) -> list[Node]:
         return [node for node, rung in zip(self._sites, choice, strict=True) if rung]
@@ -95,14 +112,10 @@ class _Widths:
         return self._mixer.mixed(self._wide, {*self._exact(choice)})
 
     def harm(self, choice: Choice) -> float:
-        if self._may_fail and not self._runs(choice):
-            return LOST
         with self._lab.as_deployed(self.model(choice)) as run:
             return self._yardstick.harm(run)
 
     def holds(self, choice: Choice) -> bool:
-        if self._may_fail and not self._runs(choice):
-            return False
         with self._lab.as_deployed(self.model(choice)) as run:
             searched = self._yardstick.samples.searched
             return self._yardstick.verdict(run, searched, with_margin=True).passes
@@ -113,6 +126,7 @@ class _Widths:
         counts = {
             f"whose values pass {LARGEST / HEADROOM:,.0f}": len(self._large),
             "that count positions or sizes": len({*self._counting} - self._large),
+            "that the runtime otherwise fails on": len(self._failing),
             "that trials found to need it": len({*exact} - self._wide),
         }
         reasons = series(f"{count:,} {why}" for why, count in counts.items() if count)

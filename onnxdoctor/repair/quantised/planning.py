@@ -74,6 +74,7 @@ class _Rungs:
 
     def __init__(self, lab: Lab, yardstick: Yardstick, survey: Survey, feeds: Feeds) -> None:
         self._yardstick, self._model = yardstick, survey.b.model
+        self._reference = survey.a.model.main
         self._taken, self._sites = set(self._model.taken_names), [*sites_of(survey)]
         donor, self._rungs = Donor(survey.a.model, self._model, lab.store, self._taken), []
         for count, site in enumerate(self._sites, 1):
@@ -127,17 +128,16 @@ class _Rungs:
         changes = series(f"{count:,} to {kind}" for kind, count in kinds.most_common())
         change = f"changed {len(raised):,} of {plural(len(self._sites), 'quantised place')}"
         change += f": {changes}" * bool(raised)
-        floats = [_heaviest(site) for site, graft in raised if graft.kind != channels.KIND]
+        floats = [self._known_as(site) for site, graft in raised if graft.kind != channels.KIND]
         advice = ["quantise per channel"] * (channels.KIND in kinds)
         advice += ["leave those nodes out"] * bool(floats)
-        return RepairStep(
-            "quantization", change, "", series(advice) or None, tuple(n.location() for n in floats)
-        )
+        places = tuple(node.location() for node in dict.fromkeys(floats))
+        return RepairStep("quantization", change, "", series(advice) or None, places)
 
-
-def _heaviest(site: Site) -> Node:
-    """The node by which a quantiser's options know the site."""
-    return max(site.twins or site.nodes, key=lambda node: _bytes([node]))
+    def _known_as(self, site: Site) -> Node:
+        """To a quantiser's options. A value that is only rounded goes by the node that makes it."""
+        nodes = site.twins or self._reference.makers(site.ends) or site.nodes
+        return max(nodes, key=lambda node: _bytes([node]))
 
 
 def _bytes(nodes: list[Node]) -> int:

@@ -49,9 +49,11 @@ def named(name: str) -> Rule:
     return rule
 
 
-def rules(*layers: str) -> list[Rule]:
+@cache
+def rules(*layers: str) -> tuple[Rule, ...]:
     """Those of these layers, or all."""
-    return [named(name) for name, (_, layer) in _files().items() if layer in (layers or _LAYERS)]
+    wanted = layers or _LAYERS
+    return tuple(named(name) for name, (_, layer) in _files().items() if layer in wanted)
 
 
 def selectors() -> list[str]:

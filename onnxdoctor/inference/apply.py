@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from onnxdoctor.inference import baseline, signature
@@ -22,7 +22,13 @@ from onnxdoctor.inference.walk import Walk
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import ML, Schema
+from onnxdoctor.support.memo import Memo
 from onnxdoctor.symbolic import TooComplexError
+
+_PLAIN = (int, float, str, tuple)  # a tensor would keep its whole model in memory
+
+# The attributes of each form of node that has passed its schema.
+_sound: Memo[Hashable, dict[str, Any]] = Memo(1 << 12)
 
 
 def apply(
@@ -33,18 +39,25 @@ def apply(
     operator: Operator | None,
     attributes: Sequence[pb.AttributeProto],
     operands: Sequence[Value | None],
+    form: Hashable | None = None,
 ) -> Applied:
-    """After a fault, gives what is still certain."""
+    """After a fault, gives what is still certain. Nodes of one `form` differ only in operands."""
     opset = node.graph.opsets[node.domain]
     results: list[Fact] = [UNKNOWN] * len(node.outputs)
     knowledge = walk.knowledge
     given = [value.given(knowledge) if value else None for value in operands]
     is_builtin = operator is None or operator.is_builtin
     try:
-        values = signature.read_attributes(attributes, tables=schema.domain == ML and is_builtin)
-        signature.check_attributes(schema, attributes, opset, given)
-        signature.check_arity(schema, node, opset)
-        facts = [f and signature.as_operand(schema.input(i), f) for i, f in enumerate(given)]
+        values = _sound.get(form) if is_builtin else None
+        if values is None:
+            values = signature.read_attributes(
+                attributes, tables=schema.domain == ML and is_builtin
+            )
+            signature.check_attributes(schema, attributes, opset, given)
+            signature.check_arity(schema, node, opset)
+            if form and is_builtin and all(isinstance(v, _PLAIN) for v in values.values()):
+                _sound.keep(form, values)
+        facts = [f and signature.as_operand(schema, i, f) for i, f in enumerate(given)]
         kind = Call if is_builtin else CustomCall
         call = kind(walk, node, scope, schema, operands, facts, attributes, values)
         if None in facts:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 from onnxdoctor.inference.describe import describe
 from onnxdoctor.inference.facts import (
     ANY_SIZE,
@@ -18,7 +16,7 @@ from onnxdoctor.inference.facts import (
     types_clash,
 )
 from onnxdoctor.inference.labels import Labels
-from onnxdoctor.inference.protos import from_type
+from onnxdoctor.inference.protos import from_declared, from_type
 from onnxdoctor.inference.rules.portability.loose_annotation import LOOSE_ANNOTATION
 from onnxdoctor.inference.rules.types.declared_type import DECLARED_TYPE
 from onnxdoctor.inference.stale import Stale
@@ -32,7 +30,6 @@ from onnxdoctor.symbolic import Dim, SizeKind, is_equal, symbols_of
 class Claims:
     def __init__(self, walk: Walk, *, trusted: bool) -> None:
         self._walk, self._trusted = walk, trusted
-        self._labelled: dict[bytes, Fact] = {}
         self._exact: dict[bytes, Fact] = {}  # a fact that each declared type was last seen to be
         self.labels = Labels(walk.symbols)
         self.used: set[Value] = set()
@@ -40,9 +37,7 @@ class Claims:
     def check_given(self, scope: Scope) -> None:
         """Check what is declared of a graph's inputs and initializers."""
         graph = scope.graph
-        passed = (
-            {d.name: d for role, d in graph.declared() if role == "input"} if graph.owner else {}
-        )
+        passed = {d.name: d for _, d in graph.declared("input")} if graph.owner else {}
         for name, value in scope.values.items():
             if value is None or name in graph.given_twice:
                 continue
@@ -76,9 +71,9 @@ class Claims:
         inferred = value.given(self._walk.knowledge)
         if self._exact.get(serialised) == inferred:
             return True
-        proto, numbers = _parsed(serialised)
+        numbers = from_declared(serialised)
         # A function's labels are its own, and mean nothing at the call.
-        declared = numbers if graph.root.is_function else self._with_labels(serialised)
+        declared = numbers if graph.root.is_function else self.labels.resolved(serialised)
         if isinstance(inferred, Tensor) and declared == Tensor(inferred.dtype, inferred.shape):
             self._exact[serialised] = inferred
             return True
@@ -89,7 +84,7 @@ class Claims:
             self._report(value, graph, declared, axes)
             return False
         if isinstance(declared, Tensor) and graph is graph.model.main:
-            self.labels.note(value, graph, declared, proto)
+            self.labels.note(value, graph, declared, serialised)
         if (
             adopt
             and self._trusted
@@ -101,11 +96,6 @@ class Claims:
             )
             self.used.add(value)
         return True
-
-    def _with_labels(self, serialised: bytes) -> Fact:
-        if serialised not in self._labelled:
-            self._labelled[serialised] = from_type(_parsed(serialised)[0], self.labels.resolve)
-        return self._labelled[serialised]
 
     def _report(self, value: Value, graph: Graph, declared: Fact, axes: list[int]) -> None:
         knowledge = self._walk.knowledge
@@ -125,13 +115,6 @@ class Claims:
         stale.declarations.append((graph, value.name))
         if not tolerated:
             self._walk.stale.add(value, stale, declared)
-
-
-@lru_cache(maxsize=1 << 10)
-def _parsed(serialised: bytes) -> tuple[pb.TypeProto, Fact]:
-    """A declared type, and what it says without its labels."""
-    proto = pb.TypeProto.FromString(serialised)
-    return proto, from_type(proto)
 
 
 def _is_gap(dim: Dim) -> bool:

@@ -22,13 +22,13 @@ from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import ML
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.memo import Memo
 
-MAX_MEMOISED = 1 << 14
 MAX_MEMOISED_BYTES = 1 << 10  # of a node's attributes
 _SERIALISE = methodcaller("SerializeToString")
 
 # Layers repeat within a model, and across the models of a zoo.
-_memo: dict[tuple[object, ...], Applied] = {}
+_memo: Memo[tuple[object, ...], Applied] = Memo(1 << 14)
 
 
 class Engine(Walk):
@@ -112,20 +112,25 @@ class Engine(Walk):
             applied = apply(self, node, scope, schema, operator, attributes, operands)
             return self._opaque(node, scope, applied)
         stored = tuple(map(_SERIALISE, attributes)) if attributes else ()
-        outputs = node.outputs
-        parts: list[object] = [schema, operator, knowledge if operands else None, stored]
-        parts.append(tuple(map(bool, outputs)) if "" in outputs else len(outputs))
+        inputs, outputs = node.inputs, node.outputs
+        form = (
+            schema,
+            stored,
+            tuple(map(bool, inputs)) if "" in inputs else len(inputs),
+            tuple(map(bool, outputs)) if "" in outputs else len(outputs),
+        )
+        parts: list[object] = [form, operator, knowledge if operands else None]
         for value in operands:
             parts.append(value and value.given(knowledge))
         known = _memo.get(memo := tuple(parts))
         if known is None:
             before = self._state()
-            known = apply(self, node, scope, schema, operator, attributes, operands)
+            is_small = sum(map(len, stored)) <= MAX_MEMOISED_BYTES
+            kept = form if is_small else None
+            known = apply(self, node, scope, schema, operator, attributes, operands, kept)
             # A node that left a trace, such as a finding or a fresh size, must leave its own.
-            if before == self._state() and sum(map(len, stored)) <= MAX_MEMOISED_BYTES:
-                if len(_memo) >= MAX_MEMOISED:
-                    _memo.clear()
-                _memo[memo] = known
+            if is_small and before == self._state():
+                _memo.keep(memo, known)
         return known
 
     def _as_intended(
@@ -158,7 +163,7 @@ class Engine(Walk):
         return operands
 
     def _state(self) -> tuple[object, ...]:
-        return (self.symbols.count, self.touches, self.knowledge)
+        return (self.symbols.count, self.touches, self.progress.knowledge)
 
     def _unknown(
         self, node: Node, attributes: Sequence[pb.AttributeProto], remark: Fault | None

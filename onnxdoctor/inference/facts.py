@@ -254,7 +254,7 @@ def complete(fact: Fact, other: Fact, is_gap: Callable[[Dim], bool] = ANY_SIZE._
         shape = other.shape if fact.shape is None else fact.shape
         if fact.shape and other.shape and len(fact.shape) == len(other.shape):
             pairs = zip(fact.shape, other.shape, strict=True)
-            shape = tuple(b if b != ANY_SIZE and is_gap(a) else a for a, b in pairs)
+            shape = tuple([a if b in (ANY_SIZE, a) or not is_gap(a) else b for a, b in pairs])
         return Tensor(fact.dtype or other.dtype, shape, fact.elements, fact.span)
     if isinstance(fact, Seq | Maybe) and isinstance(other, Seq | Maybe):
         same_kind = type(fact) is type(other)

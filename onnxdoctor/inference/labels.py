@@ -8,13 +8,14 @@ from math import inf
 
 from onnxdoctor.inference.describe import is_stated, show
 from onnxdoctor.inference.facts import ANY_SIZE, Fact, Tensor, map_dims
+from onnxdoctor.inference.protos import from_declared, from_type
 from onnxdoctor.inference.rules.portability.loose_annotation import LOOSE_ANNOTATION
 from onnxdoctor.inference.stale import Stale
 from onnxdoctor.inference.symbols import Symbols, is_placeholder
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph
-from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.types import declared_as
 from onnxdoctor.symbolic import (
     Condition,
     Dim,
@@ -37,12 +38,24 @@ _TRIAL_SIZES = (16, 48, 7, 256, 1, 2)
 class Labels:
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
+        self._types: dict[bytes, Fact] = {}
         self._parsed: dict[str, Dim] = {}
         self._doubtful: list[tuple[Value, Graph, Tensor, int]] = []
         self._aliases: dict[int, str] = {}  # by serial
 
-    def resolve(self, _axis: int, declared: int | str | None) -> Dim:
-        """What a declared size says in terms of the inputs' sizes."""
+    def resolved(self, serialised: bytes) -> Fact:
+        """What a declared type says in terms of the inputs' sizes."""
+        if serialised not in self._types:
+            fact, (proto, _, sizes) = from_declared(serialised), declared_as(serialised)
+            if isinstance(fact, Tensor) and fact.shape:
+                pairs = zip(fact.shape, sizes, strict=True)
+                shape = [self._size(0, s) if s and isinstance(s, str) else n for n, s in pairs]
+                self._types[serialised] = Tensor(fact.dtype, tuple(shape))
+            else:
+                self._types[serialised] = from_type(proto, self._size)
+        return self._types[serialised]
+
+    def _size(self, _axis: int, declared: int | str | None) -> Dim:
         if not isinstance(declared, str):
             return ANY_SIZE if declared is None else declared
         if declared not in self._parsed:
@@ -50,16 +63,17 @@ class Labels:
             self._parsed[declared] = ANY_SIZE if parsed is None else parsed
         return self._parsed[declared]
 
-    def note(self, value: Value, graph: Graph, declared: Tensor, proto: pb.TypeProto) -> None:
+    def note(self, value: Value, graph: Graph, declared: Tensor, serialised: bytes) -> None:
         """Keep the sizes that differ from the inferred ones without being proven wrong."""
         inferred = value.fact.shape if isinstance(value.fact, Tensor) else None
         for axis, (said, real) in enumerate(
             zip(declared.shape or (), inferred or (), strict=False)
         ):
-            if said == ANY_SIZE and value.name not in graph.outputs:
-                self._alias(real, proto.tensor_type.shape.dim[axis].dim_param)
-            elif said not in (real, ANY_SIZE):
-                self._doubtful.append((value, graph, declared, axis))
+            if said is not ANY_SIZE:
+                if said != real:
+                    self._doubtful.append((value, graph, declared, axis))
+            elif value.name not in graph.outputs:
+                self._alias(real, str(declared_as(serialised).sizes[axis]))
 
     def _alias(self, size: Dim, label: str) -> None:
         atom = size.atom if isinstance(size, Expr) else None

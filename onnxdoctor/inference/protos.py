@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import prod
 
 from onnxdoctor.inference.facts import (
@@ -20,7 +21,7 @@ from onnxdoctor.inference.facts import (
 from onnxdoctor.model import dtypes, tensors
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.model.types import size_of
+from onnxdoctor.model.types import declared_as, size_of
 from onnxdoctor.symbolic import Dim
 
 MAX_FLOATS = 32  # scales and the like; anything longer is a weight
@@ -54,6 +55,16 @@ def from_type(proto: pb.TypeProto, resolve: Resolver = numbers_only) -> Fact:
         case "opaque_type":
             return Unknown(opaque=True)
     return UNKNOWN
+
+
+@lru_cache(maxsize=1 << 10)
+def from_declared(serialised: bytes) -> Fact:
+    """What a declared type says without its labels."""
+    proto, codes, sizes = declared_as(serialised)
+    if not proto.tensor_type.HasField("shape"):
+        return from_type(proto)
+    shape = [size if isinstance(size, int) and size >= 0 else ANY_SIZE for size in sizes]
+    return Tensor(dtypes.name_of(codes[0]), tuple(shape))
 
 
 def to_type(fact: Fact, label: Callable[[Dim], str | None] = lambda _: None) -> pb.TypeProto:

@@ -41,7 +41,7 @@ class Operator:
     macs: Macs | None = None
     packed: Packed | None = None
 
-    @property
+    @cached_property
     def is_builtin(self) -> bool:
         return self.function.__module__.startswith("onnxdoctor.")
 
@@ -160,9 +160,12 @@ def load_builtins() -> None:
 def find(domain: str, name: str, opset: int) -> Operator | None:
     """Of two for the same opset, the one that was registered last."""
     load_builtins()
-    known = (operator for table in _tables.get() for operator in table.get((domain, name), ()))
-    usable = [operator for operator in known if operator.since <= opset]
-    return max(usable, key=lambda operator: operator.since, default=None)
+    best = None
+    for table in _tables.get():
+        for operator in table.get((domain, name), ()):
+            if operator.since <= opset and (best is None or operator.since > best.since):
+                best = operator
+    return best
 
 
 def operator_of(node: Node) -> Operator | None:

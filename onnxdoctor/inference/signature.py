@@ -22,6 +22,7 @@ from onnxdoctor.model import attributes, dtypes, schemas
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import UNLIMITED, Parameter, Schema
+from onnxdoctor.support.memo import Memo
 from onnxdoctor.support.wording import did_you_mean, plural, quoted, series
 
 # Their schemas allow any attribute.
@@ -30,8 +31,8 @@ _A = pb.AttributeProto
 _NEVER_EMPTY = {_A.UNDEFINED, _A.TENSOR, _A.GRAPH, _A.SPARSE_TENSOR, _A.TYPE_PROTO}
 _INPUT_NAMES = {"value": "constant_value", "k": "K", "paddings": "pads"}
 
-MAX_REMEMBERED = 1 << 12
-_results: dict[tuple[object, ...], tuple[Fact, ...]] = {}  # for inputs that were found right
+# For inputs that were found right.
+_results: Memo[tuple[object, ...], tuple[Fact, ...]] = Memo(1 << 12)
 
 
 def read_attributes(given: Iterable[pb.AttributeProto], *, tables: bool = False) -> dict[str, Any]:
@@ -186,11 +187,11 @@ def result_types(
 ) -> list[Fact]:
     """Checks the types of the inputs, and gives what follows for those of the outputs."""
     types = tuple([f.dtype or "" if type(f) is Tensor else f and unshaped(f) for f in facts])
-    if (key := (schema, count, types)) not in _results:
-        if len(_results) >= MAX_REMEMBERED:
-            _results.clear()
-        _results[key] = tuple(_output_types(schema, _check_types(schema, facts, opset), count))
-    return list(_results[key])
+    known = _results.get(key := (schema, count, types))
+    if known is None:
+        bound = _check_types(schema, facts, opset)
+        known = _results.keep(key, tuple(_output_types(schema, bound, count)))
+    return list(known)
 
 
 def _check_types(schema: Schema, facts: Sequence[Fact | None], opset: int) -> dict[str, Fact]:
@@ -264,10 +265,11 @@ def implied_by(parameter: Parameter) -> Fact:
     return containers.get(kinds.pop(), UNKNOWN) if len(kinds) == 1 else UNKNOWN
 
 
-def as_operand(parameter: Parameter, fact: Fact) -> Fact:
+def as_operand(schema: Schema, index: int, fact: Fact) -> Fact:
     """The fact as the shape function receives it: its own object, of the kind it expects."""
     if type(fact) is Tensor:
-        return Tensor._make(fact)
+        return tuple.__new__(Tensor, fact)
+    parameter = schema.input(index)
     if fact == UNKNOWN:
         return unshaped(implied_by(parameter))
     if isinstance(fact, Sparse) and not accepts(parameter, fact):

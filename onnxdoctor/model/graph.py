@@ -263,10 +263,11 @@ class Graph:
         """The names that nothing reads: where a misspelt name was probably meant to lead."""
         return [name for name in (*sorted(self.given), *self.producers) if name not in self.used]
 
-    def declared(self) -> Iterator[tuple[str, pb.ValueInfoProto]]:
-        """Every declared type, with the list that it stands in."""
-        for role in ("value_info",) if self.is_function else ("input", "output", "value_info"):
-            yield from ((role, declared) for declared in getattr(self.proto, role))
+    def declared(self, *roles: str) -> Iterator[tuple[str, pb.ValueInfoProto]]:
+        """The declared types in these lists, or in all, each with the list that it stands in."""
+        for role in roles or ("input", "output", "value_info"):
+            if role == "value_info" or not self.is_function:
+                yield from ((role, declared) for declared in getattr(self.proto, role))
 
     @cached_property
     def declarations(self) -> dict[str, list[pb.ValueInfoProto]]:
@@ -411,8 +412,8 @@ class Model:
         return DataFiles(self.origin.path) if self.origin.path else None
 
     @cached_property
-    def distinct_declarations(self) -> list[tuple[Graph, pb.ValueInfoProto]]:
-        """The first declaration of each type. Exporters repeat a few types thousands of times."""
+    def distinct_declarations(self) -> dict[bytes, tuple[Graph, str]]:
+        """Each declared type, serialised, and the first value that has it."""
         first: dict[bytes, tuple[Graph, str]] = {}
         for graph in self.graphs:
             for declared in graph.proto.input if isinstance(graph.proto, pb.GraphProto) else ():
@@ -421,10 +422,7 @@ class Model:
                 for serialised in types:
                     if serialised not in first:
                         first[serialised] = graph, name
-        return [
-            (graph, pb.ValueInfoProto(name=name, type=pb.TypeProto.FromString(serialised)))
-            for serialised, (graph, name) in first.items()
-        ]
+        return first
 
     @cached_property
     def mentioned(self) -> set[str]:

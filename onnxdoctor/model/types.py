@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from typing import NamedTuple
+
 from onnxdoctor.core.valuetypes import (
     MapType,
     OptionalType,
@@ -70,7 +73,26 @@ def _code(dtype: str | None) -> int:
 
 def declared_types(graph: Graph, role: str) -> dict[str, ValueType | None]:
     """Of its inputs or its outputs."""
-    return {info.name: from_proto(info.type) for where, info in graph.declared() if where == role}
+    return {info.name: from_proto(info.type) for _, info in graph.declared(role)}
+
+
+class Declared(NamedTuple):
+    """A declared type as it is stored, right or wrong."""
+
+    proto: pb.TypeProto
+    codes: list[int]  # of the element types that it mentions
+    sizes: list[int | str]  # of its tensor; "" where nothing is said
+
+
+@lru_cache(maxsize=1 << 10)
+def declared_as(serialised: bytes) -> Declared:
+    """Exporters repeat a few types thousands of times, and several checks read each."""
+    proto = inner = pb.TypeProto.FromString(serialised)
+    while (kind := inner.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        inner = getattr(inner, kind).elem_type
+    dims = inner.tensor_type.shape.dim[:]
+    sizes = [d.dim_param or (d.dim_value if d.HasField("dim_value") else "") for d in dims]
+    return Declared(proto, element_codes(proto), sizes)
 
 
 def element_codes(proto: pb.TypeProto) -> list[int]:

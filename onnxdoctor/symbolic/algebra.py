@@ -207,7 +207,7 @@ OPERATIONS: dict[str, Callable[..., Dim]] = {
 
 def substitute(dim: Dim, values: Mapping[Atom, Dim]) -> Dim:
     """Raises ZeroDivisionError where a divisor becomes 0."""
-    if isinstance(dim, int) or not any(atom in values for atom in dim.atoms):
+    if isinstance(dim, int) or values.keys().isdisjoint(dim.atoms):
         return dim
     terms = []
     for monomial, coefficient in dim.terms:

@@ -32,7 +32,8 @@ class Condition(NamedTuple):
         return symbols_of(option.gap for option in self.options)
 
     def map(self, change: Callable[[Dim], Dim]) -> Condition:
-        return _any_of(Relation(change(gap), exact) for gap, exact in self.options)
+        changed = tuple([Relation(change(gap), exact) for gap, exact in self.options])
+        return self if changed == self.options else _any_of(changed)
 
     def holds(self, sizes: Mapping[str, int]) -> bool:
         for gap, exact in self.options:
@@ -80,6 +81,8 @@ def _normalise(relation: Relation) -> Relation:
     common = gcd(*(c for monomial, c in terms.items() if monomial))
     if relation.exact and next(iter(terms.values())) < 0:
         common = -common
+    if common == 1:
+        return relation
     return Relation(from_terms({m: c // common for m, c in terms.items()}), relation.exact)
 
 

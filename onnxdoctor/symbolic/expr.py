@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 from math import inf
+from operator import itemgetter
 from typing import Literal, TypeAlias
 
 Dim: TypeAlias = "int | Expr"
@@ -16,6 +17,7 @@ Operation: TypeAlias = Literal["//", "min", "max", "broadcast"]
 
 MAX_TERMS = 512
 MAX_BOUND = 1 << 256  # past this a bound says nothing, and could not be mixed with floats
+_COEFFICIENT = itemgetter(1)
 
 
 class TooComplexError(ArithmeticError):
@@ -125,10 +127,10 @@ class Expr:
         return isinstance(other, Expr) and self.key == other.key
 
     def __add__(self, other: Dim) -> Dim:
-        return _add(self, other)
+        return _add(self, other) if other else self
 
     def __mul__(self, other: Dim) -> Dim:
-        return _multiply(self, other)
+        return self if other == 1 else _multiply(self, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -137,7 +139,7 @@ class Expr:
         return _multiply(self, -1)
 
     def __sub__(self, other: Dim) -> Dim:
-        return _add(self, -other)
+        return self + -other
 
     def __rsub__(self, other: Dim) -> Dim:
         return -self + other
@@ -174,12 +176,12 @@ def terms_of(dim: Dim) -> Terms:
 
 def from_terms(terms: Terms) -> Dim:
     """Highest degree first, which is an order that long division can use."""
-    kept = sorted((t for t in terms.items() if t[1]), key=lambda t: (-len(t[0]), t[0]))
+    kept = sorted(filter(_COEFFICIENT, terms.items()), key=lambda t: (-len(t[0]), t[0]))
     if not kept:
         return 0
     if not kept[0][0]:
         return kept[0][1]
-    if any(abs(coefficient) > MAX_BOUND for _, coefficient in kept):
+    if max(map(abs, terms.values())) > MAX_BOUND:
         raise TooComplexError
     return Expr(tuple(kept))
 

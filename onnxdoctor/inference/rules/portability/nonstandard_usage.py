@@ -20,13 +20,14 @@ g (float[1,64] audio) => (float[1,?,?,2] y) <int64 hop = {8}, int64 frame = {16}
 Follow the help if the model must run elsewhere.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Examined, Finding
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.model.types import element_codes
+from onnxdoctor.model.types import declared_as
 from onnxdoctor.support.wording import did_you_mean
 
 
@@ -48,11 +49,14 @@ def check(subject: Examined) -> Iterator[Finding]:
                 yield Finding(
                     NONSTANDARD_USAGE, message, f"remove it{did_you_mean(name, known)}", call
                 )
-    declarations = model.distinct_declarations
-    if negative := [
-        (g, d.name) for g, d in declarations if any(n.dim_value < 0 for n in _sizes(d.type))
-    ]:
-        graph, name = negative[0]
+    declarations = [(declared_as(s), place) for s, place in model.distinct_declarations.items()]
+    negative = (
+        place
+        for declared, place in declarations
+        for size in declared.sizes
+        if isinstance(size, int) and size < 0
+    )
+    for graph, name in islice(negative, 1):
         message = f"`{name}` is declared with a negative size, which onnx takes for a number"
         yield Finding(
             NONSTANDARD_USAGE,
@@ -62,7 +66,7 @@ def check(subject: Examined) -> Iterator[Finding]:
             name,
         )
     codes = {stored.proto.data_type for stored in subject.tensors}
-    codes.update(code for _, declared in declarations for code in element_codes(declared.type))
+    codes.update(code for declared, _ in declarations for code in declared.codes)
     newest = max(
         (dtypes.BY_CODE[code] for code in codes if code in dtypes.BY_CODE),
         key=lambda d: (d.since_ir, d.code),
@@ -75,13 +79,6 @@ def check(subject: Examined) -> Iterator[Finding]:
             f"but the model has {model.proto.ir_version}",
             f"set `ir_version` to {newest.since_ir}",
         )
-
-
-def _sizes(declared: pb.TypeProto) -> Sequence[pb.TensorShapeProto.Dimension]:
-    kind = declared.WhichOneof("value")
-    if kind in ("sequence_type", "optional_type"):
-        return _sizes(getattr(declared, kind).elem_type)
-    return declared.tensor_type.shape.dim
 
 
 NONSTANDARD_USAGE = Rule(__name__, WARNING, check=check)

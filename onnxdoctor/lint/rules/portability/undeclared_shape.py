@@ -23,7 +23,7 @@ from collections.abc import Iterator, Sequence
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.facts import Sparse, Tensor
-from onnxdoctor.inference.protos import from_type
+from onnxdoctor.inference.protos import from_declared
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
@@ -32,10 +32,8 @@ from onnxdoctor.rewrite.retype import redeclare
 
 def check(subject: Subject) -> Iterator[Finding]:
     main = subject.model.main
-    for role, declared in main.declared():
-        if role == "value_info":
-            continue
-        name, fact = declared.name, from_type(declared.type)
+    for role, declared in main.declared("input", "output"):
+        name, fact = declared.name, from_declared(declared.type.SerializeToString())
         untyped = "?" in type_name(fact) and not declared.type.HasField("opaque_type")
         shapeless = isinstance(fact, Tensor | Sparse) and fact.shape is None
         if name and (

@@ -22,33 +22,33 @@ from collections.abc import Iterator
 from onnxdoctor.core.rule import ERROR, Rule
 from onnxdoctor.inference.describe import type_name
 from onnxdoctor.inference.facts import Unknown
-from onnxdoctor.inference.protos import from_type
+from onnxdoctor.inference.protos import from_declared
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.types import element_codes
+from onnxdoctor.model.types import declared_as
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     model = subject.model
-    for graph, declared in model.distinct_declarations:
-        if stray := [c for c in element_codes(declared.type) if c and c not in dtypes.BY_CODE]:
+    for serialised, (graph, name) in model.distinct_declarations.items():
+        if stray := _stray(declared_as(serialised).codes):
             yield Finding(
                 INVALID_TYPE,
-                f"`{declared.name}` is declared with the element type {stray[0]}, "
-                "which does not exist",
+                f"`{name}` is declared with the element type {stray[0]}, which does not exist",
                 "correct it, or upgrade onnx if the model is newer",
                 graph,
-                declared.name,
+                name,
             )
     for graph in model.graphs:
         if "" in (*graph.inputs, *graph.outputs):
             role = "input" if "" in graph.inputs else "output"
             yield Finding(INVALID_TYPE, f"an {role} has no name", "name it, or remove it", graph)
     for declared in model.proto.graph.input:
-        fact, name = from_type(declared.type), declared.name
-        invalid = any(c and c not in dtypes.BY_CODE for c in element_codes(declared.type))
-        if name and "?" in type_name(fact) and fact != Unknown(opaque=True) and not invalid:
+        serialised, name = declared.type.SerializeToString(), declared.name
+        fact = from_declared(serialised)
+        is_untyped = "?" in type_name(fact) and fact != Unknown(opaque=True)
+        if name and is_untyped and not _stray(declared_as(serialised).codes):
             yield Finding(
                 INVALID_TYPE,
                 f"the input `{name}` has no element type",
@@ -56,6 +56,10 @@ def check(subject: Subject) -> Iterator[Finding]:
                 model.main,
                 name,
             )
+
+
+def _stray(codes: list[int]) -> list[int]:
+    return [code for code in codes if code and code not in dtypes.BY_CODE]
 
 
 INVALID_TYPE = Rule(__name__, ERROR, check=check)

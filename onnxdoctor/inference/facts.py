@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from math import prod
 from typing import NamedTuple, TypeAlias
 
 from onnxdoctor.symbolic import Dim, Expr, SizeKind, maximum, minimum, symbol
@@ -145,8 +144,11 @@ def is_small(shape: Shape | None) -> bool:
     """Whether a tensor of this shape can have its elements followed."""
     if shape is None:
         return False
-    sizes = [dim for dim in shape if isinstance(dim, int) and 0 <= dim <= MAX_ELEMENTS]
-    return len(sizes) == len(shape) and prod(size or 1 for size in sizes) <= MAX_ELEMENTS
+    count = 1
+    for dim in shape:
+        if not isinstance(dim, int) or dim < 0 or (count := count * (dim or 1)) > MAX_ELEMENTS:
+            return False
+    return True
 
 
 def map_dims(fact: Fact, change: Callable[[Dim], Dim]) -> Fact:

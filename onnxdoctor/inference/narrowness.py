@@ -37,8 +37,15 @@ def narrow_sizes(needs: Sequence[Need[Node]]) -> Iterator[Narrow]:
         fixed = {n: new for n, (old, new) in simple.items() if isinstance(new, int) and old != new}
         yield from (Narrow({name}, node, f"it is {size}") for name, size in fixed.items())
         known = learned
-        if not fixed and _with(condition, {s: _from(s, HUGE) for s in filled}) == NEVER:
+        if not fixed and _fails_when_huge(condition):
             yield _bounded(Need(condition, node), needs)
+
+
+def _fails_when_huge(condition: Condition) -> bool:
+    symbols = condition.symbols
+    if condition.holds({symbol.name: HUGE for symbol in symbols}):  # far quicker than a proof
+        return False
+    return _with(condition, {symbol: _from(symbol, HUGE) for symbol in symbols}) == NEVER
 
 
 def _from(symbol: Symbol, least: int) -> Dim:

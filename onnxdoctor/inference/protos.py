@@ -97,7 +97,7 @@ def is_followed(proto: pb.TensorProto) -> bool:
 
 def from_tensor(proto: pb.TensorProto | pb.SparseTensorProto, model: Model) -> Tensor | Sparse:
     sizes = proto.dims[:]
-    shape = tuple(sizes) if min(sizes, default=0) >= 0 else None
+    shape = tuple(sizes) if not sizes or min(sizes) >= 0 else None
     if isinstance(proto, pb.SparseTensorProto):
         return Sparse(dtypes.name_of(proto.values.data_type), shape)
     dtype = dtypes.name_of(proto.data_type)

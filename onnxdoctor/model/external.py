@@ -12,6 +12,8 @@ from onnxdoctor.support.wording import plural
 
 MAX_POINTER = 1024  # bytes in a Git LFS pointer
 
+_EXTERNAL = pb.TensorProto.EXTERNAL  # protobuf is slow to look it up
+
 
 class ExternalDataError(Exception):
     """`shared` marks a fault of the file, which every tensor in it has in common."""
@@ -22,7 +24,7 @@ class ExternalDataError(Exception):
 
 
 def is_external(tensor: pb.TensorProto) -> bool:
-    return tensor.data_location == pb.TensorProto.EXTERNAL
+    return tensor.data_location == _EXTERNAL
 
 
 def entries(tensor: pb.TensorProto) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from stat import S_ISREG
 from typing import TypeAlias
 
 from google.protobuf.message import DecodeError
@@ -18,6 +19,7 @@ from onnxdoctor.support.files import version_of
 Source: TypeAlias = "str | os.PathLike[str] | bytes | pb.ModelProto"
 
 SMALL_FILE = 1 << 18  # parsed whole: walking it would cost more than it saves
+HEAD = 512  # bytes that tell the form of a file
 
 
 def read(source: Source) -> Model:
@@ -35,10 +37,12 @@ def read(source: Source) -> Model:
             "fetch the file that it points to, or remove the link",
         )
     try:
-        version = version_of(path.stat())
-        # A pipe can be read only once.
-        model = _from_blob(Extent.of(path if path.is_file() else path.read_bytes()), path)
-        model.origin, model.is_as_stored = model.origin._replace(version=version), path.is_file()
+        status = path.stat()
+        is_file = S_ISREG(status.st_mode)  # a pipe can be read only once
+        blob = Extent(path, 0, status.st_size) if is_file else Extent.of(path.read_bytes())
+        model = _from_blob(blob, path)
+        model.origin = model.origin._replace(version=version_of(status))
+        model.is_as_stored = is_file
         return model
     except OSError as error:
         raise UnreadableError(
@@ -56,14 +60,15 @@ def _from_proto(proto: pb.ModelProto) -> Model:
 
 
 def _from_blob(blob: Extent, path: Path | None) -> Model:
-    head = blob.head(512)
+    content = blob.read() if blob.length <= SMALL_FILE else None
+    head = blob.head(HEAD) if content is None else content[:HEAD]
     if text_formats.is_text(head):
         if impostor := sniff.by_signature(head):
             raise impostor
         proto, form = text_formats.parse(blob.read(), path)
         return Model(proto, ModelFile(blob, path, form, tuple(strings.escape_invalid(proto))))
     try:
-        skeleton = _skeleton(blob)
+        skeleton = _skeleton(blob) if content is None else content
         is_utf8 = strings.are_valid(skeleton)
         proto = pb.ModelProto.FromString(skeleton)
         del skeleton  # before the index is built
@@ -76,8 +81,6 @@ def _from_blob(blob: Extent, path: Path | None) -> Model:
 
 
 def _skeleton(blob: Extent) -> bytes:
-    if blob.length <= SMALL_FILE:
-        return blob.read()
     try:
         return wire.strip(blob)
     except (wire.OverrunError, wire.TooDeepError):

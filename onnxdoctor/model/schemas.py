@@ -52,10 +52,10 @@ class Schema:
     native: Any = None  # onnx's own schema, which can infer
 
     def input(self, index: int) -> Parameter:
-        return self.inputs[min(index, len(self.inputs) - 1)]
+        return self.inputs[index if index < len(self.inputs) else -1]
 
     def output(self, index: int) -> Parameter:
-        return self.outputs[min(index, len(self.outputs) - 1)]
+        return self.outputs[index if index < len(self.outputs) else -1]
 
     def function(
         self, node: pb.NodeProto, types: list[pb.TypeProto], opset: int

@@ -93,9 +93,12 @@ def needed_entries(tensor: pb.TensorProto, field: str = "raw_data") -> int:
 
 def held_entries(tensor: pb.TensorProto, model: Model) -> dict[str, int]:
     """The length of each data field that holds anything."""
-    filled = {field.name: content for field, content in tensor.ListFields()}
-    found = {field: len(filled[field]) for field in TYPED_FIELDS if field in filled}
-    raw = filled.get("raw_data", b"")
+    found, raw = {}, b""
+    for described, content in tensor.ListFields():
+        if (field := described.name) == "raw_data":
+            raw = content
+        elif field in TYPED_FIELDS:
+            found[field] = len(content)
     if held := wire.placeholder(raw):
         field = wire.DATA_FIELDS[held.number]
         if field in _FIXED_WIDTH:
@@ -144,7 +147,7 @@ def loaded(tensor: pb.TensorProto, model: Model) -> pb.TensorProto:
 def numbers(tensor: pb.TensorProto, model: Model) -> Sequence[int | float] | None:
     """The elements, for the types that Python has. None also where the data is faulty."""
     dtype, dims = dtypes.BY_CODE.get(tensor.data_type), tensor.dims[:]
-    if dtype is None or dtype.packing is None or min(dims, default=0) < 0:
+    if dtype is None or dtype.packing is None or (dims and min(dims) < 0):
         return None
     count = prod(dims)
     tensor = loaded(tensor, model)

@@ -5,7 +5,7 @@ import gc
 
 YOUNG = 100_000  # new objects between collections
 GROWTH = 8
-SWEEPS = 200  # between two that take in the old objects
+SWEEPS = 1000  # between two that take in the old objects
 
 
 def tune() -> None:

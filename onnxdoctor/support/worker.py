@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from onnxdoctor.support.serving import kill_family, receive, send
 from onnxdoctor.support.wording import byte_size
 
 GRACE = 0.3  # seconds for it to tidy up
-POLL = 0.02  # seconds between looks at its memory
+POLL = 0.02  # seconds between looks at the clock and at its memory
 # It imports from where its parent does, and never from the working directory on its own account.
 _START = (
     "import sys; sys.path[:] = sys.argv[3:]; from onnxdoctor.support.serving import serve; "
@@ -63,7 +64,10 @@ class Worker:
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=folder, **_OWN_GROUP)
         self._breach: WorkerEndedError | None = None
         self.is_busy = False  # with a request that was posted
+        self._limits: tuple[float, int | None] = (inf, None)  # a deadline, and bytes
+        self._asking = threading.Event()
         _living.add(self)
+        threading.Thread(target=self._enforce, daemon=True).start()
 
     @property
     def pid(self) -> int:
@@ -81,9 +85,8 @@ class Worker:
     def ask(self, seconds: float, *request: Any, memory_limit: int | None = None) -> Any:
         """Call a method. Raises what that raises, or WorkerEndedError."""
         assert self._process.stdout is not None
-        answered = threading.Event()
-        limits = (answered, time.monotonic() + seconds, memory_limit)
-        threading.Thread(target=self._enforce, args=limits, daemon=True).start()
+        self._limits = (time.monotonic() + seconds, memory_limit)
+        self._asking.set()
         try:
             self._send(True, *request)
             error, result = pickle.loads(receive(self._process.stdout))
@@ -96,8 +99,9 @@ class Worker:
             self.stop()
             raise
         finally:
-            self.is_busy = False
-            answered.set()
+            self.is_busy, self._limits = False, (inf, None)
+            if self in _living:
+                self._asking.clear()
         if error is not None:
             raise error
         return result
@@ -107,11 +111,11 @@ class Worker:
         with suppress(OSError):  # a dead worker shows when its answer is read
             send(self._process.stdin, message)
 
-    def _enforce(
-        self, answered: threading.Event, deadline: float, memory_limit: int | None
-    ) -> None:
-        pause = POLL if memory_limit else threading.TIMEOUT_MAX
-        while not answered.wait(min(pause, deadline - time.monotonic())):
+    def _enforce(self) -> None:
+        """One thread for all requests: most are answered before it has looked at them."""
+        while self._asking.wait() and self in _living:
+            time.sleep(max(min(POLL, self._limits[0] - time.monotonic()), 0))
+            deadline, memory_limit = self._limits
             if time.monotonic() >= deadline:
                 self._breach = OverTimeError("passed the time limit")
             elif memory_limit and _memory(self.pid) > memory_limit:
@@ -132,6 +136,7 @@ class Worker:
     def stop(self) -> None:
         self.kill()
         _living.discard(self)
+        self._asking.set()  # for its thread to end
         self._process.wait()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with suppress(OSError):

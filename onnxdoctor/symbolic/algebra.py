@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, reduce
-from math import gcd, inf, prod
+from math import gcd, inf
 
 from onnxdoctor.symbolic.bounds import lower, upper
 from onnxdoctor.symbolic.expr import (
@@ -233,7 +233,12 @@ def evaluate(dim: Dim, sizes: Mapping[str, int]) -> int:
     """Raises KeyError for a name without a size, and ZeroDivisionError."""
     if isinstance(dim, int):
         return dim
-    return sum(c * prod(_evaluate_atom(a, sizes) for a in monomial) for monomial, c in dim.terms)
+    result = 0
+    for monomial, term in dim.terms:
+        for atom in monomial:
+            term *= _evaluate_atom(atom, sizes)
+        result += term
+    return result
 
 
 def _evaluate_atom(atom: Atom, sizes: Mapping[str, int]) -> int:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
 from onnxdoctor.inference.call import Call
 from onnxdoctor.inference.describe import show, show_all
@@ -31,6 +31,7 @@ from onnxdoctor.symbolic import (
 from onnxdoctor.symbolic.conditions import NEVER
 
 INFER, COPY = -1, 0
+Factor = TypeVar("Factor")
 
 
 @op("Reshape", thorough=True, traits=VIEWS)
@@ -104,9 +105,10 @@ def _balance(node: Call, data: Tensor, shape: Tensor, known: Sequence[Dim], *, s
     """Require the element counts to agree, and give the size that is left over."""
     if 0 in data.dims and (0 in known or solve):
         return node.size_from(shape) if 0 in known and solve else 0
-    shared = Counter(data.dims) & Counter(known)
-    have = product((Counter(data.dims) - shared).elements())
-    want = product((Counter(known) - shared).elements())
+    shared, old, new = _cancelled(data.dims, known)
+    have, want = product(old), product(new)
+    if have == want and not solve:
+        return 1
     left = 1 if not solve or want == 0 else floordiv(have, want)
     agreed = node.walk.knowledge.residue(equal(have, want * left))
     # An empty input would balance any counts, but a model that needs one is broken all the same.
@@ -127,6 +129,20 @@ def _balance(node: Call, data: Tensor, shape: Tensor, known: Sequence[Dim], *, s
 def _common_factor(a: Dim, b: Dim) -> Dim:
     """The product of symbols that two single terms share, as `batch*seq` in 384* and 416*."""
     if isinstance(a, Expr) and isinstance(b, Expr) and len(a.terms) == len(b.terms) == 1:
-        shared = Counter(a.terms[0][0]) & Counter(b.terms[0][0])
-        return product(atom.dim for atom in shared.elements())
+        shared, _, _ = _cancelled(a.terms[0][0], b.terms[0][0])
+        return product(atom.dim for atom in shared)
     return 1
+
+
+def _cancelled(
+    a: Sequence[Factor], b: Sequence[Factor]
+) -> tuple[list[Factor], list[Factor], list[Factor]]:
+    """The factors that two products share, and those that are left of each."""
+    shared, first, second = [], [], list(b)
+    for factor in a:
+        if factor in second:
+            second.remove(factor)
+            shared.append(factor)
+        else:
+            first.append(factor)
+    return shared, first, second

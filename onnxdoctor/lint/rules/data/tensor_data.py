@@ -45,7 +45,7 @@ def _problem(tensor: pb.TensorProto, model: Model) -> str | None:
     dtype, dims = dtypes.BY_CODE.get(tensor.data_type), tensor.dims[:]
     if dtype is None:
         return f"has the element type {tensor.data_type}, which does not exist"
-    if min(dims, default=0) < 0:
+    if dims and min(dims) < 0:
         return f"has a negative size in its shape {dims}"
     if tensor.HasField("segment") and not 0 <= tensor.segment.begin <= tensor.segment.end <= prod(
         dims

@@ -138,9 +138,14 @@ class Analysis:
         issued = self._assumed.engine.symbols.as_issued(size.dim)
         return size.within(max(lower(issued), 0), upper(issued))
 
-    def visits(self) -> Iterator[Visit]:
-        """Every node that the main graph leads to, once for each call of its function."""
-        return (Visit(n, scope) for scope in scopes_within(self.main) for n in scope.graph.nodes)
+    def visits(self, *op_types: str) -> Iterator[Visit]:
+        """The nodes that the main graph leads to, of these types or of any, once for each call."""
+        return (
+            Visit(node, scope)
+            for scope in scopes_within(self.main)
+            for node in scope.graph.nodes
+            if not op_types or node.op_type in op_types
+        )
 
     def visit(self, node: Node) -> Visit:
         """In the first call of its function."""

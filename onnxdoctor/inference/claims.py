@@ -24,7 +24,7 @@ from onnxdoctor.inference.values import Scope, Value
 from onnxdoctor.inference.walk import Walk
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.symbolic import Dim, SizeKind, is_equal, symbols_of
+from onnxdoctor.symbolic import Dim, Expr, SizeKind, Symbol, is_equal
 
 
 class Claims:
@@ -119,7 +119,9 @@ class Claims:
 
 def _is_gap(dim: Dim) -> bool:
     """Lost, or read from a tensor at run time. A count such as NonZero's stays as it is."""
-    return any(s.kind is SizeKind.LOST or s.is_element for s in symbols_of([dim]))
+    return isinstance(dim, Expr) and any(
+        isinstance(a, Symbol) and (a.kind is SizeKind.LOST or a.is_element) for a in dim.atoms
+    )
 
 
 def _enters_optional(graph: Graph, declared: Fact, inferred: Fact) -> bool:

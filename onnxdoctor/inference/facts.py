@@ -271,7 +271,7 @@ def types_clash(a: Fact, b: Fact) -> bool:
     if isinstance(a, Unknown) or isinstance(b, Unknown):
         return False
     if isinstance(a, Tensor | Sparse) and isinstance(b, Tensor | Sparse):
-        return len({a.dtype, b.dtype} - {None}) > 1
+        return a.dtype != b.dtype and None not in (a.dtype, b.dtype)
     if isinstance(a, Map) and isinstance(b, Map):
         return len({a.key, b.key} - {None}) > 1 or types_clash(a.value, b.value)
     if isinstance(a, Seq | Maybe) and isinstance(b, Seq | Maybe) and type(a) is type(b):

@@ -29,7 +29,7 @@ _GUARDED = Masking("")  # something has looked at whole rows, as is done to keep
 
 def maskings(analysis: Analysis) -> Iterator[tuple[Visit, frozenset[Masking]]]:
     """Each Softmax, with what reaches it element by element. Guarded ones have no infinite mask."""
-    softmaxes = [visit for visit in analysis.visits() if visit.node.op_type == "Softmax"]
+    softmaxes = list(analysis.visits("Softmax"))
     inputs = set(analysis.model.main.required_inputs)
 
     def given(value: Value) -> list[Masking]:

@@ -70,9 +70,9 @@ class Roles:
     def _batch_of_operators(self) -> str | None:
         free = {axis.symbol.name for axis in self.axes}
         named = {axis.symbol.name for axis in self.axes if axis.is_named}
-        for visit in self._analysis.visits() if free else ():
+        for visit in self._analysis.visits(*_RECURRENT, "Conv") if free else ():
             node = visit.node
-            if node.op_type in (*_RECURRENT, "Conv") and node.inputs:
+            if node.inputs:
                 axis = int(node.op_type in _RECURRENT and not node.setting("layout"))
                 sizes = shape_in(visit.operands[0])[axis : axis + 1]
                 for symbol in filter(None, map(plain_symbol, sizes)):

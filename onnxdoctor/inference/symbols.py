@@ -109,7 +109,11 @@ class Symbols:
         if not isinstance(count, int) or count > MAX_NAMED_ELEMENTS:
             return fact
         elements = (None,) * count if fact.elements is None else fact.elements
-        if not any(e is None or _is_unusable(e) for e in elements) and fact.elements is not None:
+        if (
+            fact.elements is not None
+            and None not in elements
+            and not any(map(_is_unusable, elements))
+        ):
             return fact
         kind = SizeKind.DATA if value.from_data else SizeKind.LOST
         what = (

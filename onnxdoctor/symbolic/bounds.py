@@ -24,7 +24,9 @@ def lower(dim: Dim) -> Bound:
 
 
 def upper(dim: Dim) -> Bound:
-    return -lower(-dim)
+    if isinstance(dim, int):
+        return dim
+    return dim.high if len(dim.terms) == 1 else -lower(-dim)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -104,8 +104,10 @@ class Expr:
         keys = []
         for monomial, coefficient in terms:
             span: tuple[Bound, Bound] = (coefficient, coefficient)
+            key = ""
             for atom in monomial:
                 span = _product_span(span, atom)
+                key += atom.key + "*"
                 atoms.add(atom)
                 self.size += 1
                 if isinstance(atom, Apply):
@@ -115,7 +117,7 @@ class Expr:
                             self.size += arg.size
             self.low += span[0]
             self.high += span[1]
-            keys.append("*".join([*(atom.key for atom in monomial), str(coefficient)]))
+            keys.append(key + str(coefficient))
         self.atoms: frozenset[Atom] = frozenset(atoms)  # at every depth
         self.key: str = "+".join(keys)
         self._hash = hash(self.key)
@@ -196,8 +198,11 @@ def total(dims: Iterable[Dim]) -> Dim:
 
 
 def _product_span(span: tuple[Bound, Bound], atom: Atom) -> tuple[Bound, Bound]:
-    corners = [a * b if a and b else 0 for a in span for b in (atom.low, atom.high)]
-    low, high = min(corners), max(corners)
+    if span == (1, 1):
+        low, high = atom.low, atom.high
+    else:
+        corners = [a * b if a and b else 0 for a in span for b in (atom.low, atom.high)]
+        low, high = min(corners), max(corners)
     return (
         -inf if low < -MAX_BOUND else min(low, MAX_BOUND),
         inf if high > MAX_BOUND else max(high, -MAX_BOUND),

@@ -79,8 +79,8 @@ def unbaked(
 
 def _alike(subject: Subject, traced: Mapping[str, int]) -> Iterator[str]:
     """A divisor from the example's size makes no shape wrong, so nothing proves it."""
-    for visit in subject.analysis.visits():
-        if visit.node.op_type == "Div" and len(visit.operands) == 2:
+    for visit in subject.analysis.visits("Div"):
+        if len(visit.operands) == 2:
             data, divisor = visit.operands
             names = [name for name, size in traced.items() if 2 < size == scalar_in(divisor)]
             if names and data and data.from_data:

@@ -51,9 +51,9 @@ class Unbaking:
     def _silent(self) -> Iterator[Baked]:
         """Once the example's size is known, so are the numbers for it that make no node fail."""
         subject, traced = self.subject, self.example.sizes
-        for visit in subject.analysis.proven.visits() if traced else ():
+        for visit in subject.analysis.proven.visits("Reshape", "Gather") if traced else ():
             node = visit.node
-            if node.op_type not in ("Reshape", "Gather") or not node.inputs:
+            if not node.inputs:
                 continue
             for name in names_in(shape_in(visit.operands[0])) & traced.keys():
                 baked = Baked(frozenset([name]), node, None)

@@ -38,8 +38,9 @@ MAX_EPSILON = 4  # elements; in a longer tensor, a tiny weight is only a tiny we
 
 
 def check(subject: Subject) -> Iterator[Finding]:
+    norms = {n.op_type for n in subject.model.operators if n.op_type.endswith("Normalization")}
     for node in subject.model.nodes:
-        if node.op_type.endswith("Normalization"):
+        if node.op_type in norms:
             yield from _of_epsilon(node)
         elif node.op_type in ("Cast", "CastLike") and not node.domain:
             yield from _of_cast(subject, node)

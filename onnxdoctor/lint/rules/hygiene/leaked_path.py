@@ -48,7 +48,7 @@ def _holders(model: Model) -> Iterator[tuple[Any, Node | None]]:
 def check(subject: Subject) -> Iterator[Finding]:
     found = []
     for proto, node in _holders(subject.model):
-        texts = (proto.doc_string, *(entry.value for entry in proto.metadata_props))
+        texts = [proto.doc_string] + [entry.value for entry in proto.metadata_props[:]]
         if match := next(filter(None, map(_search, texts)), None):
             found.append((match[0], node, proto))
     if found:

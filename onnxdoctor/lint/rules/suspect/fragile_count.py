@@ -80,9 +80,9 @@ def _needing(analysis: Analysis) -> Iterator[tuple[Node, Symbol, str]]:
 
 
 def _reshaping(analysis: Analysis) -> Iterator[tuple[Node, Symbol, str]]:
-    for visit in analysis.visits():
+    for visit in analysis.visits("Squeeze", "Reshape"):
         node = visit.node
-        if node.op_type not in ("Squeeze", "Reshape") or not node.inputs or node.graph.owner:
+        if not node.inputs or node.graph.owner:
             continue
         data, second = [*visit.operands, None][:2]
         elements = elements_in(second)

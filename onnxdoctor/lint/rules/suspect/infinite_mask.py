@@ -89,7 +89,7 @@ def _everywhere(subject: Subject) -> list[Finding]:
 def _has_infinity(subject: Subject) -> bool:
     if not any(node.op_type == "Where" for node in subject.model.operators):
         return False
-    fills = (visit for visit in subject.analysis.visits() if visit.node.op_type == "Where")
+    fills = subject.analysis.visits("Where")
     return any(holds_minus_infinity(value) for visit in fills for value in visit.operands)
 
 

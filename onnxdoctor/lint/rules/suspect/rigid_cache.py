@@ -88,8 +88,8 @@ def _is_declared_fixed(subject: Subject, name: str, axis: int) -> bool:
 def _unmoved_positions(subject: Subject) -> Iterator[Finding]:
     """A table of floats that is read at places which follow the new tokens and nothing else."""
     roles = subject.roles
-    for visit in subject.analysis.visits() if roles.past else ():
-        if visit.node.op_type != "Gather" or len(visit.node.inputs) != 2:
+    for visit in subject.analysis.visits("Gather") if roles.past else ():
+        if len(visit.node.inputs) != 2:
             continue
         table, places = visit.operands
         if not (table and places and isinstance(places.fact, Tensor) and places.fact.span):

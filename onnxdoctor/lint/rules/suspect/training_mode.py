@@ -51,8 +51,9 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def in_training(subject: Subject) -> Iterator[tuple[Visit, str]]:
     model = subject.model
-    if not model.proto.training_info and any(map(_may_train, model.operators)):
-        for visit in subject.analysis.visits():
+    kinds = [node.op_type for node in model.operators if _may_train(node)]
+    if kinds and not model.proto.training_info:
+        for visit in subject.analysis.visits(*kinds):
             if visit.scope.runs and (message := _trains(visit)):
                 yield visit, message
 

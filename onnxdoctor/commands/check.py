@@ -18,7 +18,7 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import external, tensors, wire
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.reader import Source
+from onnxdoctor.model.reader import SMALL_FILE, Source
 from onnxdoctor.support.errors import DoctorError
 
 
@@ -71,7 +71,8 @@ def _data_files(subject: Subject) -> tuple[str, ...] | None:
 def _bytes_read(subject: Subject) -> Iterator[tuple[str, int, int]]:
     """The model's file but for its weights, and the tensors whose elements inference may read."""
     model, start, weights = subject.model, 0, []
-    for stored in subject.tensors:
+    is_whole = model.origin.blob.length <= SMALL_FILE
+    for stored in subject.external_tensors if is_whole else subject.tensors:
         is_lazy = stored.has_external_data or wire.placeholder(stored.proto.raw_data)
         extent = tensors.raw_extent(stored.proto, model) if is_lazy else None
         if extent is None or not isinstance(extent.source, Path):

@@ -39,7 +39,7 @@ class Pins:
     def labels(self, model: Model) -> dict[str, int]:
         """`dims`, and the labels that `shapes` fix along the way."""
         found = {}
-        for declared in model.proto.graph.input:
+        for declared in model.proto.graph.input if self.shapes else ():
             dims, shape = declared.type.tensor_type.shape.dim, self.shapes.get(declared.name, ())
             for dim, size in zip(dims, shape, strict=False) if len(dims) == len(shape) else ():
                 if dim.dim_param and not is_placeholder(dim.dim_param):

@@ -1,6 +1,7 @@
 """Finds the conditions that leave a dynamic size only a few values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.support.wording import series
 from onnxdoctor.symbolic import NOTHING, Condition, Dim, Knowledge, Symbol
 from onnxdoctor.symbolic.conditions import NEVER
+from onnxdoctor.symbolic.expr import Atom
 from onnxdoctor.symbolic.summary import Need, summarise
 
 HUGE = 1 << 24
@@ -27,7 +29,7 @@ def narrow_sizes(needs: Sequence[Need[Node]]) -> Iterator[Narrow]:
     for condition, node in needs:
         names = {symbol.name for symbol in condition.symbols}
         filled = {symbol: _from(symbol, 1) for symbol in condition.symbols}
-        learned = known.assume(_with(condition, filled))
+        learned = known.assume(_with_sizes_from(condition, 1))
         if learned is None:
             yield Narrow(names, node, "it is 0" if len(names) == 1 else "one of them is 0")
             return
@@ -37,23 +39,23 @@ def narrow_sizes(needs: Sequence[Need[Node]]) -> Iterator[Narrow]:
         fixed = {n: new for n, (old, new) in simple.items() if isinstance(new, int) and old != new}
         yield from (Narrow({name}, node, f"it is {size}") for name, size in fixed.items())
         known = learned
-        if not fixed and _fails_when_huge(condition):
+        if not fixed and _with_sizes_from(condition, HUGE) == NEVER:
             yield _bounded(Need(condition, node), needs)
-
-
-def _fails_when_huge(condition: Condition) -> bool:
-    symbols = condition.symbols
-    if condition.holds({symbol.name: HUGE for symbol in symbols}):  # far quicker than a proof
-        return False
-    return _with(condition, {symbol: _from(symbol, HUGE) for symbol in symbols}) == NEVER
 
 
 def _from(symbol: Symbol, least: int) -> Dim:
     return Symbol(symbol.name, symbol.kind, symbol.serial, least, inf).dim
 
 
-def _with(condition: Condition, sizes: Mapping[Symbol, Dim]) -> Condition:
-    return condition.map(Knowledge(dict(sizes.items())).simplify)
+@lru_cache(maxsize=1 << 10)
+def _with_sizes_from(condition: Condition, least: int) -> Condition:
+    sizes: dict[Atom, Dim] = {symbol: _from(symbol, least) for symbol in condition.symbols}
+    return condition.map(Knowledge(sizes).simplify)
+
+
+@lru_cache(maxsize=1 << 10)
+def _in_words(condition: Condition) -> str:
+    return series(text for text, _ in summarise([Need(condition, None)]))
 
 
 def _bounded(need: Need[Node], needs: Sequence[Need[Node]]) -> Narrow:
@@ -74,7 +76,7 @@ def _bounded(need: Need[Node], needs: Sequence[Need[Node]]) -> Narrow:
         len(names) > 1 and not all(exact for _, exact in need.condition.options)
     )
     if is_limit or least is None or len(names) > 1:
-        return Narrow(names, need.cause, series(text for text, _ in summarise([need])), is_limit)
+        return Narrow(names, need.cause, _in_words(need.condition), is_limit)
     most = max(filter(works, range(least, 2 * least)))
     allowed = f"it is {least}" if most == least else f"it is from {least} to {most}"
     return Narrow(names, need.cause, allowed + ", or 1 by broadcasting" * (works(1) and least > 2))

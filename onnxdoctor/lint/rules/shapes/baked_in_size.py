@@ -111,10 +111,12 @@ def _lost(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
             declared.shape or () if isinstance(declared, TensorType) else (),
         )
         for axis, (label, size) in enumerate(zip(labels, shape, strict=False)):
+            if upper(size) == inf:
+                continue
             expected = {str(label)} & analysis.sizes.keys()
             if axis == 0 and not expected and len(shape) > 1 and isinstance(size, int):
                 expected = names_in(shape) & subject.roles.promised_batch
-            is_fixed = upper(size) < inf and not (names_in([size]) - expected)
+            is_fixed = names_in([size]) <= expected
             if (
                 value
                 and expected

@@ -16,6 +16,8 @@ from onnxdoctor.support.wording import json_number
 
 OUTPUTS = "outputs"  # what `--fail-on` calls a difference in results
 
+ON_GENERATED_INPUTS = "this rests on generated inputs; --inputs or --samples gives real ones"
+
 
 class Level(StrEnum):
     INTERFACE = "interface"

@@ -8,7 +8,7 @@ from math import ceil, isfinite
 from rich.text import Text
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.diff.results import DiffResult, Level, Sensitivity
+from onnxdoctor.diff.results import ON_GENERATED_INPUTS, DiffResult, Level, Sensitivity
 from onnxdoctor.report import diff_text as words
 from onnxdoctor.report.screen import Screen, styled
 from onnxdoctor.report.terminal import show_diagnostics
@@ -42,7 +42,8 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
     _show_divergence(screen, result, every=every)
     for note in result.notes:
         _labelled(screen, "note", note)
-    if result.sensitivity.costs and not result.ways and not result.outputs_agree:
+    is_spoilt = result.sensitivity.costs and not result.ways and not result.outputs_agree
+    if is_spoilt and ON_GENERATED_INPUTS not in result.notes:
         _labelled(screen, "help", "try `onnxdoctor repair`, with the first model as --reference")
     if any(model.diagnostics for model in result.models):
         screen.line()

@@ -166,6 +166,13 @@ def test_the_spoilt_node_is_ranked_first(report, form, spoilt):
     assert sum(cost["share"] for cost in costs) == pytest.approx(1)
 
 
+def test_repair_is_suggested_once_the_loss_is_shown_on_real_inputs(doctor, save):
+    models = save(network(), "a.onnx"), save(network("qdq", 2), "b.onnx")
+    np.savez("x.npz", x=np.random.default_rng(0).standard_normal((16, WIDTH), np.float32))
+    assert "onnxdoctor repair" in doctor("diff", *models, "--run", "--inputs", "x.npz").stdout
+    assert "onnxdoctor repair" not in doctor("diff", *models, "--run").stdout
+
+
 @pytest.mark.parametrize("spoilt", range(LAYERS))
 def test_a_chain_of_integer_nodes_is_told_apart(report, save, spoilt):
     quantization = pytest.importorskip("onnxruntime.quantization")

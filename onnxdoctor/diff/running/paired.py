@@ -8,7 +8,7 @@ from functools import partial
 from typing import Self
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.diff.results import Discrepancy, Divergence
+from onnxdoctor.diff.results import ON_GENERATED_INPUTS, Discrepancy, Divergence
 from onnxdoctor.diff.running.feeding import Feeder, Feeds
 from onnxdoctor.diff.running.locating import Survey, locate
 from onnxdoctor.diff.running.measuring import CannotWatchError
@@ -48,7 +48,7 @@ class PairedRun:
             yield "every float16 value is rounded between nodes, as on a GPU"
         endings = {outcome.failure.ending for outcome in self.outcomes if outcome.failure}
         if self.feeds.generated and Ending.REFUSED not in endings:
-            yield "this rests on generated inputs; --inputs or --samples gives real ones"
+            yield ON_GENERATED_INPUTS
 
     def _judged(self, a: Outcome, b: Outcome) -> dict[str, Comparison]:
         alignment, found = self.weights.alignment, {}

@@ -16,6 +16,7 @@ from onnxdoctor.core.settings import Gates
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.support import collector
 from onnxdoctor.support.wording import did_you_mean, series
 
 if TYPE_CHECKING:
@@ -104,6 +105,8 @@ def command(
     run = run or len(paths) == 1
     require_for_diff(len(paths), how, fail_on or (), run=run)
     job = Job(paths, **shared)
+    if not run:
+        collector.rest()
     opened = _open_all(job)
     result = diff(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
     gate = fail_on or (FAIL_ON_WITH_RUN if run else FAIL_ON)

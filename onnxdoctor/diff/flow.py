@@ -66,12 +66,12 @@ class Op:
     """A node, or else an input, an output or an initializer of its graph."""
 
     __slots__ = (
+        "_name",
         "bodies",
         "captures",
         "flow",
         "kind",
         "label",
-        "name",
         "node",
         "operands",
         "outline",
@@ -84,7 +84,7 @@ class Op:
     def __init__(
         self, flow: Flow, name: str, node: Node | None = None, weight: Weight | None = None
     ) -> None:
-        self.flow, self.name, self.node, self.weight = flow, name, node, weight
+        self.flow, self._name, self.node, self.weight = flow, name, node, weight
         self.operands: Sequence[Ref | None] = ()
         self.captures: Sequence[Ref] = ()
         self.bodies = _NO_BODIES
@@ -94,6 +94,10 @@ class Op:
         self.outline = self.label = 0
         self.partner: Op | None = None  # in the other model
         self.sources_left = self.readers_left = 0  # neighbours that wait for a partner
+
+    @property
+    def name(self) -> str:
+        return self.node.name if self.node else self._name
 
     @property
     def operator(self) -> object:
@@ -150,14 +154,14 @@ class Flow:
         ]
         self.ops: list[Op] = []
         for node in graph.order:
-            op = Op(self, node.name, node, None if node.inputs else Weight.of_constant(node))
+            op = Op(self, "", node, None if node.inputs else Weight.of_constant(node))
             (self.constants if op.weight else self.ops).append(op)
         self.outputs = [Op(self, name) for name in graph.outputs]
         values = self.values
         for op in (*self.inputs, *self.constants, *self.ops):
             for slot, name in enumerate(op.node.outputs if op.node else [op.name]):
-                if name and name not in values:
-                    values[name] = _ref((op, slot))
+                values.setdefault(name, _ref((op, slot)))
+        values.pop("", None)
 
         for op in self.ops:
             self._wire(op, aliases)

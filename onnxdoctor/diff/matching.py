@@ -31,7 +31,7 @@ Likeness: TypeAlias = Callable[[Op], Hashable]
 Keyed: TypeAlias = Iterable[tuple[Hashable, Op]]
 Heuristic: TypeAlias = Callable[[Op, Op], Iterable[Pair]]
 
-LABEL, OUTLINE, OPERATOR = map(attrgetter, ("label", "outline", "operator"))
+LABEL, OUTLINE, OPERATOR = map(attrgetter, ("label", "outline", "kind.operator"))
 
 
 def match(a: Flow, b: Flow) -> None:
@@ -213,7 +213,7 @@ class _Matcher:
 
     @cached_property
     def _censuses(self) -> list[Counter[object]]:
-        return [Counter(op.operator for op in flow.ops) for flow in self.flows]
+        return [Counter(map(OPERATOR, flow.ops)) for flow in self.flows]
 
     def _preserved(self, op: Op) -> Hashable:
         """An operator alone is evidence only if both graphs have as many of it."""

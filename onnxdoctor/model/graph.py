@@ -333,11 +333,14 @@ class Graph:
 
     @cached_property
     def is_sorted(self) -> bool:
-        producers, given = self.producers, self.given
+        defined = {"", *self.given}
         for node in self.nodes:
-            for name in node.reads if node.subgraphs else node.inputs:
-                if name in producers and producers[name].index >= node.index and name not in given:
-                    return False
+            reads = node.reads if node.subgraphs else node.inputs
+            if not defined.issuperset(reads) and any(
+                name not in defined and name in self.producers for name in reads
+            ):
+                return False
+            defined.update(node.outputs)
         return True
 
     @cached_property

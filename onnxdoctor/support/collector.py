@@ -15,6 +15,12 @@ def tune() -> None:
     atexit.register(gc.freeze)  # what is left at the end need not be taken apart
 
 
+def rest() -> None:
+    """For a command that needs all that it builds until it ends."""
+    if _adapt in gc.callbacks:  # so the process is ours
+        gc.disable()
+
+
 def sweep() -> None:
     """After a model. The next then takes its memory, which is still in the processor's cache."""
     gc.collect(2 if gc.get_count()[2] >= SWEEPS else 1)

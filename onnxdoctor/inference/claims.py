@@ -25,12 +25,13 @@ from onnxdoctor.inference.walk import Walk
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.symbolic import Dim, Expr, SizeKind, Symbol, is_equal
+from onnxdoctor.symbolic.algebra import complexity
 
 
 class Claims:
     def __init__(self, walk: Walk, *, trusted: bool) -> None:
         self._walk, self._trusted = walk, trusted
-        self._exact: dict[bytes, Fact] = {}  # a fact that each declared type was last seen to be
+        self._exact: dict[bytes, Fact] = {}  # a fact that each declared type was last seen to fit
         self.labels = Labels(walk.symbols)
         self.used: set[Value] = set()
 
@@ -74,7 +75,7 @@ class Claims:
         numbers = from_declared(serialised)
         # A function's labels are its own, and mean nothing at the call.
         declared = numbers if graph.root.is_function else self.labels.resolved(serialised)
-        if isinstance(inferred, Tensor) and declared == Tensor(inferred.dtype, inferred.shape):
+        if _says_nothing_new(declared, inferred):
             self._exact[serialised] = inferred
             return True
         if isinstance(numbers, Unknown) or _enters_optional(graph, numbers, inferred):
@@ -115,6 +116,19 @@ class Claims:
         stale.declarations.append((graph, value.name))
         if not tolerated:
             self._walk.stale.add(value, stale, declared)
+
+
+def _says_nothing_new(declared: Fact, inferred: Fact) -> bool:
+    """The usual case: each size is as inferred, or is left open where the inputs decide it."""
+    if not (isinstance(declared, Tensor) and isinstance(inferred, Tensor)):
+        return False
+    said, real = declared.shape, inferred.shape
+    if said is None or real is None or len(said) != len(real):
+        return declared == Tensor(inferred.dtype, real)
+    for claim, size in zip(said, real, strict=True):
+        if complexity(size)[0] >= SizeKind.DATA if claim is ANY_SIZE else claim != size:
+            return False
+    return declared.dtype == inferred.dtype
 
 
 def _is_gap(dim: Dim) -> bool:

@@ -118,21 +118,17 @@ def _check_absent(call: Call) -> None:
 
 
 def _run(call: Call, operator: Operator) -> Sequence[Fact] | None:
-    attributes = call.schema.defaults | call.attributes
-    inputs: list[Any] = list(
-        call.facts if operator.is_variadic else call.facts[: len(operator.inputs)]
-    )
-    for position, name in enumerate(operator.inputs):
-        if position == len(inputs):
-            inputs.append(None)
+    attributes, names = call.schema.defaults | call.attributes, operator.inputs
+    inputs: list[Any] = list(call.facts if operator.is_variadic else call.facts[: len(names)])
+    inputs += [None] * (len(names) - len(inputs))
+    for position, name in enumerate(names) if attributes else ():
         if inputs[position] is None and name in attributes:
             inputs[position] = _constant(attributes[name])
+    settings = (
+        {n: attributes[n] for n in operator.keywords if n in attributes} if attributes else {}
+    )
     try:
-        result = operator.function(
-            call,
-            *inputs,
-            **{name: attributes[name] for name in operator.keywords if name in attributes},
-        )
+        result = operator.function(call, *inputs, **settings)
     except (UndecidedError, TooComplexError):
         return None
     if result is None:

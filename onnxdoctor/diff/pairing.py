@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import TypeVar
 
 from onnxdoctor.diff.flow import Flow, Op
 
+MAX_VOTES = 10_000  # a larger graph is sampled
 TELLING_SIZE = 8  # elements of a weight that can identify its reader
 
 Item = TypeVar("Item")
@@ -52,7 +53,7 @@ def reads_alike(a: Op, b: Op) -> bool:
 def names_are_kept(a: Flow, b: Flow) -> bool:
     """Whether a name means the same in both, going by the pairs so far."""
     votes = [0, 0]
-    for name, (op, slot) in a.values.items():
+    for name, (op, slot) in islice(a.values.items(), 0, None, len(a.values) // MAX_VOTES + 1):
         if op.node and op.partner and name in b.values:
             votes[b.values[name] == (op.partner, slot)] += 1
     return votes[True] >= 4 * votes[False]

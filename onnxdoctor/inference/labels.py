@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice, product
 from math import inf
 
@@ -100,15 +101,18 @@ class Labels:
     def wrong(self, knowledge: Knowledge, needs: Sequence[Condition]) -> Iterator[Finding]:
         """The declared sizes that are false at every trial of sizes that meet the needs."""
         found: dict[tuple[Dim, Dim], Stale] = {}
-        trials = list(islice(self._trials(knowledge, needs), TRIALS)) if self._doubtful else []
-        for value, graph, declared, axis in self._doubtful if trials else ():
+        trials = cache(lambda: list(islice(self._trials(knowledge, needs), TRIALS)))
+        for value, graph, declared, axis in self._doubtful:
             inferred = value.given(knowledge)
             assert isinstance(inferred, Tensor)
             said, real = declared.dims[axis], inferred.dims[axis]
             if (said, real) in found:
                 found[said, real].declarations.append((graph, value.name))
-            elif is_stated(real) and all(
-                _differ(knowledge.simplify(said), real, t) for t in trials
+            elif (
+                (simple := knowledge.simplify(said)) != real
+                and is_stated(real)
+                and trials()
+                and all(_differ(simple, real, sizes) for sizes in trials())
             ):
                 stale = found[said, real] = Stale([(graph, value.name)])
                 message = (

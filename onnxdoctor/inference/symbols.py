@@ -8,6 +8,7 @@ from math import inf
 from onnxdoctor.inference.facts import ANY_SIZE, Fact, Seq, Tensor, Unknown
 from onnxdoctor.inference.values import Loss, Value
 from onnxdoctor.model.graph import Graph, Node
+from onnxdoctor.support.memo import Memo
 from onnxdoctor.symbolic import Dim, Expr, SizeKind, Symbol, substitute, symbols_of
 
 MAX_EXPRESSION = 120  # atoms in one size
@@ -16,6 +17,9 @@ MAX_SIZE = 2**63 - 1
 
 # Labels that exporters put on unrelated sizes.
 PLACEHOLDERS = frozenset({"?", "*", "_", "-1", "none", "null", "unk", "unknown", "dynamic"})
+
+# The facts that have nothing to name, by id: repeated layers share theirs.
+_complete: Memo[int, Fact] = Memo(1 << 12)
 
 
 def is_placeholder(label: str) -> bool:
@@ -28,7 +32,6 @@ class Symbols:
         self.named: dict[str, Dim] = {}  # the labels on the model's inputs
         self.origins: dict[int, Loss] = {}  # by serial
         self._issued: list[Dim] = []  # a symbol's serial is its place here, from 1
-        self._complete: dict[int, Fact] = {}  # by id: repeated layers share their facts
         self._prefixes: dict[str, int] = {}
 
     @property
@@ -74,10 +77,10 @@ class Symbols:
     def name_unknowns(self, value: Value, at: Node | Graph, reason: str = "") -> None:
         """Give each unknown size, and each element of a short integer vector, a symbol."""
         fact = value.fact
-        if id(fact) not in self._complete:
+        if id(fact) not in _complete:
             self._name_unknowns(value, at, reason)
             if value.fact is fact and value.loss is None:
-                self._complete[id(fact)] = fact
+                _complete.keep(id(fact), fact)
 
     def _name_unknowns(self, value: Value, at: Node | Graph, reason: str) -> None:
         fact = value.fact

@@ -12,7 +12,7 @@ from onnxdoctor.inference.dataflow import Influence, in_main, influences
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.tensors import Stored, stored_tensors
+from onnxdoctor.model.tensors import Stored, Whole, parts_of, whole_tensors
 from onnxdoctor.targets.target import Target, target_for
 
 
@@ -47,8 +47,12 @@ class Subject:
         return [target_for(name, self.settings.custom_ops) for name in self.settings.targets]
 
     @cached_property
+    def whole_tensors(self) -> list[Whole]:
+        return list(whole_tensors(self.model))
+
+    @cached_property
     def tensors(self) -> list[Stored]:
-        return list(stored_tensors(self.model))
+        return list(parts_of(self.whole_tensors))
 
     @cached_property
     def external_tensors(self) -> list[Stored]:

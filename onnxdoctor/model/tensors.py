@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from onnxdoctor.model import attributes, dtypes, external, wire
 from onnxdoctor.model.blob import Extent
@@ -17,6 +17,8 @@ TYPED_FIELDS = (*(f for f in wire.DATA_FIELDS.values() if f != "raw_data"), "str
 _TENSOR_FIELDS = {code: f for code, f in attributes.FIELDS.items() if f == "t" or "tensor" in f}
 _FIXED_WIDTH = {"raw_data": 1, "float_data": 4, "double_data": 8}
 _CONTINUATION_BYTES = bytes(range(0x80, 0x100))
+
+Whole: TypeAlias = "tuple[Graph | Node, str, pb.TensorProto | pb.SparseTensorProto]"
 
 
 class Stored(NamedTuple):
@@ -46,7 +48,12 @@ class Stored(NamedTuple):
 
 
 def stored_tensors(model: Model) -> Iterator[Stored]:
-    for holder, name, tensor in _held(model):
+    return parts_of(whole_tensors(model))
+
+
+def parts_of(wholes: Iterable[Whole]) -> Iterator[Stored]:
+    """A sparse tensor comes as its values and its indices, where it has them."""
+    for holder, name, tensor in wholes:
         if isinstance(tensor, pb.TensorProto):
             yield Stored(tensor, holder, name)
         else:
@@ -56,15 +63,7 @@ def stored_tensors(model: Model) -> Iterator[Stored]:
             yield from (Stored(part, holder, name, tensor) for part in parts)
 
 
-def sparse_tensors(model: Model) -> Iterator[Stored]:
-    for holder, name, tensor in _held(model):
-        if isinstance(tensor, pb.SparseTensorProto):
-            yield Stored(tensor.values, holder, name, tensor)
-
-
-def _held(
-    model: Model,
-) -> Iterator[tuple[Graph | Node, str, pb.TensorProto | pb.SparseTensorProto]]:
+def whole_tensors(model: Model) -> Iterator[Whole]:
     for graph in model.graphs:
         yield from ((graph, name, tensor) for name, tensor in graph.initializers)
         for node in graph.nodes:

@@ -37,17 +37,14 @@ from onnxdoctor.support.wording import plural
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for stored in tensors.sparse_tensors(subject.model):
-        assert stored.sparse is not None
-        if problem := _problem(stored.sparse, subject.model):
+    for holder, name, tensor in subject.whole_tensors:
+        if isinstance(tensor, pb.SparseTensorProto) and (
+            problem := _problem(tensor, subject.model)
+        ):
+            label = tensors.Stored(tensor.values, holder, name).label
             remedy = "give one ascending int64 index, within the shape, per value"
-            yield Finding(
-                SPARSE_TENSOR,
-                f"the sparse tensor {stored.label} {problem}",
-                remedy,
-                stored.holder,
-                stored.name or None,
-            )
+            message = f"the sparse tensor {label} {problem}"
+            yield Finding(SPARSE_TENSOR, message, remedy, holder, name or None)
 
 
 def _problem(sparse: pb.SparseTensorProto, model: Model) -> str | None:

@@ -27,7 +27,7 @@ from onnxdoctor.support.wording import plural
 MAX_PROBED = 20  # cures that only a probe shows the need of
 Finder = Callable[[Subject], list[Finding]]
 
-_NO_CURE = "the model does not hold what its source meant here, so any edit would be a guess"
+_NO_CURE = "no edit of the model is known to cure this, and a guess is never written"
 _NEEDS_TRUTH = "the graph does not say what its source meant; --expect or --reference can tell"
 
 

@@ -135,3 +135,9 @@ def test_an_output_is_still_compared_where_its_reference_is_a_number(repair, sav
     model = "g (float[8] x) => (float[8] a, float[8] y) { a = Neg (x) y = %s (x) }"
     right = save(parse(model % "Sqrt"), "right.onnx")
     assert "for `y`" in repair(model % "Exp", "--reference", right, "--max-error", 0.01).said
+
+
+def test_a_fault_of_the_input_is_not_laid_on_the_export(repair):
+    done = repair("g (float[2] x) => (float[2] y) { y = Neg (x) }", "--input", "x=[NaN,2]")
+    assert (done.exit, done.left) == (1, ["non-finite-output"])
+    assert "no edit of the model is known to cure this" in done.said

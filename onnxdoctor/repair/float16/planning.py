@@ -139,7 +139,7 @@ class _Widths:
         change += f"; scaled {plural(self._scaled, 'product')} down and back" * bool(self._scaled)
         export = "keep those nodes out of a conversion to float16"
         places = tuple(node.location() for node in kept)
-        notes = ("no node can do in float16, so nothing is gained",) * (
+        notes = ("no node can stay in float16, so nothing is gained",) * (
             0 < len(narrow) == len(kept)
         )
         return RepairStep("float16", change, "", export if kept else None, places, notes)

@@ -230,7 +230,7 @@ def test_scales_shapes_and_scalars_are_stored_but_are_no_parameters():
 
 def test_packed_weights_count_one_by_one():
     packed = f"uint8[1,1,8] = {{{', '.join('0' * 8)}}}"
-    call = f"{MS}MatMulNBits <K = 16, N = 1, block_size = 16>"
+    call = f"{MS}MatMulNBits <K = 16, N = 1, bits = 4, block_size = 16>"
     found = cost(single(call, "float[n,16]", packed, "float[1] = {1}"))
     assert (found.parameters, found.weight_bytes) == (16, 12)
 

@@ -140,6 +140,8 @@ def test_a_preview_shows_float16_as_numbers_and_not_as_bits(doctor, save):
       <float16[2] w = {15360, 49152}, float16 spare = {31743}, int16 whole = {15360}> {
       c = Constant <value = float16 {15872}> () z = Mul (x, c) y = Add (z, w) }""")
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float16([0.5]), "raw/half"))
+    if "49152" not in onnx.printer.to_text(model):
+        pytest.skip("the installed onnx prints no float16 elements")
     shown = " ".join(doctor("check", save(model), "--diff").stdout.split())
     for text in ("w = {1,-2}", "spare = {65504}", 'half" = {0.5}', "{1.5}", "whole = {15360}"):
         assert text in shown

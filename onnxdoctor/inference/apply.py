@@ -124,9 +124,7 @@ def _run(call: Call, operator: Operator) -> Sequence[Fact] | None:
     for position, name in enumerate(names) if attributes else ():
         if inputs[position] is None and name in attributes:
             inputs[position] = _constant(attributes[name])
-    settings = (
-        {n: attributes[n] for n in operator.keywords if n in attributes} if attributes else {}
-    )
+    settings = {name: attributes[name] for name in operator.keywords if name in attributes}
     try:
         result = operator.function(call, *inputs, **settings)
     except (UndecidedError, TooComplexError):

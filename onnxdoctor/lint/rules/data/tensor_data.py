@@ -47,16 +47,14 @@ def _problem(tensor: pb.TensorProto, model: Model) -> str | None:
         return f"has the element type {tensor.data_type}, which does not exist"
     if dims and min(dims) < 0:
         return f"has a negative size in its shape {dims}"
-    count, segment = prod(dims), tensor.segment if tensor.HasField("segment") else None
-    if segment and not 0 <= segment.begin <= segment.end <= count:
+    segment = tensor.segment if tensor.HasField("segment") else None
+    if segment and not 0 <= segment.begin <= segment.end <= prod(dims):
         return "has a segment that lies outside it"
     held = tensors.held_entries(tensor, model)
     if external.is_external(tensor):
         if dtype.name == "string":
             return "holds strings, which cannot be stored externally"
         return f"is stored externally, but also has {quoted(held)}" if held else None
-    if held == {"raw_data": count * dtype.bits // 8} and dtype.bits >= 8 and not segment:
-        return None  # as nearly all are
     if len(held) > 1:
         return f"has data in {quoted(held)} at once"
     if not held:

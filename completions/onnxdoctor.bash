@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Generated from the command line by `make docs`; do not edit.
 
-_onnxdoctor_rules='ALL control-flow cost data functions graph hygiene model operators portability probes runtime shapes suspect target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature duplicate-weight over-budget unchecked-budget external-data float16-range non-finite-weight sparse-tensor string-in-raw-data subnormal-weight tensor-data unreferenced-data untracked-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large not-written timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator ambiguous-shape deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape cache causal effect padding repeat rows sizes collapsed-output float16-loss float16-overflow float16-underflow generated-inputs inconsistent-sizes non-finite-output not-repaired not-watched nothing-compared output-shape output-type quantization-loss run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window coarse-scale constant-output fragile-count ineffective-input infinite-mask old-semantics rigid-cache training-mode target-doubt target-fallback target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
+_onnxdoctor_rules='ALL control-flow cost data functions graph hygiene model operators portability probes runtime shapes suspect target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature duplicate-weight over-budget unchecked-budget external-data float16-range non-finite-weight sparse-tensor string-in-raw-data subnormal-weight tensor-data unreferenced-data untracked-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large not-written timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator ambiguous-shape deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape cache causal effect padding repeat rows sizes collapsed-output float16-loss float16-overflow float16-underflow generated-inputs inconsistent-sizes non-finite-output not-repaired not-watched nothing-compared output-shape output-type quantization-loss run-failed tolerated-fault unexpected-output attention axis broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window baked-in-size coarse-scale constant-output fragile-count ineffective-input infinite-mask old-semantics rigid-cache training-mode target-doubt target-fallback target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
 
 _onnxdoctor_offer() {
     local kind=$1 cur=$2 words=$3 match
@@ -40,7 +40,7 @@ _onnxdoctor() {
     fi
     case ${COMP_WORDS[1]} in
         check)
-            options='--select --extend-select --ignore --weights --target --tracked --fix --unsafe-fixes --diff -o --output --ignore-declared --dim --input-shape --custom-ops --config --isolated --fail-on --exit-zero --baseline --write-baseline --files-from --exclude --force-exclude --shard -j --jobs --timeout --memory-limit --scheduler --no-cache --cache-dir --all --output-format --output-file -h --help'
+            options='--select --extend-select --ignore --weights --target --tracked --fix --unsafe-fixes --diff -o --output --ignore-declared --dim --input-shape --custom-ops --config --isolated --fail-on --exit-zero --baseline --write-baseline --files-from --exclude --force-exclude --shard -j --jobs --timeout --memory-limit --scheduler --no-cache --cache-dir --all --output-format --output-file -v --verbose -h --help'
             kind=models
             case $prev in
                 --select | --extend-select | --ignore) _onnxdoctor_offer rule-list "$cur"; return ;;
@@ -51,7 +51,7 @@ _onnxdoctor() {
             esac
             ;;
         infer)
-            options='--all --filter --unknown --why --cost -o --output --ignore-declared --dim --input-shape --custom-ops --config --isolated --fail-on --exit-zero --files-from --exclude --force-exclude --shard -j --jobs --timeout --memory-limit --scheduler --output-format --output-file -h --help'
+            options='--all --filter --unknown --why --cost -o --output --ignore-declared --dim --input-shape --custom-ops --config --isolated --fail-on --exit-zero --files-from --exclude --force-exclude --shard -j --jobs --timeout --memory-limit --scheduler --output-format --output-file -v --verbose -h --help'
             kind=models
             case $prev in
                 --filter | --why | --dim | --input-shape | --exclude | --shard | -j | --jobs | --timeout | --memory-limit | --scheduler) _onnxdoctor_offer text "$cur"; return ;;
@@ -61,7 +61,7 @@ _onnxdoctor() {
             esac
             ;;
         run)
-            options='--inputs --input --seed --samples --backend --provider --optimization --threads --expect --test-data --rtol --atol --save-inputs --save-outputs --precision --no-probes --select --extend-select --ignore --trace --filter --profile --runs --warmup --dim --input-shape --custom-ops --config --isolated --fail-on --exit-zero --files-from --exclude --force-exclude --shard -j --jobs --timeout --memory-limit --scheduler --all --output-format --output-file -h --help'
+            options='--inputs --input --seed --samples --backend --provider --optimization --threads --expect --test-data --rtol --atol --save-inputs --save-outputs --precision --no-probes --select --extend-select --ignore --trace --filter --profile --runs --warmup --dim --input-shape --custom-ops --config --isolated --fail-on --exit-zero --files-from --exclude --force-exclude --shard -j --jobs --timeout --memory-limit --scheduler --all --output-format --output-file -v --verbose -h --help'
             kind=models
             case $prev in
                 --inputs | --samples | --expect | --save-inputs | --save-outputs | --custom-ops | --config | --files-from | --output-file) _onnxdoctor_offer files "$cur"; return ;;
@@ -75,7 +75,7 @@ _onnxdoctor() {
             esac
             ;;
         diff)
-            options='--run --fail-on --all --textconv --inputs --input --seed --samples --backend --provider --optimization --threads --rtol --atol --min-cosine --min-top1 --max-error --timeout --dim --input-shape --custom-ops --config --isolated --output-format --output-file -h --help'
+            options='--run --fail-on --all --textconv --inputs --input --seed --samples --backend --provider --optimization --threads --rtol --atol --min-cosine --min-top1 --max-error --timeout --dim --input-shape --custom-ops --config --isolated --output-format --output-file -v --verbose -h --help'
             kind=models
             case $prev in
                 --fail-on | --input | --seed | --provider | --threads | --rtol | --atol | --min-cosine | --min-top1 | --max-error | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
@@ -86,7 +86,7 @@ _onnxdoctor() {
             esac
             ;;
         reduce)
-            options='-o --output --save-inputs --fault --rule --target --weights --test --match --inputs --input --seed --backend --provider --optimization --threads --rtol --atol --timeout --dim --input-shape --custom-ops --config --isolated --output-format --output-file -h --help'
+            options='-o --output --save-inputs --fault --rule --target --weights --test --match --inputs --input --seed --backend --provider --optimization --threads --rtol --atol --timeout --dim --input-shape --custom-ops --config --isolated --output-format --output-file -v --verbose -h --help'
             kind=models
             case $prev in
                 -o | --output | --save-inputs | --inputs | --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
@@ -99,7 +99,7 @@ _onnxdoctor() {
             esac
             ;;
         repair)
-            options='-o --output --precision --reference --target --best-effort --inputs --input --seed --samples --backend --provider --optimization --threads --expect --min-cosine --min-top1 --max-error --select --extend-select --ignore --timeout --dim --input-shape --custom-ops --config --isolated --all --output-format --output-file -h --help'
+            options='-o --output --precision --reference --target --best-effort --inputs --input --seed --samples --backend --provider --optimization --threads --expect --min-cosine --min-top1 --max-error --select --extend-select --ignore --timeout --dim --input-shape --custom-ops --config --isolated --all --output-format --output-file -v --verbose -h --help'
             kind=models
             case $prev in
                 -o | --output | --reference | --inputs | --samples | --expect | --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
@@ -112,7 +112,7 @@ _onnxdoctor() {
             esac
             ;;
         explain)
-            options='--output-format --output-file -h --help'
+            options='--output-format --output-file -v --verbose -h --help'
             kind=rules
             case $prev in
                 --output-format) _onnxdoctor_offer words "$cur" 'rich concise json markdown'; return ;;

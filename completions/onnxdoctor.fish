@@ -1,7 +1,7 @@
 # Generated from the command line by `make docs`; do not edit.
 
 function __onnxdoctor_rules
-    string split ' ' 'ALL control-flow cost data functions graph hygiene model operators portability probes runtime shapes suspect target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature duplicate-weight over-budget unchecked-budget external-data float16-range non-finite-weight sparse-tensor string-in-raw-data subnormal-weight tensor-data unreferenced-data untracked-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large not-written timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator ambiguous-shape deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape cache causal effect padding repeat rows sizes collapsed-output float16-loss float16-overflow float16-underflow generated-inputs inconsistent-sizes non-finite-output not-repaired not-watched nothing-compared output-shape output-type quantization-loss run-failed tolerated-fault unexpected-output attention axis baked-in-size broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window coarse-scale constant-output fragile-count ineffective-input infinite-mask old-semantics rigid-cache training-mode target-doubt target-fallback target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
+    string split ' ' 'ALL control-flow cost data functions graph hygiene model operators portability probes runtime shapes suspect target types branch-mismatch dead-branch loop-carried-type scan-length subgraph-signature duplicate-weight over-budget unchecked-budget external-data float16-range non-finite-weight sparse-tensor string-in-raw-data subnormal-weight tensor-data unreferenced-data untracked-data function-call function-definition missing-argument recursive-function cycle duplicate-definition duplicate-node-name missing-name missing-output node-order shadowed-name undefined-value dead-node leaked-path unused-initializer unused-input unused-opset crashed duplicate-metadata internal-error invalid-utf8 ir-version missing-opset model-too-large not-written timeout unknown-opset unreadable-model arity attribute-became-input attribute-type attribute-value malformed-attribute missing-attribute ml-attribute not-checked operand-value operator-requirement operator-too-new removed-operator unknown-attribute unknown-operator ambiguous-shape deprecated-operator external-data-layout loose-annotation nonstandard-usage runtime-only-operator undeclared-shape cache causal effect padding repeat rows sizes collapsed-output float16-loss float16-overflow float16-underflow generated-inputs inconsistent-sizes non-finite-output not-repaired not-watched nothing-compared output-shape output-type quantization-loss run-failed tolerated-fault unexpected-output attention axis broadcast concat conv einsum index-range index-shape matmul norm-parameter operand-rank operand-shape pinned-shape quantization recurrent reshape sequence-position shape-operand slice split transpose-perm unusable-default window baked-in-size coarse-scale constant-output fragile-count ineffective-input infinite-mask old-semantics rigid-cache training-mode target-doubt target-fallback target-kernel target-summary target-version declared-type initializer-mismatch invalid-type sequence-elem-type type-constraint'
 end
 
 function __onnxdoctor_rule_list
@@ -57,6 +57,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is check' -l cache-dir -r -F -d 'Keep th
 complete -c onnxdoctor -n '__onnxdoctor_is check' -l all -d 'Show every finding, however many'
 complete -c onnxdoctor -n '__onnxdoctor_is check' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab html' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github, gitlab or html'
 complete -c onnxdoctor -n '__onnxdoctor_is check' -l output-file -r -F -d 'Write the report to this file; - is standard output'
+complete -c onnxdoctor -n '__onnxdoctor_is check' -s v -l verbose -d 'Log what is run, and why, to standard error'
 complete -c onnxdoctor -n '__onnxdoctor_is check' -s h -l help -d 'Show this message and exit'
 
 complete -c onnxdoctor -n __onnxdoctor_is -a infer -d 'Work out the type and shape of every value'
@@ -85,6 +86,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is infer' -l memory-limit -r -f -d 'The 
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l scheduler -r -f -d 'Send the models to this Dask cluster'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab html' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github, gitlab or html'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -l output-file -r -F -d 'Write the report to this file; - is standard output'
+complete -c onnxdoctor -n '__onnxdoctor_is infer' -s v -l verbose -d 'Log what is run, and why, to standard error'
 complete -c onnxdoctor -n '__onnxdoctor_is infer' -s h -l help -d 'Show this message and exit'
 
 complete -c onnxdoctor -n __onnxdoctor_is -a run -d 'Execute a model, and say which node went wrong'
@@ -131,6 +133,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is run' -l scheduler -r -f -d 'Send the 
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l all -d 'Show every finding, however many'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l output-format -r -f -a 'rich concise json jsonl markdown sarif junit github gitlab html' -d 'rich (the default), concise, json, jsonl, markdown, sarif, junit, github, gitlab or html'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -l output-file -r -F -d 'Write the report to this file; - is standard output'
+complete -c onnxdoctor -n '__onnxdoctor_is run' -s v -l verbose -d 'Log what is run, and why, to standard error'
 complete -c onnxdoctor -n '__onnxdoctor_is run' -s h -l help -d 'Show this message and exit'
 
 complete -c onnxdoctor -n __onnxdoctor_is -a diff -d 'Compare two models, or one model run in two ways'
@@ -160,6 +163,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is diff' -l config -r -F -d 'Use this co
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l isolated -d 'Use no configuration file'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l output-format -r -f -a 'rich concise json markdown junit html' -d 'rich (the default), concise, json, markdown, junit or html'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -l output-file -r -F -d 'Write the report to this file; - is standard output'
+complete -c onnxdoctor -n '__onnxdoctor_is diff' -s v -l verbose -d 'Log what is run, and why, to standard error'
 complete -c onnxdoctor -n '__onnxdoctor_is diff' -s h -l help -d 'Show this message and exit'
 
 complete -c onnxdoctor -n __onnxdoctor_is -a reduce -d 'Find the smallest model that still shows a fault'
@@ -189,6 +193,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l config -r -F -d 'Use this 
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l isolated -d 'Use no configuration file'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l output-format -r -f -a 'rich concise json' -d 'rich (the default), concise or json'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l output-file -r -F -d 'Write the report to this file; - is standard output'
+complete -c onnxdoctor -n '__onnxdoctor_is reduce' -s v -l verbose -d 'Log what is run, and why, to standard error'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -s h -l help -d 'Show this message and exit'
 
 complete -c onnxdoctor -n __onnxdoctor_is -a repair -d 'Write a cured model, verified by running it'
@@ -222,10 +227,12 @@ complete -c onnxdoctor -n '__onnxdoctor_is repair' -l isolated -d 'Use no config
 complete -c onnxdoctor -n '__onnxdoctor_is repair' -l all -d 'Show every finding, however many'
 complete -c onnxdoctor -n '__onnxdoctor_is repair' -l output-format -r -f -a 'rich concise json markdown html' -d 'rich (the default), concise, json, markdown or html'
 complete -c onnxdoctor -n '__onnxdoctor_is repair' -l output-file -r -F -d 'Write the report to this file; - is standard output'
+complete -c onnxdoctor -n '__onnxdoctor_is repair' -s v -l verbose -d 'Log what is run, and why, to standard error'
 complete -c onnxdoctor -n '__onnxdoctor_is repair' -s h -l help -d 'Show this message and exit'
 
 complete -c onnxdoctor -n __onnxdoctor_is -a explain -d 'Print one rule\'s page, or list the rules, or those of a family'
 complete -c onnxdoctor -n '__onnxdoctor_is explain' -f -a '(__onnxdoctor_rules)'
 complete -c onnxdoctor -n '__onnxdoctor_is explain' -l output-format -r -f -a 'rich concise json markdown' -d 'rich (the default), concise, json or markdown'
 complete -c onnxdoctor -n '__onnxdoctor_is explain' -l output-file -r -F -d 'Write the report to this file; - is standard output'
+complete -c onnxdoctor -n '__onnxdoctor_is explain' -s v -l verbose -d 'Log what is run, and why, to standard error'
 complete -c onnxdoctor -n '__onnxdoctor_is explain' -s h -l help -d 'Show this message and exit'

@@ -14,9 +14,9 @@ from onnxdoctor.commands import run as command
 from onnxdoctor.commands.guard import Access, guard
 from onnxdoctor.commands.usage import require_for_run
 from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.examination import result as core
 from onnxdoctor.model.reader import Source
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime import result as core
 from onnxdoctor.runtime.options import Watch
 from onnxdoctor.runtime.storage.files import require_savable
 from onnxdoctor.runtime.values import to_native

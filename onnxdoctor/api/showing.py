@@ -11,8 +11,9 @@ from onnxdoctor.core.diagnostics import Diagnostic, Severity, Status
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.report import formats
-from onnxdoctor.report.text import place, printable
+from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import clipped, plural, series
 
 MAX_REPR = 240  # characters; pytest cuts the middle out of a longer one

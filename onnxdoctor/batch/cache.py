@@ -16,7 +16,7 @@ from typing import Any
 
 from onnxdoctor.batch.stamps import checksum_of, program_stamp, sha256, stamp
 from onnxdoctor.batch.task import Task
-from onnxdoctor.core.diagnostics import Diagnostic, Location, Operand, Related, Severity
+from onnxdoctor.core.diagnostics import Diagnostic, Location, NoteKind, Operand, Related, Severity
 from onnxdoctor.core.results import ALWAYS_ON, CheckResult, ModelResult, Pinnable
 
 DAY = 24 * 3600
@@ -150,7 +150,7 @@ def _diagnostic(
         message,
         _location(location),
         cure,
-        tuple(Related(note, at and _location(at)) for note, at in related),
+        tuple(Related(note, at and _location(at), NoteKind(kind)) for note, at, kind in related),
         tuple(Operand._make([*row, tuple(map(tuple, marks))]) for *row, marks in operands),
         *rest,
     )

@@ -13,6 +13,7 @@ from onnxdoctor.core.rules.model.crashed import CRASHED
 from onnxdoctor.core.rules.model.timeout import TIMEOUT
 from onnxdoctor.support import collector
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.log import follow_parent
 from onnxdoctor.support.serving import leave
 from onnxdoctor.support.worker import OverMemoryError, OverTimeError, Worker, WorkerEndedError
 
@@ -73,6 +74,7 @@ class Examining:
 
     def prepare(self, batch: Batch) -> None:
         self._work = batch.work
+        follow_parent()
         signal.signal(signal.SIGTERM, leave)  # it may be in the middle of writing a model
         import_module(f"onnxdoctor.commands.{batch.command}")
         catalogue.rules("inference", "lint")

@@ -74,6 +74,6 @@ def textconv(job: Job, opened: Opened) -> None:
 
 def print_lines(lines: Iterable[str], job: Job) -> None:
     from onnxdoctor.cli import output
-    from onnxdoctor.report.text import printable
+    from onnxdoctor.support.text import printable
 
     output.write(["".join(printable(line) + "\n" for line in lines)], job.output_file)

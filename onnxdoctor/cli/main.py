@@ -43,7 +43,7 @@ class Program(click.Group):
             message = str(error)
         except Exception as error:  # noqa: BLE001 - never a traceback
             message = f"onnxdoctor itself failed: {error!r}; please report it, with the command"
-        from onnxdoctor.report.text import printable
+        from onnxdoctor.support.text import printable
 
         click.echo(f"error: {printable(message)}", err=True)
         raise click.exceptions.Exit(CANNOT_DO)

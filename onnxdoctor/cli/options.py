@@ -57,6 +57,13 @@ def complete_rules(_ctx: click.Context, _parameter: click.Parameter, typed: str)
     return [done + comma + name for name in catalogue.selectors() if name.startswith(last)]
 
 
+def _verbose(ctx: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        from onnxdoctor.support.log import show_log
+
+        ctx.find_root().call_on_close(show_log())
+
+
 def output(command: str) -> Callable[[Function], Function]:
     _, *others = FORMATS[command]
     return stacked(
@@ -71,6 +78,14 @@ def output(command: str) -> Callable[[Function], Function]:
             "--output-file",
             type=WRITTEN,
             help="Write the report to this file; - is standard output.",
+        ),
+        click.option(
+            "-v",
+            "--verbose",
+            is_flag=True,
+            expose_value=False,
+            callback=_verbose,
+            help="Log what is run, and why, to standard error.",
         ),
     )
 

@@ -134,7 +134,7 @@ def command(
     from onnxdoctor.cli.job import Job
     from onnxdoctor.commands.guard import guard
     from onnxdoctor.commands.run import RunOptions, run, stored_data_of
-    from onnxdoctor.runtime.result import RunResult
+    from onnxdoctor.examination.result import RunResult
 
     job = Job(selection=Selection(select or None, extend_select, ignore), **shared)
     for option, path in (("--save-inputs", save_inputs), ("--save-outputs", save_outputs)):

@@ -20,6 +20,7 @@ from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source, read
 from onnxdoctor.support.errors import DoctorError, UnreadableError
+from onnxdoctor.support.log import log
 
 Result = TypeVar("Result", bound=ModelResult)
 
@@ -32,6 +33,7 @@ def examine(
     try:
         with custom.loaded(settings.custom_ops):
             model = read(source)
+            log.info("read %s: %d nodes in its main graph", path, len(model.main.nodes))
             return with_excerpts(work(model, path), model, settings)
     except DoctorError:
         raise

@@ -14,13 +14,13 @@ from onnxdoctor.diff.pytorch.comparing import Comparing
 from onnxdoctor.diff.pytorch.judging import Referee
 from onnxdoctor.diff.pytorch.results import TorchResult
 from onnxdoctor.diff.pytorch.source import ModuleError, Returned, SourceModule, readings
+from onnxdoctor.examination.result import Match
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.result import Match
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import quoted

@@ -30,7 +30,7 @@ from onnxdoctor.support.wording import plural, quoted
 
 if TYPE_CHECKING:  # without --run, numpy is not imported
     from onnxdoctor.diff.accuracy.assessment import Assessment
-    from onnxdoctor.runtime.pairs.sides import Side
+    from onnxdoctor.runtime.execution import Execution
     from onnxdoctor.runtime.runner import Outcome
 
 MAX_COSTED_NODES = 15_000  # past that, inferring both models takes longer than comparing them
@@ -92,11 +92,11 @@ def run_both(
     with Runner(a, first, run.timeout) as ours, Runner(b, last, run.timeout) as theirs:
         ours.preload()  # the workers start while the graphs are aligned and numpy is imported
         theirs.preload()
+        from onnxdoctor.comparison.pair import Judge
         from onnxdoctor.diff.accuracy.assessment import assess
         from onnxdoctor.diff.running.feeding import Feeder
         from onnxdoctor.diff.running.paired import Pairing
         from onnxdoctor.runtime.inputs.choose import CannotGenerateError
-        from onnxdoctor.runtime.pairs.judging import Judge
 
         comparison = static.compare(a, b)
         pins = Pins.of(settings)
@@ -160,7 +160,7 @@ def _with_results(result: DiffResult, found: Assessment, settings: Settings) -> 
     )
 
 
-def _failure(side: Side, outcome: Outcome, settings: Settings) -> list[Finding]:
+def _failure(side: Execution, outcome: Outcome, settings: Settings) -> list[Finding]:
     if outcome.failure is None:
         return []
     from onnxdoctor.runtime.watch.failures import explain

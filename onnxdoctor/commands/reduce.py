@@ -13,6 +13,7 @@ from onnxdoctor.commands.diff import Run
 from onnxdoctor.commands.reduce_disagreement import NO_FAULT, Disagreement
 from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Settings
+from onnxdoctor.examination import attempts
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
@@ -23,7 +24,6 @@ from onnxdoctor.reduce.cases import Case, KeptFault
 from onnxdoctor.reduce.results import FaultKind, ReduceResult, Reduction
 from onnxdoctor.reduce.search import Search
 from onnxdoctor.reduce.user_test import UserTest
-from onnxdoctor.runtime import trials
 from onnxdoctor.runtime.backend import DEFAULT
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, choose
 from onnxdoctor.runtime.runner import Runner
@@ -105,7 +105,7 @@ def _confirmed(subject: Subject, request: Request, scratch: Path) -> tuple[Case,
         if case.feeds is None:
             raise DoctorError("the model's inputs cannot be generated; give them with --inputs")
         with Runner(model, run.backends[0], run.timeout) as runner:  # it finds inputs that fit
-            trial = trials.run(runner, subject, Chooser(subject.analysis, run.source))
+            trial = attempts.run(runner, subject, Chooser(subject.analysis, run.source))
         case = Case(model, trial.inputs.values)
         watcher = faults.Watcher(run.backends[0], settings, run.timeout)
         for trouble in list(watcher.troubles(case)):

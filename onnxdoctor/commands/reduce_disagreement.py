@@ -5,15 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 
 from onnxdoctor.commands.diff import Run, run_both
+from onnxdoctor.comparison.locate.optimiser import without
+from onnxdoctor.comparison.pair import Judge
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.model.graph import Model
 from onnxdoctor.reduce import faults
 from onnxdoctor.reduce.cases import Case, NodeKey
 from onnxdoctor.reduce.results import FaultKind, Symptom
-from onnxdoctor.runtime.pairs.judging import Judge
-from onnxdoctor.runtime.pairs.optimiser import without
-from onnxdoctor.runtime.pairs.sides import Side, run_all
+from onnxdoctor.runtime.execution import Execution, run_all
 from onnxdoctor.runtime.runner import Ending
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import series
@@ -52,7 +52,9 @@ class Disagreement:
         culprit = next((node for node in model.nodes if NodeKey.of(node) == self.culprit), None)
         if self.culprit and culprit is None:
             return None
-        sides = [Side(model, backend, case.feeds or {}, run.timeout) for backend in run.backends]
+        sides = [
+            Execution(model, backend, case.feeds or {}, run.timeout) for backend in run.backends
+        ]
         endings, difference = self._compared(sides)
         if endings != self._endings or difference is None:
             return None
@@ -65,7 +67,7 @@ class Disagreement:
             FaultKind.DISAGREEMENT, message, None, culprit.location() if culprit else None
         )
 
-    def _compared(self, sides: list[Side]) -> tuple[list[Ending | None], str | None]:
+    def _compared(self, sides: list[Execution]) -> tuple[list[Ending | None], str | None]:
         """How each side ended, and how the two differ."""
         a, b = outcomes = run_all(*sides)
         endings = [o.failure.ending if o.failure else None for o in outcomes]

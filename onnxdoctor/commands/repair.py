@@ -19,12 +19,12 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.repair import faults
-from onnxdoctor.repair.curing import Patient
-from onnxdoctor.repair.lab import Feeds, Lab
+from onnxdoctor.repair.curing import Repair
 from onnxdoctor.repair.precision import Goal, has_integers
 from onnxdoctor.repair.results import RepairOutcome, RepairResult
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.treatment import Treatment
+from onnxdoctor.repair.workspace import Feeds, Workspace
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, ValueSource
 from onnxdoctor.runtime.storage import files
@@ -58,48 +58,50 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
     deadline = time.monotonic() + (options.timeout or REPAIR_TIMEOUT)
     with TemporaryDirectory(prefix="onnxdoctor-") as folder:
         backend = options.backend.tuned(custom_ops=settings.custom_ops)
-        lab = Lab(settings, backend, Path(folder), deadline, options.progress)
-        return examine(source, settings, RepairResult, partial(_repair, lab, options))
+        workspace = Workspace(settings, backend, Path(folder), deadline, options.progress)
+        return examine(source, settings, RepairResult, partial(_repair, workspace, options))
 
 
-def _repair(lab: Lab, options: RepairOptions, model: Model, path: str) -> RepairResult:
-    subject = lab.subject(model)
+def _repair(workspace: Workspace, options: RepairOptions, model: Model, path: str) -> RepairResult:
+    subject = workspace.subject(model)
     pinnable(subject).require(*options.pinned)
-    gates = options.gates if options.gates != Gates() or lab.settings.gates else None
+    gates = options.gates if options.gates != Gates() or workspace.settings.gates else None
     goal = Goal(gates, options.in_float16, _truth(model, options))
-    patient = Patient(lab, subject, Samples(subject, options.source))
-    (treatment := Treatment(patient, goal)).carry_out()
+    state = Repair(workspace, subject, Samples(subject, options.source))
+    (treatment := Treatment(state, goal)).carry_out()
     left, found = treatment.left, treatment.examination
-    is_sound = not any(faults.blocks(finding, lab) for finding in left)
-    outcome = RepairOutcome.REPAIRED if patient.steps else RepairOutcome.HEALTHY
-    written = options.output if is_sound or (options.best_effort and patient.steps) else None
+    is_sound = not any(faults.blocks(finding, workspace) for finding in left)
+    outcome = RepairOutcome.REPAIRED if state.steps else RepairOutcome.HEALTHY
+    written = options.output if is_sound or (options.best_effort and state.steps) else None
     if written:
         writer.write(
-            patient.subject.model.copy(), written, with_data=bool(tensors.data_locations(model))
+            state.subject.model.copy(), written, with_data=bool(tensors.data_locations(model))
         )
     notes = []
     if has_integers(model) and goal.truth is None:
         notes.append("the accuracy of a quantised model is judged only with --reference")
-    if patient.yardstick and not patient.samples.are_given:
+    if state.reference and not state.samples.are_given:
         notes.append("this rests on generated inputs; --samples gives real ones")
-    elif options.gates != Gates() and not patient.yardstick:
+    elif options.gates != Gates() and not state.reference:
         notes.append("the gates were not used: they go with --reference, --expect or float16")
     result = RepairResult(
         path=path,
-        diagnostics=engine.diagnose(left, lab.settings),
+        diagnostics=engine.diagnose(left, workspace.settings),
         outcome=outcome if is_sound else RepairOutcome.NOT_REPAIRED,
-        steps=tuple(patient.steps),
+        steps=tuple(state.steps),
         before=treatment.figures(model),
-        after=treatment.figures(patient.subject.model) if patient.steps else None,
-        standard=patient.yardstick.standard if patient.yardstick else None,
+        after=treatment.figures(state.subject.model) if state.steps else None,
+        standard=state.reference.standard if state.reference else None,
         probes=tuple(found.probes) if found else (),
         notes=tuple(notes),
         written=str(written) if written else None,
     )
-    if lab.settings.excerpts:
+    if workspace.settings.excerpts:
         from onnxdoctor.commands.illustrate_repair import illustrated_repair
 
-        return illustrated_repair(result, subject.analysis, patient.subject.analysis, lab.settings)
+        return illustrated_repair(
+            result, subject.analysis, state.subject.analysis, workspace.settings
+        )
     return result
 
 

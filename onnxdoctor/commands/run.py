@@ -11,6 +11,7 @@ from onnxdoctor.commands.common import examine, pinnable, subject_of
 from onnxdoctor.commands.guard import Access
 from onnxdoctor.core.catalogue import for_running, is_selected
 from onnxdoctor.core.settings import Selection, Settings
+from onnxdoctor.examination.result import RunResult
 from onnxdoctor.inference.rules.shapes.pinned_shape import PINNED_SHAPE
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
@@ -19,7 +20,6 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, Watch
-from onnxdoctor.runtime.result import RunResult
 from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.storage.data_sets import data_sets_of
@@ -51,7 +51,7 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         runner.memory_limit = options.memory_limit
         runner.preload()
         # These import numpy, which takes as long as the worker needs for most models.
-        from onnxdoctor.runtime import examination
+        from onnxdoctor.examination import examining
         from onnxdoctor.runtime.inputs.choose import CannotGenerateError
         from onnxdoctor.runtime.summary import summarise
 
@@ -64,11 +64,11 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         is_wanted = partial(is_selected, settings=chosen)
         try:
             if options.test_data:
-                from onnxdoctor.runtime.regression import Regression
+                from onnxdoctor.examination.regression import Regression
 
                 found = Regression(runner, subject, source.seed, is_wanted).examine(watch)
             else:
-                found = examination.examine(runner, subject, source, watch, is_wanted)
+                found = examining.examine(runner, subject, source, watch, is_wanted)
         except CannotGenerateError as error:
             return result(diagnostics=engine.diagnose([_not_run(subject, *error.args)], settings))
     inputs, outcome = found.inputs, found.outcome
@@ -94,7 +94,7 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
     return result(
         diagnostics=engine.diagnose(findings, settings),
         inputs={name: summarise(value) for name, value in inputs.values.items()},
-        generated={name: inputs.how[name] for name in inputs.generated},
+        generated=inputs.how,
         sizes={name: size for name, size in inputs.sizes.values.items() if name in labels},
         reasons=inputs.sizes.reasons,
         outputs={name: summarise(value, HISTOGRAM_BINS) for name, value in outcome.values.items()},

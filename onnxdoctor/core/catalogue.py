@@ -16,9 +16,8 @@ from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean
 
 ALL = "ALL"
-_SECOND_FAMILY = {"baked-in-size": "suspect"}  # it was released in `shapes`, and stays there
 _NO_CHOICE = Selection()
-_LAYERS = ("core", "inference", "lint", "runtime")
+_LAYERS = ("core", "inference", "lint", "runtime", "examination")
 
 
 @cache
@@ -71,7 +70,7 @@ def validate(names: Iterable[str], where: str) -> None:
 
 def closeness(rule: str, names: Iterable[str]) -> int:
     """How exactly the selectors name a rule: itself, its family, all, or not at all (0)."""
-    levels = {ALL: 1, families()[rule]: 2, _SECOND_FAMILY.get(rule, rule): 2, rule: 3}
+    levels = {ALL: 1, families()[rule]: 2, rule: 3}
     return max((levels.get(name, 0) for name in names), default=0)
 
 

@@ -121,9 +121,7 @@ class Comparison:
             count, mean, name, worst = self.spread
             errors = {"mean_error": json_number(mean), "worst_error": json_number(worst)}
             verdict["samples"] = {"count": count, "worst": name, **errors}
-        # `run` and `diff` were released with their own names for the two counts.
-        counts = dict.fromkeys(("compared", "elements"), self.compared)
-        counts |= dict.fromkeys(("differing", "mismatched"), self.differing)
+        counts = {"compared": self.compared, "differing": self.differing}
         return (
             verdict
             | counts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 
@@ -43,9 +43,17 @@ def node_label(op_type: str, name: str | None, index: int) -> str:
     return f"{op_type} `{name}`" if name else f"{op_type} #{index}"
 
 
+class NoteKind(StrEnum):
+    EVIDENCE = auto()
+    GUESS = auto()  # a possible cause, which nothing proves
+    FURTHER_CASE = auto()  # another place with the same fault, so neither a cause nor a symptom
+    NOT_REPAIRED = auto()  # why `repair` left the fault
+
+
 class Related(NamedTuple):
     message: str
     location: Location | None = None
+    kind: NoteKind = NoteKind.EVIDENCE
 
 
 class Operand(NamedTuple):
@@ -109,7 +117,7 @@ class Diagnostic:
             "location": self.location.to_json(),
             "related": [
                 {"message": message, "location": (location or Location()).to_json()}
-                for message, location in self.related
+                for message, location, _ in self.related
             ],
             "operands": [
                 {"role": o.role, "value": o.value, "type": o.type, "made_by": o.made_by}

@@ -20,7 +20,9 @@ class Rule:
     severity: Severity
     check: Callable[..., Iterable[Any]] | None = None  # from a Subject to its Findings
     fix: Callable[..., None] | None = None  # edits a Model, given the Findings that have a detail
-    probe: Callable[..., Any] | None = None  # from a Bench to a Finding, or to what held, in words
+    # From a ProbeContext to a Finding, or else to what held, in words.
+    probe: Callable[..., Any] | None = None
+    order: int = 0  # probes run from the lowest to the highest, and by name where it is equal
     # What only a run can verify, so only `repair` applies: from a Subject and a Finding to
     # Cures, the best first. A long search gives None between its steps, for the clock to be read.
     # Where no edit can help, this is the reason.

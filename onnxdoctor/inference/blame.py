@@ -1,6 +1,7 @@
 """From a node that needs a size to be a certain number, back to the node that holds the number."""
 
 from collections.abc import Collection, Iterable, Sequence
+from enum import Enum, auto
 from itertools import islice
 from math import inf
 from typing import NamedTuple
@@ -17,11 +18,24 @@ from onnxdoctor.symbolic import Expr, exact_quotient, substitute, symbols_of, up
 MAX_SEARCHED = 400  # values
 
 
+class Held(Enum):
+    """How a node holds a number."""
+
+    NUMBER = auto()  # as an element of a shape or of a limit
+    INDEX = auto()  # as the position that a Gather takes
+    SHAPE = auto()  # as the size of a tensor
+    TABLE = auto()  # as the size of a stored tensor that is cut to fit, so a limit on purpose
+
+
 class Holder(NamedTuple):
     node: Node
     constant: Value  # the operand that has the number, in its elements or in its shape
     what: str  # as in "the target [1, -1]"
-    is_table: bool = False  # a stored tensor that is cut to the size, so a limit on purpose
+    held: Held = Held.NUMBER
+
+    @property
+    def is_table(self) -> bool:
+        return self.held is Held.TABLE
 
 
 class Baked(NamedTuple):
@@ -104,7 +118,7 @@ def _at(
         numbers = elements_in(end)
         if not had and names_in(e for e in numbers if isinstance(e, Expr)) & {*sizes}:
             return Holder(
-                node, data, f"the table `{data.name}` {show_all(shape_in(data))}", is_table=True
+                node, data, f"the table `{data.name}` {show_all(shape_in(data))}", Held.TABLE
             )
         cut = (
             new
@@ -137,4 +151,4 @@ def _first_of_its_shape(reader: Node, value: Value) -> Holder:
             reader = reader if value.from_data else value.maker
             break
         reader, value = value.maker, source
-    return Holder(reader, value, f"`{value.name}` {show_all(shape_in(value))}")
+    return Holder(reader, value, f"`{value.name}` {show_all(shape_in(value))}", Held.SHAPE)

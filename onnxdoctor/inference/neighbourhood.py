@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
-from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.diagnostics import NoteKind, Related
 from onnxdoctor.core.excerpts import Excerpt, Focus
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import describe
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.sketch import Sketch
-from onnxdoctor.model.findings import ALSO_HOLDS
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.wiring import Port, Vertex, Wire, Wiring, is_stored, maker
 from onnxdoctor.support.wording import plural
@@ -73,7 +72,7 @@ class _Cutter:
         sketch, focus = self._sketch, self._focus
         noted = zip(focus.notes, self._noted, strict=True)
         for number, (note, other) in enumerate(islice(noted, MAX_WAYS), 1):
-            if other and not note.message.startswith(ALSO_HOLDS) and not self._encloses(other):
+            if other and note.kind is not NoteKind.FURTHER_CASE and not self._encloses(other):
                 self._follow_note(number, note, other)
         if not self._follow_cycle():
             self._follow_to_output()
@@ -103,7 +102,7 @@ class _Cutter:
             other = maker(other.graph, value)
         self._sketch.annotate(other, number)
         if way := self._way(other, self._centre):
-            self._sketch.mark(way, "suspect" if " may " in note.message else "cause", "symptom")
+            self._sketch.mark(way, "suspect" if note.kind is NoteKind.GUESS else "cause", "symptom")
         else:
             self._sketch.mark(self._way(self._centre, other), "cause", "symptom")
 

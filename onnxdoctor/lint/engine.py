@@ -64,9 +64,10 @@ def is_ignored_at_node(finding: Finding, settings: Settings) -> bool:
     )
 
 
-def severity_of(rule: Rule, settings: Settings) -> Severity:
+def severity_of(finding: Finding, settings: Settings) -> Severity:
+    rule = finding.rule
     chosen = settings.severity.get(rule.name) or settings.severity.get(rule.family)
-    return chosen if chosen and rule not in ALWAYS_ON else rule.severity
+    return chosen if chosen and rule not in ALWAYS_ON else finding.severity or rule.severity
 
 
 def diagnose(findings: Iterable[Finding], settings: Settings) -> tuple[Diagnostic, ...]:
@@ -94,7 +95,7 @@ def _diagnostic(finding: Finding, settings: Settings) -> Diagnostic:
     source = exported_from(finding.at) if isinstance(finding.at, Node) else None
     return Diagnostic(
         rule.name,
-        severity_of(rule, settings),
+        severity_of(finding, settings),
         finding.message,
         finding.location,
         finding.help,

@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from onnxdoctor.core.diagnostics import Location, Operand, Related
+from onnxdoctor.core.diagnostics import Location, NoteKind, Operand, Related, Severity
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.tensors import Stored
 from onnxdoctor.support.wording import folded, plural
-
-ALSO_HOLDS = "the same holds for"  # starts a note on a further case, which is no cause or symptom
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +27,10 @@ class Finding:
     is_failure: bool = False  # the node cannot run on these shapes or values
     target: str | None = None  # the label of the one that it is about
     unchecked: str | None = None  # what it says was left out, as in "kernels" or "3 nodes"
+    severity: Severity | None = None  # where the evidence makes it other than its rule's
+
+    def with_notes(self, *notes: Related) -> Finding:
+        return replace(self, notes=(*self.notes, *notes))
 
     @property
     def location(self) -> Location:
@@ -45,8 +47,10 @@ def as_one(findings: Sequence[Finding]) -> Iterator[Finding]:
     if findings:
         first, *others = findings
         nodes = [other.at for other in others if isinstance(other.at, Node)]
-        more = (Related(f"{ALSO_HOLDS} {_named(nodes)}", nodes[0].location()),) if nodes else ()
-        yield replace(first, notes=(*first.notes, *more))
+        if nodes:
+            said = f"the same holds for {_named(nodes)}"
+            first = first.with_notes(Related(said, nodes[0].location(), NoteKind.FURTHER_CASE))
+        yield first
 
 
 def _named(nodes: Sequence[Node]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.core.settings import Settings
+from onnxdoctor.examination.float16 import CannotRoundError, HalfTrial
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
@@ -19,7 +20,6 @@ from onnxdoctor.reduce.results import FaultKind, Symptom
 from onnxdoctor.runtime.backend import DEFAULT, Backend, backend_named
 from onnxdoctor.runtime.complaints import gist
 from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.precision.trial import CannotRoundError, HalfTrial
 from onnxdoctor.runtime.runner import Ending, Runner
 from onnxdoctor.runtime.stepping import StepError
 from onnxdoctor.runtime.watch import failures, non_finite
@@ -57,7 +57,7 @@ class Checker:
         self._known = {(f.rule, _culprit(f)) for f in self.findings}
 
     def is_error(self, finding: Finding) -> bool:
-        severity = engine.severity_of(finding.rule, self.settings)
+        severity = engine.severity_of(finding, self.settings)
         return severity is Severity.ERROR and finding.rule is not INTERNAL_ERROR
 
     def check(self, model: Model) -> list[Finding] | None:

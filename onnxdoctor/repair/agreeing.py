@@ -7,18 +7,18 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.policy import precisions
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
-from onnxdoctor.repair.lab import Feeds, Lab
 from onnxdoctor.repair.samples import Samples
-from onnxdoctor.runtime.compare import compare
+from onnxdoctor.repair.workspace import Feeds, Workspace
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, Inputs
 from onnxdoctor.runtime.inputs.recipes import FALLBACKS, USUAL
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.tolerances import precisions
 from onnxdoctor.runtime.watch.origins import kinds_in
 from onnxdoctor.support.wording import percent, plural, series
 
@@ -36,9 +36,9 @@ Forms = tuple[Model, Model]  # before and after
 
 
 def agreement(
-    lab: Lab, before: Subject, after: Model, samples: Samples, traced: Mapping[str, int]
+    workspace: Workspace, before: Subject, after: Model, samples: Samples, traced: Mapping[str, int]
 ) -> Evidence:
-    compared = partial(_compared, lab, before, samples, traced)
+    compared = partial(_compared, workspace, before, samples, traced)
     found = compared((before.model, after))
     # A CPU rounds float16 where it likes, and even the order of the nodes moves those places.
     if found.holds is False and found.feeds and (half := HalfModel(before.analysis)):
@@ -49,14 +49,14 @@ def agreement(
 
 
 def _compared(
-    lab: Lab, before: Subject, samples: Samples, traced: Mapping[str, int], forms: Forms
+    workspace: Workspace, before: Subject, samples: Samples, traced: Mapping[str, int], forms: Forms
 ) -> Evidence:
     # What a target objects to, the backend here may refuse or get wrong too.
     doubting = (
         Ending.REFUSED,
-        *[Ending.FAILED, Ending.CRASHED] * bool(lab.settings.targets and not traced),
+        *[Ending.FAILED, Ending.CRASHED] * bool(workspace.settings.targets and not traced),
     )
-    session = partial(lab.session, optimised=False, doubting=doubting)
+    session = partial(workspace.session, optimised=False, doubting=doubting)
     computed_in, errors, shared = precisions(before.analysis), list[float](), None
     with session(forms[0]) as old, session(forms[1]) as new:
         for inputs in _attempts(before, samples, traced, errors):

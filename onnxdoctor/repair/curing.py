@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.diagnostics import NoteKind, Related
 from onnxdoctor.core.settings import Selection
+from onnxdoctor.examination.examining import Examination
 from onnxdoctor.lint import fixer
 from onnxdoctor.lint.cures import Cure, IncurableError
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
@@ -16,11 +17,10 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.agreeing import Evidence, agreement
-from onnxdoctor.repair.lab import Feeds, Lab
+from onnxdoctor.repair.reference import Reference
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.samples import Samples
-from onnxdoctor.repair.yardstick import Yardstick
-from onnxdoctor.runtime.examination import Examination
+from onnxdoctor.repair.workspace import Feeds, Workspace
 from onnxdoctor.runtime.options import Watch
 from onnxdoctor.support.wording import plural
 
@@ -32,13 +32,13 @@ _NEEDS_TRUTH = "the graph does not say what its source meant; --expect or --refe
 
 
 @dataclass
-class Patient:
+class Repair:
     """A model, as the steps so far have left it."""
 
-    lab: Lab
+    workspace: Workspace
     subject: Subject
     samples: Samples
-    yardstick: Yardstick | None = None  # where the user has said what is right
+    reference: Reference | None = None  # where the user has said what is right
     steps: list[RepairStep] = field(default_factory=list)
     has_new_sizes: bool = False  # it is now meant to take sizes at which the original did not work
     doubts: list[str] = field(default_factory=list)
@@ -48,7 +48,7 @@ class Patient:
 
     def check(self, subject: Subject) -> list[Finding]:
         if subject.model not in self._checked:
-            self._checked[subject.model] = faults.by_checking(self.lab, subject)
+            self._checked[subject.model] = faults.by_checking(self.workspace, subject)
         return self._checked[subject.model]
 
     @property
@@ -73,10 +73,10 @@ class Patient:
 
         @cache
         def examined(model: Model) -> Examination:
-            self.lab.progress("running the probes")
-            subject = self.subject if model is self.subject.model else self.lab.subject(model)
+            self.workspace.progress("running the probes")
+            subject = self.subject if model is self.subject.model else self.workspace.subject(model)
             return faults.by_running(
-                self.lab, subject, self.samples.sources[0], watch, only_curable
+                self.workspace, subject, self.samples.sources[0], watch, only_curable
             )
 
         for _ in range(MAX_PROBED):
@@ -97,7 +97,9 @@ class Patient:
     def refused(self, finding: Finding) -> Finding:
         """With the reason why it is left."""
         own = finding.rule.cure if isinstance(finding.rule.cure, str) else _NO_CURE
-        reason = Related(f"not repaired: {self._refusals.get(_key(finding), own)}")
+        reason = Related(
+            f"not repaired: {self._refusals.get(_key(finding), own)}", kind=NoteKind.NOT_REPAIRED
+        )
         return replace(finding, notes=(*finding.notes, reason), detail=None)
 
     def _fix_errors(self) -> None:
@@ -105,31 +107,33 @@ class Patient:
         tried: set[str] = set()
         while name := next((n for n in self._fixable() if n not in tried), None):
             tried.add(name)
-            settings = replace(self.lab.settings, selection=(Selection((name,)),))
+            settings = replace(self.workspace.settings, selection=(Selection((name,)),))
             model, fixed = fixer.fix(self.subject.model, settings, unsafe=True)
             if not fixed:
                 continue
-            holds, text, _ = agreement(self.lab, self.subject, model, self.samples, {})
+            holds, text, _ = agreement(self.workspace, self.subject, model, self.samples, {})
             if holds is False:  # None will do: what is illegal may never have run
                 self._refusals |= {_key(f): text for f in self.faults if f.rule.name == name}
                 continue
             more = f", and {len(fixed) - 1:,} more" if len(fixed) > 1 else ""
             places = tuple(diagnostic.location for diagnostic in fixed)
             step = RepairStep(name, f"fixed: {fixed[0].message}{more}", text, fixed[0].help, places)
-            self.take(self.lab.subject(model), step)
+            self.take(self.workspace.subject(model), step)
 
     def _fixable(self) -> list[str]:
-        return [f.rule.name for f in self.faults if f.rule.fix and faults.is_error(f, self.lab)]
+        return [
+            f.rule.name for f in self.faults if f.rule.fix and faults.is_error(f, self.workspace)
+        ]
 
     def _cure(self, finding: Finding, find: Finder) -> bool:
         assert callable(finding.rule.cure)
-        self.lab.progress(f"curing {finding.rule.name}")
+        self.workspace.progress(f"curing {finding.rule.name}")
         reason, objection = _NO_CURE, None
         try:
             for cure in finding.rule.cure(self.subject, finding):
-                self.lab.require_time()
+                self.workspace.require_time()
                 if cure is None or self._is_worse(
-                    after := self.lab.subject(cure.model), self.check
+                    after := self.workspace.subject(cure.model), self.check
                 ):
                     continue
                 if not (evidence := self._verify(cure)).holds:
@@ -152,12 +156,12 @@ class Patient:
         )
         self.feeds = self.feeds or evidence.feeds
         self.has_new_sizes |= bool(cure.traced)
-        self.doubts += [cure.doubt] if cure.doubt and not self.yardstick else []
+        self.doubts += [cure.doubt] if cure.doubt and not self.reference else []
 
     def _is_worse(self, after: Subject, find: Finder) -> bool:
         """A target may object to the next thing once it has got past one."""
         old, new = (
-            sum(faults.is_error(f, self.lab) and not f.target for f in find(s))
+            sum(faults.is_error(f, self.workspace) and not f.target for f in find(s))
             for s in (self.subject, after)
         )
         return new > old
@@ -166,13 +170,13 @@ class Patient:
         if cure.differs:
             return Evidence(True, f"{cure.differs}, so its outputs are no measure")
         if not cure.is_guess:
-            return agreement(self.lab, self.subject, cure.model, self.samples, cure.traced)
-        if self.yardstick is None:
+            return agreement(self.workspace, self.subject, cure.model, self.samples, cure.traced)
+        if self.reference is None:
             return Evidence(None, _NEEDS_TRUTH)
-        if not self.yardstick.accuracy(cure.model).passes:
+        if not self.reference.accuracy(cure.model).passes:
             return Evidence(False, "")  # one of many guesses, so the cure gives the reason
         count = plural(len(self.samples.names), "set")
-        return Evidence(True, f"matches {self.yardstick.standard.against}, on {count} of inputs")
+        return Evidence(True, f"matches {self.reference.standard.against}, on {count} of inputs")
 
 
 def _key(finding: Finding) -> tuple[object, ...]:

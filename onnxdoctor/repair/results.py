@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Location, Status
 from onnxdoctor.core.results import ModelResult
-from onnxdoctor.runtime.result import ProbeResult
+from onnxdoctor.examination.result import ProbeResult
 
 
 class RepairOutcome(StrEnum):

@@ -3,7 +3,7 @@
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.repair.lab import Feeds
+from onnxdoctor.repair.workspace import Feeds
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.samples import samples_of
 from onnxdoctor.runtime.options import InputSource

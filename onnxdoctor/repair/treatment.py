@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from onnxdoctor.core.settings import Gates
+from onnxdoctor.examination.examining import Examination
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.lint.rules.suspect.old_semantics import OLD_SEMANTICS
 from onnxdoctor.model import writer
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.repair import faults
-from onnxdoctor.repair.curing import Patient
-from onnxdoctor.repair.lab import OutOfTimeError
+from onnxdoctor.repair.curing import Repair
 from onnxdoctor.repair.precision import Goal, restore_precision
+from onnxdoctor.repair.reference import NoTruthError, Reference
 from onnxdoctor.repair.results import Figures
 from onnxdoctor.repair.verdicts import Accuracy
 from onnxdoctor.repair.work import Work, in_float16, in_integers
-from onnxdoctor.repair.yardstick import NoTruthError, Yardstick
-from onnxdoctor.runtime.examination import Examination
+from onnxdoctor.repair.workspace import OutOfTimeError
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError
 from onnxdoctor.runtime.options import InMemory, Watch
 from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
@@ -29,7 +29,7 @@ TIMED = 0.3  # seconds, for each model
 
 @dataclass
 class Treatment:
-    patient: Patient
+    repair: Repair
     goal: Goal
     examination: Examination | None = None  # of the result
     _problems: list[Finding] = field(default_factory=list)  # of the repair itself
@@ -39,7 +39,7 @@ class Treatment:
         try:
             self._treat()
         except OutOfTimeError:
-            best = self._accuracy(self.patient.subject.model)
+            best = self._accuracy(self.repair.subject.model)
             reached = f"; {best.shortfall}" if best and not best.passes else ""
             self._give_up(
                 f"the time ran out before the result was verified{reached}", "raise --timeout"
@@ -49,55 +49,53 @@ class Treatment:
         except CannotGenerateError as error:
             cause = "the input `{}` cannot be generated: {}".format(*error.args)
             self._give_up(cause, "give it with --input or --samples")
-        for doubt in self.patient.doubts:
+        for doubt in self.repair.doubts:
             self._give_up(
                 doubt, "export it again in eval mode, or take this model with --best-effort"
             )
 
     def _treat(self) -> None:
-        patient, goal = self.patient, self.goal
-        lab, original, watch = patient.lab, patient.subject.model, Watch()
+        repair, goal = self.repair, self.goal
+        workspace, original, watch = repair.workspace, repair.subject.model, Watch()
         if goal.truth is not None:
             against = "the reference" if isinstance(goal.truth, Model) else "the expected outputs"
-            gates = goal.gates_for(patient.subject)
-            patient.yardstick = Yardstick(
-                lab, patient.subject, patient.samples, goal.truth, against, gates
+            gates = goal.gates_for(repair.subject)
+            repair.reference = Reference(
+                workspace, repair.subject, repair.samples, goal.truth, against, gates
             )
             if gates == Gates() and goal.gates is None:  # then `run` can say which node differs
-                watch = Watch(InMemory(against, patient.yardstick.expected(0)))
-        patient.cure_by_checking()
-        if any(faults.is_error(finding, lab) for finding in patient.faults):
+                watch = Watch(InMemory(against, repair.reference.expected(0)))
+        repair.cure_by_checking()
+        if any(faults.is_error(finding, workspace) for finding in repair.faults):
             return
-        if goal.is_about_precision(patient.subject):
-            patient.cure_by_running(watch, only_curable=True)  # or a fault would be the truth
-            restore_precision(patient, goal)
-            patient.cure_by_checking()
-        found = patient.cure_by_running(watch)
-        lab.require_time()
+        if goal.is_about_precision(repair.subject):
+            repair.cure_by_running(watch, only_curable=True)  # or a fault would be the truth
+            restore_precision(repair, goal)
+            repair.cure_by_checking()
+        found = repair.cure_by_running(watch)
+        workspace.require_time()
         self.examination = found
         self._measure(original, found)
 
     def _measure(self, original: Model, found: Examination) -> None:
-        patient = self.patient
-        lab, model, yardstick = patient.lab, patient.subject.model, patient.yardstick
-        is_explained = any(faults.is_error(finding, lab) for finding in found.findings)
-        if yardstick and not (accuracy := yardstick.accuracy(model)).passes and not is_explained:
-            cure = "lower the gate" + ", or take this model with --best-effort" * bool(
-                patient.steps
-            )
+        repair = self.repair
+        workspace, model, reference = repair.workspace, repair.subject.model, repair.reference
+        is_explained = any(faults.is_error(finding, workspace) for finding in found.findings)
+        if reference and not (accuracy := reference.accuracy(model)).passes and not is_explained:
+            cure = "lower the gate" + ", or take this model with --best-effort" * bool(repair.steps)
             self._give_up(f"the gate is not met: {accuracy.shortfall}", cure)
         unproven = (f for f in found.findings if f.rule in (NOT_CHECKED, GENERATED_INPUTS))
-        if patient.has_new_sizes and (doubt := next(unproven, None)):
+        if repair.has_new_sizes and (doubt := next(unproven, None)):
             cure = "export it again with dynamic sizes, or take this model with --best-effort"
             self._give_up(f"it is not shown to work at other sizes: {doubt.message}", cure)
-        if not patient.steps:
+        if not repair.steps:
             return
-        lab.progress("measuring the model before and after")
-        if yardstick and yardstick.truth is not original:
-            yardstick.accuracy(original)
-        feeds = patient.feeds or found.inputs.values
+        workspace.progress("measuring the model before and after")
+        if reference and reference.truth is not original:
+            reference.accuracy(original)
+        feeds = repair.feeds or found.inputs.values
         for form in (original, model):
-            outcome, work = lab.timed(form, feeds, TIMED), Work(form, feeds)
+            outcome, work = workspace.timed(form, feeds, TIMED), Work(form, feeds)
             self._figures[form] = Figures(
                 writer.stored_size(form),
                 None if outcome.failure else outcome.seconds,
@@ -107,7 +105,7 @@ class Treatment:
 
     def _accuracy(self, model: Model) -> Accuracy | None:
         """If it has been measured."""
-        return self.patient.yardstick.measured.get(model) if self.patient.yardstick else None
+        return self.repair.reference.measured.get(model) if self.repair.reference else None
 
     def _give_up(self, message: str, cure: str) -> None:
         self._problems.append(Finding(NOT_REPAIRED, message, cure))
@@ -122,14 +120,14 @@ class Treatment:
     @property
     def left(self) -> list[Finding]:
         """Each with the reason, if it keeps the model from being written."""
-        patient, seen = self.patient, self.examination.findings if self.examination else []
+        repair, seen = self.repair, self.examination.findings if self.examination else []
         places = {(finding.rule, finding.at, finding.value) for finding in seen}
-        found = [*seen, *(f for f in patient.faults if (f.rule, f.at, f.value) not in places)]
-        accuracy = self._accuracy(patient.subject.model)
+        found = [*seen, *(f for f in repair.faults if (f.rule, f.at, f.value) not in places)]
+        accuracy = self._accuracy(repair.subject.model)
         if self.goal.truth is not None and accuracy and accuracy.passes:
             found = [f for f in found if f.rule is not OLD_SEMANTICS]  # it was the right meaning
         left = (
-            patient.refused(f) if faults.blocks(f, patient.lab) and not f.unchecked else f
+            repair.refused(f) if faults.blocks(f, repair.workspace) and not f.unchecked else f
             for f in found
         )
         return [*self._problems, *left]

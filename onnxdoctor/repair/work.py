@@ -11,7 +11,7 @@ from onnxdoctor.inference.cost.macs import macs_of
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.model.graph import Model
-from onnxdoctor.repair.lab import Feeds
+from onnxdoctor.repair.workspace import Feeds
 
 
 class Work:

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from onnxdoctor.batch.paths import relative_path
 from onnxdoctor.core.diagnostics import Diagnostic, FindingKey
 from onnxdoctor.core.results import ModelResult
-from onnxdoctor.report.text import place, printable
+from onnxdoctor.report.text import place
+from onnxdoctor.support.text import printable
 
 
 def repository_path(path: str) -> str:

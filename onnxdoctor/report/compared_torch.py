@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from rich.text import Text
 
 from onnxdoctor.diff.pytorch.results import SizeTrial, TorchResult
+from onnxdoctor.examination.result import Match
 from onnxdoctor.report import terminal
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
 from onnxdoctor.report.tally import Tally
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import Match
 from onnxdoctor.runtime.summary import show as number
 
 MAX_ROWS = 16

@@ -9,8 +9,9 @@ from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report import cost_text
 from onnxdoctor.report.grouping import grouped, more_like
 from onnxdoctor.report.tally import Tally
-from onnxdoctor.report.text import interface, one_line, place, printable
+from onnxdoctor.report.text import interface, one_line, place
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 
 
 def render(results: Iterable[ModelResult], _view: View) -> Iterator[str]:

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator
 
 from onnxdoctor.diff.results import DiffResult, Level
 from onnxdoctor.report import diff_text as words
-from onnxdoctor.report.text import one_line, printable
+from onnxdoctor.report.text import one_line
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import percent
 
 

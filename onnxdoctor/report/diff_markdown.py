@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from onnxdoctor.diff.results import DiffResult, Level
 from onnxdoctor.report import diff_text as words
 from onnxdoctor.report.markup import code, diff_block, document, table
-from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import percent
 
 MAX_LINES = 15  # of one level, and rows of one table

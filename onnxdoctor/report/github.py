@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from onnxdoctor.core.diagnostics import Diagnostic, Severity
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.report.ci import full_text, repository_path
-from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

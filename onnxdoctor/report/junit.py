@@ -11,8 +11,9 @@ from onnxdoctor.core.results import ModelResult
 from onnxdoctor.diff.results import OUTPUTS, DiffResult, Level
 from onnxdoctor.report import diff_text
 from onnxdoctor.report.ci import full_text, headline, repository_path
-from onnxdoctor.report.text import place, printable
+from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import series
 
 

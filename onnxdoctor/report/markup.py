@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from onnxdoctor.report.text import printable
+from onnxdoctor.support.text import printable
 
 # What starts markup, an entity, an emoji, a mention or a link that nobody wrote.
 _ACTIVE = re.compile(r"[\\`*_<>&~$@]|(?<=\])\(|:(?=\S)|(?<=www)\.")

@@ -11,8 +11,8 @@ from onnxdoctor.reduce.results import ReduceResult, Reduction
 from onnxdoctor.report import concise as findings
 from onnxdoctor.report import terminal
 from onnxdoctor.report.screen import Screen, styled
-from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import plural
 
 MARGIN = 11  # the column of labels

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.diagnostics import NoteKind, Severity
+from onnxdoctor.examination.result import ProbeState
 from onnxdoctor.repair.results import Figures, RepairOutcome, RepairResult, RepairStep
 from onnxdoctor.report import markup
 from onnxdoctor.report.markup import prose
-from onnxdoctor.report.text import place, printable
+from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import ProbeState
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import MAX_UNFOLDED, byte_size, percent, plural, quoted, series
 
 Row = tuple[str, ...]
@@ -124,7 +125,7 @@ def verdict(result: RepairResult) -> str:
 
 def _left(result: RepairResult) -> Iterator[str]:
     for d in result.diagnostics:
-        reasons = (note.message for note in d.related if note.message.startswith("not repaired"))
+        reasons = (note.message for note in d.related if note.kind is NoteKind.NOT_REPAIRED)
         yield "; ".join(
             (f"{place(result.path, d.location)}: {d.severity}[{d.rule}]: {d.message}", *reasons)
         )

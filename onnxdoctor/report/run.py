@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from onnxdoctor.examination.result import Match, ProbeState, RunResult, Screening, SetResult, Trace
 from onnxdoctor.report import terminal
 from onnxdoctor.report.run_profile import duration, show_profile
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
 from onnxdoctor.report.text import folded_rows, place
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import Match, ProbeState, RunResult, Screening, SetResult, Trace
 from onnxdoctor.support.wording import folded, percent, plural, series
 
 if TYPE_CHECKING:  # this is imported before the model is sent to its worker, and numpy only after

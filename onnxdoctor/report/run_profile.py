@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from onnxdoctor.examination.result import Profile
 from onnxdoctor.report.screen import Cell, Screen, bar
-from onnxdoctor.runtime.result import Profile
 from onnxdoctor.support.wording import plural
 
 MAX_ROWS = 10

@@ -14,8 +14,8 @@ from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.report.ci import fingerprinted, full_text, repository_path
 from onnxdoctor.report.json_report import dumps
-from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 
 SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 MAX_RESULTS = 25_000  # GitHub refuses a run with more
@@ -61,7 +61,7 @@ def _result(path: str, diagnostic: Diagnostic, fingerprint: str, index: int) -> 
     uri = quote(os.fsencode(repository_path(path)))
     related = [
         {"id": number, "message": _message(printable(note)), **_location(uri, at)}
-        for number, (note, at) in enumerate(diagnostic.related, 1)
+        for number, (note, at, _) in enumerate(diagnostic.related, 1)
         if at is not None
     ]
     return {

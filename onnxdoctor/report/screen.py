@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from onnxdoctor.report.text import printable
+from onnxdoctor.support.text import printable
 
 GAP = 2
 MIN_WIDTH = 30

@@ -10,13 +10,14 @@ from typing import Any
 from rich.text import Text
 
 from onnxdoctor.core import catalogue
-from onnxdoctor.core.diagnostics import Diagnostic, Operand, Severity
+from onnxdoctor.core.diagnostics import Diagnostic, NoteKind, Operand, Severity
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.report.grouping import grouped, more_like
 from onnxdoctor.report.screen import MARK, Screen, abridged, styled
 from onnxdoctor.report.tally import FAILS_GATE, Tally
-from onnxdoctor.report.text import place, printable
+from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import plural
 
 COLOURS = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.INFO: "bold blue"}
@@ -129,7 +130,7 @@ def _show(screen: Screen, path: str, diagnostic: Diagnostic, others: Sequence[Di
 
 def _how_to_mend(diagnostic: Diagnostic) -> str:
     rule = catalogue.named(diagnostic.rule)
-    is_tried = any(note.message.startswith("not repaired") for note in diagnostic.related)
+    is_tried = any(note.kind is NoteKind.NOT_REPAIRED for note in diagnostic.related)
     if rule.check and callable(rule.cure) and not is_tried:
         return " (try onnxdoctor repair)"
     return _FIX_FLAGS[diagnostic.fix]

@@ -2,24 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
 from onnxdoctor.core.diagnostics import Diagnostic, Location
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
 from onnxdoctor.support.wording import folded
-
-# Control characters, those that reorder text or that XML forbids, and lone surrogates from odd
-# file names.
-_UNSAFE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
-
-
-def printable(text: str) -> str:
-    """Text from a model stays text: nothing in it can act on a terminal."""
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def place(path: str, location: Location) -> str:
@@ -38,7 +26,7 @@ def interface(result: ModelResult) -> list[tuple[str, str, str]]:
     if isinstance(result, InferResult):
         ends = {"input": result.inputs, "output": result.outputs}
         return [(r, n, str(result.values.get(n) or "?")) for r in ends for n in ends[r]]
-    from onnxdoctor.runtime.result import RunResult  # which the other commands need not pay for
+    from onnxdoctor.examination.result import RunResult  # which the other commands need not pay for
 
     seen = (
         {"input": result.inputs, "output": result.outputs} if isinstance(result, RunResult) else {}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import Field, fields, replace
+from dataclasses import dataclass, fields, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
@@ -27,12 +28,21 @@ class Session(Protocol):
     def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]: ...
 
 
-class Backend(Protocol):
-    """A frozen dataclass. Its fields are the options that it takes, such as `optimization`."""
+@dataclass(frozen=True, kw_only=True)
+class Backend(ABC):
+    """A subclass is a frozen dataclass too. Its fields are the options that it takes.
 
-    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
-    name: ClassVar[str]
+    The command line sets those named `provider`, `optimization` and `threads`, where they exist.
+    """
 
+    name: ClassVar[str]  # as --backend takes it, and that of its folder in `backends/`
+    custom_ops: tuple[Path, ...] = ()
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """How a report calls it."""
+
+    @abstractmethod
     def open(self, model: Portable) -> Session:
         """In the worker. Raises DoctorError for wrong usage, and anything else to refuse."""
 

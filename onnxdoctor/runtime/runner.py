@@ -17,6 +17,7 @@ from onnxdoctor.runtime import workers
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.messages import Ending, Failure, NodeTime
 from onnxdoctor.runtime.portable import portable, stored_path
+from onnxdoctor.support.log import log
 from onnxdoctor.support.worker import Worker
 
 if TYPE_CHECKING:  # the session starts to load before numpy is imported
@@ -39,9 +40,7 @@ class Runner:
     ) -> None:
         backend = backend or backend_named()
         self.model = model
-        self.backend = backend.tuned(
-            custom_ops=tuple(p.absolute() for p in backend.options["custom_ops"])
-        )
+        self.backend = backend.tuned(custom_ops=tuple(p.absolute() for p in backend.custom_ops))
         self.timeout = timeout or DEFAULT_TIMEOUT  # for each call, with its loading
         self.deadline = inf  # on the monotonic clock, for all calls together
         self.memory_limit: int | None = None  # bytes, for the worker
@@ -89,6 +88,7 @@ class Runner:
         wanted = tuple(self.model.main.outputs if names is None else dict.fromkeys(names))
         answer = self._ask(wanted, "run", dict(feeds))
         if isinstance(answer, Failure):
+            log.info("the run ended badly (%s): %s", *answer)
             return Outcome({}, failure=answer)
         values, seconds = answer
         return Outcome({name: values[name] for name in wanted}, seconds)
@@ -147,6 +147,7 @@ class Runner:
             message = portable(exposed(self.model, outputs), self.model)
             if outputs == tuple(self.model.main.outputs):
                 message = message._replace(path=stored_path(self.model))
+            log.info("loading %d nodes on %s", len(self.model.main.nodes), self.backend)
             worker.post("load", message, self.backend)
             self._loaded = outputs
         return worker

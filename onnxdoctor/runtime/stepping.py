@@ -27,6 +27,7 @@ from onnxdoctor.runtime.parts import StepValue
 from onnxdoctor.runtime.runner import Ending, Failure, Runner
 from onnxdoctor.runtime.stretches import Results, Stretches
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.support.log import log
 
 MAX_DEPTH = 100  # of calls and subgraphs
 
@@ -77,6 +78,7 @@ class Stepper:
     def steps(self, feeds: Mapping[str, Value]) -> Iterator[Step]:
         """Raises StepError at the first node that cannot be run."""
         self._deadline = time.monotonic() + (self._seconds or self.runner.time_left)
+        log.info("running the model a node at a time, to see its inner values")
         main = self.model.main
         given = {name: StepValue("input", value, name=name) for name, value in feeds.items()}
         results = yield from self._graph(main, given, Environment())

@@ -1,6 +1,18 @@
-"""Where bytes become text."""
+"""Where bytes become text, and where text is made safe to print."""
 
 import json
+import re
+
+# Control characters, those that reorder text or that XML forbids, and lone surrogates from odd
+# file names.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Text from a model stays text: nothing in it can act on a terminal."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def decode(content: bytes, errors: str = "strict") -> str:

@@ -26,7 +26,7 @@ X = np.array([[1, -1]], np.float32)
 # How a report is delivered, where settings come from, and what is about many models or about git.
 NOT_IN_PYTHON = {"output_format", "output_file", "isolated", "exit_zero", "textconv"}
 NOT_IN_PYTHON |= {"files_from", "exclude", "force_exclude", "shard", "jobs", "scheduler"}
-NOT_IN_PYTHON |= {"no_cache", "cache_dir", "help"}
+NOT_IN_PYTHON |= {"no_cache", "cache_dir", "help", "verbose"}
 
 
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name != "explain"])

@@ -8,7 +8,7 @@ from onnx.reference import ReferenceEvaluator
 
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import dtype_in
-from onnxdoctor.repair.lab import Lab
+from onnxdoctor.repair.workspace import Workspace
 from tests.support import parse
 
 RANDOM = np.random.default_rng(0)
@@ -207,12 +207,12 @@ def test_an_input_with_a_default_keeps_its_type_and_a_limit_its_value(repair):
 
 @pytest.mark.parametrize(("dtype", "options"), [("float", HALF), ("float16", ())])
 def test_nodes_that_the_runtime_fails_on_stay_in_float32(repair, monkeypatch, dtype, options):
-    def runs(lab, model, feeds):
+    def runs(workspace, model, feeds):
         analysis = analyse(model)
         cosines = (node.outputs[0] for node in model.nodes if node.op_type == "Cos")
         return all(dtype_in(analysis.value(model.main, name)) == "float32" for name in cosines)
 
-    monkeypatch.setattr(Lab, "runs", runs)
+    monkeypatch.setattr(Workspace, "runs", runs)
     model = f"""g ({dtype}[4] x) => ({dtype}[4] y) {{ a = Neg (x)  [one] b = Cos (a)  c = Abs (b)
         [two] d = Cos (c)  e = Neg (d)  [three] f = Cos (e)  y = Abs (f) }}"""
     done = repair(model, *options)

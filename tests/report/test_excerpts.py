@@ -8,7 +8,7 @@ from onnxdoctor.commands import illustrate
 from onnxdoctor.commands.check import Fixing, check
 from onnxdoctor.commands.diff import diff, open_model
 from onnxdoctor.commands.run import RunOptions, run
-from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.core.diagnostics import NoteKind, Related
 from onnxdoctor.core.excerpts import Focus
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.diff.foci import foci
@@ -88,7 +88,7 @@ def test_a_further_case_is_no_symptom_and_a_guess_is_no_cause():
         return next(as_one([Finding(None, "", at=nodes[n]) for n in ("r0", "r2")])).notes[0]
 
     def guess(nodes):
-        return Related("it may come from this", nodes["r0"].location())
+        return Related("it may come from this", nodes["r0"].location(), NoteKind.GUESS)
 
     assert roles(with_note(source, "r0", further)) == {}
     assert roles(with_note(source, "r2", guess)) == {"r0": "suspect", "r2": "symptom"}

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from onnxdoctor.comparison.judge import compare
 from onnxdoctor.core.valuetypes import TensorType
-from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.values import OptionalValue, SequenceValue
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from onnxdoctor.comparison.judge import compare
 from onnxdoctor.model.reader import read
-from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.stepping import Stepper
 from tests.support import parse

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
+from onnxdoctor.comparison.judge import compare
 from onnxdoctor.core.valuetypes import SequenceType, TensorType
-from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.storage.files import load, save
 from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, type_of

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
+from onnxdoctor.comparison.pair import Judge
+from onnxdoctor.comparison.scores import class_axes
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.settings import Gates, Settings, StatedRoles
 from onnxdoctor.diff.accuracy import sensitivity
@@ -20,8 +22,6 @@ from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.samples import samples_of
-from onnxdoctor.runtime.pairs.judging import Judge
-from onnxdoctor.runtime.scores import class_axes
 
 MAX_EXPLAINED = 5  # of the costliest nodes
 

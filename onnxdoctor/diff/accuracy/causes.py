@@ -10,7 +10,7 @@ from onnxdoctor.inference.quantised import FEW_LEVELS, finds_its_scale
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.pairs.sides import Side
+from onnxdoctor.runtime.execution import Execution
 from onnxdoctor.runtime.rules.runtime.quantization_loss import QUANTIZATION_LOSS
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.support.wording import percent
@@ -20,7 +20,7 @@ CLIPPED = 0.1  # of a tensor's length
 Cause = tuple[str, str]  # and its remedy
 
 
-def causes(suspects: Sequence[Suspect], side: Side, count: int) -> Iterator[Finding]:
+def causes(suspects: Sequence[Suspect], side: Execution, count: int) -> Iterator[Finding]:
     """Among the first `count` nodes. Raises CannotWatchError."""
     nodes = {op.node: None for s in suspects for p in s.points for op in p.span.ops if op.node}
     for node in (node for node in nodes if node.index < count):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from onnxdoctor.comparison.scores import agreement
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.settings import Gates
 from onnxdoctor.diff.accuracy.tally import OutputTally, badness, gates_of
 from onnxdoctor.diff.running.paired import PairedRun
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.scores import agreement
 
 
 @dataclass

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from onnxdoctor.comparison.scores import LOST, harm
 from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Cost, Sensitivity
 from onnxdoctor.diff.running.feeding import Feeds
@@ -26,7 +27,6 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import dtype_of, is_float
 from onnxdoctor.rewrite.disturb import disturbed
 from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.scores import LOST, harm
 from onnxdoctor.runtime.values import Value
 
 MAX_SAMPLES, MAX_RUNS = 8, 250  # the worst samples are taken, as many as both allow
@@ -77,21 +77,21 @@ def rank(
 ) -> Sensitivity:
     """`outputs` are those to judge by, each with its class axis. Raises CannotWatchError."""
     with TemporaryDirectory() as folder:
-        bench = _Injector(Path(folder), suspects, outputs)
+        injector = _Injector(Path(folder), suspects, outputs)
         trials = len(suspects) if len(suspects) <= SINGLY else MAX_TRIALS
         for sample in islice(samples, min(MAX_SAMPLES, MAX_RUNS // (trials + 1))):
-            bench.record(survey, sample)
+            injector.record(survey, sample)
         side = survey.a
-        model, bench.inputs = disturbed(side.model, bench.types)
+        model, injector.inputs = disturbed(side.model, injector.types)
         with side._replace(model=model).runner() as runner:
-            costs = by_groups(len(suspects), lambda groups: bench.costs(runner, groups))
+            costs = by_groups(len(suspects), lambda groups: injector.costs(runner, groups))
     total = sum(costs.values())
     singles = sorted((g for g in costs if len(g) == 1), key=lambda group: -costs[group])
     ranked = (
         Cost(suspects[n].a.location(), suspects[n].b.location(), costs[n,] / total)
         for (n,) in (singles if total else ())
     )
-    return Sensitivity(tuple(ranked), len(suspects), bench.runs)
+    return Sensitivity(tuple(ranked), len(suspects), injector.runs)
 
 
 def by_groups(count: int, measure: Callable[[list[Group]], list[float]]) -> dict[Group, float]:

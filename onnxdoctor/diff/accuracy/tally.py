@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import reduce
 
+from onnxdoctor.comparison.judge import pooled
 from onnxdoctor.core.comparison import Agreement, Comparison, Ruling, Spread
 from onnxdoctor.core.settings import Gates
-from onnxdoctor.runtime.compare import pooled
 from onnxdoctor.support.wording import percent
 
 

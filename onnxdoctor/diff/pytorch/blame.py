@@ -17,8 +17,8 @@ from onnxdoctor.diff.pytorch.judging import Compared, Referee
 from onnxdoctor.diff.pytorch.recording import Crossing, ModuleCall, Recording, Seen, TorchStep
 from onnxdoctor.diff.pytorch.scopes import Scopes
 from onnxdoctor.diff.pytorch.walk import Sightings, error_between
+from onnxdoctor.examination.result import Match
 from onnxdoctor.model.arrays import Array, is_float
-from onnxdoctor.runtime.result import Match
 
 NOISE = 10  # how many operations' rounding a value may have gathered
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
 from onnxdoctor.model.arrays import Array, is_float, is_uniform, widened
+from onnxdoctor.runtime.inputs.contents import Content
 
 SAMPLED = 4096  # elements from which the range and the spread of an input are taken
 
-# How inputs are generated that must follow the sizes, and those of which nothing is known.
-_STRUCTURED = re.compile(r"position|length")
-_ARBITRARY = re.compile(r"random|mask|flag|sample rate")
+_FOLLOWING_SIZES = (Content.POSITIONS, Content.LENGTHS)
+# For these, the user's example says more of what is valid than the graph does.
+_ARBITRARY = (Content.INTEGERS, Content.BITS, Content.FLAG, Content.RATE)
 
 
 def is_varied(array: Array) -> bool:
@@ -22,11 +21,13 @@ def is_varied(array: Array) -> bool:
     return not is_uniform(others)
 
 
-def renewed(given: Array, generated: Array, how: str, random: np.random.Generator) -> Array | None:
+def renewed(
+    given: Array, generated: Array, content: Content, random: np.random.Generator
+) -> Array | None:
     """Other values in the shape of `generated`. Repeating the given ones would make ties."""
-    if "mask" in how:
+    if content is Content.MASK:
         return stretched(_opened(given, generated), generated.shape)
-    if not is_float(given) and not _ARBITRARY.search(how):
+    if not is_float(given) and content not in _ARBITRARY:
         return generated
     if not is_float(given) or given.size == generated.size == 1:
         return stretched(given, generated.shape)
@@ -39,11 +40,11 @@ def renewed(given: Array, generated: Array, how: str, random: np.random.Generato
     return np.asarray(drawn).astype(given.dtype)
 
 
-def repeated(given: Array, generated: Array, how: str) -> Array | None:
+def repeated(given: Array, generated: Array, content: Content) -> Array | None:
     """The given values as far as they can be, for a module that refuses others."""
-    if "mask" in how:
+    if content is Content.MASK:
         given = _opened(given, generated)
-    return generated if _STRUCTURED.search(how) else stretched(given, generated.shape)
+    return generated if content in _FOLLOWING_SIZES else stretched(given, generated.shape)
 
 
 def _opened(mask: Array, generated: Array) -> Array:

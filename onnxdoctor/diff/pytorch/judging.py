@@ -10,20 +10,20 @@ from math import sqrt
 
 import numpy as np
 
+from onnxdoctor.comparison.judge import compare, in_one_width
+from onnxdoctor.comparison.policy import precisions
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.pytorch import noise, wiring
 from onnxdoctor.diff.pytorch.sizing import Variant
 from onnxdoctor.diff.pytorch.source import Arrays, ModuleError, SourceModule
 from onnxdoctor.diff.pytorch.torch_api import Observing
 from onnxdoctor.diff.pytorch.wiring import Wires
+from onnxdoctor.examination.result import Match
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.model.arrays import Array, is_float, widened
-from onnxdoctor.runtime.compare import compare, in_one_width
 from onnxdoctor.runtime.messages import Failure
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.result import Match
 from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.tolerances import precisions
 
 EPSILONS = {"bfloat16": 4e-3, "float16": 5e-4}  # what one operation may lose
 EPSILON = 1e-6  # and in float32, where long sums lose more than their last place

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.results import ModelResult
-from onnxdoctor.runtime.result import Match
+from onnxdoctor.examination.result import Match
 from onnxdoctor.support.wording import json_number
 
 if TYPE_CHECKING:

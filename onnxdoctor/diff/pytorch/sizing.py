@@ -11,11 +11,11 @@ import numpy as np
 from onnxdoctor.diff.pytorch import contents
 from onnxdoctor.diff.pytorch.source import Arrays, SourceModule
 from onnxdoctor.diff.pytorch.wiring import Wires
+from onnxdoctor.inference.roles.kinds import AxisKind
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, Inputs
 from onnxdoctor.runtime.inputs.recipes import USUAL
-from onnxdoctor.runtime.inputs.sizes import Meaning
 from onnxdoctor.runtime.options import InMemory, InputSource
 from onnxdoctor.runtime.values import tensors_in
 
@@ -44,10 +44,11 @@ class Sizer:
     ) -> None:
         analysis, roles = subject.analysis, subject.roles
         given = Chooser(analysis, InputSource(InMemory("inputs", feeds)), roles).first().sizes
-        self.given, self._meanings = given.values, given.meanings
+        self.given, self._kinds = given.values, given.kinds
         self._chooser = Chooser(analysis, InputSource(seed=seed), roles)
         self._source, self._wires, self._feeds, self._seed = source, wires, feeds, seed
         self._axes = [axis for axis in roles.axes if wires.get(axis.input) in source.tensors]
+        self._masks = {name for name, kind in roles.kinds.items() if kind.is_mask}
         self._elements = max(sum(array.size for array in feeds.values()), 1)
         self._room = max(NEAR, min(MAX_WORK / max(work, 1), MAX_INPUT / self._elements))
 
@@ -67,12 +68,12 @@ class Sizer:
 
     def _tied(self, name: str) -> set[str]:
         """Those, if one has no name of its own or is a mask's: a module may not mind a misfit."""
-        own = {a.symbol.name for a in self._axes if a.is_named and "mask" not in a.input.lower()}
+        own = {a.symbol.name for a in self._axes if a.is_named and a.input not in self._masks}
         return alike if (alike := self._alike(name)) - own else {name}
 
     def ladder(self, name: str) -> list[int]:
         size = self.given[name]
-        least = min(MIN_SIDE, size // 2) if self._meanings[name] is Meaning.SIDE else 1
+        least = min(MIN_SIDE, size // 2) if self._kinds[name] is AxisKind.SIDE else 1
         sizes = {least, 2, size // 2, size + 1, 2 * size, *(far for far in FAR if far > 2 * size)}
         return sorted(other for other in sizes - {size} if other >= max(least, 1))
 
@@ -109,14 +110,14 @@ class Sizer:
         for is_new in (True, False) if sizes else (True,):
             feeds = {}
             for name, given in self._feeds.items():
-                generated, how = made.values[name], made.how[name]
+                generated, content = made.values[name], made.contents[name]
                 assert isinstance(generated, np.ndarray)
                 if self._wires[name] not in self._source.tensors or generated.ndim != given.ndim:
                     found: Array | None = given  # a Python number, or of no declared rank
                 elif is_new:
-                    found = contents.renewed(given, generated, how, random)
+                    found = contents.renewed(given, generated, content, random)
                 else:
-                    found = contents.repeated(given, generated, how)
+                    found = contents.repeated(given, generated, content)
                 if found is not None:
                     feeds[name] = found
             if len(feeds) == len(self._feeds):

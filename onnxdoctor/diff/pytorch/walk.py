@@ -8,11 +8,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from onnxdoctor.comparison.judge import compare
 from onnxdoctor.diff.pytorch.recording import Seen
 from onnxdoctor.diff.pytorch.source import Arrays
 from onnxdoctor.diff.pytorch.wiring import flattened
 from onnxdoctor.model.arrays import Array, dtype_of, widened
-from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.stepping import StepError, Stepper
 

@@ -10,10 +10,10 @@ from itertools import chain, combinations, islice
 
 import numpy as np
 
+from onnxdoctor.comparison.judge import compare
 from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.diff.pytorch.source import Arrays, SourceModule
 from onnxdoctor.model.arrays import Array, is_float
-from onnxdoctor.runtime.compare import compare
 from onnxdoctor.runtime.inputs.given import converted, misfit
 from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value, type_of
 from onnxdoctor.support.errors import DoctorError

@@ -7,12 +7,12 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from itertools import islice
 
+from onnxdoctor.comparison.pair import Judge
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Discrepancy
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.pairs.judging import Judge
-from onnxdoctor.runtime.pairs.sides import Side, run_all
+from onnxdoctor.runtime.execution import Execution, run_all
 from onnxdoctor.runtime.stepping import StepError, Stepper
 from onnxdoctor.runtime.values import Value, tensors_in
 
@@ -22,7 +22,9 @@ MAX_STEPS = 5000
 Occurrence = tuple[Node, int]  # a node, and how often it has run before
 
 
-def descend(alignment: Alignment, op: Op, a: Side, b: Side, judge: Judge) -> Discrepancy | None:
+def descend(
+    alignment: Alignment, op: Op, a: Execution, b: Execution, judge: Judge
+) -> Discrepancy | None:
     """The first inner node whose results differ. None if `op` has no body, or none is found."""
     twin = op.partner
     if not (op.node and twin and twin.node and (op.bodies or op.node.key in b.model.functions)):
@@ -55,7 +57,7 @@ def descend(alignment: Alignment, op: Op, a: Side, b: Side, judge: Judge) -> Dis
 
 
 def _results(
-    side: Side, owner: Node
+    side: Execution, owner: Node
 ) -> Generator[tuple[Occurrence, list[Value | None]], None, None]:
     """Of each node inside `owner`, as far as it can be stepped through."""
     operands = [name for name in dict.fromkeys(owner.reads) if name in owner.graph.producers]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from math import inf
 
+from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.pair import Judge
 from onnxdoctor.diff import static
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op, Ref
@@ -17,9 +19,7 @@ from onnxdoctor.diff.stored import Weights
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.quantised import result_scale
 from onnxdoctor.model import dtypes
-from onnxdoctor.runtime.compare import compare
-from onnxdoctor.runtime.pairs.judging import Judge
-from onnxdoctor.runtime.pairs.sides import Side
+from onnxdoctor.runtime.execution import Execution
 from onnxdoctor.runtime.values import Value, type_of
 
 UNDONE = 0.02  # the share of an error that is left, below which a later step has made up for it
@@ -31,7 +31,7 @@ class Survey:
     """The errors at all checkpoints. `wrong` names outputs of the first model."""
 
     def __init__(
-        self, weights: Weights, a: Side, b: Side, judge: Judge, wrong: Collection[str]
+        self, weights: Weights, a: Execution, b: Execution, judge: Judge, wrong: Collection[str]
     ) -> None:
         if a.model is not b.model and (opened := unchained(b.model, a.model)):
             weights, b = static.compare(a.model, opened).weights, b._replace(model=opened)

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from onnxdoctor.comparison.pair import Judge
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op, Ref
@@ -23,8 +24,7 @@ from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.arrays import dtype_of, numpy_dtype
-from onnxdoctor.runtime.pairs.judging import Judge
-from onnxdoctor.runtime.pairs.sides import Side, run_all
+from onnxdoctor.runtime.execution import Execution, run_all
 from onnxdoctor.runtime.values import Value
 
 BATCH = 1 << 27  # bytes of one side's values that are held at a time
@@ -53,7 +53,9 @@ class Checkpoint:
 
 
 class Measurer:
-    def __init__(self, alignment: Alignment, edits: Edits, a: Side, b: Side, judge: Judge) -> None:
+    def __init__(
+        self, alignment: Alignment, edits: Edits, a: Execution, b: Execution, judge: Judge
+    ) -> None:
         self._alignment, self._a, self._b, self._judge = alignment, a, b, judge
         self._suspects = {
             op for op in alignment.b.ops if edits.may_differ(op) or _is_narrowed(op, judge)
@@ -174,10 +176,10 @@ def _is_narrowed(op: Op, judge: Judge) -> bool:
     return ours != theirs
 
 
-def fetch(*requests: tuple[Side, list[str], Mapping[str, Value]]) -> list[dict[str, Value]]:
+def fetch(*requests: tuple[Execution, list[str], Mapping[str, Value]]) -> list[dict[str, Value]]:
     """For each side, the named values, computed from the given ones."""
     found: list[dict[str, Value]] = []
-    parts: dict[int, tuple[Side, list[str]]] = {}
+    parts: dict[int, tuple[Execution, list[str]]] = {}
     for side, names, given in requests:
         found.append({name: side.feeds[name] for name in names if name in side.feeds})
         if made := [name for name in dict.fromkeys(names) if name not in side.feeds]:
@@ -197,7 +199,7 @@ def as_type(value: Value, dtype: str | None) -> Value:
         return value.astype(numpy_dtype(str(dtype)))
 
 
-def _sizer(side: Side) -> Callable[[str], int]:
+def _sizer(side: Execution) -> Callable[[str], int]:
     """The bytes of each value, at 4 an element. An unknown one is taken to be among the large."""
     shapes = {name: v.shape for name, v in side.feeds.items() if isinstance(v, np.ndarray)}
     analysis = analyse(side.model, Pins(shapes=shapes))

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
+from onnxdoctor.comparison.locate import optimiser
+from onnxdoctor.comparison.pair import Judge
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.results import ON_GENERATED_INPUTS, Discrepancy, Divergence
 from onnxdoctor.diff.running.feeding import Feeder, Feeds
 from onnxdoctor.diff.running.locating import Survey, locate
 from onnxdoctor.diff.running.measuring import CannotWatchError
 from onnxdoctor.diff.stored import Weights
+from onnxdoctor.runtime.execution import Execution, run_all
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.pairs import optimiser
-from onnxdoctor.runtime.pairs.judging import Judge
-from onnxdoctor.runtime.pairs.sides import Side, run_all
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Ending, Outcome, Runner
 from onnxdoctor.runtime.values import Value
@@ -26,8 +26,8 @@ from onnxdoctor.support.wording import quoted
 @dataclass
 class PairedRun:
     weights: Weights  # with the alignment
-    a: Side
-    b: Side
+    a: Execution
+    b: Execution
     judge: Judge
     outcomes: tuple[Outcome, Outcome]
     feeds: Feeds
@@ -95,14 +95,14 @@ class PairedRun:
         place = node.location(name if name in node.outputs else None)
         return Divergence(Discrepancy(place, place, verdict.error, reason=verdict.reason))
 
-    def _agrees(self, side: Side, *, is_first: bool) -> bool:
+    def _agrees(self, side: Execution, *, is_first: bool) -> bool:
         """Whether the outputs match with this in the place of one side."""
         [outcome] = run_all(side)
         pair = (outcome, self.outcomes[1]) if is_first else (self.outcomes[0], outcome)
         verdicts = [output.match for output in self._judged(*pair).values()]
         return True in verdicts and False not in verdicts
 
-    def _locate(self, a: Side, b: Side, wrong: list[str]) -> Divergence:
+    def _locate(self, a: Execution, b: Execution, wrong: list[str]) -> Divergence:
         if not wrong:
             return Divergence()
         try:
@@ -124,7 +124,7 @@ class Pairing:
 
     def __init__(self, weights: Weights, runners: tuple[Runner, Runner], judge: Judge) -> None:
         self._weights, self._runners, self._judge = weights, [*runners], judge
-        self._sides = [Side(r.model, r.backend, {}, r.timeout) for r in runners]
+        self._sides = [Execution(r.model, r.backend, {}, r.timeout) for r in runners]
         self.doubt: str | None = None
         is_one = runners[0].model is runners[1].model  # then the backends are what is compared
         self._halves = [

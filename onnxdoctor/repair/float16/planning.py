@@ -14,11 +14,11 @@ from onnxdoctor.repair.float16.masks import clamped
 from onnxdoctor.repair.float16.mixing import Mixer
 from onnxdoctor.repair.float16.ranges import HEADROOM, Ranges, ranges_of
 from onnxdoctor.repair.float16.slots import counting, deciding_in_half
-from onnxdoctor.repair.lab import Feeds, Lab
+from onnxdoctor.repair.reference import Reference
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.search import Choice, cheapest
-from onnxdoctor.repair.yardstick import Yardstick
+from onnxdoctor.repair.workspace import Feeds, Workspace
 from onnxdoctor.rewrite.rounding import LARGEST
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.support.wording import plural, series
@@ -27,32 +27,38 @@ NEGLIGIBLE = 1e-6  # harm: a squared error
 
 
 def mixed_models(
-    lab: Lab, subject: Subject, yardstick: Yardstick, *, converts: bool
+    workspace: Workspace, subject: Subject, reference: Reference, *, converts: bool
 ) -> Generator[tuple[Model, RepairStep], None, None]:
     """Each has more in float32 than the last."""
-    model, masks = clamped(subject.analysis, lab.store)
+    model, masks = clamped(subject.analysis, workspace.store)
     analysis = analyse(model) if masks else subject.analysis
-    if masks and not _is_harmless(lab, yardstick, subject.analysis, analysis):
+    if masks and not _is_harmless(workspace, reference, subject.analysis, analysis):
         analysis, masks = subject.analysis, []
-    with lab.runner(analysis.model) as runner:
-        ranges = ranges_of(runner, analysis, _searched(lab, yardstick.samples), converts=converts)
-    plan = _Widths(lab, Mixer(ranges.analysis, lab.store, converts=converts), yardstick, ranges)
+    with workspace.runner(analysis.model) as runner:
+        ranges = ranges_of(
+            runner, analysis, _searched(workspace, reference.samples), converts=converts
+        )
+    plan = _Widths(
+        workspace, Mixer(ranges.analysis, workspace.store, converts=converts), reference, ranges
+    )
     yield from ((plan.model(choice), plan.step(choice, masks)) for choice in plan.choices())
 
 
-def _searched(lab: Lab, samples: Samples) -> Iterator[Feeds]:
+def _searched(workspace: Workspace, samples: Samples) -> Iterator[Feeds]:
     for count, number in enumerate(samples.searched, 1):
-        lab.progress(f"looking for large values: sample {count} of {len(samples.searched)}")
+        workspace.progress(f"looking for large values: sample {count} of {len(samples.searched)}")
         yield samples.feeds(number)
 
 
-def _is_harmless(lab: Lab, yardstick: Yardstick, *forms: Analysis) -> bool:
+def _is_harmless(workspace: Workspace, reference: Reference, *forms: Analysis) -> bool:
     """Whether the clamped form is as good as the other, with nothing rounded in either."""
     harms = []
     for analysis in reversed(forms):
         half = HalfModel(analysis)
-        with lab.session(half.rounding(()) if half else analysis.model, optimised=False) as run:
-            harms.append(yardstick.harm(run))
+        with workspace.session(
+            half.rounding(()) if half else analysis.model, optimised=False
+        ) as run:
+            harms.append(reference.harm(run))
         if harms[0] <= NEGLIGIBLE:
             return True
     return harms[0] <= 1.1 * harms[1]
@@ -61,8 +67,10 @@ def _is_harmless(lab: Lab, yardstick: Yardstick, *forms: Analysis) -> bool:
 class _Widths:
     """A ladder for each node: float16, or only its weights so; and all in float32."""
 
-    def __init__(self, lab: Lab, mixer: Mixer, yardstick: Yardstick, ranges: Ranges) -> None:
-        self._lab, self._mixer, self._yardstick = lab, mixer, yardstick
+    def __init__(
+        self, workspace: Workspace, mixer: Mixer, reference: Reference, ranges: Ranges
+    ) -> None:
+        self._workspace, self._mixer, self._reference = workspace, mixer, reference
         narrow = dict.fromkeys(mixer.narrow)
         unfit = (
             n for n in narrow if not all(mixer.halved(*weight) for weight in mixer.weights_of(n))
@@ -81,16 +89,16 @@ class _Widths:
 
     def _find_failing(self, candidates: list[Node]) -> list[Node]:
         """Those that the backend fails on in float16, which the form that is rounded hides."""
-        feeds, found = self._yardstick.samples.feeds(0), list[Node]()
+        feeds, found = self._reference.samples.feeds(0), list[Node]()
 
         def runs(count: int) -> bool:
             model = self._mixer.mixed({*self._wide, *found, *candidates[:count]})
-            return self._lab.runs(model, feeds)
+            return self._workspace.runs(model, feeds)
 
         if runs(0) or not runs(len(candidates)):
             return []
         while True:
-            self._lab.progress("looking for the nodes that the runtime fails on")
+            self._workspace.progress("looking for the nodes that the runtime fails on")
             node = candidates[bisect_left(range(1, len(candidates)), True, key=runs)]
             is_second = any(other.op_type == node.op_type for other in found)
             found += [
@@ -103,7 +111,9 @@ class _Widths:
     def choices(self) -> Iterator[Choice]:
         """The first needs no trial, and is mostly the last."""
         yield (bottom := (0,) * len(self._sites))
-        yield from (choice for choice in cheapest(self, self._lab.progress) if choice != bottom)
+        yield from (
+            choice for choice in cheapest(self, self._workspace.progress) if choice != bottom
+        )
 
     def _exact(self, choice: Choice) -> list[Node]:
         return [node for node, rung in zip(self._sites, choice, strict=True) if rung]
@@ -112,13 +122,13 @@ class _Widths:
         return self._mixer.mixed(self._wide, {*self._exact(choice)})
 
     def harm(self, choice: Choice) -> float:
-        with self._lab.as_deployed(self.model(choice)) as run:
-            return self._yardstick.harm(run)
+        with self._workspace.as_deployed(self.model(choice)) as run:
+            return self._reference.harm(run)
 
     def holds(self, choice: Choice) -> bool:
-        with self._lab.as_deployed(self.model(choice)) as run:
-            searched = self._yardstick.samples.searched
-            return self._yardstick.verdict(run, searched, with_margin=True).passes
+        with self._workspace.as_deployed(self.model(choice)) as run:
+            searched = self._reference.samples.searched
+            return self._reference.verdict(run, searched, with_margin=True).passes
 
     def step(self, choice: Choice, masks: Sequence[str]) -> RepairStep:
         exact, narrow = self._exact(choice), self._mixer.narrow

@@ -9,7 +9,7 @@ from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import dtype_in
 from onnxdoctor.model.graph import Node
-from onnxdoctor.repair.lab import Feeds
+from onnxdoctor.repair.workspace import Feeds
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.rounding import LARGEST
 from onnxdoctor.runtime.precision.halves import HalfModel

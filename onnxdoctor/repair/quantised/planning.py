@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from onnxdoctor.comparison.pair import Judge
 from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.diff import static
 from onnxdoctor.diff.running.locating import Survey
@@ -20,48 +21,48 @@ from onnxdoctor.model import constants, tensors, writer
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.types import to_proto
-from onnxdoctor.repair.lab import Feeds, Lab, Run
 from onnxdoctor.repair.quantised import channels
 from onnxdoctor.repair.quantised.floats import Donor
 from onnxdoctor.repair.quantised.grafting import Graft, grafted, switched
 from onnxdoctor.repair.quantised.sites import Site, sites_of
+from onnxdoctor.repair.reference import NoTruthError, Reference, fitted
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.work import Work, in_integers
-from onnxdoctor.repair.yardstick import NoTruthError, Yardstick, fitted
+from onnxdoctor.repair.workspace import Feeds, Run, Workspace
 from onnxdoctor.rewrite.insert import claim_name
+from onnxdoctor.runtime.execution import Execution
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.pairs.judging import Judge
-from onnxdoctor.runtime.pairs.sides import Side
 from onnxdoctor.support.wording import plural, series
 
 AS_IT_IS = Graft("unchanged")
 
 
 def restored_models(
-    lab: Lab, subject: Subject, reference: Model, yardstick: Yardstick
+    workspace: Workspace, subject: Subject, source: Model, reference: Reference
 ) -> Generator[tuple[Model, RepairStep], None, None]:
     """Each gives up more than the last. Raises NoTruthError."""
-    lab.progress("matching the quantised nodes with the reference's")
-    feeds = yardstick.samples.feeds(yardstick.samples.searched[0])
-    survey = _survey(lab, subject, reference, feeds)
-    plan = _Rungs(lab, yardstick, survey, feeds)
+    workspace.progress("matching the quantised nodes with the reference's")
+    feeds = reference.samples.feeds(reference.samples.searched[0])
+    survey = _survey(workspace, subject, source, feeds)
+    plan = _Rungs(workspace, reference, survey, feeds)
     with ExitStack() as sessions:
-        plan.run = sessions.enter_context(lab.session(plan.switchable(), optimised=False))
-        for choice in cheapest(plan, lab.progress):
+        plan.run = sessions.enter_context(workspace.session(plan.switchable(), optimised=False))
+        for choice in cheapest(plan, workspace.progress):
             model = plan.model(choice)
             yield model if survey.b.model is subject.model else rechained(model), plan.step(choice)
 
 
-def _survey(lab: Lab, subject: Subject, reference: Model, feeds: Feeds) -> Survey:
-    backend = lab.backend.tuned(optimization="none")
+def _survey(workspace: Workspace, subject: Subject, source: Model, feeds: Feeds) -> Survey:
+    backend = workspace.backend.tuned(optimization="none")
     sides = (
-        Side(m, backend, fitted(feeds, m), lab.require_time()) for m in (reference, subject.model)
+        Execution(m, backend, fitted(feeds, m), workspace.require_time())
+        for m in (source, subject.model)
     )
-    judge = Judge(analyse(reference), subject.analysis, Tolerance())
+    judge = Judge(analyse(source), subject.analysis, Tolerance())
     try:
         return Survey(
-            static.compare(reference, subject.model).weights, next(sides), next(sides), judge, ()
+            static.compare(source, subject.model).weights, next(sides), next(sides), judge, ()
         )
     except CannotWatchError as error:
         raise NoTruthError(
@@ -72,15 +73,17 @@ def _survey(lab: Lab, subject: Subject, reference: Model, feeds: Feeds) -> Surve
 class _Rungs:
     run: Run
 
-    def __init__(self, lab: Lab, yardstick: Yardstick, survey: Survey, feeds: Feeds) -> None:
-        self._yardstick, self._model = yardstick, survey.b.model
-        self._reference = survey.a.model.main
+    def __init__(
+        self, workspace: Workspace, reference: Reference, survey: Survey, feeds: Feeds
+    ) -> None:
+        self._reference, self._model = reference, survey.b.model
+        self._source = survey.a.model.main
         self._taken, self._sites = set(self._model.taken_names), [*sites_of(survey)]
-        donor, self._rungs = Donor(survey.a.model, self._model, lab.store, self._taken), []
+        donor, self._rungs = Donor(survey.a.model, self._model, workspace.store, self._taken), []
         for count, site in enumerate(self._sites, 1):
-            lab.progress(f"quantising anew: place {count:,} of {len(self._sites):,}")
-            lab.require_time()
-            finer = channels.per_channel(site, lab.store, self._taken)
+            workspace.progress(f"quantising anew: place {count:,} of {len(self._sites):,}")
+            workspace.require_time()
+            finer = channels.per_channel(site, workspace.store, self._taken)
             self._rungs.append([AS_IT_IS, *filter(None, [finer]), *donor.grafts(site)])
         self._flags = [
             [claim_name("passes", self._taken) for _ in rungs[1:]] for rungs in self._rungs
@@ -112,11 +115,11 @@ class _Rungs:
         return lambda feeds: self.run({**feeds, **flags})
 
     def harm(self, choice: Choice) -> float:
-        return self._yardstick.harm(self._chosen(choice))
+        return self._reference.harm(self._chosen(choice))
 
     def holds(self, choice: Choice) -> bool:
-        searched = self._yardstick.samples.searched
-        return self._yardstick.verdict(self._chosen(choice), searched, with_margin=True).passes
+        searched = self._reference.samples.searched
+        return self._reference.verdict(self._chosen(choice), searched, with_margin=True).passes
 
     def step(self, choice: Choice) -> RepairStep:
         raised = [
@@ -136,7 +139,7 @@ class _Rungs:
 
     def _known_as(self, site: Site) -> Node:
         """To a quantiser's options. A value that is only rounded goes by the node that makes it."""
-        nodes = site.twins or self._reference.makers(site.ends) or site.nodes
+        nodes = site.twins or self._source.makers(site.ends) or site.nodes
         return max(nodes, key=lambda node: _bytes([node]))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from onnxdoctor.report.text import printable
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import clipped
 
 MAX_COLUMNS = 28

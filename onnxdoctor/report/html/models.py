@@ -77,7 +77,7 @@ def _panels(result: ModelResult, view: View) -> list[Panel]:
         from onnxdoctor.report.html import inferred
 
         return inferred.panels(result, view)
+    from onnxdoctor.examination.result import RunResult
     from onnxdoctor.report.html import run
-    from onnxdoctor.runtime.result import RunResult
 
     return run.panels(result, view) if isinstance(result, RunResult) else []

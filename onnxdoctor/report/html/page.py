@@ -23,8 +23,8 @@ from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Pan
 from onnxdoctor.report.html.drawing import Drawing, draw
 from onnxdoctor.report.html.layout import why_unavailable
 from onnxdoctor.report.html.lettering import pieces
-from onnxdoctor.report.text import printable
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import clipped, plural
 
 # The size of the page, in bytes, up to which each kind of thing is added.

@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.report import run as words
-from onnxdoctor.report.html.content import Datum, Panel, Row, figure, literal
-from onnxdoctor.report.html.outputs import compared
-from onnxdoctor.report.run_profile import duration, timings
-from onnxdoctor.report.text import place
-from onnxdoctor.report.view import View
-from onnxdoctor.runtime.result import (
+from onnxdoctor.examination.result import (
     Match,
     ProbeResult,
     ProbeState,
@@ -19,6 +13,12 @@ from onnxdoctor.runtime.result import (
     SetResult,
     Trace,
 )
+from onnxdoctor.report import run as words
+from onnxdoctor.report.html.content import Datum, Panel, Row, figure, literal
+from onnxdoctor.report.html.outputs import compared
+from onnxdoctor.report.run_profile import duration, timings
+from onnxdoctor.report.text import place
+from onnxdoctor.report.view import View
 from onnxdoctor.runtime.summary import Summary, show
 from onnxdoctor.support.wording import plural
 

@@ -15,8 +15,10 @@ from onnxdoctor.inference.axes import tensor_of
 from onnxdoctor.inference.facts import UNKNOWN, Fact, Seq, dims_in
 from onnxdoctor.inference.protos import from_type, numbers_only
 from onnxdoctor.inference.roles import Roles
+from onnxdoctor.inference.roles.kinds import InputKind
+from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.runtime.inputs.contents import MAX_ELEMENTS, CannotGenerateError, Filler
+from onnxdoctor.runtime.inputs.contents import MAX_ELEMENTS, CannotGenerateError, Content, Filler
 from onnxdoctor.runtime.inputs.given import read_given
 from onnxdoctor.runtime.inputs.recipes import FALLBACKS, USUAL, Recipe
 from onnxdoctor.runtime.inputs.sizes import Sizes, choose_sizes
@@ -28,12 +30,11 @@ from onnxdoctor.symbolic import Dim, evaluate, symbols_of
 
 __all__ = ["CannotGenerateError", "Chooser", "Inputs", "attempts", "choose"]
 
-GIVEN = "given"
-
 
 class Inputs(NamedTuple):
     values: dict[str, Value]
-    how: dict[str, str]  # for each, GIVEN or the way it was generated
+    contents: dict[str, Content]
+    how: dict[str, str]  # for those that were generated, the way in words
     sizes: Sizes
     recipe: Recipe
 
@@ -47,7 +48,15 @@ class Inputs(NamedTuple):
 
     @property
     def generated(self) -> list[str]:
-        return [name for name, how in self.how.items() if how != GIVEN]
+        return list(self.how)
+
+    def holding(self, *contents: Content) -> dict[str, Array]:
+        """The tensors that were filled in one of these ways."""
+        return {
+            name: value
+            for name, value in self.values.items()
+            if self.contents[name] in contents and isinstance(value, np.ndarray)
+        }
 
 
 def choose(analysis: Analysis, source: InputSource | None = None) -> Inputs:
@@ -64,8 +73,8 @@ def attempts(analysis: Analysis, source: InputSource | None = None) -> Iterator[
 
 class Chooser:
     def __init__(self, analysis: Analysis, source: InputSource, roles: Roles | None = None) -> None:
-        self._analysis, self._seed = analysis, source.seed
-        self._roles = roles or Roles(analysis)
+        self.analysis, self._seed = analysis, source.seed
+        self.roles = roles or Roles(analysis)
         self._given, self.notes = read_given(analysis, source)
         self._has_branches = any(node.op_type == "If" for node in analysis.model.operators)
         self._branches: dict[object, Analysis] = {}
@@ -85,8 +94,8 @@ class Chooser:
         shapes = {
             n: v.shape for n, v in inputs.values.items() if isinstance(v, np.ndarray) and v.ndim
         }
-        pins = replace(self._analysis.pins, shapes=shapes, scalars=_scalars(inputs))
-        return not any(f.is_failure for f in analyse(self._analysis.model, pins).findings)
+        pins = replace(self.analysis.pins, shapes=shapes, scalars=_scalars(inputs))
+        return not any(f.is_failure for f in analyse(self.analysis.model, pins).findings)
 
     def make(
         self,
@@ -104,11 +113,11 @@ class Chooser:
             for name, value in self._given.items()
             if sizes is None or not symbols_of(dims_in(self._facts.get(name, UNKNOWN)))
         }
-        inputs = self._filled(self._analysis, recipe, given, sizes or {}, seed, held)
+        inputs = self._filled(self.analysis, recipe, given, sizes or {}, seed, held)
         if self._has_branches and (scalars := _scalars(inputs)):  # a branch has needs of its own
             if (key := tuple(scalars.items())) not in self._branches:
                 self._branches[key] = analyse(
-                    self._analysis.model, replace(self._analysis.pins, scalars=scalars)
+                    self.analysis.model, replace(self.analysis.pins, scalars=scalars)
                 )
             return self._filled(self._branches[key], recipe, given, sizes or {}, seed, held)
         return inputs
@@ -128,21 +137,20 @@ class Chooser:
             if tensor_of(self._facts.get(name, UNKNOWN))
             for tensor in tensors_in(value)
         }
-        sizes = choose_sizes(analysis, self._roles, self._facts, shapes, recipe, wanted, held)
-        values, how, room = {}, {}, MAX_ELEMENTS
+        sizes = choose_sizes(analysis, self.roles, self._facts, shapes, recipe, wanted, held)
+        values, contents, how, room = {}, {}, {}, MAX_ELEMENTS
         for name in dict.fromkeys([*self._facts, *given]):
             if name in given:
-                values[name], how[name] = given[name], GIVEN
+                values[name], contents[name] = given[name], Content.GIVEN
                 continue
             # By name, so that an input stays the same when another is given, or in another model.
             random = np.random.default_rng([self._seed, crc32(name.encode()), *[seed] * bool(seed)])
-            uses, length = uses_of(name, self._analysis, sizes.values), self._length(name, sizes)
-            filler = Filler(
-                name, uses, sizes, recipe, random, length, name in self._roles.masks, room
-            )
-            values[name], how[name] = filler.fill(self._facts[name])
+            uses, length = uses_of(name, self.analysis, sizes.values), self._length(name, sizes)
+            kind = self.roles.kinds.get(name, InputKind.DATA)
+            filler = Filler(name, uses, sizes, recipe, random, length, kind, room)
+            values[name], contents[name], how[name] = filler.fill(self._facts[name])
             room -= sum(tensor.size for tensor in tensors_in(values[name]))
-        return Inputs(values, how, sizes, recipe)
+        return Inputs(values, contents, how, sizes, recipe)
 
     def others(self, first: Inputs, recipes: Iterable[Recipe]) -> Iterator[Inputs]:
         """The inputs of each recipe, but for those that would change nothing."""

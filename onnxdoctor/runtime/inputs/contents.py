@@ -1,9 +1,9 @@
-"""Fills one input with elements that suit its name and its uses."""
+"""Fills one input with elements that suit its kind and its uses."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
+from enum import Enum, auto
 from math import prod
 from typing import NamedTuple
 
@@ -11,11 +11,12 @@ import numpy as np
 
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.inference.facts import Fact, Map, Maybe, Seq, Tensor
+from onnxdoctor.inference.roles.kinds import InputKind
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, numpy_dtype
 from onnxdoctor.runtime.inputs import operands
 from onnxdoctor.runtime.inputs.recipes import Recipe
-from onnxdoctor.runtime.inputs.sizes import SAMPLE_RATE_NAME, Sizes
+from onnxdoctor.runtime.inputs.sizes import Sizes
 from onnxdoctor.runtime.inputs.uses import Use
 from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Value
 from onnxdoctor.support.wording import byte_size
@@ -43,9 +44,31 @@ class CannotGenerateError(Exception):
     """Its arguments are an input's name and the reason."""
 
 
+class Content(Enum):
+    """What an input was filled with."""
+
+    GIVEN = auto()
+    FLOATS = auto()  # random, of any sign and size
+    POSITIVE = auto()  # random floats, which the model needs to be above 0
+    INTEGERS = auto()  # random, since nothing is known of their meaning
+    BITS = auto()
+    FLAG = auto()
+    MASK = auto()
+    INDICES = auto()
+    POSITIONS = auto()
+    LENGTHS = auto()
+    RATE = auto()
+    OPERAND = auto()  # a shape, an axis or the like, as its reader needs it
+    WORDS = auto()  # strings, or values from the model's own vocabulary
+
+
 class Filled(NamedTuple):
     value: Value
-    how: str
+    content: Content
+    how: str  # for the report
+
+
+Drawn = tuple[Array, Content, str]
 
 
 @dataclass
@@ -56,7 +79,7 @@ class Filler:
     recipe: Recipe
     random: np.random.Generator
     length: int  # of the model's sequences, for an input that states it
-    is_mask: bool
+    kind: InputKind
     room: int  # elements that the inputs before it have left
 
     def fill(self, fact: Fact) -> Filled:
@@ -65,7 +88,7 @@ class Filler:
         if isinstance(fact, Seq):
             items = [self.fill(fact.elem) for _ in range(ITEMS)]
             value = SequenceValue(public_type(fact.elem), tuple(item.value for item in items))
-            return Filled(value, items[0].how)
+            return items[0]._replace(value=value)
         if isinstance(fact, Maybe):
             item = self.fill(fact.elem)
             return item._replace(value=OptionalValue(public_type(fact.elem), item.value))
@@ -77,9 +100,8 @@ class Filler:
         ):
             known = self._vocabulary(fact.key) or (_WORDS if fact.key == "string" else range(ITEMS))
             keys = np.array(list(dict.fromkeys(known))[:ITEMS], numpy_dtype(fact.key))
-            values, how = self._tensor(fact.value.dtype, keys.shape)
-            assert isinstance(values, np.ndarray)
-            return Filled(MapValue(keys, values), how)
+            item = self._tensor(fact.value.dtype, keys.shape)
+            return item._replace(value=MapValue(keys, np.asarray(item.value)))
         raise CannotGenerateError(self.name, "its type is missing, sparse or opaque")
 
     def _shape(self, fact: Tensor) -> tuple[int, ...]:
@@ -99,75 +121,75 @@ class Filler:
         return tuple(shape)
 
     def _tensor(self, dtype: str, shape: tuple[int, ...]) -> Filled:
-        def done(elements: Array, how: str) -> Filled:
-            return Filled(np.asarray(elements).astype(numpy_dtype(dtype)), how)
+        elements, content, how = self._drawn(dtype, shape)
+        return Filled(np.asarray(elements).astype(numpy_dtype(dtype)), content, how)
 
+    def _drawn(self, dtype: str, shape: tuple[int, ...]) -> Drawn:
         if dtype == "string":
-            return done(*self._strings(shape))
-        if self.is_mask or self._is_named("mask"):
-            # One that is added to scores, or that marks padding, lets everything through at 0.
-            is_added = dtype in dtypes.FLOATS and any(u.node.op_type == "Add" for u in self.uses)
-            if is_added or self._is_named("pad(ding)?_mask"):
-                return done(np.zeros(shape), "a mask of zeros")
-            return done(np.ones(shape), "a mask of ones")
+            return self._strings(shape)
+        if self.kind.is_mask:
+            how = "a mask of ones" if self.kind.shows else "a mask of zeros"
+            return np.full(shape, self.kind.shows), Content.MASK, how
         if found := next(filter(None, (operands.exact(u, prod(shape)) for u in self.uses)), None):
-            return done(np.resize(found.elements, shape), found.role)
+            content = Content.LENGTHS if found.is_length else Content.OPERAND
+            return np.resize(found.elements, shape), content, found.role
         if dtype == "bool":
             if prod(shape) == 1:
-                return done(np.full(shape, not self.recipe.lowest), "a flag")
-            return done(self.random.random(shape) < 0.5, "random")
+                return np.full(shape, not self.recipe.lowest), Content.FLAG, "a flag"
+            return self.random.random(shape) < 0.5, Content.BITS, "random"
         if dtype in dtypes.INTEGER_RANGE:
-            return done(*self._integers(dtype, shape))
-        return done(*self._floats(dtype, shape))
-
-    def _is_named(self, pattern: str) -> bool:
-        return re.search(pattern, self.name, re.IGNORECASE) is not None
+            return self._integers(dtype, shape)
+        return self._floats(dtype, shape)
 
     def _vocabulary(self, dtype: str) -> tuple[object, ...]:
         names = _VOCABULARIES.get(dtype, ())
         return next(filter(None, (use.node.setting(n) for use in self.uses for n in names)), ())
 
-    def _strings(self, shape: tuple[int, ...]) -> tuple[Array, str]:
-        if known := self._vocabulary("string"):
-            return self.random.choice(np.array(known, object), shape), "words that the model knows"
-        if any(use.node.op_type in ("Cast", "CastLike") for use in self.uses):
-            return self.random.integers(1, 10, shape).astype(str), "numerals"
-        return self.random.choice(np.array(_WORDS, object), shape), "words"
+    def _strings(self, shape: tuple[int, ...]) -> Drawn:
+        known = self._vocabulary("string")
+        if not known and any(use.node.op_type in ("Cast", "CastLike") for use in self.uses):
+            return self.random.integers(1, 10, shape).astype(str), Content.WORDS, "numerals"
+        words = self.random.choice(np.array(known or _WORDS, object), shape)
+        return words, Content.WORDS, "words that the model knows" if known else "words"
 
-    def _integers(self, dtype: str, shape: tuple[int, ...]) -> tuple[Array, str]:
+    def _integers(self, dtype: str, shape: tuple[int, ...]) -> Drawn:
         least, greatest = dtypes.INTEGER_RANGE[dtype]
         table = min(filter(None, map(operands.table_size, self.uses)), default=None)
-        if self._is_named("position|^pos") and shape:
-            positions = self.sizes.past + np.arange(shape[-1])
-            return np.broadcast_to(positions % (table or greatest), shape), "positions, in order"
+        if self.kind is InputKind.POSITIONS:
+            positions = (self.sizes.past + np.arange(shape[-1])) % (table or greatest)
+            return np.broadcast_to(positions, shape), Content.POSITIONS, "positions, in order"
         if table is not None:
             end = 1 if self.recipe.lowest else min(table, greatest + 1)
-            return self.random.integers(0, end, shape), f"indices into {table:,}"
-        if self._is_named("(^|_)(seq_?)?len(gth)?s?($|_)") and len(shape) <= 1:
-            length = self.sizes.past if self._is_named("past") else self.length
-            return np.full(shape, min(length, greatest)), "full lengths"
-        if self._is_named(SAMPLE_RATE_NAME):
-            return np.full(shape, SAMPLE_RATE), "a sample rate"
+            return self.random.integers(0, end, shape), Content.INDICES, f"indices into {table:,}"
+        if self.kind in (InputKind.LENGTHS, InputKind.PAST_LENGTH):
+            length = self.length if self.kind is InputKind.LENGTHS else self.sizes.past
+            return np.full(shape, min(length, greatest)), Content.LENGTHS, "full lengths"
+        if self.kind is InputKind.SAMPLE_RATE:
+            return np.full(shape, SAMPLE_RATE), Content.RATE, "a sample rate"
         if known := self._vocabulary("int64"):
-            return self.random.choice(np.array(known), shape), "values that the model knows"
-        if self._must_be_positive or dtypes.BY_NAME[dtype].bits > 8:
-            if self.recipe.lowest:
-                return np.full(shape, int(self._must_be_positive)), "the smallest"
-            return self.random.integers(1, min(greatest, 4), shape, endpoint=True), "small, random"
-        return self.random.integers(least, greatest, shape, endpoint=True), "random"
+            values = self.random.choice(np.array(known), shape)
+            return values, Content.WORDS, "values that the model knows"
+        if not self._must_be_positive and dtypes.BY_NAME[dtype].bits <= 8:
+            values = self.random.integers(least, greatest, shape, endpoint=True)
+            return values, Content.INTEGERS, "random"
+        if self.recipe.lowest:
+            return np.full(shape, int(self._must_be_positive)), Content.INTEGERS, "the smallest"
+        values = self.random.integers(1, min(greatest, 4), shape, endpoint=True)
+        return values, Content.INTEGERS, "small, random"
 
     @property
     def _must_be_positive(self) -> bool:
         return any((use.node.op_type, use.position) in operands.POSITIVE for use in self.uses)
 
-    def _floats(self, dtype: str, shape: tuple[int, ...]) -> tuple[Array, str]:
-        is_setting = prod(shape) <= 8 and self._is_named("scale|speed|temperature|penalty")
-        if self.recipe.floats and not (is_setting or self._must_be_positive):
-            return self.random.uniform(
-                *self.recipe.floats, shape
-            ), "random, from {:g} to {:g}".format(*self.recipe.floats)
+    def _floats(self, dtype: str, shape: tuple[int, ...]) -> Drawn:
+        is_setting = self.kind is InputKind.SETTING
         if is_setting or self._must_be_positive or dtype == "float8_e8m0fnu":
-            return self.random.uniform(0.5 if is_setting else 0.1, 0.9, shape), "positive, random"
+            values = self.random.uniform(0.5 if is_setting else 0.1, 0.9, shape)
+            return values, Content.POSITIVE, "positive, random"
+        if span := self.recipe.floats:
+            how = "random, from {:g} to {:g}".format(*span)
+            return self.random.uniform(*span, shape), Content.FLOATS, how
         if dtype.startswith("complex"):
-            return self.random.normal(size=shape) + 1j * self.random.normal(size=shape), "normal"
-        return self.random.standard_normal(shape, np.float32), "normal, random"
+            parts = self.random.normal(size=shape), self.random.normal(size=shape)
+            return parts[0] + 1j * parts[1], Content.FLOATS, "normal"
+        return self.random.standard_normal(shape, np.float32), Content.FLOATS, "normal, random"

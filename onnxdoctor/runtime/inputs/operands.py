@@ -33,11 +33,13 @@ POSITIVE = frozenset(
         *(("Div", 1), ("Mod", 1)),
     }
 )
+_TAKING_LENGTHS = ("RNN", "GRU", "LSTM", "ReverseSequence")
 
 
 class Exact(NamedTuple):
     elements: Sequence[float]  # repeated to fill the tensor
     role: str
+    is_length: bool  # of each sequence in a batch
 
 
 def table_size(use: Use) -> int | None:
@@ -64,7 +66,7 @@ def exact(use: Use, count: int) -> Exact | None:
     if rule is None:
         return None
     role, make = rule
-    return Exact(make(use, count) or [1], f"{role} for {op_type}")
+    return Exact(make(use, count) or [1], f"{role} for {op_type}", op_type in _TAKING_LENGTHS)
 
 
 def _stated(use: Use, count: int) -> list[int] | None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.facts import Tensor
-from onnxdoctor.inference.registry import traits_of
-from onnxdoctor.model.graph import Graph, Node
+from onnxdoctor.inference.roles.kinds import final_readers
+from onnxdoctor.model.graph import Node
 from onnxdoctor.symbolic import evaluate
 
 
@@ -46,19 +46,5 @@ class Use(NamedTuple):
 
 def uses_of(name: str, analysis: Analysis, sizes: Mapping[str, int]) -> list[Use]:
     """The nearest first."""
-    queue: list[tuple[Graph, str]] = [(analysis.model.main, name)]
-    seen, found = set(queue), []
-    for graph, value in queue:
-        for node, position in graph.readers.get(value, ()):
-            found.append(Use(node, position, analysis, sizes))
-            queue += (new := [v for v in _passed_on(node, position) if v not in seen])
-            seen.update(new)
-    return found
-
-
-def _passed_on(node: Node, position: int) -> Iterator[tuple[Graph, str]]:
-    body = node.callee or node.subgraphs.get("body")
-    if body is not None:
-        yield from ((body, name) for name in body.inputs[position : position + 1])
-    elif position in traits_of(node).moves:
-        yield from ((node.graph, name) for name in node.outputs if name)
+    readers = final_readers(analysis.model.main, name)
+    return [Use(node, position, analysis, sizes) for node, position in readers]

@@ -18,7 +18,7 @@ from onnxdoctor.inference.limits import beyond_limit
 from onnxdoctor.inference.rules.operators.unknown_operator import UNKNOWN_OPERATOR
 from onnxdoctor.inference.rules.types.declared_type import DECLARED_TYPE
 from onnxdoctor.lint import engine
-from onnxdoctor.lint.rules.shapes.baked_in_size import BAKED_IN_SIZE
+from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import from_array
 from onnxdoctor.model.findings import Finding
@@ -130,7 +130,7 @@ def _at_node(error: StepError, runner: Runner) -> Finding:
 
 
 def _runs_on(name: str, error: StepError, runner: Runner) -> bool:
-    backend = backend_named(name).tuned(custom_ops=runner.backend.options["custom_ops"])
+    backend = backend_named(name).tuned(custom_ops=runner.backend.custom_ops)
     part = parts.part(error.step.node, error.proto, error.step.operands)
     with Runner(runner.model, backend, runner.timeout) as other:
         return not isinstance(other.run_part(part.model, part.feeds, runner.time_left), Failure)

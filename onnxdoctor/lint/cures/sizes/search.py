@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from onnxdoctor.inference.blame import Baked
+from onnxdoctor.inference.blame import Baked, Held
 from onnxdoctor.lint.cures.sizes import numbers, offsets, reshapes
 from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, sizes_in
 from onnxdoctor.lint.cures.sizes.unbaking import Unbaking
@@ -86,14 +86,14 @@ def _why_not(baked: Baked) -> str:
         return f"{baked.failing.label} reads rows that lie end to end, at the example's places"
     if holder is None:
         return f"no number at {baked.failing.label} can be shown to be {sizes}"
-    if holder.node.op_type == "Gather" and holder.what.startswith("the index"):
+    if holder.held is Held.INDEX:
         return (
             f"nothing shows that {holder.what} was the last position, or what a loop that was "
             "unrolled would do for another length"
         )
     if holder.node.op_type == "Split":
         return f"the example's {sizes} decided how many parts the Split has, and so what follows it"
-    if holder.what.startswith(("`", "the table")) and not holder.constant.from_data:
+    if holder.held in (Held.SHAPE, Held.TABLE) and not holder.constant.from_data:
         return (
             f"{holder.what} holds values for the example's {sizes} only, and nothing says what "
             "they would be for another"

@@ -14,7 +14,7 @@ from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import Baked
 from onnxdoctor.lint.cures.sizes import offsets, reshapes
 from onnxdoctor.lint.cures.sizes.example import TracedSizes, sizes_in
-from onnxdoctor.lint.rules.shapes import baked_in_size
+from onnxdoctor.lint.rules.suspect import baked_in_size
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.types import declared_types

@@ -1,7 +1,6 @@
 """onnxruntime, on any of its providers."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from onnxdoctor.core.target_names import CPU, TargetName
 from onnxdoctor.runtime.backend import Backend, Session
@@ -16,7 +15,6 @@ class OnnxRuntime(Backend):
     optimization: str = "all"
     threads: int = 0  # 0 leaves it to onnxruntime
     disabled_passes: tuple[str, ...] = ()  # optimisers and rewrite rules, as in "DivMulFusion"
-    custom_ops: tuple[Path, ...] = ()
 
     def __str__(self) -> str:
         provider = self.provider.removesuffix("ExecutionProvider")

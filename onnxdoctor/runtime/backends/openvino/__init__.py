@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 
 from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.model.release_table import Release
@@ -16,7 +15,6 @@ class OpenVino(Backend):
     name = "openvino"
 
     threads: int = 0  # 0 leaves it to OpenVINO
-    custom_ops: tuple[Path, ...] = ()  # for inference alone
 
     def __str__(self) -> str:
         return "OpenVINO"

@@ -1,7 +1,6 @@
 """onnx's reference evaluator."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from onnxdoctor.runtime.backend import Backend, Session
 from onnxdoctor.runtime.messages import Portable
@@ -10,8 +9,6 @@ from onnxdoctor.runtime.messages import Portable
 @dataclass(frozen=True)
 class ReferenceBackend(Backend):
     name = "reference"
-
-    custom_ops: tuple[Path, ...] = ()
 
     def __str__(self) -> str:
         return "the reference evaluator"

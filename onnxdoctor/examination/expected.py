@@ -1,0 +1,143 @@
+"""Holds the outputs of a run against those that the user expects."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.policy import precisions
+from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.diagnostics import NoteKind, Related
+from onnxdoctor.examination.resemblance import NEAR, REORDERED, RESHAPED, Suspects, resemblance
+from onnxdoctor.lint import engine
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.runtime.inputs.given import by_name, narrowed
+from onnxdoctor.runtime.options import Tolerance, ValueSource
+from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
+from onnxdoctor.runtime.rules.runtime.nothing_compared import NOTHING_COMPARED
+from onnxdoctor.runtime.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
+from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.storage import files
+from onnxdoctor.runtime.storage.literals import MisfitError
+from onnxdoctor.runtime.summary import show
+from onnxdoctor.runtime.values import OptionalValue, Value, type_of
+from onnxdoctor.support.wording import did_you_mean, quoted
+
+
+def load(path: ValueSource, outputs: files.Wanted, notes: list[str]) -> dict[str, Value]:
+    expected = files.load(path, outputs, "output")
+    if not any(re.fullmatch(r"arr_\d+", name) for name in expected):
+        return expected
+    return by_name(expected, outputs, [n for n in outputs if n not in expected], path, notes)
+
+
+def check(
+    runner: Runner,
+    subject: Subject,
+    feeds: Mapping[str, Value],
+    outputs: Mapping[str, Value],
+    path: ValueSource,
+    tolerance: Tolerance,
+    notes: list[str],
+) -> tuple[dict[str, Comparison], list[Finding]]:
+    main, computed_in = subject.model.main, precisions(subject.analysis)
+    try:
+        expected = load(path, {name: type_of(v) for name, v in outputs.items()}, notes)
+    except MisfitError as error:  # such as a fraction where the output has integers
+        cure = "the model's output has another type than the expected one"
+        return {}, [Finding(UNEXPECTED_OUTPUT, str(error), cure)]
+    if not expected.keys() & outputs.keys():
+        holds = f"has {quoted(expected)}" if expected else "holds no outputs"
+        message = f"nothing was compared: `{path}` {holds}, and the model gives {quoted(outputs)}"
+        cure = "name the expected values after the model's outputs, as --save-outputs does"
+        return {}, [Finding(NOTHING_COMPARED, message, cure)]
+    comparisons, findings = {}, []
+    alike: dict[tuple[str | None, ...], list[Finding]] = {}
+    for name, wanted in expected.items():
+        if name not in outputs:
+            message = (
+                f"the model has no output `{name}`, which is expected{did_you_mean(name, outputs)}"
+            )
+            findings.append(
+                Finding(UNEXPECTED_OUTPUT, message, f"it gives {quoted(outputs)}", main, name)
+            )
+            continue
+        actual = outputs[name]
+        if isinstance(actual, OptionalValue) and not isinstance(wanted, OptionalValue):
+            wanted = OptionalValue(None, wanted)  # a .npz has no other way to say it
+        wanted = narrowed(wanted, type_of(actual))
+        found = comparisons[name] = compare(actual, wanted, tolerance, computed_in.get(name, ()))
+        if not found.match:
+            suspects = Suspects(runner, subject.analysis, feeds, name, wanted, tolerance)
+            difference = _difference(subject, suspects, actual, found)
+            alike.setdefault((found.aspect, difference.help), []).append(difference)
+    findings += (finding for group in alike.values() for finding in _as_one(group))
+    if skipped := [name for name in outputs if name not in expected]:
+        message = f"nothing is expected of {quoted(skipped)}, so it was not compared"
+        findings.append(
+            Finding(
+                NOT_WATCHED,
+                message,
+                f"add it to `{path}`",
+                main,
+                skipped[0],
+                unchecked=quoted(skipped),
+            )
+        )
+    return comparisons, findings
+
+
+def _as_one(alike: list[Finding]) -> list[Finding]:
+    """The outputs of many layers, with one remedy. The comparisons still have each."""
+    first, *others = alike
+    if len(others) < 2:
+        return alike
+    names = quoted(other.value or "" for other in others)
+    note = Related(f"{len(others):,} more outputs differ likewise: {names}")
+    return [replace(first, notes=(*first.notes, note))]
+
+
+def _difference(subject: Subject, suspects: Suspects, actual: Value, found: Comparison) -> Finding:
+    main, name, expected = subject.model.main, suspects.output, suspects.expected
+    message, notes = f"the output `{name}` is not as expected: {found.detail}", []
+    at, cure, likeness = main.producers.get(name, main), None, None
+    if found.max_abs_error:
+        errors = (
+            f"the largest error is {show(found.max_abs_error)}, and "
+            f"{show(found.max_rel_error)} relative"
+        )
+        notes.append(
+            Related(f"{errors}; the tolerance is {found.atol:.3g} + {found.rtol:g} × |expected|")
+        )
+    if (
+        isinstance(actual, np.ndarray)
+        and isinstance(expected, np.ndarray)
+        and found.aspect != "dtype"
+    ):
+        likeness = resemblance(actual, expected, found)
+        notes += [Related(likeness)] if likeness else []
+    way = main.upstream(main.makers([name]))
+    known = next((f for f in engine.suspicions(subject) if f.at in way), None)
+    is_reordered = likeness in (REORDERED, RESHAPED) or found.aspect == "shape"
+    if found.aspect in ("values", "shape") and (
+        culprit := suspects.find(is_reordered=is_reordered)
+    ):
+        at, what, cure = culprit
+        notes.append(Related(what))
+    elif known:
+        guess = f"it may come from this: {known.message}"
+        notes.append(Related(guess, known.location, NoteKind.GUESS))
+        cure = known.help
+    elif found.is_measured and found.error < NEAR:
+        cure = "the difference is small enough for rounding; if that is near enough, raise --rtol"
+    elif found.is_measured:
+        cure = (
+            "that is more than rounding: check the inputs' preparation, and "
+            "that the export was in eval mode"
+        )
+    return Finding(UNEXPECTED_OUTPUT, message, cure, at, name, tuple(notes))

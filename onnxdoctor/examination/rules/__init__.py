@@ -1,0 +1,1 @@
+"""The probes. Each is a rule in a file of its own."""

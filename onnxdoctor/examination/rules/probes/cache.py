@@ -1,0 +1,108 @@
+"""A prompt gives other results token by token, through the KV cache, than at once.
+
+The prompt is run from an empty cache. Then it is fed one token at a time, with each `present`
+handed back as `past`, and the last token's results are compared.
+
+## How to mend it
+
+The positions and the causal mask must both start after the cache, with its length read from its
+shape. Export with a cache that is not empty, and with several new tokens.
+"""
+
+import numpy as np
+
+from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.examination.probes.context import (
+    Feeds,
+    NotApplicableError,
+    ProbeContext,
+    RunFailedError,
+)
+from onnxdoctor.examination.probes.invariants import Invariant
+from onnxdoctor.examination.probes.slicing import Track, take
+from onnxdoctor.examination.rules.probes.causal import CAUSAL
+from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
+from onnxdoctor.lint.rules.suspect.rigid_cache import RIGID_CACHE
+from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
+from onnxdoctor.model.arrays import Array, is_float
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.runtime.inputs.choose import Inputs
+from onnxdoctor.runtime.inputs.contents import Content
+from onnxdoctor.runtime.messages import Ending
+from onnxdoctor.runtime.values import Value
+
+LENGTH = 3  # short enough for any sliding window
+
+
+def probe(context: ProbeContext) -> Finding | str:
+    roles = context.roles
+    if not roles.past or not roles.sequence or not roles.is_decoder:
+        raise NotApplicableError("it has no KV cache of dynamic length")
+    whole = context.inputs((roles.past, 0), (roles.sequence, LENGTH))
+    track = Track(context, roles.sequence, whole)
+    if Content.INTEGERS in whole.contents.values():
+        raise NotApplicableError("it has an integer input whose meaning is not known")
+    try:
+        if whole.sizes.past:
+            raise NotApplicableError("its cache cannot be empty")
+        at_once = context.run(whole.values)
+    except RunFailedError as error:
+        return _cannot_run(context, error, "the cache cannot be empty")
+    outputs = context.steady()
+    cached = {cache.past: whole.values[cache.past] for cache in roles.caches}
+    for position in range(track.length):
+        step = context.inputs((roles.past, position), (roles.sequence, 1))
+        if Track(context, roles.sequence, step).length != 1:
+            raise NotApplicableError("it cannot take one token")
+        feeds = _step_feeds(context, track, whole, step, position) | cached
+        try:
+            results = context.run(feeds)
+        except RunFailedError as error:
+            return _cannot_run(
+                context, error, f"token {position + 1} cannot be fed through the cache"
+            )
+        cached = {cache.past: results[cache.present] for cache in roles.caches}
+
+    def parts(name: str, x: Value, y: Value) -> tuple[Array, Array] | None:
+        axes = track.axes(name, x)
+        if not axes or not isinstance(y, np.ndarray) or not is_float(y) or len(axes) > y.ndim:
+            return None
+        new = {axis: 0 for axis in axes if y.shape[axis : axis + 1] == (1,)}  # the others are whole
+        pair = take(x, new, slice(track.length - 1, track.length)), y
+        return pair if pair[0].shape == y.shape else None
+
+    invariant = Invariant(context, whole.values, feeds, parts)
+    for breach in invariant.breaches(outputs, (at_once, results)):
+        message = f"token by token through the cache, a prompt gives another result: {breach}"
+        cure = (
+            "start the positions and the mask after the cache, with its length read from its shape"
+        )
+        known = context.at_suspicion(CACHE, message, feeds, RIGID_CACHE, TRAINING_MODE, CAUSAL)
+        return known or invariant.finding(CACHE, message, cure, breach.output, ())
+    return "a prompt gives the same at once as token by token"
+
+
+def _step_feeds(
+    context: ProbeContext, track: Track, whole: Inputs, step: Inputs, position: int
+) -> Feeds:
+    """The prompt's token, with the mask, the positions and the lengths that go with this step."""
+    feeds = dict(step.values)
+    for name, value in whole.values.items():
+        is_content = (
+            name not in (*context.roles.masks, context.roles.positions)
+            and whole.contents[name] is not Content.MASK
+        )
+        if is_content and (axes := track.axes(name, value)):
+            feeds[name] = take(value, axes, slice(position, position + 1))
+    return feeds
+
+
+def _cannot_run(context: ProbeContext, error: RunFailedError, what: str) -> Finding:
+    if error.failure.ending is not Ending.FAILED:
+        raise error
+    known = context.at_suspicion(CACHE, what, error.feeds, RIGID_CACHE, BAKED_IN_SIZE)
+    return known or context.at_failure(CACHE, what, error)
+
+
+# It follows `causal`, whose failure explains one of its own.
+CACHE = Rule(__name__, WARNING, probe=probe, order=1)

@@ -1,1 +1,0 @@
-"""Two ways to run, and what tells them apart: for `diff`, `reduce` and the probes."""

@@ -54,7 +54,9 @@ def test_the_command_runs(doctor, examples, save, command):
     healthy = parse(
         "g (int64[2] x) => (int64[2] y) <int64 one = {1}> { q = Div (one, x) y = Mul (q, x) }"
     )
-    if words[0] == "repair":  # which takes that for a fault
+    if "--min-cosine" in words:  # which measures floats
+        healthy = parse("g (int64[2] x) => (float[2] y) { y = Cast <to = 1> (x) }")
+    elif words[0] == "repair":  # which takes that for a fault
         healthy = parse("g (int64[2] x) => (int64[2] y) { y = Abs (x) }")
     faulty = parse("g (float[2] x) => (float[2] y) { y = Softmax <axis = 4> (x) }")
     for name in ("model.onnx", "old.onnx", "new.onnx", "int8.onnx", "zoo/a.onnx"):
@@ -62,6 +64,8 @@ def test_the_command_runs(doctor, examples, save, command):
     np.savez("in.npz", x=np.array([1, 1]))
     save(b'{"x": [1, 1]}', "inputs/ones.json")
     np.savez("out.npz", y=np.array([1, 1]))
+    for role in ("in", "out"):
+        shutil.copy(f"{role}.npz", f"zoo/a.{role}puts.npz")
     save(b'{"baseline_version": 1, "models": {}}', "baseline.json")
     done = doctor(*words)
     assert done.exit_code == any(mark in command for mark in FAILING), done.output

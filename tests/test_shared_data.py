@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SHARED, check, needs_recent_oracle, needs_shared, session
+from tests.support import ROOT, SHARED, check, needs_recent_oracle, needs_shared, session
 
 pytestmark = [needs_shared, needs_recent_oracle]
 
@@ -29,7 +29,11 @@ def accept(script, *arguments):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = [sys.executable, "-B", SHARED / "acceptance" / script, *arguments]
     return subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | {"PATH": path}, check=False
+        command,
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PATH": path, "PROJECT": str(ROOT)},
+        check=False,
     )
 
 
@@ -39,8 +43,9 @@ def test_the_script_holds(folder, script):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_cases_of_targets_hold(folder):
-    done = accept("cases.py", SHARED / "cases/targets")
+@pytest.mark.parametrize("cases", ["targets", "verdicts"])
+def test_the_cases_hold(folder, cases):
+    done = accept("cases.py", SHARED / "cases" / cases)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

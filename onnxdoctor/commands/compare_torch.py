@@ -11,7 +11,7 @@ from onnxdoctor.commands.common import examine, pinnable, subject_of
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.diff.pytorch import noise
 from onnxdoctor.diff.pytorch.comparing import Comparing
-from onnxdoctor.diff.pytorch.judging import Referee
+from onnxdoctor.diff.pytorch.judging import Export
 from onnxdoctor.diff.pytorch.results import TorchResult
 from onnxdoctor.diff.pytorch.source import ModuleError, Returned, SourceModule, readings
 from onnxdoctor.examination.result import Match
@@ -50,8 +50,8 @@ def _compare(settings: Settings, options: TorchOptions, model: Model, path: str)
         subject = subject_of(runner.model, settings)
         pinnable(subject).require(options.sizes, ())
         source, returned = _first_run(options, model, is_steady=steady is not None)
-        referee = Referee(source, runner, subject.analysis, options.tolerance)
-        found = Comparing(referee, subject, returned, options.seed)
+        export = Export(source, runner, subject.analysis, options.tolerance)
+        found = Comparing(export, subject, returned, options.seed)
         if options.probes and found.given.match is Match.MATCHES:
             found.vary(options.sizes)
     causes = list(found.blamed.values())

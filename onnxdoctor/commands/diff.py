@@ -15,23 +15,20 @@ from onnxdoctor.diff import static
 from onnxdoctor.diff.results import DiffResult, Level
 from onnxdoctor.diff.weights import Weight
 from onnxdoctor.inference import custom
-from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.cost.total import cost_of
-from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.data.external_data import EXTERNAL_DATA
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.runtime.backend import Backend, backend_named
+from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource, Tolerance
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import plural, quoted
 
 if TYPE_CHECKING:  # without --run, numpy is not imported
-    from onnxdoctor.diff.accuracy.assessment import Assessment
-    from onnxdoctor.runtime.execution import Execution
-    from onnxdoctor.runtime.runner import Outcome
+    from onnxdoctor.diff.running.paired import PairedRun
 
 MAX_COSTED_NODES = 15_000  # past that, inferring both models takes longer than comparing them
 
@@ -73,9 +70,9 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
         if run is None:
             result = _with_changes(result, static.compare(a.model, b.model), settings)
         else:
-            comparison, found = run_both(a.model, b.model, settings, run)
-            result = result if ways else _with_changes(result, comparison, settings)
-            result = _with_results(result, found, settings)
+            paired = run_both(a.model, b.model, settings, run)
+            result = result if ways else _with_changes(result, paired.static, settings)
+            result = replace(_with_results(result, paired, settings), gates=run.gates)
     if settings.excerpts:
         from onnxdoctor.commands.illustrate_diff import illustrated_diff
 
@@ -83,32 +80,22 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
     return result
 
 
-def run_both(
-    a: Model, b: Model, settings: Settings, run: Run
-) -> tuple[static.StaticDiff, Assessment]:
+def run_both(a: Model, b: Model, settings: Settings, run: Run) -> PairedRun:
     from onnxdoctor.runtime.runner import Runner
 
     first, last = (run.backends[end].tuned(custom_ops=settings.custom_ops) for end in (0, -1))
     with Runner(a, first, run.timeout) as ours, Runner(b, last, run.timeout) as theirs:
         ours.preload()  # the workers start while the graphs are aligned and numpy is imported
         theirs.preload()
-        from onnxdoctor.comparison.pair import Judge
-        from onnxdoctor.diff.accuracy.assessment import assess
-        from onnxdoctor.diff.running.feeding import Feeder
-        from onnxdoctor.diff.running.paired import Pairing
+        from onnxdoctor.diff.running.paired import run_pair
         from onnxdoctor.runtime.inputs.choose import CannotGenerateError
 
-        comparison = static.compare(a, b)
-        pins = Pins.of(settings)
+        changes = static.compare(a, b)
         try:
-            feeder = Feeder(comparison.alignment, pins, run.source)
-            judge = Judge(feeder.analysis, feeder.analysis if a is b else analyse(b), run.tolerance)
-            pairing = Pairing(comparison.weights, (ours, theirs), judge)
-            found = assess(pairing, feeder, run.gates, settings)
+            return run_pair(changes, (ours, theirs), run.source, run.tolerance, run.gates, settings)
         except CannotGenerateError as error:
             cause = "the input `{}` cannot be generated: {}".format(*error.args)
             raise DoctorError(f"{cause}; give it with --input") from None
-    return comparison, found
 
 
 def _with_changes(
@@ -135,38 +122,40 @@ def _costs(a: Model, b: Model, settings: Settings) -> tuple[ModelCost, ModelCost
     return first, cost_of(theirs.analysis, theirs.roles, first.example_sizes, in_detail=False)
 
 
-def _with_results(result: DiffResult, found: Assessment, settings: Settings) -> DiffResult:
+def _with_results(result: DiffResult, paired: PairedRun, settings: Settings) -> DiffResult:
+    from onnxdoctor.diff.running.explaining import Explanation
     from onnxdoctor.runtime.values import type_of
 
-    paired, outputs = found.paired, found.outputs
-    divergence, passes = paired.explain(outputs)
+    found = Explanation(paired)
+    divergence, passes = found.divergence()
     sensitivity = found.sensitivity()
     causes = [cause for cause in found.causes if is_selected(cause.rule, settings)]
     ours, theirs = (
-        _with_findings(model, _failure(side, outcome, settings), settings)
-        for model, side, outcome in zip(
-            result.models, (paired.a, paired.b), paired.outcomes, strict=True
-        )
+        _with_findings(model, _failure(paired, side, settings), settings)
+        for side, model in enumerate(result.models)
     )
     return replace(
         result,
         models=(ours, _with_findings(theirs, causes, settings)),
         sensitivity=sensitivity,
-        inputs={name: type_of(value) for name, value in paired.feeds.a.items()},
-        outputs=outputs,
+        inputs={name: type_of(value) for name, value in paired.worst.sample.feeds.items()},
+        outputs=paired.outputs,
+        coverage=paired.coverage,
         divergence=divergence,
         passes=passes,
-        notes=(*result.notes, *paired.caveats(), *paired.notes),
+        notes=(*result.notes, *paired.caveats(), *found.notes),
     )
 
 
-def _failure(side: Execution, outcome: Outcome, settings: Settings) -> list[Finding]:
-    if outcome.failure is None:
+def _failure(paired: PairedRun, side: int, settings: Settings) -> list[Finding]:
+    failure = (paired.worst.expected, paired.worst.actual)[side].failure
+    if failure is None or failure.ending is Ending.MISFIT:
         return []
     from onnxdoctor.runtime.watch.failures import explain
 
-    with side._replace(in_half=False).runner() as runner:
-        return explain(outcome.failure, runner, side.feeds, subject_of(side.model, settings))
+    failed = paired.execution(side)._replace(in_half=False)
+    with failed.runner() as runner:
+        return explain(failure, runner, failed.feeds, subject_of(failed.model, settings))
 
 
 def _with_findings(result: ModelResult, findings: list[Finding], settings: Settings) -> ModelResult:

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from onnxdoctor.commands.diff import Run, run_both
 from onnxdoctor.comparison.locate.optimiser import without
-from onnxdoctor.comparison.pair import Judge
+from onnxdoctor.comparison.pair import Pair, on_second_side
+from onnxdoctor.comparison.samples import Comparator
+from onnxdoctor.comparison.side import ModelSide, Sample, StoredSide
 from onnxdoctor.core.settings import Settings
+from onnxdoctor.diff.running.explaining import Explanation
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.model.graph import Model
 from onnxdoctor.reduce import faults
@@ -28,9 +31,9 @@ class Disagreement:
 
     def __init__(self, model: Model, settings: Settings, run: Run) -> None:
         self._settings, self._run = settings, run
-        paired = run_both(model, model, settings, run)[1].paired
+        paired = run_both(model, model, settings, run)
         outputs = paired.outputs
-        self._endings = [o.failure and o.failure.ending for o in paired.outcomes]
+        self._endings = [o.failure and o.failure.ending for o in paired.worst[1:3]]
         if all(self._endings):
             raise DoctorError("the model runs in neither way; reduce it with one of them")
         if not any(self._endings) and False not in (o.match for o in outputs.values()):
@@ -38,14 +41,14 @@ class Disagreement:
             raise DoctorError(
                 f"{NO_FAULT}: {'the two agree' if agree else 'no output is comparable'}"
             )
-        divergence, self._passes = paired.explain(outputs)
+        divergence, self._passes = Explanation(paired).divergence()
         at = divergence.first and divergence.first.a
         parting = (
             n for n in model.nodes if at and (n.graph.path, n.index) == (at.graph, at.node_index)
         )
         # An optimiser's fault may show only at a later node, so its passes are the better witness.
         self.culprit = None if self._passes else next(map(NodeKey.of, parting), None)
-        self.start = Case(model, paired.a.feeds)
+        self.start = Case(model, paired.worst.sample.feeds)
 
     def shown_by(self, case: Case) -> Symptom | None:
         model, run = case.model, self._run
@@ -74,10 +77,14 @@ class Disagreement:
         if failure := a.failure or b.failure:
             return endings, f"the {'first' if a.failure else 'second'} fails: {failure.message}"
         analysis = analyse(sides[0].model)
-        judge = Judge(analysis, analysis, self._run.tolerance)
-        for name, value in a.values.items():
-            if (found := judge.output((name, name), value, b.values[name])).match is False:
-                return endings, f"in `{name}` {found.detail}"
+        pair = Pair(analysis, analysis, self._run.tolerance)
+        policies = {name: pair.policy(name) for name in a.values}
+        with sides[0].runner() as runner, ModelSide(runner, analysis) as first:
+            comparator = Comparator(StoredSide(a.values, first), StoredSide(b.values), policies)
+            outputs = comparator.run([Sample("", sides[0].feeds)]).outputs()
+        for name, found in outputs.items():
+            if found.match is False:
+                return endings, f"in `{name}` {on_second_side(found).detail}"
         return endings, None
 
     def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +12,10 @@ from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable
 from onnxdoctor.core.catalogue import for_running
+from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Selection, Settings
+from onnxdoctor.examination.rules.probes.left_padding import LEFT_PADDING
 from onnxdoctor.lint import engine
 from onnxdoctor.model import reader, tensors, writer
 from onnxdoctor.model.graph import Model
@@ -54,7 +57,9 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
         )
     if options.expect and not (options.source.path or options.source.named):
         raise DoctorError("--expect needs the inputs that give those outputs: add --inputs")
-    settings = for_running(settings, options.selection)
+    # The original has this limit too, and no result without padding is the worse for it.
+    severity = {LEFT_PADDING.name: Severity.WARNING, **settings.severity}
+    settings = replace(for_running(settings, options.selection), severity=severity)
     deadline = time.monotonic() + (options.timeout or REPAIR_TIMEOUT)
     with TemporaryDirectory(prefix="onnxdoctor-") as folder:
         backend = options.backend.tuned(custom_ops=settings.custom_ops)
@@ -65,8 +70,7 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
 def _repair(workspace: Workspace, options: RepairOptions, model: Model, path: str) -> RepairResult:
     subject = workspace.subject(model)
     pinnable(subject).require(*options.pinned)
-    gates = options.gates if options.gates != Gates() or workspace.settings.gates else None
-    goal = Goal(gates, options.in_float16, _truth(model, options))
+    goal = Goal(options.gates, options.in_float16, _truth(model, options))
     state = Repair(workspace, subject, Samples(subject, options.source))
     (treatment := Treatment(state, goal)).carry_out()
     left, found = treatment.left, treatment.examination

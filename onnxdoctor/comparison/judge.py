@@ -1,59 +1,229 @@
-"""Compares two values: kind, element type, length, shape, and only then the elements."""
+"""Decides whether two results agree: they do, they differ, or there is no evidence.
+
+Results of one precision are held to a tolerance, element by element. A copy in another precision,
+and any result that the user has set a gate on, is measured as a whole and in its parts.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from math import inf, sqrt
+from typing import TypeAlias
 
 import numpy as np
 
-from onnxdoctor.comparison.policy import allowance
-from onnxdoctor.core.comparison import Comparison, Worst
-from onnxdoctor.core.valuetypes import unshaped
-from onnxdoctor.model import dtypes
-from onnxdoctor.model.arrays import CHUNK, Array, chunks, distances, dtype_of, is_float, widened
+from onnxdoctor.comparison import policy
+from onnxdoctor.comparison.elements import Elements
+from onnxdoctor.comparison.forms import FormError, paired
+from onnxdoctor.comparison.measures import Measure, Measures
+from onnxdoctor.comparison.policy import Meaning, Policy
+from onnxdoctor.core.comparison import Agreement, Comparison, Ruling, Spread, pooled
+from onnxdoctor.core.settings import Gates
+from onnxdoctor.model.arrays import is_float, widened
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.summary import show
-from onnxdoctor.runtime.values import (
-    MapValue,
-    OptionalValue,
-    SequenceValue,
-    Value,
-    tensors_in,
-    type_of,
-)
-from onnxdoctor.support.wording import plural
+from onnxdoctor.runtime.values import Value, tensors_in
+from onnxdoctor.support.wording import percent, plural
 
-_KINDS = {SequenceValue: "a sequence", OptionalValue: "an optional", MapValue: "a map"}
+# Each is one result, computed twice with errors of the size of rounding. They are made on demand.
+Reruns: TypeAlias = "Iterable[tuple[Value, Value]]"
 
-
-class _MismatchError(Exception):
-    """Its arguments are an aspect and a detail."""
+EQUAL = Policy(tolerance=Tolerance(0, 0), zeros_count=True)
+_PLAIN = Policy(zeros_count=True)
+_UNSTEADY = Comparison(doubt="rounding alone changes it as much")
 
 
 def compare(
-    actual: Value,
-    expected: Value,
-    tolerance: Tolerance | None = None,
-    computed_in: Iterable[str] = (),
+    actual: Value, expected: Value, rules: Policy = _PLAIN, reruns: Reruns = ()
 ) -> Comparison:
-    """An element matches if |actual - expected| <= atol + rtol * |expected|; NaN matches NaN."""
+    """The verdict on one pair of results."""
+    judge = Judge(rules)
+    judge.add("", actual, expected, reruns)
+    return judge.verdict()
+
+
+@np.errstate(all="ignore")
+def compare_inner(actual: Value, expected: Value, rules: Policy = _PLAIN) -> Comparison:
+    """A quicker and coarser verdict, by which a difference that is known is traced to a node."""
     try:
-        pairs = list(_pairs(actual, expected, ""))
-    except _MismatchError as error:
-        return Comparison(*error.args)
-    rtol, atol, noise = allowance(expected, tolerance or Tolerance(), computed_in)
-    total = Comparison(rtol=rtol, atol=atol, noise=noise)
-    for place, ours, theirs in pairs:
-        for number, (a, e) in enumerate(zip(chunks(ours), chunks(theirs), strict=True)):
-            found, at, excess = _elements(a, e, rtol, atol)
-            if found.differing:
-                index = [int(n) for n in np.unravel_index(number * CHUNK + at, ours.shape)]
-                found = replace(
-                    found, worst=Worst(f"{place}{index or ''}", a.item(at), e.item(at), excess)
-                )
-            total = pooled(total, found)
+        pairs = paired(actual, expected, any_width=rules.any_width)
+    except FormError as error:
+        return Comparison(error.aspect, error.detail)
+    return _figures([Elements(pair, rules, by_parts=False) for pair in pairs])
+
+
+def are_equal(actual: Value, expected: Value) -> bool:
+    return bool(compare_inner(actual, expected, EQUAL).match)
+
+
+def is_void(value: Value) -> bool:
+    """Whether it holds nothing by which to tell two runs apart, as zeros or NaN do."""
+    return _vacuity(value, value, _PLAIN) is not None
+
+
+class Judge:
+    """Gathers the evidence on one output, a sample at a time. Only figures are kept."""
+
+    def __init__(self, rules: Policy) -> None:
+        self.rules, self.measures = rules, Measures(rules)
+        self.samples: dict[str, Comparison] = {}
+        self._gates = Gates()  # those that can measure this output
+        self._default: str | None = None  # says where the gate comes from, if not from the user
+
+    @np.errstate(all="ignore")
+    def add(self, sample: str, actual: Value, expected: Value, reruns: Reruns = ()) -> Comparison:
+        """What this sample shows by itself. Gates speak only in the `verdict`."""
+        if self.has_failed:
+            reruns = ()  # they cost runs, and can no longer change the verdict
+        found = self.samples[sample] = self._compared(sample, actual, expected, reruns)
+        return found
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether no further sample can make it pass."""
+        is_gated = self._gates != Gates()
+        differing = (found for found in self.samples.values() if found.match is False)
+        return any(not (is_gated and found.is_bounded) for found in differing)
+
+    def _compared(self, sample: str, actual: Value, expected: Value, reruns: Reruns) -> Comparison:
+        rules = self.rules
+        try:
+            pairs = paired(actual, expected, any_width=rules.any_width)
+        except FormError as error:
+            if error.follows_data and rules.shape_is_open:
+                return Comparison(doubt=error.detail)
+            if error.follows_data and (random := _randomness(rules)):
+                return random
+            if error.follows_data and not all(map(_keeps_form, islice(reruns, policy.RERUNS))):
+                return _UNSTEADY
+            return Comparison(error.aspect, error.detail)
+        if random := _randomness(rules):
+            return random
+        if not rules.zeros_count and (why := _vacuity(actual, expected, rules)):
+            return Comparison(doubt=why)
+        self._choose_gates(all(is_float(pair.expected) for pair in pairs) and bool(pairs))
+        elements = [Elements(pair, rules, by_parts=self._gates == Gates()) for pair in pairs]
+        if self._gates == Gates():
+            found = _by_tolerance(elements, rules, reruns)
+        elif _is_all_rounding(found := _figures(elements), elements, reruns):
+            return replace(found, aspect=None, detail="", differing=0, worst=None)
+        scored = self.measures.add(sample, elements, by_parts=self._gates != Gates())
+        return replace(found, agreement=scored) if found.is_measured else found
+
+    def _choose_gates(self, has_floats: bool) -> None:
+        rules = self.rules
+        is_amount = has_floats or rules.meaning is Meaning.LEVELS
+        has_choices = rules.meaning in (Meaning.SCORES, Meaning.LABELS)
+        stated = rules.gates if is_amount else Gates()
+        self._gates = stated._replace(min_top1=rules.gates.min_top1 if has_choices else None)
+        has_default = is_amount and rules.is_copy and rules.tolerance == Tolerance()
+        if self._gates == Gates() and has_default:
+            self._use_default()
+
+    def _use_default(self) -> None:
+        """A cache is no answer: under a gate on the answers, it must only not be lost."""
+        rules = self.rules
+        precision = policy.coarsest(rules.precision, policy.FLOAT32)
+        if rules.meaning is Meaning.CACHE and rules.gates != Gates():
+            limit, self._default = policy.LOST, "for a cache"
+        else:
+            limit, self._default = rules.aim * precision.limit, f"for {precision.name}"
+        self._gates = self._gates._replace(max_error=limit)
+
+    def verdict(self, *, with_margin: bool = False) -> Comparison:
+        """On all samples so far. A margin makes the gates stricter, for a search to aim at."""
+        if not self.samples:
+            return Comparison(doubt="")
+        total = self._total()
+        if self._gates == Gates() or not total.is_measured or not total.is_bounded:
+            return total
+        is_top1_alone = self._gates == Gates(min_top1=self._gates.min_top1)
+        if is_top1_alone and (not total.agreement or self.measures.mixes_scales):
+            self._use_default()  # boxes beside scores are no classes to choose between
+        gates = _stricter(self._gates, total) if with_margin else self._gates
+        is_default = self._default is not None
+        samples = self.measures.of_samples(1.0 if is_default else policy.BLANK)
+        measures = [*samples, *self.measures.of_parts()]
+        shortfall = "; ".join(self._shortfalls(gates, total, measures))
+        error = max((measure.error for measure in measures), default=0.0)
+        ruling = Ruling(not shortfall, shortfall or None, self._gates, is_default, error)
+        return replace(total, ruling=ruling)
+
+    def _total(self) -> Comparison:
+        name = max(self.samples, key=self.badness)
+        worst = self.samples[name]
+        if worst.detail and len(self.samples) > 1:
+            worst = replace(worst, detail=f"{worst.detail}, on `{name}`")
+        measured = [found for found in self.samples.values() if found.is_measured]
+        if len(measured) == 1 or not worst.is_measured:
+            return worst
+        total = pooled(worst, *(found for found in measured if found is not self.samples[name]))
+        mean = sum(found.error for found in measured) / len(measured)
+        return replace(total, spread=Spread(len(measured), mean, name, worst.error))
+
+    def badness(self, sample: str) -> tuple[bool, bool, float]:
+        found = self.samples[sample]
+        return found.match is False, found.match is not None, found.error
+
+    def _shortfalls(
+        self, gates: Gates, total: Comparison, measures: list[Measure]
+    ) -> Iterator[str]:
+        top1 = total.agreement.means[0] if total.agreement else 1.0
+        if gates.min_top1 is not None and top1 < gates.min_top1:
+            yield f"top-1 agreement is {percent(top1)}, below {percent(gates.min_top1)}"
+        if gates.min_cosine is not None and measures:
+            low = min(measures, key=lambda measure: measure.cosine)
+            if low.cosine < gates.min_cosine - 1e-12:
+                yield f"the cosine is {low.cosine:.6f}{low.where}, below {gates.min_cosine:g}"
+        if gates.max_error is not None and measures:
+            high = max(measures, key=lambda measure: measure.error)
+            if high.error > gates.max_error:
+                limit = percent(gates.max_error)
+                limit = f"the limit of {limit} {self._default}" if self._default else limit
+                yield f"the error is {percent(high.error)}{high.where}, above {limit}"
+        is_ungated = gates.min_top1 is None and not self.measures.mixes_scales
+        if is_ungated and total.agreement and _has_collapsed(total.agreement):
+            yield f"top-1 agreement is only {percent(top1)}, which takes a gate of its own to pass"
+
+
+def _randomness(rules: Policy) -> Comparison | None:
+    first, second = rules.random
+    if first and second:
+        return Comparison(doubt=f"it depends on the random {first}")
+    if first or second:
+        return Comparison("randomness", f"it is random on one side only, from {first or second}")
+    return None
+
+
+def _vacuity(actual: Value, expected: Value, rules: Policy) -> str | None:
+    """Why two equal tensors prove nothing."""
+    if not isinstance(expected, np.ndarray) or expected.dtype == object:
+        return None
+    if not expected.size:
+        return "it has no elements for these inputs"
+    values = widened(expected)
+    if rules.nan_is_open and is_float(values) and np.isnan(values).all():
+        return "the expected values are all NaN"
+    if (values.flat[0] and np.isfinite(values.flat[0])) or values[np.isfinite(values)].any():
+        return None
+    if not np.array_equal(widened(next(tensors_in(actual))), values, equal_nan=True):
+        return None
+    kind = "zeros" if not values.any() else "NaN" if np.isnan(values).all() else "Inf, NaN or 0"
+    return f"it is all {'Inf' if np.isinf(values).all() else kind} on both sides"
+
+
+def _keeps_form(rerun: tuple[Value, Value]) -> bool:
+    try:
+        paired(*rerun)
+    except FormError:
+        return False
+    return True
+
+
+def _figures(elements: list[Elements]) -> Comparison:
+    total = pooled(*(part.figures() for part in elements)) if elements else Comparison()
     if total.worst is None:
         return total
     where = f"at {total.worst.place} " if total.worst.place else ""
@@ -65,107 +235,49 @@ def compare(
     return replace(total, aspect="values", detail=detail)
 
 
-@np.errstate(all="ignore")
-def estimate(
-    actual: Value, expected: Value, tolerance: Tolerance, computed_in: Iterable[str]
-) -> Comparison:
-    """The `match` and `error` of `compare`, sooner for floats that are equal or far apart."""
-    is_plain = isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray)
-    if (
-        is_plain
-        and type_of(actual) == type_of(expected)
-        and dtype_of(e := next(tensors_in(expected))) in dtypes.FLOATS
-    ):
-        rtol, atol, noise = allowance(expected, tolerance, computed_in)
-        wanted = widened(e).reshape(-1)
-        gap = widened(next(tensors_in(actual))).reshape(-1) - wanted
-        length, distance = (float(np.einsum("i,i", part, part)) for part in (wanted, gap))
-        if not gap.any():
-            return Comparison(noise=noise)
-        if length and inf > sqrt(distance) > atol * sqrt(gap.size) + rtol * sqrt(length):
-            worst = Worst("", None, None, 1.0)
-            return Comparison("values", worst=worst, sums=(0, length, 0, distance), noise=noise)
-    return compare(actual, expected, tolerance, computed_in)
+def _by_tolerance(elements: list[Elements], rules: Policy, reruns: Reruns) -> Comparison:
+    """What is past the tolerance is still no difference if rounding moves it as far."""
+    found = _figures(elements)
+    if found.match or rules.tolerance.atol is not None or rules.tolerance.rtol == 0:
+        return found
+    for rerun in filter(_keeps_form, islice(reruns, policy.RERUNS)):
+        for part, moved in zip(elements, paired(*rerun), strict=False):
+            part.allow_for(moved)
+        if not any(part.failing.any() for part in elements):
+            return _figures(elements) if _is_slight(found, elements) else _UNSTEADY
+    return _figures(elements)
 
 
-def in_one_width(a: Value, b: Value) -> tuple[Value, Value, set[str]]:
-    """Floats of two widths as float64, with the types that they had. Others stay as they are."""
-    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-        kinds = {dtype_of(a), dtype_of(b)}
-        if len(kinds) > 1 and kinds <= dtypes.FLOATS:
-            return a.astype(np.float64), b.astype(np.float64), kinds
-    return a, b, set()
+def _is_slight(found: Comparison, elements: list[Elements]) -> bool:
+    """Whether a difference that rounding explains leaves the result worth comparing."""
+    if not all(part.is_float for part in elements):
+        return found.differing <= policy.UNSTEADY * found.compared
+    precision = elements[0].precision
+    is_about_zero = found.is_bounded and found.max_abs_error <= precision.rtol
+    return is_about_zero or found.error <= max(policy.UNSTEADY, precision.limit)
 
 
-def _pairs(actual: Value, expected: Value, place: str) -> Iterator[tuple[str, Array, Array]]:
-    subject = f"item {place}" if place else "it"
-
-    def require(aspect: str, ours: object, theirs: object, verb: str = "is") -> None:
-        if ours != theirs:
-            raise _MismatchError(aspect, f"{subject} {verb} {ours}, not {theirs}")
-
-    require("kind", *(_KINDS.get(type(value), "a tensor") for value in (actual, expected)))
-    if isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
-        require("dtype", dtype_of(actual), dtype_of(expected))
-        require("shape", list(actual.shape), list(expected.shape), "has shape")
-        yield place, actual, expected
-        return
-    kinds = (str(unshaped(type_of(value))).replace("[…]", "") for value in (actual, expected))
-    require("dtype", *kinds)
-    if isinstance(actual, SequenceValue) and isinstance(expected, SequenceValue):
-        require("length", len(actual.items), len(expected.items), "has length")
-        for index, items in enumerate(zip(actual.items, expected.items, strict=True)):
-            yield from _pairs(*items, f"{place}[{index}]")
-    elif isinstance(actual, OptionalValue) and isinstance(expected, OptionalValue):
-        require("length", *("empty" if v.item is None else "filled" for v in (actual, expected)))
-        if actual.item is not None and expected.item is not None:
-            yield from _pairs(actual.item, expected.item, place)
-    elif isinstance(actual, MapValue) and isinstance(expected, MapValue):
-        require("keys", sorted(actual.keys.tolist()), sorted(expected.keys.tolist()), "has keys")
-        yield place, actual.values[actual.keys.argsort()], expected.values[expected.keys.argsort()]
+def _is_all_rounding(found: Comparison, elements: list[Elements], reruns: Reruns) -> bool:
+    """Whether the expected result is what is left of terms that cancel, and the actual one too."""
+    precision = elements[0].precision
+    if not policy.LOST < found.error < inf or found.max_abs_error > precision.rtol:
+        return False
+    moves = (compare_inner(*rerun, EQUAL) for rerun in islice(reruns, 2))
+    return any(move.is_measured and move.error > 1 / policy.ELEMENT_MARGIN for move in moves)
 
 
-@np.errstate(all="ignore")
-def _elements(
-    ours: Array, theirs: Array, rtol: float, atol: float
-) -> tuple[Comparison, int, float]:
-    """Also the position of the worst element, and its excess."""
-    if dtype_of(ours) == "string":
-        wrong = ours != theirs
-        return Comparison(compared=ours.size, differing=int(wrong.sum())), int(wrong.argmax()), inf
-    wide = np.complex128 if ours.dtype.kind == "c" else np.float64
-    a, e = ours.astype(wide), theirs.astype(wide)
-    error, clash = distances(ours, theirs), None
-    if is_float(ours) and not (finite := np.isfinite(a) & np.isfinite(e)).all():
-        clash = ~finite & (error > 0)
-        a, e, error = (np.where(finite, part, 0) for part in (a, e, error))
-    size = np.abs(e)
-    allowed = atol + rtol * size
-    excess = np.where(error > allowed, error / (allowed if rtol or atol else 1), 0)
-    if clash is not None:
-        excess[clash] = inf
-    at = int(excess.argmax())
-    found = Comparison(
-        compared=ours.size,
-        differing=int(np.count_nonzero(excess)),
-        max_abs_error=float(error.max()),
-        max_rel_error=float((error / size).max(initial=0, where=size > 0)),
-        # Not `vdot`, whose BLAS threads crawl on a busy machine.
-        sums=tuple(
-            float(np.einsum("i,i", x.conj().ravel(), y.ravel()).real)
-            for x, y in ((a, a), (e, e), (a, e), (error, error))
-        ),
-    )
-    return found, at, float(excess[at])
+def _has_collapsed(scored: Agreement) -> bool:
+    """Whether the share of equal first choices is two standard errors below the floor."""
+    count, floor = scored.positions, policy.TOP1_FLOOR
+    return scored.top1 < count * floor - 2 * sqrt(count * floor * (1 - floor))
 
 
-def pooled(a: Comparison, b: Comparison) -> Comparison:
-    return replace(
-        a,
-        compared=a.compared + b.compared,
-        differing=a.differing + b.differing,
-        max_abs_error=max(a.max_abs_error, b.max_abs_error),
-        max_rel_error=max(a.max_rel_error, b.max_rel_error),
-        worst=max(filter(None, (a.worst, b.worst)), key=lambda worst: worst.excess, default=None),
-        sums=tuple(x + y for x, y in zip(a.sums, b.sums, strict=True)),
+def _stricter(gates: Gates, found: Comparison) -> Gates:
+    """For top-1 agreement, by one standard error of a share of so many positions."""
+    cosine, top1, error = gates
+    positions = found.agreement.positions if found.agreement else inf
+    return Gates(
+        cosine and 1 - policy.SEARCH_AIM**2 * (1 - cosine),
+        top1 and min(top1 + sqrt(top1 * (1 - top1) / positions), 1),
+        error and policy.SEARCH_AIM * error,
     )

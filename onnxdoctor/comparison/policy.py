@@ -1,74 +1,106 @@
-"""How far two values may differ and still count as the same."""
+"""Every threshold by which two results are judged, each with its reason."""
 
-from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
-from onnxdoctor.inference.analysis import Analysis, Visit
-from onnxdoctor.inference.axes import dtype_in
-from onnxdoctor.inference.dataflow import in_main, merged, propagate
-from onnxdoctor.inference.values import Value as Inferred
-from onnxdoctor.model.arrays import Array, dtype_of, is_float, widened
+from onnxdoctor.core.settings import Gates
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.values import Value, tensors_in
 
-# (rtol, atol). Types of 8 bits or fewer are coarser than any error worth passing, so are exact.
+
+class Precision(NamedTuple):
+    """What may be expected of a result that was computed in one type."""
+
+    limit: float  # the share of a part's length by which a copy in this type may be off
+    name: str
+    rtol: float  # the share of its own size by which an element may be off
+    floor: float  # the same of the elements round it, for one that happens to be near 0
+    step: float  # two units in the last place: the errors with which rounding is measured
+
+    @property
+    def is_reduced(self) -> bool:
+        return self.limit > FLOAT32.limit
+
+
+EXACT = Precision(0.0, "integers", 0.0, 0.0, 0.0)
 # float64 is not held to its own precision, as attributes and some kernels are only float32.
-TOLERANCES = {
-    "float64": (1e-5, 1e-7),
-    "complex128": (1e-5, 1e-7),
-    "float32": (1e-3, 1e-5),
-    "complex64": (1e-3, 1e-5),
-    "float16": (1e-2, 1e-3),
-    "bfloat16": (4e-2, 1e-2),
+FLOAT64 = Precision(1e-5, "float64", 1e-5, 1e-6, 2.4e-7)
+FLOAT32 = Precision(1e-3, "float32", 1e-3, 1e-4, 2.4e-7)
+# Healthy conversions of large networks lose 0.1% to 1%. bfloat16 has three bits fewer.
+FLOAT16 = Precision(0.02, "float16", 1e-2, 1e-2, 1e-3)
+BFLOAT16 = Precision(0.08, "bfloat16", 4e-2, 4e-2, 8e-3)
+# One product loses about 1% with operands of 8 bits, and about 8% with weights of 4.
+INT8 = FLOAT32._replace(limit=0.05, name="8-bit integers")
+INT4 = FLOAT32._replace(limit=0.15, name="4-bit integers")
+
+BY_DTYPE = {
+    "float64": FLOAT64,
+    "complex128": FLOAT64,
+    "float32": FLOAT32,
+    "complex64": FLOAT32,
+    "float16": FLOAT16,
+    "bfloat16": BFLOAT16,
 }
-SAMPLED = 4096  # elements from which a tensor's typical size is taken
-NOISE = 1e-5  # what float32 leaves of a sum that cancels
-HALF_RTOL = 5e-3  # a tolerance above this is that of a 16-bit type
 
 
-class Allowance(NamedTuple):
-    rtol: float
-    atol: float
-    noise: float = 0.0
+def coarsest(*precisions: Precision) -> Precision:
+    """Of a result that went through all of these types."""
+    worst = max(precisions, default=EXACT)
+    _, _, rtol, floor, step = (max(column) for column in zip(worst, *precisions, strict=True))
+    return worst._replace(rtol=rtol, floor=floor, step=step)
 
 
-def allowance(expected: Value, given: Tolerance, computed_in: Iterable[str] = ()) -> Allowance:
-    """It follows the coarsest float that went into the value, and the size of its elements."""
-    first = next(tensors_in(expected), None)
-    if first is None or not is_float(first):
-        return Allowance(given.rtol or 0.0, given.atol or 0.0)
-    rtol, atol = max(TOLERANCES.get(dtype, (0.0, 0.0)) for dtype in (dtype_of(first), *computed_in))
-    is_half, (typical, peak) = rtol > HALF_RTOL, _magnitudes(first)
-    if is_half and peak > NOISE:  # or a tensor of small numbers would match anything
-        atol = min(atol, max(rtol * peak, NOISE))
-    noise = rtol / (10 if is_half else 1000)
-    # A sum that cancels to nearly 0 keeps the rounding error of its terms.
-    scaled = max(atol, rtol * typical / (1 if is_half else 10))
-    if given.rtol is not None:  # a stricter one narrows `atol` too, and 0 asks for equal values
-        rtol, scaled = (
-            given.rtol,
-            min(scaled, max(atol, given.rtol * typical)) if given.rtol else 0.0,
-        )
-    return Allowance(rtol, scaled if given.atol is None else given.atol, min(noise, rtol))
+# Rounding, which is measured where elements are past their tolerance.
+RERUNS = 8  # each tips a near tie with a chance of about one half
+ELEMENT_MARGIN = 8  # an element may be off by this many times what a rerun moved it
+WHOLE_MARGIN = 3  # the same for all elements together, in a reduced precision
+UNSTEADY = 0.02  # a result that rounding alone moves by more than this share proves nothing
+# A few elements may pass the floor by this factor if all together stay under it. Interpolation
+# along a long axis does that, since its coordinates are rounded.
+STRAY = 30
+ROUNDING_SHARE = 1e-3  # of `rtol`: an inner value's error below this is blamed on no node
+
+# Parts, each of which is judged by its own scale.
+APART = 5  # sizes that differ by this factor hide one another in a sum of squares
+MIN_ROWS = 8  # with fewer elements than this, a column's scale is chance
+MAX_NARROW = 16  # columns of a head such as (x, y, w, h, score), each of which is a part
+LARGE = 64  # from here an entry may be a mask, or a coordinate in pixels
+MASK_OCTAVES, LARGE_OCTAVES = 3, 6  # between such entries and the rest, if negative and if not
+MASKED = -5e3  # as a score, this has no chance, whichever number below it a model uses
+
+# Gates.
+BLANK = 0.25  # a sample with less than this share of the usual output is held to the usual one
+TOP1_FLOOR = 0.8  # under a gate on something else, a first choice must not clearly fall below this
+LOST = 0.5  # a result with this error holds little of the right one
+# A repair leaves room for the inputs that it has not seen.
+SEARCH_AIM = 0.8  # of the error that a gate allows
+FLOAT16_AIM = 0.5  # of the limit, where the user has set no gate
 
 
-def precisions(analysis: Analysis) -> dict[str, frozenset[str]]:
-    """The types of float that went into each value of the main graph."""
+class Meaning(Enum):
+    """What the elements of a result stand for."""
 
-    def own(value: Inferred | None) -> frozenset[str]:
-        dtype = dtype_in(value)
-        return frozenset([dtype] if dtype in TOLERANCES else ())
-
-    def step(visit: Visit, operands: Sequence[frozenset[str]]) -> frozenset[str]:
-        return merged((*operands, *map(own, visit.results)))
-
-    return in_main(analysis, propagate(analysis, step, own))
+    NUMBERS = auto()  # floats; or integers, which are then held to be equal
+    SCORES = auto()  # over classes or tokens
+    LABELS = auto()  # the first choice among such scores
+    LEVELS = auto()  # integers that were rounded from floats, such as pixels
+    CACHE = auto()  # keys and values that only go back into the model
 
 
-def _magnitudes(tensor: Array) -> tuple[float, float]:
-    """The median and the largest, without what looks like a mask."""
-    sizes = np.abs(widened(tensor.reshape(-1)[:: tensor.size // SAMPLED + 1]))
-    sizes = np.sort(sizes[sizes < 1e4])
-    return (float(sizes[(sizes.size - 1) // 2]), float(sizes[-1])) if sizes.size else (0.0, 0.0)
+@dataclass(frozen=True)
+class Policy:
+    """How one result is judged."""
+
+    precision: Precision = EXACT  # of what went into it, besides its own type
+    tolerance: Tolerance = Tolerance()  # noqa: RUF009 - it is immutable
+    gates: Gates = Gates()  # noqa: RUF009 - the user's
+    is_copy: bool = False  # the sides differ in precision, so without a gate its `limit` is one
+    any_width: bool = False  # floats of two widths can be compared
+    meaning: Meaning = Meaning.NUMBERS
+    class_axis: int = -1  # of scores
+    free_axes: tuple[int, ...] = (0,)  # such as the batch, along which lie no columns
+    random: tuple[str | None, str | None] = (None, None)  # the node that makes each side random
+    zeros_count: bool = False  # the expected values are stated, so even zeros are evidence
+    nan_is_open: bool = False  # where NaN is expected, anything will do
+    shape_is_open: bool = False  # another shape than the expected one is no evidence
+    aim: float = 1.0  # the share of the precision's limit that counts

@@ -1,10 +1,12 @@
 """How two values compare: for `run --expect` and `diff` alike."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from math import inf, sqrt
 from typing import Any, NamedTuple
 
-from onnxdoctor.support.wording import json_number
+from onnxdoctor.core.settings import Gates
+from onnxdoctor.support.wording import json_number, plural, series
 
 
 class Worst(NamedTuple):
@@ -17,7 +19,10 @@ class Worst(NamedTuple):
 
 
 class Agreement(NamedTuple):
-    """Of scores over classes or tokens. The last three are sums over the positions."""
+    """Of scores over classes or tokens. The last three are sums over the positions.
+
+    Of labels only `top1` is known, and the others are NaN.
+    """
 
     positions: int = 0
     top1: float = 0.0
@@ -41,15 +46,54 @@ class Spread(NamedTuple):
 class Ruling(NamedTuple):
     """What the gates say, in the place of the tolerance."""
 
-    match: bool | None  # None if none of them applies
-    reason: str | None = None
+    match: bool
+    reason: str | None
+    gates: Gates  # those that could measure the output
+    is_default: bool  # whether its limit on the error is that of its precision
+    error: float  # the largest of any sample or part
+
+
+class Coverage(NamedTuple):
+    """What a comparison rests on."""
+
+    samples: int = 0
+    is_generated: bool = False
+    sizes: tuple[tuple[str, int, int], ...] = ()  # each with the least and the greatest
+    padding: tuple[str, ...] = ()  # the sides, of "right" and "left"
+    branches: tuple[int, int] = (0, 0)  # how many ran, and how many can
+    gaps: tuple[str, ...] = ()  # what was not covered
+    unproven: tuple[str, ...] = ()  # the outputs that an edit may change without having shown it
+
+    def __str__(self) -> str:
+        source = "generated" if self.is_generated else "given"
+        said = [f"{plural(self.samples, 'set')} of {source} inputs"]
+        varied = (f"{name} {a} to {b}" for name, a, b in self.sizes if a != b)
+        said += filter(None, [series(varied, limit=3)])
+        if self.padding:
+            said.append(f"padding on the {series(self.padding)}")
+        if self.branches[1]:
+            said.append(f"{self.branches[0]} of {plural(self.branches[1], 'branch', 'branches')}")
+        return "; ".join(said)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "samples": self.samples,
+            "generated": self.is_generated,
+            "sizes": {name: span for name, *span in self.sizes},
+            "padding": list(self.padding),
+            "branches": dict(zip(("run", "total"), self.branches, strict=True)),
+            "gaps": list(self.gaps),
+            "unproven": list(self.unproven),
+        }
 
 
 @dataclass(frozen=True)
 class Comparison:
     """The errors are over the elements that are finite on both sides."""
 
-    aspect: str | None = None  # the first to differ: kind, dtype, length, shape, keys or values
+    # The first to differ: kind, dtype, length, shape, keys, randomness or values; or
+    # `run`, where only one side ran.
+    aspect: str | None = None
     detail: str = ""  # the difference in words
     doubt: str | None = None  # why nothing can be said, if so; empty where that is said elsewhere
     compared: int = 0  # elements
@@ -84,8 +128,10 @@ class Comparison:
     @property
     def reason(self) -> str | None:
         """What the figures do not tell."""
-        ruled = self.ruling.reason if self.ruling else None
-        return self.doubt or (ruled if self.is_bounded else self.detail)
+        if self.ruling:
+            return self.ruling.reason
+        is_hidden = self.aspect is not None and (not self.rtol or self.error < 10 * self.rtol)
+        return self.doubt or (self.detail if is_hidden or not self.is_bounded else None)
 
     @property
     def cosine(self) -> float | None:
@@ -117,6 +163,13 @@ class Comparison:
             "reason": self.reason,
             "differs_in": self.aspect,
         }
+        if self.ruling:
+            gates = {
+                key: limit
+                for key, limit in self.ruling.gates._asdict().items()
+                if limit is not None
+            }
+            verdict["gates"] = gates | {"default": self.ruling.is_default}
         if self.spread:
             count, mean, name, worst = self.spread
             errors = {"mean_error": json_number(mean), "worst_error": json_number(worst)}
@@ -127,3 +180,26 @@ class Comparison:
             | counts
             | {k: json_number(v) if self.is_measured else None for k, v in figures.items()}
         )
+
+
+def pooled(first: Comparison, *others: Comparison) -> Comparison:
+    """The figures of all together, with the verdict and the words of the first."""
+    every = (first, *others)
+    scored = [found.agreement for found in every if found.agreement]
+    worst = filter(None, (found.worst for found in every))
+    return replace(
+        first,
+        compared=sum(found.compared for found in every),
+        differing=sum(found.differing for found in every),
+        max_abs_error=max(found.max_abs_error for found in every),
+        max_rel_error=max(found.max_rel_error for found in every),
+        worst=max(worst, key=lambda element: element.excess, default=None),
+        sums=tuple(map(sum, zip(*(found.sums for found in every), strict=True))),
+        agreement=Agreement(*map(sum, zip(*scored, strict=True))) if scored else None,
+    )
+
+
+def agree(outputs: Mapping[str, Comparison]) -> bool | None:
+    """None where nothing was compared, which is no pass."""
+    verdicts = {found.match for found in outputs.values()}
+    return False if False in verdicts else True if True in verdicts else None

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.comparison import Comparison, Coverage, agree
 from onnxdoctor.core.cost import ModelCost
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.settings import Gates
 from onnxdoctor.core.valuetypes import ValueType, type_json
 from onnxdoctor.support.wording import json_number
 
 OUTPUTS = "outputs"  # what `--fail-on` calls a difference in results
-
-ON_GENERATED_INPUTS = "this rests on generated inputs; --inputs or --samples gives real ones"
 
 
 class Level(StrEnum):
@@ -125,6 +124,8 @@ class DiffResult:
     compared: bool = True  # false if a model could not be read
     inputs: dict[str, ValueType] | None = None  # what was fed to the first side
     outputs: dict[str, Comparison] | None = None  # None unless something was run
+    coverage: Coverage | None = None  # likewise
+    gates: Gates = Gates()  # noqa: RUF009 - the command line's
     divergence: Divergence = Divergence()  # noqa: RUF009 - it is immutable
     sensitivity: Sensitivity = Sensitivity()  # noqa: RUF009 - it is immutable
     passes: tuple[str, ...] = ()  # the optimiser passes without which the results agree
@@ -132,9 +133,16 @@ class DiffResult:
 
     @property
     def outputs_agree(self) -> bool:
-        """A comparison that compared nothing is no agreement."""
-        verdicts = [output.match for output in (self.outputs or {}).values()]
-        return True in verdicts and False not in verdicts
+        """What was not compared is no agreement, unless no edit can have changed it."""
+        is_proven = self.coverage is not None and not self.coverage.unproven
+        return bool(agree(self.outputs or {})) and is_proven and not self.has_idle_gates
+
+    @property
+    def has_idle_gates(self) -> bool:
+        """Whether the user has set gates, and none of them could measure an output."""
+        outputs = (self.outputs or {}).values()
+        is_used = any(found.ruling and not found.ruling.is_default for found in outputs)
+        return self.gates != Gates() and not is_used and agree(self.outputs or {}) is True
 
     def failures(self, levels: Collection[str]) -> list[str]:
         """Those of `levels` at which the two differ."""
@@ -153,6 +161,7 @@ class DiffResult:
             "cost": self.costs and {"a": self.costs[0].to_json(), "b": self.costs[1].to_json()},
             "inputs": self.inputs and {k: type_json(v) for k, v in self.inputs.items()},
             "outputs": None if outputs is None else {k: v.to_json() for k, v in outputs.items()},
+            "coverage": self.coverage and self.coverage.to_json(),
             "first_divergence": first and first.to_json(),
             "error_sources": [discrepancy.to_json() for discrepancy in self.divergence.sources],
             "error_profile": [*map(json_number, self.divergence.profile)],

@@ -1,8 +1,12 @@
 """Runs a model, and never blames it for what may be the fault of generated inputs."""
 
-from collections.abc import Container
+import time
+from collections.abc import Container, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
+
+import numpy as np
 
 from onnxdoctor.core.diagnostics import Related, Severity
 from onnxdoctor.inference.dataflow import Influence, merged
@@ -17,12 +21,15 @@ from onnxdoctor.runtime.inputs.recipes import FALLBACKS, FLOAT_RANGES
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.runner import Outcome, Runner
+from onnxdoctor.runtime.summary import pieces
 from onnxdoctor.runtime.watch import failures, non_finite
 from onnxdoctor.runtime.watch.origins import kinds_in
 from onnxdoctor.support.log import log
 from onnxdoctor.support.wording import quoted, series
 
 _GIVE_REAL = "give real inputs with --inputs"
+# Inputs of these kinds are valid whatever they hold, or are tried over many ranges.
+_VALID = (Content.FLOATS, Content.POSITIVE, Content.INDICES, Content.MASK, Content.POSITIONS)
 
 
 class Attempt(NamedTuple):
@@ -55,6 +62,8 @@ def run(runner: Runner, subject: Subject, chooser: Chooser) -> Attempt:
         if again.failure.ending is Ending.TIMEOUT:
             break
         tried.append(other.against(inputs))
+    if outcome.failure.ending is Ending.TIMEOUT and _is_kept_going(findings[0], subject, inputs):
+        return _after_time_out(runner, chooser, Attempt(inputs, outcome, findings))
     if has_failed:
         findings = [
             _doubted(f, "the run") if _may_be_fed_wrongly(f, subject, inputs) else f
@@ -63,32 +72,68 @@ def run(runner: Runner, subject: Subject, chooser: Chooser) -> Attempt:
     return Attempt(inputs, outcome, _with_note(findings, inputs, tried))
 
 
+def _after_time_out(runner: Runner, chooser: Chooser, first: Attempt) -> Attempt:
+    """A Loop may end for the inputs that it is meant for. A few others get a moment each."""
+    inputs, outcome, findings = first
+    for other in islice(_redrawn(chooser, inputs), 3):
+        runner.deadline = time.monotonic() + min(runner.timeout, failures.SECOND_LOOK)
+        if (again := runner.run(other.values)).failure is None:
+            runner.restart_clock()
+            return Attempt(other, again, [_excused(f, inputs, other) for f in findings])
+    return Attempt(inputs, outcome, [_doubted(finding, "the run") for finding in findings])
+
+
 def with_non_finite(runner: Runner, subject: Subject, chooser: Chooser, first: Attempt) -> Attempt:
     """Adds the findings for NaN and Inf, unless generated floats of another range avoid them."""
     inputs, outcome, earlier = first
     if not (findings := non_finite.find(runner, inputs.values, outcome.values)):
         return first
-    tried, last = [], None
+    tried, last, is_unmoved = [], None, True
     fed = {finding: _fed_by(finding, subject, inputs) for finding in findings}
-    ranges = FLOAT_RANGES if all(fed.values()) else ()
-    for other in chooser.others(inputs, (inputs.recipe._replace(floats=span) for span in ranges)):
+    for other in _redrawn(chooser, inputs) if all(fed.values()) else ():
         log.info("the inputs may be to blame, so trying %s", other.against(inputs))
         again = runner.run(other.values)
         if again.failure is None and not any(map(kinds_in, again.values.values())):
             return Attempt(other, again, earlier + [_excused(f, inputs, other) for f in findings])
         tried.append(other.against(inputs))
-        last = last or (other.values, again.values)
-    # A node that meets the same operands whatever floats go in is not at fault through them.
-    steady = {(f.at, f.message) for f in non_finite.find(runner, *last)} if last else set()
-    is_float_only = {
-        f: all(inputs.contents[i.input] in (Content.FLOATS, Content.POSITIVE) for i in fed[f])
-        for f in findings
-    }
-    findings = [
-        _doubted(f) if fed[f] and not (is_float_only[f] and (f.at, f.message) in steady) else f
-        for f in findings
-    ]
+        is_unmoved &= _spoilt_places(again) == _spoilt_places(outcome)
+        last = other.values, again.values
+    # A node that makes as many in the same places, whatever goes in, is not at fault through that.
+    steady = non_finite.find(runner, *last) if last else []
+    same = {(f.at, f.detail if is_unmoved else f.message) for f in steady}
+
+    def is_proven(finding: Finding) -> bool:
+        is_varied = all(inputs.contents[i.input] in _VALID for i in fed[finding])
+        return is_varied and (finding.at, finding.detail if is_unmoved else finding.message) in same
+
+    findings = [_doubted(f) if fed[f] and not is_proven(f) else f for f in findings]
     return Attempt(inputs, outcome, earlier + _with_note(findings, inputs, tried))
+
+
+def _redrawn(chooser: Chooser, inputs: Inputs) -> Iterator[Inputs]:
+    """Floats of other ranges; or, where there are no floats, other indices."""
+    if inputs.holding(Content.FLOATS):
+        return chooser.others(inputs, (inputs.recipe._replace(floats=s) for s in FLOAT_RANGES))
+    seeds = range(1, len(FLOAT_RANGES)) if inputs.holding(Content.INDICES) else ()
+    return (chooser.make(inputs.recipe, seed=seed) for seed in seeds)
+
+
+def _spoilt_places(outcome: Outcome) -> list[bytes]:
+    chunks = (piece for value in outcome.values.values() for piece in pieces(value))
+    return [np.packbits(np.isfinite(piece)).tobytes() for piece in chunks]
+
+
+def _is_kept_going(finding: Finding, subject: Subject, inputs: Inputs) -> bool:
+    """Whether the elements of generated inputs decide when the Loop of a time-out ends."""
+    if (
+        not isinstance(loop := finding.at, Node)
+        or not (visit := subject.analysis.visit(loop)).bodies
+    ):
+        return False
+    deciding = (*visit.operands[:2], *visit.bodies[0].outputs[:1])
+    reaching = merged(subject.inner_influences.get(v, frozenset()) for v in deciding if v)
+    drawn = inputs.holding(Content.FLOATS, Content.POSITIVE, Content.INTEGERS)
+    return any(i.by_elements and i.input in drawn for i in reaching)
 
 
 def _fed_by(

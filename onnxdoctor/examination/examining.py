@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
+from onnxdoctor.comparison.side import ModelSide
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.core.diagnostics import Location, Related
+from onnxdoctor.core.diagnostics import Location, Related, Severity
 from onnxdoctor.core.rule import Rule
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.examination import attempts, collapse, declared
 from onnxdoctor.examination.float16 import CannotRoundError, HalfTrial
 from onnxdoctor.examination.probes.context import ProbeContext
@@ -79,7 +81,7 @@ def examine(
     plain = found.outcome.values
     if failure is None:
         blames = any(map(is_wanted, (FLOAT16_OVERFLOW, FLOAT16_UNDERFLOW, FLOAT16_LOSS)))
-        rounding = _in_true_half(found, runner, subject, half, blames) if half else []
+        rounding = _in_true_half(found, runner, chooser, half, blames) if half else []
         _check_outputs(found, runner, subject, watch)
         blamed = {finding.at for finding in found.findings}
         found.findings += [finding for finding in rounding if finding.at not in blamed]
@@ -96,33 +98,38 @@ def examine(
             found.profile = Profile(watch.profile[0], tuple(sorted(timed[0])), tuple(nodes))
     probed: list[Finding] = []
     if watch.probes and failure is None:
-        context = ProbeContext(subject, runner, chooser, found.inputs, plain, suspicions)
-        found.probes, probed = run_probes(context, is_wanted)
+        with ModelSide(runner, subject.analysis) as side:
+            context = ProbeContext(subject, side, chooser, found.inputs, plain, suspicions)
+            found.probes, probed = run_probes(context, is_wanted)
         found.witness = next((finding.detail for finding in probed if finding.detail), None)
     found.findings = _once_each(
-        [s for s in suspicions if is_wanted(s.rule)], probed, found.findings
+        [s for s in suspicions if is_wanted(s.rule)], probed, found.findings, subject.settings
     )
     return found
 
 
 def _in_true_half(
-    found: Examination, runner: Runner, subject: Subject, half: HalfModel, blames: bool
+    found: Examination, runner: Runner, chooser: Chooser, half: HalfModel, blames: bool
 ) -> list[Finding]:
     """Also puts the rounded outputs in the place of those that the backend gave."""
-    trial = HalfTrial(runner, subject.analysis, half, found.inputs.values)
     try:
-        if half.is_converted or runner.backend.widens_float16:
-            found.outcome = found.outcome._replace(values=trial.outputs)
-            found.notes.append("every value is rounded to float16 between nodes, as on a GPU")
-        findings = trial.findings() if blames else []
-        found.keep_float32 = [node.location() for node in trial.kept]
+        with HalfTrial(runner, chooser.analysis, half, found.inputs.values) as trial:
+            if half.is_converted or runner.backend.widens_float16:
+                found.outcome = found.outcome._replace(values=trial.outputs)
+                found.notes.append("every value is rounded to float16 between nodes, as on a GPU")
+            if blames and not chooser.has_given:
+                trial.widen(chooser)
+            findings = trial.findings() if blames else []
     except (CannotRoundError, StepError) as error:
         found.gave_up("the run in true float16", str(error))
         return []
-    made_up = Related("the inputs were generated; --inputs or --samples gives real ones")
-    return [
-        replace(f, notes=(*f.notes, *[made_up] * bool(found.inputs.generated))) for f in findings
-    ]
+    found.keep_float32 = [node.location() for node in trial.kept]
+    if found.inputs.generated:
+        which = f", with {trial.sample.name}" if trial.sample.name else ""
+        note = Related(f"the inputs were generated{which}; --inputs or --samples gives real ones")
+        findings = [finding.with_notes(note) for finding in findings]
+    # Whoever asks whether the model survives float16 gets "no" as an error.
+    return [replace(f, severity=Severity.ERROR) if half.is_converted else f for f in findings]
 
 
 def _inconsistent(subject: Subject, inputs: Inputs) -> Iterator[Finding]:
@@ -136,15 +143,14 @@ def _inconsistent(subject: Subject, inputs: Inputs) -> Iterator[Finding]:
 
 
 def _once_each(
-    suspicions: list[Finding], probed: list[Finding], seen: list[Finding]
+    suspicions: list[Finding], probed: list[Finding], seen: list[Finding], settings: Settings
 ) -> list[Finding]:
     """What several findings say of one place is one finding, with the rest as its evidence."""
     failed = {(f.at, f.value) for f in seen if f.rule is RUN_FAILED}
     by_place = {(f.at, f.value): f for f in suspicions if (f.at, f.value) not in failed}
     for finding in probed:
         if known := by_place.get(place := (finding.at, finding.value)):
-            note = Related(f"the probe `{finding.rule.name}` shows it: {finding.message}")
-            by_place[place] = replace(known, notes=(*known.notes, *[note] * bool(finding.detail)))
+            by_place[place] = _confirmed(known, finding, settings) if finding.detail else known
         else:
             by_place[place] = finding
     # That other generated inputs failed adds nothing to a finding that says why.
@@ -154,13 +160,20 @@ def _once_each(
     return [*(f for f in seen if f not in idle), *by_place.values()]
 
 
+def _confirmed(known: Finding, probed: Finding, settings: Settings) -> Finding:
+    """A suspicion becomes an error once a probe has shown wrong numbers."""
+    note = Related(f"the probe `{probed.rule.name}` shows it: {probed.message}")
+    is_proven = engine.severity_of(probed, settings) is Severity.ERROR
+    return replace(known.with_notes(note), severity=Severity.ERROR if is_proven else known.severity)
+
+
 def _check_outputs(found: Examination, runner: Runner, subject: Subject, watch: Watch) -> None:
     feeds, outputs = found.inputs.values, found.outcome.values
     if watch.expect is not None:
         from onnxdoctor.examination import expected
 
         compared, findings = expected.check(
-            runner, subject, feeds, outputs, watch.expect, watch.tolerance, found.notes
+            runner, subject, feeds, outputs, watch.expect, watch, found.notes
         )
         found.comparisons = compared
         unforeseen = {

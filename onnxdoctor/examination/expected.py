@@ -8,16 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from onnxdoctor.comparison.judge import compare
-from onnxdoctor.comparison.policy import precisions
-from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.comparison.pair import Pair
+from onnxdoctor.comparison.policy import FLOAT16, FLOAT32, coarsest
+from onnxdoctor.comparison.samples import Comparator
+from onnxdoctor.comparison.side import ModelSide, Sample, StoredSide, Values
+from onnxdoctor.core.comparison import Comparison, agree
 from onnxdoctor.core.diagnostics import NoteKind, Related
-from onnxdoctor.examination.resemblance import NEAR, REORDERED, RESHAPED, Suspects, resemblance
+from onnxdoctor.examination.resemblance import REORDERED, RESHAPED, Suspects, resemblance
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.given import by_name, narrowed
-from onnxdoctor.runtime.options import Tolerance, ValueSource
+from onnxdoctor.runtime.options import ValueSource, Watch
 from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
 from onnxdoctor.runtime.rules.runtime.nothing_compared import NOTHING_COMPARED
 from onnxdoctor.runtime.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
@@ -42,10 +44,10 @@ def check(
     feeds: Mapping[str, Value],
     outputs: Mapping[str, Value],
     path: ValueSource,
-    tolerance: Tolerance,
+    watch: Watch,
     notes: list[str],
 ) -> tuple[dict[str, Comparison], list[Finding]]:
-    main, computed_in = subject.model.main, precisions(subject.analysis)
+    main = subject.model.main
     try:
         expected = load(path, {name: type_of(v) for name, v in outputs.items()}, notes)
     except MisfitError as error:  # such as a fraction where the output has integers
@@ -56,26 +58,31 @@ def check(
         message = f"nothing was compared: `{path}` {holds}, and the model gives {quoted(outputs)}"
         cure = "name the expected values after the model's outputs, as --save-outputs does"
         return {}, [Finding(NOTHING_COMPARED, message, cure)]
-    comparisons, findings = {}, []
+    findings = [
+        Finding(
+            UNEXPECTED_OUTPUT,
+            f"the model has no output `{name}`, which is expected{did_you_mean(name, outputs)}",
+            f"it gives {quoted(outputs)}",
+            main,
+            name,
+        )
+        for name in expected
+        if name not in outputs
+    ]
+    expected = {n: _fitted(wanted, outputs[n]) for n, wanted in expected.items() if n in outputs}
+    comparisons = _compared(runner, subject, feeds, outputs, expected, watch)
     alike: dict[tuple[str | None, ...], list[Finding]] = {}
-    for name, wanted in expected.items():
-        if name not in outputs:
-            message = (
-                f"the model has no output `{name}`, which is expected{did_you_mean(name, outputs)}"
-            )
-            findings.append(
-                Finding(UNEXPECTED_OUTPUT, message, f"it gives {quoted(outputs)}", main, name)
-            )
-            continue
-        actual = outputs[name]
-        if isinstance(actual, OptionalValue) and not isinstance(wanted, OptionalValue):
-            wanted = OptionalValue(None, wanted)  # a .npz has no other way to say it
-        wanted = narrowed(wanted, type_of(actual))
-        found = comparisons[name] = compare(actual, wanted, tolerance, computed_in.get(name, ()))
-        if not found.match:
-            suspects = Suspects(runner, subject.analysis, feeds, name, wanted, tolerance)
-            difference = _difference(subject, suspects, actual, found)
+    for name, found in comparisons.items():
+        if found.match is False:
+            analysis, wanted = subject.analysis, expected[name]
+            suspects = Suspects(runner, analysis, feeds, name, wanted, watch.tolerance)
+            difference = _difference(subject, suspects, outputs[name], found)
             alike.setdefault((found.aspect, difference.help), []).append(difference)
+        elif found.match is None:
+            rule = NOTHING_COMPARED if agree(comparisons) is None else NOT_WATCHED
+            message = f"`{name}` is not as expected, and that proves nothing: {found.doubt}"
+            cure = "give inputs that lie further from a tie, or state a tolerance with --atol"
+            findings.append(Finding(rule, message, cure, main, name, unchecked=f"`{name}`"))
     findings += (finding for group in alike.values() for finding in _as_one(group))
     if skipped := [name for name in outputs if name not in expected]:
         message = f"nothing is expected of {quoted(skipped)}, so it was not compared"
@@ -92,6 +99,28 @@ def check(
     return comparisons, findings
 
 
+def _fitted(wanted: Value, actual: Value) -> Value:
+    if isinstance(actual, OptionalValue) and not isinstance(wanted, OptionalValue):
+        wanted = OptionalValue(None, wanted)  # a .npz has no other way to say it
+    return narrowed(wanted, type_of(actual))
+
+
+def _compared(
+    runner: Runner, subject: Subject, feeds: Values, outputs: Values, expected: Values, watch: Watch
+) -> dict[str, Comparison]:
+    """What the user states is right counts, even if it is zeros or the model is random."""
+    pair, policies = Pair(subject.analysis, subject.analysis, watch.tolerance), {}
+    for name in expected:
+        rules = replace(pair.policy(name), zeros_count=True, random=(None, None))
+        if watch.in_float16:
+            rules = replace(rules, precision=coarsest(rules.precision, FLOAT16), is_copy=True)
+        policies[name] = rules
+    with ModelSide(runner, subject.analysis) as model:
+        is_steady = not any(map(pair.is_random, expected))
+        sides = StoredSide(expected), StoredSide(outputs, model if is_steady else None)
+        return Comparator(*sides, policies).run([Sample("", feeds)]).outputs()
+
+
 def _as_one(alike: list[Finding]) -> list[Finding]:
     """The outputs of many layers, with one remedy. The comparisons still have each."""
     first, *others = alike
@@ -104,9 +133,9 @@ def _as_one(alike: list[Finding]) -> list[Finding]:
 
 def _difference(subject: Subject, suspects: Suspects, actual: Value, found: Comparison) -> Finding:
     main, name, expected = subject.model.main, suspects.output, suspects.expected
-    message, notes = f"the output `{name}` is not as expected: {found.detail}", []
+    message, notes = f"the output `{name}` is not as expected: {found.reason or found.detail}", []
     at, cure, likeness = main.producers.get(name, main), None, None
-    if found.max_abs_error:
+    if found.max_abs_error and not found.ruling:
         errors = (
             f"the largest error is {show(found.max_abs_error)}, and "
             f"{show(found.max_rel_error)} relative"
@@ -133,7 +162,7 @@ def _difference(subject: Subject, suspects: Suspects, actual: Value, found: Comp
         guess = f"it may come from this: {known.message}"
         notes.append(Related(guess, known.location, NoteKind.GUESS))
         cure = known.help
-    elif found.is_measured and found.error < NEAR:
+    elif found.is_measured and found.error < FLOAT32.limit:
         cure = "the difference is small enough for rounding; if that is near enough, raise --rtol"
     elif found.is_measured:
         cure = (

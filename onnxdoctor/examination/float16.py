@@ -5,20 +5,26 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
-from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.coverage.search import Search
+from onnxdoctor.comparison.pair import Pair
+from onnxdoctor.comparison.policy import FLOAT16, Policy, coarsest
+from onnxdoctor.comparison.samples import Comparator
+from onnxdoctor.comparison.side import ModelSide, Sample, Values
+from onnxdoctor.core.comparison import agree
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.dataflow import downstream, random_in_main
+from onnxdoctor.inference.dataflow import downstream
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.arrays import is_float, is_uniform
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.rounding import LARGEST, SMALLEST
-from onnxdoctor.runtime.options import Tolerance
+from onnxdoctor.runtime.inputs.choose import Chooser
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.precision.regions import Region, regions_of
 from onnxdoctor.runtime.rules.runtime.float16_loss import FLOAT16_LOSS
@@ -29,8 +35,6 @@ from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.wording import percent, plural, series
 
-HARMLESS = 0.02  # of an output's length: what rounding alone may change
-LOST = 0.1  # the same, where no value is out of range
 MAX_APART = 4  # regions of one pattern that are tried singly
 MAX_LISTED = 12  # nodes, in a remedy
 
@@ -39,49 +43,80 @@ class CannotRoundError(Exception):
     """The model does not run in this way. Its text says why."""
 
 
+def half_policies(analysis: Analysis) -> dict[str, Policy]:
+    """For the outputs of a model in float16, against its own with nothing rounded."""
+    pair = Pair(analysis, analysis)
+    steady = (name for name in analysis.model.main.outputs if not pair.is_random(name))
+    own = {name: pair.policy(name) for name in steady}
+    return {
+        name: replace(rules, precision=coarsest(rules.precision, FLOAT16), is_copy=True)
+        for name, rules in own.items()
+    }
+
+
 class HalfTrial:
-    def __init__(
-        self, runner: Runner, analysis: Analysis, half: HalfModel, feeds: Mapping[str, Value]
-    ) -> None:
-        self._runner, self._analysis, self._half, self._feeds = runner, analysis, half, feeds
+    """A context manager."""
+
+    def __init__(self, runner: Runner, analysis: Analysis, half: HalfModel, feeds: Values) -> None:
+        self._runner, self._analysis, self._half = runner, analysis, half
+        self.sample = Sample("", feeds)  # on which the faults are looked for
         self.kept: list[Node] = []  # all that need float32, once `findings` is through
-        self._random = random_in_main(analysis)
+        self._policies, self._sessions = half_policies(analysis), ExitStack()
+        self._rounded = self._side(self._sessions, True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sessions.close()
+
+    def _side(self, sessions: ExitStack, only: Container[Node] | Literal[True]) -> ModelSide:
+        runner = sessions.enter_context(self._runner.like(self._half.rounding(only)))
+        return sessions.enter_context(ModelSide(runner, self._analysis))
 
     @cached_property
+    def _exact(self) -> ModelSide:
+        return self._side(self._sessions, ())
+
+    @property
     def outputs(self) -> dict[str, Value]:
         """With every value rounded. Raises CannotRoundError."""
-        return self._run(True)
-
-    @cached_property
-    def _exact(self) -> dict[str, Value]:
-        return self._run(())
-
-    def _run(self, only: Container[Node] | Literal[True]) -> dict[str, Value]:
-        with self._runner.like(self._half.rounding(only)) as runner:
-            outcome = runner.run(self._feeds)
-        if outcome.failure:
-            raise CannotRoundError(outcome.failure.message)
+        if failure := (outcome := self._rounded.run(self.sample)).failure:
+            raise CannotRoundError(failure.message)
         return outcome.values
 
-    def errors(self, outputs: Mapping[str, Value]) -> dict[str, float]:
-        """Of the outputs that rounding takes past their tolerance."""
-        steady = (name for name in outputs if name not in self._random)
-        found = {
-            name: compare(outputs[name], self._exact[name], Tolerance(atol=0)) for name in steady
-        }
-        return {name: c.error for name, c in found.items() if not c.match}
+    def widen(self, chooser: Chooser) -> None:
+        """If all is well on the first inputs, go on to padding, other sizes and other branches."""
+        if not self._errors(self._rounded):
+            comparator = Comparator(self._exact, self._rounded, self._policies)
+            Search(comparator, [self._exact]).on_generated(chooser)
+            worst = max(comparator.ranks, key=comparator.ranks.__getitem__, default=None)
+            if agree(comparator.outputs()) is False and worst:
+                self.sample = comparator.generated[worst]
+
+    def _errors(self, rounded: ModelSide) -> dict[str, float]:
+        """Of the outputs that rounding takes past the limit for float16."""
+        comparator = Comparator(self._exact, rounded, self._policies).run([self.sample])
+        if comparator.failed and (failure := comparator.failed.failure):
+            raise CannotRoundError(failure.message)
+        outputs = comparator.outputs().items()
+        return {n: c.ruling.error if c.ruling else c.error for n, c in outputs if c.match is False}
+
+    def _errors_with(self, rounded: Container[Node]) -> dict[str, float]:
+        """The same where only these nodes round their results."""
+        with ExitStack() as sessions:
+            return self._errors(self._side(sessions, rounded))
 
     def findings(self) -> list[Finding]:
         """Raises CannotRoundError and StepError."""
-        errors = self.errors(self.outputs)
-        if max(errors.values(), default=0) <= HARMLESS:
+        if not (errors := self._errors(self._rounded)):
             return []
-        regions = regions_of(self._runner, self._half, [self._feeds])
+        regions = regions_of(self._runner, self._half, [self.sample.feeds])
         guilty = self._guilty(regions)
         found = [self._out_of_range(region, errors) for region in guilty]
         self.kept = [*{node: None for region in guilty for node in region.nodes}]
         if found:
-            left = self.errors(self._run({*self._half.model.nodes} - {*self.kept}))
+            left = self._errors_with({*self._half.model.nodes} - {*self.kept})
             note = Related(
                 f"with {plural(len(self.kept), 'node')} in float32, which "
                 "`keep_float32` in JSON lists, "
@@ -106,7 +141,7 @@ class HalfTrial:
     def _spoiling(self, groups: Sequence[list[Region]]) -> Iterator[list[Region]]:
         """By halves, so that many harmless ones cost one run."""
         nodes = {node for group in groups for region in group for node in region.nodes}
-        if nodes and max(self.errors(self._run(nodes)).values(), default=0) > HARMLESS:
+        if nodes and self._errors_with(nodes):
             if len(groups) == 1:
                 yield groups[0]
             else:
@@ -155,15 +190,12 @@ class HalfTrial:
         floats = (
             n for n in errors if n not in chosen and all(map(is_float, tensors_in(self.outputs[n])))
         )
-        # A sum that cancels to nearly 0 has a large relative error, and is still right.
-        wrong = (n for n in floats if not compare(self.outputs[n], self._exact[n]).match)
-        if not (lost := {name: errors[name] for name in wrong if errors[name] > LOST}):
+        if not (lost := {name: errors[name] for name in floats}):
             return
         main = self._half.model.main
 
         def is_lost(count: int) -> bool:
-            found = self.errors(self._run(_with_bodies(main.order[:count])))
-            return any(found.get(name, 0) > LOST for name in lost)
+            return not lost.keys().isdisjoint(self._errors_with(_with_bodies(main.order[:count])))
 
         count = bisect_left(range(1, len(main.order) + 1), True, key=is_lost)
         node = main.order[count] if count < len(main.order) else None

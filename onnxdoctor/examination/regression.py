@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from onnxdoctor.core.comparison import agree
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.examination import expected
@@ -38,11 +39,13 @@ class Regression:
         self, runner: Runner, subject: Subject, seed: int, is_wanted: Callable[[Rule], bool]
     ) -> None:
         self._runner, self._subject, self._seed, self._is_wanted = runner, subject, seed, is_wanted
+        self._has_outputs = False  # in any set
 
     def examine(self, watch: Watch) -> Examination:
         """All of `watch` is for the first set that fails, or else the first of all."""
         path = self._subject.model.origin.path
         sets = data_sets_of(path) if path else []
+        self._has_outputs = any(data.outputs for data in sets)
         quick = watch._replace(trace=None, profile=None, probes=False) if sets[1:] else watch
         tried, found = [], None
         for data in sets:
@@ -92,7 +95,8 @@ class Regression:
         if data.outputs is None and not found.outcome.failure:
             message = f"not compared: no outputs are stored with `{data.name}`"
             cure = "store them with --save-outputs"
-            findings.append(Finding(NOT_WATCHED, message, cure, unchecked="sets with no outputs"))
+            rule = NOT_WATCHED if self._has_outputs else NOTHING_COMPARED
+            findings.append(Finding(rule, message, cure, unchecked="sets with no outputs"))
         errors = (c.max_abs_error for c in (found.comparisons or {}).values() if c.is_measured)
         result = SetResult(data.name, _match(found), max(errors, default=None))
         return _Tried(data, result, findings), found
@@ -114,15 +118,14 @@ def _match(found: Examination) -> Match:
         return Match.FAILS
     if any(finding.rule is UNEXPECTED_OUTPUT for finding in found.findings):
         return Match.DIFFERS
-    return Match.MATCHES if found.comparisons else Match.NOT_COMPARED
+    return Match.MATCHES if agree(found.comparisons or {}) else Match.NOT_COMPARED
 
 
 def _no_data(name: str) -> Finding:
     return Finding(
-        NOT_WATCHED,
-        "not compared: no test data lies beside the model, so it ran on generated inputs",
+        NOTHING_COMPARED,
+        "nothing was compared: no test data lies beside the model, so it ran on generated inputs",
         f"store a set with `--save-inputs {name}.inputs.npz --save-outputs {name}.outputs.npz`",
-        unchecked="models with no test data",
     )
 
 

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.policy import Policy
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.axes import dtype_in
@@ -22,7 +23,6 @@ from onnxdoctor.runtime.values import Value
 MAX_RUNS = 60  # of the part after a node, to try what else it could have given
 RESHAPED = "it has the expected values, in another shape"
 REORDERED = "it has the expected values, in another order"
-NEAR = 1e-3  # an error below this may be rounding
 
 
 def resemblance(actual: Array, expected: Array, found: Comparison) -> str | None:
@@ -32,7 +32,9 @@ def resemblance(actual: Array, expected: Array, found: Comparison) -> str | None
     limits = Tolerance(found.rtol, found.atol) if found.is_measured else Tolerance()
 
     def is_expected(guess: Array, wanted: Array = e) -> bool:
-        return bool(compare(guess.astype(e.dtype), wanted, limits).match)
+        return bool(
+            compare(guess.astype(e.dtype), wanted, Policy(tolerance=limits, zeros_count=True)).match
+        )
 
     if is_expected(a):
         return RESHAPED
@@ -102,11 +104,13 @@ class Suspects:
         if self.runs > MAX_RUNS:
             return False
         if node.outputs[0] == self.output:
-            return bool(compare(result, self.expected, self.tolerance).match)
+            return self._is_expected(result)
         (outcome,) = run_all(side.only([self.output], {node.outputs[0]: result}))
-        return not outcome.failure and bool(
-            compare(outcome.values[self.output], self.expected, self.tolerance).match
-        )
+        return not outcome.failure and self._is_expected(outcome.values[self.output])
+
+    def _is_expected(self, value: Value) -> bool:
+        rules = Policy(tolerance=self.tolerance, zeros_count=True)
+        return bool(compare(value, self.expected, rules).match)
 
 
 # Each gives other results that the node could have had. None stands for one that needs no trial.

@@ -1,13 +1,13 @@
 """Runs every sample, to find the one that is worth a full examination."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from math import inf
 
-from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.samples import Comparator, Trial, given_samples
+from onnxdoctor.comparison.side import ModelSide
+from onnxdoctor.examination.float16 import half_policies
 from onnxdoctor.examination.result import Screening
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.runtime.inputs.choose import Chooser
 from onnxdoctor.runtime.inputs.samples import samples_of
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource
@@ -20,29 +20,27 @@ def screen(
     runner: Runner, subject: Subject, source: InputSource, half: HalfModel | None
 ) -> tuple[Screening, InputSource]:
     """The worst is one that fails, then one with NaN or Inf, then the most harmed by float16."""
-    rows = [*_scored(runner, subject, source, half)]
-    _, name, worst = max(rows, key=lambda row: row[0])
-    failed, non_finite, errors = zip(*(row[0] for row in rows), strict=True)
-    rounding = (sum(errors) / len(errors), max(errors)) if half else None
-    return Screening(len(rows), name, sum(failed), sum(non_finite), rounding), worst
-
-
-def _scored(
-    runner: Runner, subject: Subject, source: InputSource, half: HalfModel | None
-) -> Iterator[tuple[tuple[bool, bool, float], str, InputSource]]:
+    scores: dict[str, tuple[bool, bool, float]] = {}
     with ExitStack() as stack:
-        rounding = half and stack.enter_context(runner.like(half.rounding()))
-        for name, sample in samples_of(source):
-            runner.restart_clock()  # the time limit is for each sample
-            feeds = Chooser(subject.analysis, sample, subject.roles).first().values
-            outcome, error = runner.run(feeds), 0.0
-            if rounding and not outcome.failure:
-                rounding.deadline = runner.deadline
-                again = rounding.run(feeds).values
-                pairs = (compare(again[n], value) for n, value in outcome.values.items())
-                error = max((c.error for c in pairs), default=0.0) if again else inf
-            is_spoilt = any(map(kinds_in, outcome.values.values()))
-            yield (outcome.failure is not None, is_spoilt, error), name, sample
-            if outcome.failure and outcome.failure.ending is Ending.REFUSED:
+        plain = rounded = stack.enter_context(ModelSide(runner, subject.analysis))
+        if half:
+            rounded = ModelSide(stack.enter_context(runner.like(half.rounding())))
+        comparator = Comparator(plain, rounded, half_policies(subject.analysis) if half else {})
+        for sample in given_samples(subject.analysis, subject.roles, source):
+            for side in (plain, rounded):
+                side.runner.restart_clock()  # the time limit is for each sample
+            scores[sample.name] = _score(trial := comparator.add(sample))
+            if trial.expected.failure and trial.expected.failure.ending is Ending.REFUSED:
                 break
     runner.restart_clock()
+    worst = max(scores, key=scores.__getitem__)
+    failed, non_finite, errors = zip(*scores.values(), strict=True)
+    rounding = (sum(errors) / len(errors), max(errors)) if half else None
+    found = Screening(len(scores), worst, sum(failed), sum(non_finite), rounding)
+    return found, dict(samples_of(source._replace(progress=iter)))[worst]
+
+
+def _score(trial: Trial) -> tuple[bool, bool, float]:
+    has_failed = trial.expected.failure is not None
+    error = inf if trial.actual.failure and not has_failed else trial.error
+    return has_failed, any(map(kinds_in, trial.expected.values.values())), error

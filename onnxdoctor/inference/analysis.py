@@ -147,6 +147,12 @@ class Analysis:
             if not op_types or node.op_type in op_types
         )
 
+    @cached_property
+    def idle_bodies(self) -> set[Graph]:
+        """The subgraphs that are proven never to run."""
+        scopes = self._assumed.scopes
+        return {graph for graph, found in scopes.items() if not any(s.runs for s in found)}
+
     def visit(self, node: Node) -> Visit:
         """In the first call of its function."""
         return Visit(node, self._assumed.scopes[node.graph][0])

@@ -3,7 +3,7 @@
 It goes into calls, into the branches that can run, and round loops until nothing changes.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -95,6 +95,15 @@ def downstream(analysis: Analysis, is_source: Callable[[Visit], bool]) -> dict[s
 
     has_any = any(map(is_source, analysis.visits()))
     return in_main(analysis, propagate(analysis, step)) if has_any else {}
+
+
+def earlier_forms(value: Value | None) -> Iterator[Value]:
+    """The value, and what it was before each node that only moved or cast its elements."""
+    while value:
+        yield value
+        traits = traits_of(value.maker) if isinstance(value.maker, Node) else None
+        is_moved = traits and traits.moves == (0,) and not traits.chooses
+        value = next(iter(value.sources), None) if is_moved else None
 
 
 @dataclass

@@ -1,7 +1,9 @@
 """Which nodes compute in quantised integers."""
 
 import re
+from collections.abc import Iterable
 
+from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Node
 
 FEW_LEVELS = 4  # steps of a scale: what is left of a tensor that has no more is lost
@@ -14,6 +16,13 @@ _RESULT_SCALE |= dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "Q
 
 def is_quantised(node: Node) -> bool:
     return bool(_QUANTISED.search(node.op_type))
+
+
+def bits_of(node: Node, operand_types: Iterable[str]) -> int:
+    """How many bits the coarsest operand of a quantised node has. Some pack them into bytes."""
+    packed = 4 if node.op_type in ("MatMulNBits", "MatMulBnb4") else 8
+    stated: int = node.setting("bits", packed)
+    return min(stated, *(dtypes.BY_NAME[name].bits or 8 for name in operand_types if name), 8)
 
 
 def finds_its_scale(node: Node) -> bool:

@@ -111,7 +111,9 @@ class Repair:
             model, fixed = fixer.fix(self.subject.model, settings, unsafe=True)
             if not fixed:
                 continue
-            holds, text, _ = agreement(self.workspace, self.subject, model, self.samples, {})
+            holds, text, _ = agreement(
+                self.workspace, self.subject, Cure(model, name, ()), self.samples
+            )
             if holds is False:  # None will do: what is illegal may never have run
                 self._refusals |= {_key(f): text for f in self.faults if f.rule.name == name}
                 continue
@@ -170,12 +172,12 @@ class Repair:
         if cure.differs:
             return Evidence(True, f"{cure.differs}, so its outputs are no measure")
         if not cure.is_guess:
-            return agreement(self.workspace, self.subject, cure.model, self.samples, cure.traced)
+            return agreement(self.workspace, self.subject, cure, self.samples)
         if self.reference is None:
             return Evidence(None, _NEEDS_TRUTH)
         if not self.reference.accuracy(cure.model).passes:
             return Evidence(False, "")  # one of many guesses, so the cure gives the reason
-        count = plural(len(self.samples.names), "set")
+        count = plural(len(self.samples.searched) + len(self.samples.held_out), "set")
         return Evidence(True, f"matches {self.reference.standard.against}, on {count} of inputs")
 
 

@@ -7,6 +7,7 @@ from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.examination import examining
 from onnxdoctor.examination.examining import Examination
+from onnxdoctor.examination.rules.probes.left_padding import LEFT_PADDING
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
@@ -19,7 +20,8 @@ from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.output_shape import OUTPUT_SHAPE
 
 _FAMILIES = ("suspect", "probes", "runtime")
-_HARMLESS = (TARGET_FALLBACK, GENERATED_INPUTS, OUTPUT_SHAPE)  # to the results
+# A model with only these gives the results that its source was meant to give.
+_HARMLESS = (TARGET_FALLBACK, GENERATED_INPUTS, OUTPUT_SHAPE, LEFT_PADDING)
 
 
 def is_error(finding: Finding, workspace: Workspace) -> bool:

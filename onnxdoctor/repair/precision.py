@@ -7,7 +7,6 @@ from contextlib import closing
 from typing import NamedTuple
 
 from onnxdoctor.core.settings import Gates
-from onnxdoctor.examination.float16 import HARMLESS
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
@@ -20,22 +19,13 @@ from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.workspace import Feeds, Workspace
 from onnxdoctor.runtime.precision.halves import HalfModel
 
-FLOAT16_GATE, QUANTISED_GATE = Gates(max_error=0.01), Gates(max_error=0.05)  # if the user has none
 _SEEN = "an earlier choice failed on the held-out samples, so they had a say"
 
 
 class Goal(NamedTuple):
-    gates: Gates | None  # None if the user has none, in the configuration either
+    gates: Gates  # the command line's
     in_float16: bool
     truth: Model | Feeds | None  # the reference, or the expected outputs
-
-    def gates_for(self, subject: Subject) -> Gates:
-        """No gate at all stands for the usual tolerance."""
-        if self.gates is not None:
-            return self.gates
-        if has_integers(subject.model):
-            return QUANTISED_GATE
-        return FLOAT16_GATE if self.in_float16 or HalfModel(subject.analysis) else Gates()
 
     def is_about_precision(self, subject: Subject) -> bool:
         is_judged = isinstance(self.truth, Model) and has_integers(subject.model)
@@ -58,25 +48,21 @@ def restore_precision(repair: Repair, goal: Goal) -> None:
         return
     if reference is None:
         exact = half.rounding(deciding_in_half(subject.analysis)) if half else subject.model
-        gates = FLOAT16_GATE if goal.gates is None else goal.gates
+        against = "the model in float32"
         reference = Reference(
-            workspace, subject, repair.samples, exact, "the model in float32", gates
+            workspace, subject, repair.samples, exact, against, goal.gates, in_float16=True
         )
         repair.reference = reference
-    if goal.in_float16 or _is_spoilt(workspace, subject.model, reference, goal):
+    if goal.in_float16 or _is_spoilt(workspace, subject.model, reference):
         _take_first(
             repair, reference, mixed_models(workspace, subject, reference, converts=goal.in_float16)
         )
 
 
-def _is_spoilt(workspace: Workspace, model: Model, reference: Reference, goal: Goal) -> bool:
-    """Without a gate, only by more than `run` lets pass. A runtime may also fail on float16."""
-    found = reference.accuracy(model)
-    if not found.passes and goal.gates is None and found.largest_error <= HARMLESS:
-        reference.set_gates(Gates(max_error=HARMLESS))
-    return not (
-        reference.accuracy(model).passes and workspace.runs(model, reference.samples.feeds(0))
-    )
+def _is_spoilt(workspace: Workspace, model: Model, reference: Reference) -> bool:
+    """A runtime may also fail on float16."""
+    is_accurate = reference.is_good_enough(model)
+    return not (is_accurate and workspace.runs(model, reference.samples[0].feeds))
 
 
 def _take_first(

@@ -3,38 +3,56 @@
 from __future__ import annotations
 
 import pickle
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from math import inf, sqrt
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from onnxdoctor.comparison.judge import compare, in_one_width
-from onnxdoctor.comparison.policy import precisions
-from onnxdoctor.comparison.scores import LOST, agreement, harm
-from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.comparison.harm import RUINED, harm
+from onnxdoctor.comparison.pair import Pair
+from onnxdoctor.comparison.policy import EXACT, FLOAT16, FLOAT16_AIM, Meaning, Policy, coarsest
+from onnxdoctor.comparison.samples import Comparator, without_padding
+from onnxdoctor.comparison.side import ModelSide, Sample, Side, StoredSide, Values
 from onnxdoctor.core.settings import Gates
-from onnxdoctor.diff.accuracy.assessment import scored_outputs
-from onnxdoctor.diff.accuracy.tally import OutputTally, gates_of
-from onnxdoctor.diff.running.measuring import as_type
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.model import dtypes
-from onnxdoctor.model.arrays import is_float
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.types import declared_types
 from onnxdoctor.repair.results import Standard
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.verdicts import Accuracy, Verdict
-from onnxdoctor.repair.workspace import Feeds, Run, Workspace
+from onnxdoctor.repair.workspace import Feeds, Workspace
 from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.values import Value, type_of
-from onnxdoctor.runtime.watch.origins import NAN, kinds_in
+from onnxdoctor.runtime.runner import Outcome
 from onnxdoctor.support.wording import percent, series
 
-AIM = 0.8  # of the error that a gate allows: the rest is left for other inputs
 HARMED = 2  # samples on which the harm of a choice is measured
+
+
+class NoTruthError(Exception):
+    """What a model should give cannot be had. The text says why."""
+
+
+@dataclass
+class _Remembering(Side):
+    """The true model, whose outputs on some samples are kept on disk."""
+
+    model: ModelSide
+    files: dict[str, Path]
+    against: str
+
+    def run(self, sample: Sample) -> Outcome:
+        file = self.files.get(sample.name)
+        if file and file.exists():
+            return Outcome(pickle.loads(file.read_bytes()))
+        outcome = self.model.run(sample)
+        if outcome.failure:
+            on = f"the sample `{sample.name}`" if sample.name else "the inputs"
+            raise NoTruthError(f"{self.against} does not run on {on}: {outcome.failure.message}")
+        if file:
+            file.write_bytes(pickle.dumps(outcome.values))
+        return outcome
+
+    def reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
+        return self.model.reruns(sample)
 
 
 class Reference:
@@ -48,6 +66,8 @@ class Reference:
         truth: Model | Feeds,
         against: str,
         gates: Gates,
+        *,
+        in_float16: bool,
     ) -> None:
         self._workspace, self.samples, self.truth, self._against = (
             workspace,
@@ -55,153 +75,110 @@ class Reference:
             truth,
             against,
         )
+        if isinstance(truth, Model):
+            with workspace.side(truth, optimised=False, doubting=[Ending.REFUSED]) as side:
+                samples.generate(subject, side)
+        analysis, settings = subject.analysis, workspace.settings
+        pair = Pair(
+            analysis, analysis, gates=gates, configured=settings.gates, roles=settings.roles
+        )
         outputs = subject.model.main.outputs if isinstance(truth, Model) else [*truth]
-        self._gates = {name: gates_of(name, gates, workspace.settings.gates) for name in outputs}
-        self._axes = scored_outputs(subject.analysis, gates, workspace.settings)
-        self._computed_in = precisions(subject.analysis)
+        self._policies = {name: self._adapted(pair.policy(name), in_float16) for name in outputs}
         self.measured: dict[Model, Accuracy] = {}
-        self._kept: dict[int, Path] = {}
-        ruled = [
-            n
-            for n, g in self._gates.items()
-            if g._replace(min_top1=None) != Gates() or (g.min_top1 and n in self._axes)
-        ]
-        caches = {cache.present for cache in subject.roles.caches}
-        self.judged = [name for name in ruled or outputs if name not in caches] or ruled or outputs
+        self._files = {samples.name(n): workspace.folder / f"{id(self)}-{n}" for n in samples.kept}
+        self._harmed: list[int] = []  # the worst samples of the first model that was judged
+
+    def _adapted(self, rules: Policy, in_float16: bool) -> Policy:
+        """Random nodes are seeded alike, and a NaN is no right answer to hold a model to."""
+        precision = coarsest(rules.precision, FLOAT16 if in_float16 else EXACT)
+        has_aim = precision.limit == FLOAT16.limit and rules.gates == Gates()
+        return replace(
+            rules,
+            precision=precision,
+            is_copy=precision.is_reduced,
+            any_width=True,
+            random=(None, None),
+            zeros_count=not isinstance(self.truth, Model),
+            nan_is_open=True,
+            aim=FLOAT16_AIM if has_aim else 1.0,
+        )
+
+    @property
+    def has_gates(self) -> bool:
+        """The user's, or the default for a lower precision."""
+        return any(rules.is_copy or rules.gates != Gates() for rules in self._policies.values())
 
     @property
     def standard(self) -> Standard:
-        words = dict.fromkeys(word for gates in self._gates.values() for word in _in_words(gates))
+        answers = (self._policies[name] for name in self._answers)
+        words = dict.fromkeys(word for rules in answers for word in _in_words(rules))
         counts = len(self.samples.searched), len(self.samples.held_out)
         return Standard(self._against, series(words) or "the usual tolerance", *counts)
 
-    def set_gates(self, gates: Gates) -> None:
-        self._gates, self.measured = dict.fromkeys(self._gates, gates), {}
+    @property
+    def _answers(self) -> list[str]:
+        policies = self._policies
+        return [n for n in policies if policies[n].meaning is not Meaning.CACHE] or [*policies]
+
+    def is_good_enough(self, model: Model) -> bool:
+        """Whether it is within the full limit of its precision, which then becomes the gate."""
+        if self.accuracy(model).passes:
+            return True
+        strict, measured = self._policies, self.measured
+        self._policies, self.measured = {n: replace(r, aim=1.0) for n, r in strict.items()}, {}
+        if self._policies == strict or not self.accuracy(model).passes:
+            self._policies, self.measured = strict, measured
+        return self.accuracy(model).passes
 
     def accuracy(self, model: Model) -> Accuracy:
         if model not in self.measured:
-            with self._workspace.as_deployed(model) as run:
+            with self._workspace.as_deployed(model) as side:
                 parts = (self.samples.searched, self.samples.held_out)
-                self.measured[model] = Accuracy(*(self.verdict(run, numbers) for numbers in parts))
+                self.measured[model] = Accuracy(*(self.verdict(side, part) for part in parts))
         return self.measured[model]
 
-    def verdict(self, run: Run, numbers: Sequence[int], *, with_margin: bool = False) -> Verdict:
-        """On those samples. With a margin, only on the outputs that a search looks at."""
-        tallies: dict[str, OutputTally] = defaultdict(OutputTally)
-        for number, feeds, expected in self._cases(numbers):
-            outcome = run(feeds)
-            if outcome.failure:
-                return Verdict({}, outcome.failure.message)
-            for name in self.judged if with_margin else self._gates:
-                if name in expected:
-                    found = self._compared(name, outcome.values[name], expected[name])
-                    tallies[name].samples[self.samples.names[number]] = found
-        outputs = {}
-        for name, tally in tallies.items():
-            gates = (
-                _stricter(self._gates[name], tally.total()) if with_margin else self._gates[name]
-            )
-            outputs[name] = tally.total() if gates == Gates() else tally.ruled(gates)
-        return Verdict(outputs)
+    def verdict(self, side: Side, numbers: Sequence[int], *, with_margin: bool = False) -> Verdict:
+        with self._right() as right:
+            comparator = Comparator(right, side, self._policies)
+            comparator.run(map(self.samples.__getitem__, numbers))
+        if comparator.failed and (failure := comparator.failed.failure):
+            return Verdict({}, failure.message)
+        if not self._harmed:
+            ranks = {n: comparator.ranks[self.samples.name(n)] for n in numbers}
+            self._harmed = sorted(numbers, key=ranks.__getitem__, reverse=True)[:HARMED]
+        return Verdict(comparator.outputs(with_margin=with_margin) if numbers else {})
 
-    def harm(self, run: Run) -> float:
+    def harm(self, side: Side) -> float:
         total = 0.0
-        for _, feeds, expected in self._cases(self.samples.searched[:HARMED]):
-            actual = run(feeds).values
-            for name in expected.keys() & self.judged:
-                axis = self._axes.get(name) if self._gates[name].min_top1 else None
-                total += harm(*_alike(actual[name], expected[name]), axis) if actual else LOST
+        for number in self._harmed or self.samples.searched[:HARMED]:
+            sample, expected = self.samples[number], self.expected(number)
+            actual = side.run(sample).values
+            for name in self._answers:
+                rules = self._policies[name]
+                pair = (without_padding(run[name], sample) for run in (actual, expected))
+                by_choices = rules.gates.min_top1 is not None
+                total += (
+                    harm(next(pair), next(pair), rules, by_choices=by_choices) if actual else RUINED
+                )
         return total
 
     def expected(self, number: int) -> Feeds:
-        return next(self._cases([number]))[2]
+        with self._right() as right:
+            return right.run(self.samples[number]).values
 
-    def _compared(self, name: str, actual: Value, expected: Value) -> Comparison:
-        actual, expected = _alike(actual, expected)
-        found = compare(actual, expected, None, self._computed_in.get(name, ()))
-        if (
-            name in self._axes
-            and isinstance(actual, np.ndarray)
-            and isinstance(expected, np.ndarray)
-        ):
-            return replace(found, agreement=agreement(actual, expected, self._axes[name]))
-        return found
-
-    def _cases(self, numbers: Sequence[int]) -> Iterator[tuple[int, Feeds, Feeds]]:
-        """The right outputs of a few samples are kept on disk, and the others computed anew."""
-        truth = self.truth
-        if not isinstance(truth, Model):
-            yield from ((number, self.samples.feeds(number), truth) for number in numbers)
+    @contextmanager
+    def _right(self) -> Iterator[Side]:
+        if not isinstance(self.truth, Model):
+            yield StoredSide(self.truth)
             return
-        if missing := [n for n in self.samples.kept if n not in self._kept]:
-            with self._workspace.session(truth, optimised=False, doubting=[Ending.REFUSED]) as run:
-                for number in missing:
-                    self._kept[number] = self._workspace.folder / f"{id(self)}-{number}"
-                    self._kept[number].write_bytes(pickle.dumps(self._right(truth, run, number)))
-        with self._workspace.session(truth, optimised=False, doubting=[Ending.REFUSED]) as run:
-            for number in numbers:
-                file = self._kept.get(number)
-                expected = (
-                    pickle.loads(file.read_bytes()) if file else self._right(truth, run, number)
-                )
-                yield number, self.samples.feeds(number), expected
-
-    def _right(self, truth: Model, run: Run, number: int) -> Feeds:
-        outcome = run(fitted(self.samples.feeds(number), truth))
-        if outcome.failure:
-            on = f"the sample `{name}`" if (name := self.samples.names[number]) else "the inputs"
-            raise NoTruthError(f"{self._against} does not run on {on}: {outcome.failure.message}")
-        return {name: value for name, value in outcome.values.items() if not _is_void(value)}
+        with self._workspace.side(self.truth, optimised=False, doubting=[Ending.REFUSED]) as side:
+            yield _Remembering(side, self._files, self._against)
 
 
-class NoTruthError(Exception):
-    """What a model should give cannot be had. The text says why."""
-
-
-def fitted(feeds: Feeds, model: Model) -> dict[str, Value]:
-    """A reference may take its floats in another width."""
-    kinds = {
-        n: getattr(kind, "dtype", None) for n, kind in declared_types(model.main, "input").items()
-    }
-    return {
-        name: as_type(value, kinds[name]) if kinds[name] in dtypes.FLOATS else value
-        for name, value in feeds.items()
-        if name in kinds
-    }
-
-
-def _is_void(value: Value) -> bool:
-    return (
-        isinstance(value, np.ndarray)
-        and is_float(value)
-        and bool(value.size and np.isnan(value).all())
-    )
-
-
-def _alike(actual: Value, expected: Value) -> tuple[Value, Value]:
-    """A NaN is no right answer to hold another model to."""
-    actual, expected, _ = in_one_width(actual, expected)
-    if (
-        NAN in kinds_in(expected)
-        and isinstance(actual, np.ndarray)
-        and type_of(actual) == type_of(expected)
-    ):
-        return np.where(np.isnan(wanted := np.asarray(expected)), wanted, actual), expected
-    return actual, expected
-
-
-def _stricter(gates: Gates, found: Comparison) -> Gates:
-    """For top-1 agreement, by one standard error of a share of so many positions."""
-    cosine, top1, error = gates
-    positions = found.agreement.positions if found.agreement else inf
-    return Gates(
-        cosine and 1 - AIM**2 * (1 - cosine),
-        top1 and min(top1 + sqrt(top1 * (1 - top1) / positions), 1),
-        error and AIM * error,
-    )
-
-
-def _in_words(gates: Gates) -> Iterator[str]:
+def _in_words(rules: Policy) -> Iterator[str]:
+    gates = rules.gates
+    if gates == Gates() and rules.is_copy:
+        gates = Gates(max_error=rules.aim * rules.precision.limit)
     if gates.min_top1 is not None:
         yield f"top-1 agreement of {percent(gates.min_top1)} or more"
     if gates.min_cosine is not None:

@@ -1,40 +1,67 @@
 """The inputs of a repair: those that a search may see, and those that are held out."""
 
+from onnxdoctor.comparison.coverage.search import Search
+from onnxdoctor.comparison.samples import Comparator
+from onnxdoctor.comparison.side import ModelSide, Sample
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.repair.workspace import Feeds
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.samples import samples_of
 from onnxdoctor.runtime.options import InputSource
 
-GENERATED = 3  # samples, where the user gives none
 MAX_SEARCHED, MAX_KEPT = 16, 24
-HELD_OUT = 3  # every third
+HELD_OUT = 3  # every third of the user's samples
+UNSEEN_SEED = 1000  # added to the seed, for a generated sample that is held out
 
 
 class Samples:
-    """Each is read when it is needed, so memory does not grow with their number."""
+    """A given one is read when it is needed, so memory does not grow with their number."""
 
     def __init__(self, subject: Subject, source: InputSource) -> None:
-        pins = Pins.of(subject.settings)
-        self._analysis = analyse(subject.model, pins) if pins != Pins() else subject.analysis
-        self._roles = subject.roles if pins == Pins() else None
+        self._subject, self.seed = subject, source.seed
         self.are_given = bool(source.samples or source.path or source.named)
-        entries = [*samples_of(source._replace(progress=iter))]
-        if not self.are_given:
-            seeds = range(source.seed, source.seed + GENERATED)
-            entries = [(f"seed {seed}", source._replace(seed=seed)) for seed in seeds]
-        self.names, self.sources = zip(*entries, strict=True)
-        numbers = range(len(entries))
+        entries = dict(samples_of(source._replace(progress=iter)))
+        self.names, self.sources = [*entries], [*entries.values()]
+        self._generated: list[Sample] = []
+        numbers = range(len(self.names))
         seen = [n for n in numbers if n % HELD_OUT != HELD_OUT - 1] if len(numbers) > 2 else [0]
         self.searched = seen[:: -(-len(seen) // MAX_SEARCHED)]
         self.held_out = [number for number in numbers if number not in self.searched]
-        self.kept = [*self.searched, *self.held_out][:MAX_KEPT]
+
+    def generate(self, subject: Subject, side: ModelSide) -> None:
+        """Where none is given, take inputs that cover this model. Raises CannotGenerateError."""
+        if self.are_given or self._generated:
+            return
+        self._subject, comparator = subject, Comparator(side, side, {})
+        Search(comparator, [side]).on_generated(self._chooser(self.sources[0]))
+        if covering := [*comparator.generated.values()]:
+            unseen = self._chooser(InputSource(seed=self.seed + UNSEEN_SEED)).first()
+            comparator.add(Sample("unseen values", unseen.values, is_optional=True))
+            self._generated = [*comparator.generated.values()]
+            self.searched = [*range(len(covering))]
+            self.held_out = [*range(len(covering), len(self._generated))]
+
+    @property
+    def kept(self) -> list[int]:
+        """Those whose right outputs are worth storing."""
+        return [*self.searched, *self.held_out][:MAX_KEPT]
+
+    def _chooser(self, source: InputSource) -> Chooser:
+        subject, pins = self._subject, Pins.of(self._subject.settings)
+        if pins == Pins():
+            return Chooser(subject.analysis, source, subject.roles)
+        return Chooser(analyse(subject.model, pins), source)
 
     def inputs(self, number: int) -> Inputs:
-        """Raises CannotGenerateError."""
-        return Chooser(self._analysis, self.sources[number], self._roles).first()
+        """Of a given sample. Raises CannotGenerateError."""
+        return self._chooser(self.sources[number]).first()
 
-    def feeds(self, number: int) -> Feeds:
-        return self.inputs(number).values
+    def name(self, number: int) -> str:
+        return self._generated[number].name if self._generated else self.names[number]
+
+    def __getitem__(self, number: int) -> Sample:
+        """Raises CannotGenerateError."""
+        if self._generated:
+            return self._generated[number]
+        return Sample(self.names[number], self.inputs(number).values)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from onnxdoctor.core.settings import Gates
 from onnxdoctor.examination.examining import Examination
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.lint.rules.suspect.old_semantics import OLD_SEMANTICS
@@ -59,12 +58,17 @@ class Treatment:
         workspace, original, watch = repair.workspace, repair.subject.model, Watch()
         if goal.truth is not None:
             against = "the reference" if isinstance(goal.truth, Model) else "the expected outputs"
-            gates = goal.gates_for(repair.subject)
-            repair.reference = Reference(
-                workspace, repair.subject, repair.samples, goal.truth, against, gates
+            repair.reference = reference = Reference(
+                workspace,
+                repair.subject,
+                repair.samples,
+                goal.truth,
+                against,
+                goal.gates,
+                in_float16=goal.in_float16,
             )
-            if gates == Gates() and goal.gates is None:  # then `run` can say which node differs
-                watch = Watch(InMemory(against, repair.reference.expected(0)))
+            if not reference.has_gates:  # then `run` can say which node differs
+                watch = Watch(InMemory(against, reference.expected(0)))
         repair.cure_by_checking()
         if any(faults.is_error(finding, workspace) for finding in repair.faults):
             return

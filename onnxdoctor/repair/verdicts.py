@@ -1,9 +1,8 @@
 """What the gates say of a model."""
 
-from math import inf
 from typing import NamedTuple
 
-from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.comparison import Comparison, agree
 
 
 class Verdict(NamedTuple):
@@ -12,9 +11,7 @@ class Verdict(NamedTuple):
 
     @property
     def passes(self) -> bool:
-        """A comparison that compared nothing is no pass."""
-        matches = [found.match if found.compared else None for found in self.outputs.values()]
-        return True in matches and all(found.match is not False for found in self.outputs.values())
+        return agree(self.outputs) is True
 
     @property
     def shortfall(self) -> str:
@@ -25,7 +22,7 @@ class Verdict(NamedTuple):
             for n, c in self.outputs.items()
             if c.match is False
         )
-        return next(wrong, "no gate applies to an output that has numbers to compare")
+        return next(wrong, "no output has numbers that can be compared")
 
 
 class Accuracy(NamedTuple):
@@ -34,15 +31,14 @@ class Accuracy(NamedTuple):
 
     @property
     def passes(self) -> bool:
-        return self.searched.passes and (self.held_out.passes or not any(self.held_out))
+        return (
+            self.searched.passes
+            and not self.held_out.failure
+            and agree(self.held_out.outputs) is not False
+        )
 
     @property
     def shortfall(self) -> str:
         if self.searched.passes:
             return f"on the held-out samples, {self.held_out.shortfall}"
         return self.searched.shortfall
-
-    @property
-    def largest_error(self) -> float:
-        errors = (found.error for verdict in self for found in verdict.outputs.values())
-        return max(errors, default=inf)

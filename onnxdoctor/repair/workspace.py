@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Container, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from onnxdoctor.comparison.side import ModelSide, Sample
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.store import WeightStore
+from onnxdoctor.model.types import declared_types
 from onnxdoctor.rewrite.seed import seeded
-from onnxdoctor.runtime.backend import Backend, backend_named
+from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.inputs.given import converted
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Outcome, Runner
@@ -24,11 +27,24 @@ from onnxdoctor.runtime.values import Value
 MAX_TIMED = 20  # runs
 
 Feeds = Mapping[str, Value]
-Run = Callable[[Feeds], Outcome]
 
 
 class OutOfTimeError(Exception):
     pass
+
+
+class _TimedSide(ModelSide):
+    def run(self, sample: Sample) -> Outcome:
+        outcome = super().run(sample)
+        if outcome.failure and not self.runner.time_left:
+            raise OutOfTimeError
+        return outcome
+
+
+def fitted(feeds: Feeds, model: Model) -> dict[str, Value]:
+    """A reference may take fewer inputs, and its floats in another width."""
+    wanted = declared_types(model.main, "input")
+    return {name: converted(value, wanted[name]) for name, value in feeds.items() if name in wanted}
 
 
 @dataclass
@@ -59,40 +75,27 @@ class Workspace:
         return runner
 
     @contextmanager
-    def session(
+    def side(
         self, model: Model, *, optimised: bool = True, doubting: Container[Ending] = ()
-    ) -> Iterator[Run]:
+    ) -> Iterator[ModelSide]:
         """Random nodes give the same in each run, and in each form of the model.
 
         After an ending that it is `doubting`, onnx's reference evaluator takes over.
         """
         steady = seeded(model)
-        backend = (
-            self.backend if optimised and not steady else self.backend.tuned(optimization="none")
-        )
-        with self.runner(steady or model, backend) as runner:
+        is_optimised = optimised and not steady
+        backend = self.backend if is_optimised else self.backend.tuned(optimization="none")
+        with (
+            self.runner(steady or model, backend) as runner,
+            _TimedSide(runner, doubting=doubting, restarts=steady is not None) as side,
+        ):
+            side.model = model
+            yield side.fed_by(partial(fitted, model=model))
 
-            def run(feeds: Feeds) -> Outcome:
-                outcome = runner.run(feeds)
-                if outcome.failure and outcome.failure.ending in doubting:
-                    runner.switch(
-                        backend_named("reference").tuned(custom_ops=self.settings.custom_ops)
-                    )
-                    outcome = outcome if (again := runner.run(feeds)).failure else again
-                if steady:
-                    runner.switch(runner.backend)
-                if outcome.failure and outcome.failure.ending is Ending.TIMEOUT:
-                    raise OutOfTimeError
-                return outcome
-
-            yield run
-
-    @contextmanager
-    def as_deployed(self, model: Model) -> Iterator[Run]:
+    def as_deployed(self, model: Model) -> AbstractContextManager[ModelSide]:
         """Optimised; or with float16 rounded between nodes, which a CPU would not do."""
         half = HalfModel(analyse(model)) if self.backend.widens_float16 else None
-        with self.session(half.rounding() if half else model, optimised=not half) as run:
-            yield run
+        return self.side(half.rounding() if half else model, optimised=not half)
 
     def runs(self, model: Model, feeds: Feeds) -> bool:
         """As it is, on the backend as the user has set it."""

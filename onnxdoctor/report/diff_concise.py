@@ -41,5 +41,6 @@ def _lines(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iter
         yield f"introduced: {percent(discrepancy.introduced)} at {words.node(discrepancy.a)}"
     if result.passes:
         yield f"cause: {words.blame(result)}"
+    yield from (f"{label}: {text}" for label, text in words.evidence(result))
     yield from (f"note: {note}" for note in result.notes)
     yield words.verdict(result, fail_on)

@@ -49,6 +49,7 @@ def _blocks(result: DiffResult, fail_on: Collection[str], limit: int | None) -> 
             for p in sources[:limit]
         ]
         yield table(("Error enters at", "Introduced", "Inherited"), rows)
+    yield from (f"{label.capitalize()}: {_code(text)}" for label, text in words.evidence(result))
     yield from (f"Note: {_code(note)}" for note in result.notes)
     for level in Level:
         if changes := [change for change in result.changes if change.level is level]:

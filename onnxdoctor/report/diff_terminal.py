@@ -8,7 +8,7 @@ from math import ceil, isfinite
 from rich.text import Text
 
 from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.diff.results import ON_GENERATED_INPUTS, DiffResult, Level, Sensitivity
+from onnxdoctor.diff.results import DiffResult, Level, Sensitivity
 from onnxdoctor.report import diff_text as words
 from onnxdoctor.report.screen import Screen, styled
 from onnxdoctor.report.terminal import show_diagnostics
@@ -40,10 +40,12 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
             _labelled(screen, "inputs", words.fed(result.inputs))
         _show_outputs(screen, result.outputs, every=every)
     _show_divergence(screen, result, every=every)
+    for label, text in words.evidence(result):
+        _labelled(screen, label, text)
     for note in result.notes:
         _labelled(screen, "note", note)
     is_spoilt = result.sensitivity.costs and not result.ways and not result.outputs_agree
-    if is_spoilt and ON_GENERATED_INPUTS not in result.notes:
+    if is_spoilt and result.coverage and not result.coverage.is_generated:
         _labelled(screen, "help", "try `onnxdoctor repair`, with the first model as --reference")
     if any(model.diagnostics for model in result.models):
         screen.line()
@@ -78,8 +80,7 @@ def _show_outputs(screen: Screen, outputs: dict[str, Comparison], *, every: bool
     short = outputs if every or len(outputs) <= MAX_OUTPUTS else words.folded_outputs(outputs)
     is_whole, outputs = len(short) == len(outputs), short
     ranked = sorted(outputs, key=lambda name: words.urgency(outputs[name]))
-    gated = [name for name in ranked if outputs[name].match is not None or not outputs[name].ruling]
-    shown = ranked if every else (gated or ranked)[:MAX_OUTPUTS]
+    shown = ranked if every else ranked[:MAX_OUTPUTS]
     rows: list[Sequence[str | Text]] = []
     for name in shown:
         _, verdict, *figures = words.output_row(name, outputs[name])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from math import isnan
 from typing import NamedTuple
 
 from onnxdoctor.core.comparison import Comparison
@@ -17,7 +18,7 @@ from onnxdoctor.support.wording import folded, percent, plural, quoted, series
 COSMETIC = (Level.NAMES, Level.METADATA)
 MAX_PATTERNS = 3  # of names, in the line for a repeated edit
 SIGNS = {"added": "+", "removed": "-", "changed": "~"}
-VERDICTS = {True: "match", False: "differs", None: "not comparable"}
+VERDICTS = {True: "match", False: "differs", None: "no evidence"}
 
 
 class Line(NamedTuple):
@@ -117,8 +118,8 @@ def fed(inputs: Mapping[str, ValueType]) -> str:
 
 
 def urgency(output: Comparison) -> int:
-    """Those that differ come first, and those that no gate is about come last."""
-    return 3 if output.ruling and output.match is None else (False, None, True).index(output.match)
+    """Those that differ come first, and those that match come last."""
+    return (False, None, True).index(output.match)
 
 
 def folded_outputs(outputs: Mapping[str, Comparison]) -> dict[str, Comparison]:
@@ -140,24 +141,35 @@ def output_row(name: str, output: Comparison) -> tuple[str, ...]:
     errors = (
         (f"{output.max_abs_error:.3g}", percent(output.error)) if output.is_measured else ("", "")
     )
-    is_ungated = output.ruling and output.match is None
-    return name, "no gate" if is_ungated else VERDICTS[output.match], *errors, cosine
+    return name, VERDICTS[output.match], *errors, cosine
 
 
 def measures(name: str, output: Comparison) -> Iterator[str]:
     """What its row has no room for."""
     if output.agreement:
         top1, top5, divergence = output.agreement.means
-        yield (
-            f"`{name}`: top-1 agreement {percent(top1)}, top-5 {percent(top5)}, "
-            f"KL divergence {divergence:.3g}"
-        )
-    if output.spread:
+        more = "" if isnan(top5) else f", top-5 {percent(top5)}, KL divergence {divergence:.3g}"
+        yield f"`{name}`: top-1 agreement {percent(top1)}{more}"
+    if output.spread and output.error > output.noise:
         count, mean, worst, error = output.spread
         yield (
             f"`{name}`: {percent(mean)} error in the mean of "
             f"{plural(count, 'sample')}, {percent(error)} on `{worst}`"
         )
+
+
+def evidence(result: DiffResult) -> Iterator[tuple[str, str]]:
+    """What the verdict rests on, and what it leaves out. Each has a label."""
+    coverage, outputs = result.coverage, (result.outputs or {}).values()
+    if coverage and coverage.samples:
+        real = ". --samples gives real ones" if coverage.is_generated else ""
+        yield "covered", f"{coverage}{real}"
+        if coverage.gaps:
+            yield "left out", series(coverage.gaps, limit=3)
+    rulings = (found.ruling for found in outputs if found.match and found.ruling)
+    if limits := {ruling.gates.max_error or 0 for ruling in rulings if ruling.is_default}:
+        shares = series(map(percent, sorted(limits)), "or")
+        yield "gate", f"{shares} error in each part, the default for this precision"
 
 
 def costs_title(found: Sensitivity) -> str:
@@ -195,6 +207,8 @@ def verdict(result: DiffResult, fail_on: Collection[str]) -> str:
         said.append("Existing callers break.")
     if result.outputs is not None:
         said.append(_outputs_verdict(result.outputs.values()))
+    if result.has_idle_gates:
+        said.append("No gate applies to any output.")
     if failures := result.failures(fail_on):
         said.append(f"Fails on {series(failures)}.")
     elif result.outputs is not None and OUTPUTS not in fail_on and not result.outputs_agree:
@@ -205,11 +219,8 @@ def verdict(result: DiffResult, fail_on: Collection[str]) -> str:
 def _outputs_verdict(outputs: Collection[Comparison]) -> str:
     tally = Counter(output.match for output in outputs)
     if not tally[True] and not tally[False]:
-        is_ungated = any(output.ruling for output in outputs)
-        return "No gate applies to any output." if is_ungated else "No output could be compared."
+        return "No output could be compared."
     count, verb = (tally[False], "differ") if tally[False] else (tally[True], "match")
     verb += "" if count > 1 else "es" if verb == "match" else "s"
-    ungated = sum(output.match is None and bool(output.ruling) for output in outputs)
-    left = {"not comparable": tally[None] - ungated, "with no gate": ungated}
-    skipped = "".join(f"; {number:,} {why}" for why, number in left.items() if number)
+    skipped = f"; no evidence on {tally[None]:,}" if tally[None] else ""
     return f"{count:,} of {plural(len(outputs), 'output')} {verb}{skipped}."

@@ -17,6 +17,7 @@ class Ending(StrEnum):
 
     REFUSED = "refused"  # the backend would not load the model
     FAILED = "failed"  # it raised an error while running
+    MISFIT = "misfit"  # the inputs are not of the types that the model declares
     CRASHED = "crashed"
     TIMEOUT = "timeout"
 

@@ -76,7 +76,7 @@ def test_diff_fails_on_the_levels_of_the_command():
     assert onnxdoctor.diff(DOUBLE, DOUBLE.SerializeToString()).ok
     assert onnxdoctor.diff(DOUBLE, TRIPLE).failed_on == ["weights"]
     assert onnxdoctor.diff(DOUBLE, TRIPLE, fail_on="interface").ok
-    assert onnxdoctor.diff(DOUBLE, TRIPLE, run=True, inputs={"x": -abs(X)}).ok
+    assert onnxdoctor.diff(DOUBLE, TRIPLE, run=True, inputs={"x": X}, atol=1).ok
     result = onnxdoctor.diff(DOUBLE, TRIPLE, run=True, inputs={"x": X})
     assert (result.failed_on, result.divergence.first.a.node) == (["outputs"], "scale")
     assert onnxdoctor.diff(DOUBLE, TRIPLE, run=True, samples=[X, 2 * X], min_cosine=0.99).ok

@@ -194,6 +194,8 @@ def test_real_rewrites_of_one_model(doctor):
     zoo = SHARED / "zoo"
     for harmless in ("bert_ortopt.onnx", "bert_fp16.onnx"):
         assert doctor("diff", zoo / "bert_ts.onnx", zoo / harmless, "--run").exit_code == 0
-    done = doctor("diff", zoo / "bert_ts.onnx", zoo / "bert_dynquant.onnx", "--run")
+    quantised = ("diff", zoo / "bert_ts.onnx", zoo / "bert_dynquant.onnx", "--run")
+    assert doctor(*quantised).exit_code == 0
+    done = doctor(*quantised, "--max-error", 0.001)
     assert "first at Gather `/model/embeddings/word_embeddings/Gather`" in done.stdout
-    assert len(done.stdout.splitlines()) <= 25
+    assert len(done.stdout.splitlines()) <= 30

@@ -44,7 +44,7 @@ KINDS = {
         networks.Decoder,
         TOKENS | {"attention_mask": "batch total"} | CACHE,
         CACHED,
-        "offset acausal infinite",
+        "offset absolute acausal infinite",
     ),
     "window": (networks.SlidingWindow, {"input_ids": "batch time"} | CACHE, CACHED, ""),
     "streaming": (

@@ -116,12 +116,12 @@ class CrossAttention(Network):
 
 
 class Decoder(Network):
-    """Its positions are absolute, so padding on the left moves them."""
-
     def forward(self, input_ids, attention_mask, past_key, past_value):
         before, new = past_key.shape[2], input_ids.shape[1]
         rows, columns = torch.arange(before, before + new), torch.arange(before + new)
-        x = self.words(input_ids) + self.places(rows - before if self.slip == "offset" else rows)
+        counted = (attention_mask.cumsum(1) - 1).clamp(min=0)[:, before:]
+        places = {"offset": rows - before, "absolute": rows}.get(self.slip, counted)
+        x = self.words(input_ids) + self.places(places)
         hidden = attention_mask[:, None, None] == 0
         if self.slip != "acausal":
             hidden = hidden | (columns[None] > rows[:, None])

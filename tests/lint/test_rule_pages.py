@@ -15,6 +15,8 @@ EXAMPLES = {
     for entry in catalogue.rules()
     if (match := re.search(r"```(onnx|textproto|text)([^\n]*)\n(.*?)```", entry.page, re.DOTALL))
 }
+# Their pages say when a finding has this severity, and their examples show that case.
+SHOWN_AS = {"repeat": "warning", "float16-loss": "error", "float16-underflow": "error"}
 FIXABLE = [name for name in EXAMPLES if catalogue.named(name).fix and name != "undeclared-shape"]
 
 
@@ -33,7 +35,8 @@ def diagnose(doctor, save, name, *extra):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_example_shows_the_rule_and_no_other_error(doctor, save, name):
     found = diagnose(doctor, save, name)
-    assert catalogue.named(name).severity in [d["severity"] for d in found if d["rule"] == name]
+    severity = SHOWN_AS.get(name, catalogue.named(name).severity)
+    assert severity in [d["severity"] for d in found if d["rule"] == name]
     assert {d["rule"] for d in found if d["severity"] == "error"} <= {name}
     assert all(d["help"] for d in found if d["severity"] != "info")
 

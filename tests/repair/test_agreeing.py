@@ -5,6 +5,7 @@ from math import inf
 import pytest
 
 from onnxdoctor.core.settings import Settings
+from onnxdoctor.lint.cures import Cure
 from onnxdoctor.model.reader import read
 from onnxdoctor.repair.agreeing import agreement
 from onnxdoctor.repair.samples import Samples
@@ -24,5 +25,5 @@ def test_where_a_cpu_rounds_float16_is_no_change(tmp_path, last, holds):
     before = workspace.subject(read(parse(THERE_AND_BACK % "y = Sub (high, far)")))
     moved = f"once = Transpose (high)  twice = Transpose (once)  y = {last} (twice, far)"
     after = read(parse(THERE_AND_BACK % moved))
-    found = agreement(workspace, before, after, Samples(before, InputSource()), {})
+    found = agreement(workspace, before, Cure(after, "moved", ()), Samples(before, InputSource()))
     assert (found.holds, found.text.endswith("computed in float32")) == (holds, holds)

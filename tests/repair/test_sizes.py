@@ -38,9 +38,9 @@ CURABLE = {
     "two sizes that were equal, and merged": (
         """g (float[batch,seq,4] x) => (float[batch,seq,4] y)
         <int64[2] rows = {-1,4}, int64[3] back = {3,3,4}> {
-          a = Reshape (x, rows) b = Neg (a) c = Reshape (b, back) d = Mul (c, x) y = Relu (d) }""",
+          a = Reshape (x, rows) b = Neg (a) c = Reshape (b, back) d = Mul (c, x) y = Abs (d) }""",
         (2, 5, 4),
-        lambda x: np.maximum(-x * x, 0),
+        lambda x: x * x,
     ),
     "a batch folded into rows, twice": (
         """g (float[batch,4,2] x) => (float[batch,n,2] y) <int64[3] t = {1,-1,2}, int64 one = {1}> {

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.policy import Policy
 from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.values import OptionalValue, SequenceValue
@@ -48,7 +49,7 @@ def test_the_worst_element_is_the_one_furthest_past_its_tolerance():
     found = compare(np.float32([[1010, 1], [0, 2]]), np.float32([[1000, 1], [0, 1]]))
     assert found.detail == "2 of 4 elements differ; at [1, 1] it is 2, not 1"
     assert (found.max_abs_error, found.max_rel_error) == (10, 1)
-    assert compare(ONES + 1, ONES, Tolerance(atol=1)).match
+    assert compare(ONES + 1, ONES, Policy(tolerance=Tolerance(atol=1))).match
 
 
 @pytest.mark.parametrize(
@@ -77,13 +78,14 @@ def test_an_empty_file_or_folder_is_no_pass(run):
         assert run(DIVIDE, "--expect", path)["found"] == [("nothing-compared", None)]
 
 
-@pytest.mark.parametrize(("shift", "match"), [(0.005, True), (0.05, False)])
+@pytest.mark.parametrize(("shift", "match"), [(1.0005, True), (1.005, False)])
 def test_expect_and_diff_judge_two_arrays_alike(run, doctor, save, shift, match):
     graph = "g () => (float[3] y) <float[3] w = {%s, 100, 100}> { y = Identity (w) }"
-    np.savez("out.npz", y=np.float32([0, 100, 100]))
+    np.savez("out.npz", y=np.float32([1, 100, 100]))
     expected = run(graph % shift, "--expect", "out.npz")["expected"]
-    pair = save(graph % 0, "a.onnxtxt"), save(graph % shift, "b.onnxtxt")
+    pair = save(graph % 1, "a.onnxtxt"), save(graph % shift, "b.onnxtxt")
     outputs = json.loads(doctor("diff", *pair, "--run", "--output-format", "json").stdout)[
         "outputs"
     ]
+    outputs["y"]["reason"] = expected["y"]["reason"]  # that of `diff` names the side
     assert (outputs, outputs["y"]["match"]) == (expected, match)

@@ -85,8 +85,8 @@ def test_a_folder_with_no_sample_is_refused(refusal):
 def test_an_overflow_in_every_layer_takes_no_run_for_each(monkeypatch):
     layers = " ".join(f"s{n} = Mul (x{n}, x{n})  x{n + 1} = Div (s{n}, x{n})" for n in range(40))
     model, runs = parse(f"g (float[2] x0) => (float[2] x40) {{ {layers} }}"), []
-    run = HalfTrial._run
-    monkeypatch.setattr(HalfTrial, "_run", lambda *given: runs.append(1) or run(*given))
+    run = HalfTrial._side
+    monkeypatch.setattr(HalfTrial, "_side", lambda *given: runs.append(1) or run(*given))
     inputs = {"x0": np.float32([1000, 2])}
     result = onnxdoctor.run(model, inputs=inputs, precision="float16", no_probes=True)
     assert [d.rule for d in result.diagnostics] == ["float16-overflow"] * 40

@@ -150,4 +150,10 @@ def test_an_input_too_large_to_make_is_a_finding(run):
 def test_every_model_of_the_zoo_runs_with_no_option(run):
     entries = {path.name: run(path) for path in (SHARED / "zoo").glob("*.onnx")}
     assert entries
-    assert [name for name, entry in entries.items() if entry["status"] != "ok"] == []
+    assert [name for name, entry in entries.items() if entry["status"] != "ok"] == [
+        "gpt2_kv_dynamo.onnx"
+    ]
+    # It has no `position_ids`, so padding on the left moves its logits by 76%.
+    assert [
+        d["rule"] for d in entries["gpt2_kv_dynamo.onnx"]["diagnostics"] if d["severity"] == "error"
+    ] == ["left-padding"]

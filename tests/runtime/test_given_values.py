@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.judge import are_equal
 from onnxdoctor.core.valuetypes import SequenceType, TensorType
-from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.storage.files import load, save
 from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, type_of
 
@@ -46,7 +45,7 @@ def test_every_kind_of_value_survives_the_disk(tmp_path, name):
     back = load(tmp_path / name, kinds, "output")
     assert back.keys() == EVERY_KIND.keys()
     for key, value in EVERY_KIND.items():
-        assert compare(back[key], value, Tolerance(0, 0)).detail == "", key
+        assert are_equal(back[key], value), key
 
 
 def test_a_folder_keeps_nothing_of_an_earlier_set(tmp_path):

@@ -21,6 +21,7 @@ def test_every_probe_is_listed_with_its_reason(run):
         "sizes": "held",
         "rows": "failed",
         "padding": "not applicable",
+        "left-padding": "not applicable",
         "cache": "not applicable",
         "causal": "not applicable",
         "effect": "held",

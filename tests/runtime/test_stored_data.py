@@ -65,7 +65,7 @@ def test_each_model_of_a_zoo_is_held_to_its_own(doctor, save, jobs):
     assert found == [
         ("ok", [("a.inputs.npz", "matches")]),
         ("failed", [("b.v2.inputs.npz", "differs")]),
-        ("ok", []),
+        ("failed", []),
         ("ok", [("model.inputs.npz", "matches"), ("0", "matches")]),
         ("failed", [("0", "unusable"), ("1", "matches")]),
     ]
@@ -80,12 +80,11 @@ def test_folders_among_several_models_are_not_for_one_that_has_its_own(run, save
 
 
 @pytest.mark.parametrize("has_inputs", [False, True])
-def test_a_model_with_no_outputs_is_said_to_be_not_compared(doctor, save, has_inputs):
+def test_data_that_compares_nothing_is_an_error(doctor, save, has_inputs):
     if has_inputs:
         store(".", 0, [1])
     done = doctor("run", save(DOUBLE), "--test-data")
-    assert (done.exit_code, "warning[not-watched]: not compared" in done.stdout) == (0, True)
-    assert doctor("run", "model.onnx", "--test-data", "--fail-on", "warning").exit_code == 1
+    assert (done.exit_code, "error[nothing-compared]" in done.stdout) == (1, True)
 
 
 @pytest.mark.parametrize(

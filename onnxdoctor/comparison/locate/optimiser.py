@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable
 
-from onnxdoctor.comparison.pair import Judge
+from onnxdoctor.comparison.pair import Pair
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.execution import Execution, run_all
@@ -63,7 +63,7 @@ def guilty_passes(side: Execution, agrees: Callable[[Execution], bool]) -> tuple
 
 
 def bisect_nodes(
-    a: Execution, b: Execution, judge: Judge, wrong: list[str]
+    a: Execution, b: Execution, pair: Pair, wrong: list[str]
 ) -> tuple[Node, str, Comparison] | None:
     """A node up to which the two agree, and with which they do not; and in which value."""
     main = a.model.main
@@ -78,7 +78,7 @@ def bisect_nodes(
             for name in node.outputs
             if name and (name in wrong or last_read.get(name, -1) > end)
         ]
-        if difference := _difference(names, judge, *run_all(a.only(names), b.only(names))):
+        if difference := _difference(names, pair, *run_all(a.only(names), b.only(names))):
             found[end] = difference
         return end in found
 
@@ -87,14 +87,14 @@ def bisect_nodes(
 
 
 def _difference(
-    names: list[str], judge: Judge, a: Outcome, b: Outcome
+    names: list[str], pair: Pair, a: Outcome, b: Outcome
 ) -> tuple[str, Comparison] | None:
     if a.failure or b.failure:
         one_sided = Comparison("kind", "only one side gets past it")
         return None if a.failure and b.failure else ("", one_sided)
     for name in reversed(names):
-        if not judge.randomness(name, name):
-            verdict = judge.verdict((name, name), a.values[name], b.values[name])
+        if not pair.is_random(name):
+            verdict = pair.inner((name, name), a.values[name], b.values[name])
             if not verdict.match:
                 return name, verdict
     return None

@@ -16,10 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnxdoctor.comparison.scores import LOST, harm
+from onnxdoctor.comparison.harm import RUINED, harm
+from onnxdoctor.comparison.policy import MASKED, Policy
+from onnxdoctor.comparison.side import Values
 from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Cost, Sensitivity
-from onnxdoctor.diff.running.feeding import Feeds
 from onnxdoctor.diff.running.locating import Survey
 from onnxdoctor.diff.running.measuring import CannotWatchError, Checkpoint
 from onnxdoctor.inference.registry import traits_of
@@ -30,7 +31,6 @@ from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.values import Value
 
 MAX_SAMPLES, MAX_RUNS = 8, 250  # the worst samples are taken, as many as both allow
-MASK = -1e4
 SINGLY = 40  # up to this many nodes are tried one by one
 MAX_TRIALS, PARTS = 96, 8  # beyond that, the costliest group is split until these are spent
 
@@ -72,10 +72,12 @@ def _only_requantises(a: Op, point: Checkpoint) -> bool:
 def rank(
     survey: Survey,
     suspects: Sequence[Suspect],
-    samples: Iterable[Feeds],
-    outputs: Mapping[str, int | None],
+    samples: Iterable[tuple[Values, Values]],
+    outputs: Mapping[str, Policy],
 ) -> Sensitivity:
-    """`outputs` are those to judge by, each with its class axis. Raises CannotWatchError."""
+    """Each sample has the feeds of both sides. `outputs` are those to judge by.
+
+    Raises CannotWatchError."""
     with TemporaryDirectory() as folder:
         injector = _Injector(Path(folder), suspects, outputs)
         trials = len(suspects) if len(suspects) <= SINGLY else MAX_TRIALS
@@ -119,7 +121,7 @@ class _Injector:
     """Keeps each sample's errors on disk, so that memory does not grow with them."""
 
     def __init__(
-        self, folder: Path, suspects: Sequence[Suspect], outputs: Mapping[str, int | None]
+        self, folder: Path, suspects: Sequence[Suspect], outputs: Mapping[str, Policy]
     ) -> None:
         self._folder, self._outputs = folder, outputs
         self._owners = {p: n for n, suspect in enumerate(suspects) for p in suspect.points}
@@ -128,24 +130,23 @@ class _Injector:
         self.inputs: dict[str, str] = {}  # for each of those, the input that is added to it
         self.runs = 0
 
-    def record(self, survey: Survey, sample: Feeds) -> None:
+    def record(self, survey: Survey, sample: tuple[Values, Values]) -> None:
         number, files = len(self._samples), defaultdict(list)
-        made = survey.measurer(sample.a, sample.b).forced([*self._owners], survey.points)
+        made = survey.measurer(*sample).forced([*self._owners], survey.points)
         for index, (point, ours, theirs) in enumerate(made):
             if not isinstance(ours, np.ndarray) or not isinstance(theirs, np.ndarray):
                 continue
             if ours.shape == theirs.shape and is_float(ours):
                 with np.errstate(all="ignore"):
-                    is_masked = (ours <= MASK) & (
-                        theirs <= MASK
-                    )  # their difference would unmask it
+                    # The difference of two masks would unmask the position.
+                    is_masked = (ours <= MASKED) & (theirs <= MASKED)
                     error = np.where(
                         is_masked | (ours == theirs), 0, theirs.astype(ours.dtype) - ours
                     )
                 np.save(path := self._folder / f"{number}-{index}.npy", error)
                 files[self._owners[point]].append((point.a.name, path))
                 self.types[point.a.name] = dtype_of(ours)
-        self._samples.append((sample.a, files))
+        self._samples.append((sample[0], files))
 
     def costs(self, runner: Runner, groups: list[Group]) -> list[float]:
         totals = [0.0] * len(groups)
@@ -154,8 +155,11 @@ class _Injector:
                 raise CannotWatchError("the reference does not run with errors added")
             for index, group in enumerate(groups):
                 actual = self._run(runner, feeds, [entry for n in group for entry in files[n]])
-                harms = (harm(actual[n], expected[n], axis) for n, axis in self._outputs.items())
-                totals[index] += sum(harms) if actual else LOST
+                harms = (
+                    harm(actual[n], expected[n], rules, by_choices=True)
+                    for n, rules in self._outputs.items()
+                )
+                totals[index] += sum(harms) if actual else RUINED
         return totals
 
     def _run(

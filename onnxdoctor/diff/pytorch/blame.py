@@ -13,14 +13,14 @@ from math import inf
 from typing import NamedTuple
 
 from onnxdoctor.diff.pytorch.contents import is_varied
-from onnxdoctor.diff.pytorch.judging import Compared, Referee
+from onnxdoctor.diff.pytorch.judging import Compared, Export
 from onnxdoctor.diff.pytorch.recording import Crossing, ModuleCall, Recording, Seen, TorchStep
 from onnxdoctor.diff.pytorch.scopes import Scopes
 from onnxdoctor.diff.pytorch.walk import Sightings, error_between
 from onnxdoctor.examination.result import Match
 from onnxdoctor.model.arrays import Array, is_float
 
-NOISE = 10  # how many operations' rounding a value may have gathered
+NOISE = 40  # how many steps of rounding a value may have gathered
 
 
 class Culprit(NamedTuple):
@@ -34,13 +34,13 @@ class Culprit(NamedTuple):
 class Inquiry:
     """Of one run. `healthy` is that of the given inputs, if the two sides agree on those."""
 
-    def __init__(self, referee: Referee, run: Compared, healthy: Inquiry | None = None) -> None:
+    def __init__(self, export: Export, run: Compared, healthy: Inquiry | None = None) -> None:
         self._run, self._healthy = run, healthy
-        source, model = referee.source, referee.analysis.model
+        source, model = export.source, export.analysis.model
         self.recording = Recording(source.module)
         source.run(run.variant.changes, within=self.recording.running())
         self.scopes = Scopes(model, self.recording.modules)
-        noise = NOISE * max(map(referee.epsilon, model.main.outputs))
+        noise = NOISE * export.step
         error = max((run.comparisons[name].error for name in run.differing), default=inf)
         self.is_rounding = error < noise
         crossings = self.recording.crossings
@@ -48,7 +48,7 @@ class Inquiry:
         self.sightings = Sightings((crossing.seen for crossing in crossings), near)
         keep = {name for crossing in crossings for name in self._places(crossing)}
         self.sightings.walk(
-            referee.runner, run.variant.feeds, keep if run.match is not Match.MATCHES else ()
+            export.runner, run.variant.feeds, keep if run.match is not Match.MATCHES else ()
         )
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 from onnxdoctor.diff.pytorch import findings, wiring
 from onnxdoctor.diff.pytorch.blame import Inquiry
 from onnxdoctor.diff.pytorch.findings import Blamed
-from onnxdoctor.diff.pytorch.judging import Compared, Referee
+from onnxdoctor.diff.pytorch.judging import Compared, Export
 from onnxdoctor.diff.pytorch.results import ALL_AXES, GIVEN, OTHER_VALUES, SizeTrial
 from onnxdoctor.diff.pytorch.sizing import Sizer, Variant
 from onnxdoctor.diff.pytorch.source import Arrays, ModuleError, Returned
@@ -29,12 +29,12 @@ MAX_EXPLAINED = 8  # runs; each costs a walk through the model
 
 
 class Comparing:
-    def __init__(self, referee: Referee, subject: Subject, returned: Returned, seed: int) -> None:
+    def __init__(self, export: Export, subject: Subject, returned: Returned, seed: int) -> None:
         """Compares the two on the given inputs, for which the module has `returned`."""
-        self._referee, self._subject = referee, subject
+        self._export, self._subject = export, subject
         wires, self.given = self._wired(returned.arrays)
         feeds = self.given.variant.feeds
-        self.sizer = Sizer(subject, referee.source, wires, feeds, seed, returned.work)
+        self.sizer = Sizer(subject, export.source, wires, feeds, seed, returned.work)
         self.trials = [_trial(GIVEN, self.given)]
         self.findings = [*self._gaps()]
         self.blamed: dict[object, tuple[Blamed, Arrays]] = {}  # by cause, with inputs that show it
@@ -46,12 +46,12 @@ class Comparing:
 
     def _wired(self, results: Arrays) -> tuple[wiring.Wires, Compared]:
         """Of several ways to feed the model, the first with which it agrees."""
-        source, inputs = self._referee.source, self._subject.roles.inputs
+        source, inputs = self._export.source, self._subject.roles.inputs
         wanted = {name: public_type(value.fact) for name, value in inputs.items()}
         first = None
         for wires in wiring.input_wirings(source, wanted):
             feeds = {n: np.asarray(converted(source.leaves[wires[n]], wanted[n])) for n in wanted}
-            found = wires, self._referee.judge(Variant({}, feeds, {}), results)
+            found = wires, self._export.compare(Variant({}, feeds, {}), results)
             if found[1].match not in _BAD:
                 return found
             first = first or found
@@ -111,7 +111,7 @@ class Comparing:
             if variant.sizes in self._tried:
                 break
             try:
-                results = self._referee.source.run(variant.changes).arrays
+                results = self._export.source.run(variant.changes).arrays
             except ModuleError as error:
                 is_refused, self._refusal = True, str(error)
                 continue
@@ -119,19 +119,19 @@ class Comparing:
                 is_refused, self._refusal = True, "its result has NaN or Inf"
                 continue
             self._tried.append(variant.sizes)
-            return self._referee.judge(variant, results, self.given)
+            return self._export.compare(variant, results, self.given)
         self.trials += [SizeTrial(varied, wanted, Match.UNUSABLE)] * is_refused
         return None
 
     @cached_property
     def _healthy(self) -> Inquiry:
-        return Inquiry(self._referee, self.given)
+        return Inquiry(self._export, self.given)
 
     def _explain(self, run: Compared) -> None:
         self._explained += 1
         if self._explained <= MAX_EXPLAINED:
             healthy = None if run is self.given else self._healthy
-            blamed = findings.explain(self._referee, self._subject, run, healthy)
+            blamed = findings.explain(self._export, self._subject, run, healthy)
             cause = blamed.finding.at if blamed.module is None else blamed.module
             self.blamed.setdefault(cause, (blamed, run.variant.feeds))
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from onnxdoctor.comparison.judge import compare
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.diff.pytorch.blame import Culprit, Inquiry
-from onnxdoctor.diff.pytorch.judging import Compared, Referee
+from onnxdoctor.diff.pytorch.judging import Compared, Export
 from onnxdoctor.diff.pytorch.recording import ModuleCall, TorchStep
 from onnxdoctor.diff.pytorch.walk import error_between
 from onnxdoctor.inference.dataflow import random_in_main
@@ -37,17 +38,17 @@ class Blamed(NamedTuple):
     finding: Finding
 
 
-def explain(referee: Referee, subject: Subject, run: Compared, healthy: Inquiry | None) -> Blamed:
+def explain(export: Export, subject: Subject, run: Compared, healthy: Inquiry | None) -> Blamed:
     when = f"with {sized(run)}, " if run.variant.sizes else "on other values, " if healthy else ""
     if run.failure:
-        return _of_failure(referee, subject, run, healthy, when)
-    inquiry, main = Inquiry(referee, run, healthy), subject.model.main
+        return _of_failure(export, subject, run, healthy, when)
+    inquiry, main = Inquiry(export, run, healthy), subject.model.main
     name = run.differing[0]
     at, notes = main.producers.get(name, main), [*_outputs(run)]
     finding = Finding(
         UNEXPECTED_OUTPUT, f"{when}the model differs from the module", _UNLIKE, at, name
     )
-    if _agrees_unoptimised(referee, run, inquiry):
+    if _agrees_unoptimised(export, run, inquiry):
         notes.append(Related("they agree if the model is run a node at a time, unoptimised"))
         cure = "`onnxdoctor diff --optimization none --optimization all` names the pass"
         return Blamed(None, replace(finding, help=cure, notes=tuple(notes)))
@@ -62,7 +63,7 @@ def explain(referee: Referee, subject: Subject, run: Compared, healthy: Inquiry 
     elif any(map(is_quantised, subject.model.operators)) and not healthy:
         cure = "compare the export before it is quantised, and hold this one to that with `diff`"
         finding = replace(finding, help=f"the model is quantised; {cure}")
-    elif healthy and (aliases := referee.source.aliases) and not (culprit and culprit.fork):
+    elif healthy and (aliases := export.source.aliases) and not (culprit and culprit.fork):
         cure = "an export from those takes them for one input, so give it separate tensors"
         finding = replace(finding, help=f"{quoted(aliases)} were one tensor; {cure}")
     finding = replace(finding, notes=(*finding.notes, *notes))
@@ -74,13 +75,13 @@ def sized(run: Compared) -> str:
 
 
 def _of_failure(
-    referee: Referee, subject: Subject, run: Compared, healthy: Inquiry | None, when: str
+    export: Export, subject: Subject, run: Compared, healthy: Inquiry | None, when: str
 ) -> Blamed:
     assert run.failure is not None
-    found = failures.explain(run.failure, referee.runner, run.variant.feeds, subject)[0]
+    found = failures.explain(run.failure, export.runner, run.variant.feeds, subject)[0]
     if not isinstance(found.at, Node) or run.failure.ending is not Ending.FAILED:
         return Blamed(None, replace(found, message=f"{when}{found.message}"))
-    inquiry = Inquiry(referee, run, healthy)
+    inquiry = Inquiry(export, run, healthy)
     if healthy and (culprit := inquiry.culprit()):
         cause = _at(culprit, subject, when, is_given=False)
         note = Related(f"then {found.at.label} fails: {found.message}", found.location)
@@ -142,16 +143,18 @@ def _forked(now: TorchStep | None, before: TorchStep | None) -> Related:
 
 def _outputs(run: Compared) -> Iterator[Related]:
     name, *others = run.differing
-    yield Related(f"in the output `{name}`, {run.comparisons[name].detail}")
+    yield Related(
+        f"in the output `{name}`, {run.comparisons[name].reason or run.comparisons[name].detail}"
+    )
     if others:
         yield Related(f"it also shows in {plural(len(others), 'more output')}: {quoted(others)}")
 
 
-def _agrees_unoptimised(referee: Referee, run: Compared, inquiry: Inquiry) -> bool:
+def _agrees_unoptimised(export: Export, run: Compared, inquiry: Inquiry) -> bool:
     plain = inquiry.sightings.outputs
     return all(
         name in plain
         and run.comparisons[name].aspect != "length"
-        and referee.compare(name, plain[name], run.results[run.wires[name]]).match
+        and compare(plain[name], run.results[run.wires[name]], export.policy(name)).match
         for name in run.differing
     )

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from math import sqrt
+from functools import cached_property
 
-import numpy as np
-
-from onnxdoctor.comparison.judge import compare, in_one_width
-from onnxdoctor.comparison.policy import precisions
+from onnxdoctor.comparison.pair import Pair
+from onnxdoctor.comparison.policy import FLOAT32, RERUNS, Policy, coarsest
+from onnxdoctor.comparison.samples import Comparator
+from onnxdoctor.comparison.side import Sample, Side, StoredSide, Values
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.pytorch import noise, wiring
 from onnxdoctor.diff.pytorch.sizing import Variant
@@ -20,17 +19,12 @@ from onnxdoctor.diff.pytorch.torch_api import Observing
 from onnxdoctor.diff.pytorch.wiring import Wires
 from onnxdoctor.examination.result import Match
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.model.arrays import Array, is_float, widened
 from onnxdoctor.runtime.messages import Failure
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.runner import Outcome, Runner
+from onnxdoctor.runtime.values import Value
 
-EPSILONS = {"bfloat16": 4e-3, "float16": 5e-4}  # what one operation may lose
-EPSILON = 1e-6  # and in float32, where long sums lose more than their last place
-SLIGHT = 1e-4  # of a result's length
-RERUNS = 3
-MARGIN = 4  # how many times the effect of such losses a difference may be
-CHAOTIC = 0.02  # a module that rounding moves by more than this proves nothing
+DRAWS = 3  # runs of the module with other seeds, to see whether its result is random
 
 
 @dataclass
@@ -57,125 +51,90 @@ class Compared:
 
 
 @dataclass
-class Referee:
+class ModuleSide(Side):
+    """The module on one set of inputs, with its results under the names of the model's outputs."""
+
+    source: SourceModule
+    run_of: Compared
+    step: float  # the size of rounding in the coarsest type of the model
+
+    def _named(self, results: Arrays) -> dict[str, Value]:
+        return {name: results[path] for name, path in self.run_of.wires.items() if path in results}
+
+    def run(self, sample: Sample) -> Outcome:
+        return Outcome(self._named(self.run_of.results))
+
+    def again(self, count: int, *, rounding: bool) -> Iterator[dict[str, Value]]:
+        """With other seeds. `rounding` puts an error of that size into each operation."""
+        for seed in range(1, count + 1):
+            with suppress(ModuleError):
+                within = Observing(noise.rounding(self.step)) if rounding else None
+                yield self._named(self.source.run(self.run_of.variant.changes, seed, within).arrays)
+
+    def reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
+        own = self.run(sample).values
+        return ((other, own) for other in self.again(RERUNS, rounding=True))
+
+
+@dataclass
+class Export:
+    """A model with the module that it was exported from."""
+
     source: SourceModule
     runner: Runner
     analysis: Analysis
     tolerance: Tolerance
 
     @cached_property
-    def _precisions(self) -> dict[str, frozenset[str]]:
-        return precisions(self.analysis)
+    def _pair(self) -> Pair:
+        return Pair(self.analysis, self.analysis, self.tolerance)
 
-    def epsilon(self, output: str) -> float:
-        return max((EPSILONS.get(dtype, EPSILON) for dtype in self._used(output)), default=EPSILON)
+    def policy(self, output: str) -> Policy:
+        """A model may have narrower floats than its module. An item of a sequence is an output."""
+        name = output if output in self.analysis.model.main.outputs else output.partition("[")[0]
+        rules = self._pair.policy(name)
+        is_copy = rules.precision.is_reduced
+        return replace(rules, any_width=True, is_copy=is_copy, random=(None, None))
 
-    def _used(self, output: str) -> frozenset[str]:
-        return self._precisions.get(output) or self._precisions.get(
-            output.partition("[")[0], frozenset()
-        )
+    @cached_property
+    def step(self) -> float:
+        outputs = self.analysis.model.main.outputs
+        return coarsest(FLOAT32, *(self.policy(name).precision for name in outputs)).step
 
-    def judge(self, variant: Variant, results: Arrays, given: Compared | None = None) -> Compared:
+    def compare(self, variant: Variant, results: Arrays, given: Compared | None = None) -> Compared:
         """`given` is the run on the given inputs, whose outputs have found their partners."""
         outcome = self.runner.run(variant.feeds)
         if outcome.failure:
             return Compared(variant, results, failure=outcome.failure)
         found = Compared(variant, results, wiring.flattened(outcome.values))
         outputs = found.outputs
-        is_alike = given and (given.outputs.keys(), given.results.keys()) == (
-            outputs.keys(),
-            results.keys(),
-        )
+        names = outputs.keys(), results.keys()
+        is_alike = given and (given.outputs.keys(), given.results.keys()) == names
         found.wires = given.wires if given and is_alike else wiring.output_wires(outputs, results)
-        reruns = cache(lambda epsilon: [*self._reruns(variant, epsilon)])
-        for name in filter(found.wires.__contains__, outputs):
-            path = found.wires[name]
-            found.comparisons[name] = self._output(name, outputs[name], path, results[path], reruns)
-        if (
-            given
-            and outputs
-            and len(outputs) - len(results) != len(given.outputs) - len(given.results)
-        ):
+        found.comparisons = self._comparisons(found)
+        surplus = len(outputs) - len(results)
+        if given and outputs and surplus != len(given.outputs) - len(given.results):
             detail = f"the module gives {len(results):,} tensors, and the model {len(outputs):,}"
             found.comparisons[[*outputs][-1]] = Comparison("length", detail)
         return found
 
-    def compare(self, name: str, actual: Array, expected: Array) -> Comparison:
-        """A model may have narrower floats than its module.
+    def _comparisons(self, run: Compared) -> dict[str, Comparison]:
+        """The module is run again only for outputs that differ: first to see if they are random."""
+        module, sample = ModuleSide(self.source, run, self.step), Sample("", run.variant.feeds)
+        expected = module.run(sample).values
+        policies = {name: self.policy(name) for name in run.outputs if name in expected}
 
-        In float32 it is also held to SLIGHT as a whole: the results of a module that is not
-        trained may all be smaller than `atol`.
-        """
-        ours, theirs, widths = in_one_width(actual, expected)
-        used = widths | self._used(name)
-        found = compare(ours, theirs, self.tolerance, used)
-        is_own = self.tolerance == Tolerance() and used.isdisjoint(EPSILONS)
-        if found.match and is_own and found.error > SLIGHT:
-            return compare(ours, theirs, Tolerance(0, SLIGHT * _typical(found)))
-        return found
+        def judged(reference: Side, actual: Values, names: Iterable[str]) -> dict[str, Comparison]:
+            chosen = {name: policies[name] for name in names}
+            return Comparator(reference, StoredSide(actual), chosen).run([sample]).outputs()
 
-    def _output(
-        self,
-        name: str,
-        actual: Array,
-        path: str,
-        expected: Array,
-        reruns: Callable[[float], list[Arrays]],
-    ) -> Comparison:
-        def moves(epsilon: float) -> list[Comparison]:
-            others = (rerun[path] for rerun in reruns(epsilon) if path in rerun)
-            return [self.compare(name, other, expected) for other in others]
-
-        found = self.compare(name, actual, expected)
-        if found.match:
-            is_void = is_float(expected) and expected.size and np.isnan(widened(expected)).all()
-            return Comparison(doubt="it is all NaN on both sides") if is_void else found
-        if random := [move for move in moves(0) if not move.match]:
-            keeps_form = all(move.aspect == "values" for move in random)
-            is_wrong = found.aspect == "dtype" or (keeps_form and found.aspect != "values")
-            return found if is_wrong else Comparison(doubt="the module's result is random")
-        if self.tolerance != Tolerance() or found.aspect == "dtype":
-            return found
-        if _is_slight(found) and is_float(expected):
-            return _passed(found)
-        judged = _beside_rounding(found, moves(self.epsilon(name)), is_float(expected))
-        is_tiny = judged.doubt and found.is_bounded and found.max_abs_error < 10 * EPSILON
-        return _passed(found) if is_tiny else judged
-
-    def _reruns(self, variant: Variant, epsilon: float) -> Iterator[Arrays]:
-        """The module's results with other seeds, and with errors of this size in each operation."""
-        for seed in range(1, RERUNS + 1):
-            with suppress(ModuleError):
-                within = Observing(noise.rounding(epsilon)) if epsilon else None
-                yield self.source.run(variant.changes, seed, within).arrays
-
-
-def _beside_rounding(found: Comparison, moves: list[Comparison], is_real: bool) -> Comparison:
-    """A difference is no fault if rounding moves the module's own result as far."""
-    sensitive = Comparison(doubt="rounding alone changes the module's result as much")
-    if not found.is_bounded:
-        is_alike = any(move.aspect == found.aspect and not move.is_bounded for move in moves)
-        return sensitive if is_alike else found
-    bounded = [move for move in moves if move.is_bounded]
-    if not is_real:  # an index tips at a near tie
-        return sensitive if any(found.differing <= MARGIN * m.differing for m in bounded) else found
-    if not any(
-        found.error <= MARGIN * move.error and found.max_abs_error <= MARGIN * move.max_abs_error
-        for move in bounded
-    ):
-        return found
-    return sensitive if found.error > CHAOTIC else _passed(found)
-
-
-def _is_slight(found: Comparison) -> bool:
-    """Small as a whole, with no element far off: as where a long axis has coarse coordinates."""
-    return found.error < SLIGHT and found.max_abs_error < 30 * SLIGHT * _typical(found)
-
-
-def _typical(found: Comparison) -> float:
-    """The root mean square of what was expected."""
-    return sqrt(found.sums[1] / max(found.compared, 1))
-
-
-def _passed(found: Comparison) -> Comparison:
-    return replace(found, aspect=None, detail="", differing=0, worst=None)
+        found = judged(StoredSide(expected), run.outputs, policies)
+        wrong = [
+            n for n, output in found.items() if output.match is False and output.aspect != "dtype"
+        ]
+        for other in module.again(DRAWS if wrong else 0, rounding=False):
+            for name, moved in judged(StoredSide(expected), other, wrong).items():
+                if moved.match is False and (moved.aspect != "values" or found[name].is_measured):
+                    found[name] = Comparison(doubt="the module's result is random")
+                    wrong.remove(name)
+        return found | judged(module, run.outputs, wrong)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.judge import compare_inner
 from onnxdoctor.diff.pytorch.recording import Seen
 from onnxdoctor.diff.pytorch.source import Arrays
 from onnxdoctor.diff.pytorch.wiring import flattened
@@ -75,7 +75,7 @@ def error_between(value: Array, tensor: Array) -> float:
     """Of two with as many elements, whatever their shapes and types."""
     if value.dtype != tensor.dtype:
         value, tensor = value.astype(float), tensor.astype(float)
-    return compare(value.reshape(-1), tensor.reshape(-1)).error
+    return compare_inner(value.reshape(-1), tensor.reshape(-1)).error
 
 
 def _sample(array: Array) -> Array:

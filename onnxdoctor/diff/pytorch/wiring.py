@@ -10,7 +10,7 @@ from itertools import chain, combinations, islice
 
 import numpy as np
 
-from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.judge import compare_inner
 from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.diff.pytorch.source import Arrays, SourceModule
 from onnxdoctor.model.arrays import Array, is_float
@@ -86,7 +86,7 @@ def output_wires(outputs: Arrays, results: Arrays) -> Wires:
 
 def _distance(output: Array, result: Array) -> tuple[bool, bool, bool, float]:
     is_alike = output.shape == result.shape and is_float(output) == is_float(result)
-    error = compare(output.astype(float), result.astype(float)).error if is_alike else 0.0
+    error = compare_inner(output.astype(float), result.astype(float)).error if is_alike else 0.0
     return not is_alike, is_float(output) != is_float(result), output.ndim != result.ndim, error
 
 

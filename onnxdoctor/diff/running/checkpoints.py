@@ -65,8 +65,13 @@ class Edits:
 
     def may_differ(self, op: Op) -> bool:
         """False only where equal operands must give equal results."""
+        a, b = self._weights.alignment.models
+        return a is b or bool(op.bodies or (op.node and op.node.callee)) or self.is_changed(op)
+
+    def is_changed(self, op: Op) -> bool:
+        """Whether it is new, or has another version, settings or operands. Its bodies aside."""
         twin, (a, b) = op.partner, self._weights.alignment.models
-        if a is b or twin is None or op.node is None or op.bodies or op.node.key in b.functions:
+        if twin is None or op.node is None:
             return True
         versions = (model.opsets.get(op.node.domain, 0) for model in (a, b))
         schemas = {standard(op.node.domain, op.op_type, v) or v for v in versions}

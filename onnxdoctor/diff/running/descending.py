@@ -7,7 +7,7 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from itertools import islice
 
-from onnxdoctor.comparison.pair import Judge
+from onnxdoctor.comparison.pair import Pair
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Discrepancy
@@ -23,7 +23,7 @@ Occurrence = tuple[Node, int]  # a node, and how often it has run before
 
 
 def descend(
-    alignment: Alignment, op: Op, a: Execution, b: Execution, judge: Judge
+    alignment: Alignment, op: Op, a: Execution, b: Execution, pair: Pair
 ) -> Discrepancy | None:
     """The first inner node whose results differ. None if `op` has no body, or none is found."""
     twin = op.partner
@@ -49,7 +49,7 @@ def descend(
             for slot, (before, after) in enumerate(zip(held[old, count], values, strict=False)):
                 if before is None or after is None:
                     continue
-                verdict = judge.verdict(names, before, after)
+                verdict = pair.inner(names, before, after)
                 if not verdict.match and verdict.aspect != "dtype":  # a rewrite may quantise it
                     places = old.location(old.outputs[slot]), node.location(node.outputs[slot])
                     return Discrepancy(*places, verdict.error, reason=verdict.reason)

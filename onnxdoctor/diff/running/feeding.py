@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
+from onnxdoctor.comparison.side import MisfitError
 from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.symbols import is_placeholder
 from onnxdoctor.model.types import declared_types
-from onnxdoctor.runtime.inputs.choose import Inputs, attempts, choose
+from onnxdoctor.runtime.inputs.choose import Inputs, choose
 from onnxdoctor.runtime.inputs.given import converted, misfit
 from onnxdoctor.runtime.options import InMemory, InputSource
 from onnxdoctor.runtime.values import Value, type_of
-
-
-class Feeds(NamedTuple):
-    a: dict[str, Value]
-    b: dict[str, Value]
-    generated: bool  # whether any of them was
-    made_up: list[str]  # the inputs that only the second model has, and that were generated
-    misfit: str | None  # why the second model cannot take them
 
 
 class Feeder:
@@ -48,6 +40,7 @@ class Feeder:
             self.source = source._replace(path=InMemory(given.name, own) if own else None)
             self._extra_source = InputSource(InMemory(given.name, others), (), source.seed)
         self._pins = pins
+        self.made_up: list[str] = []  # the inputs that only the second has, and that were generated
         self.analysis = analyse(self._a, self._narrowed(pins))
 
     def _narrowed(self, pins: Pins) -> Pins:
@@ -68,21 +61,20 @@ class Feeder:
             return pins
         return Pins(dims | dict(pins.dims), shapes | dict(pins.shapes))
 
-    def attempts(self, sample: InputSource) -> Iterator[Feeds]:
-        """`sample` is `source`, or one of its samples."""
-        for inputs in attempts(self.analysis, sample):
-            theirs = {
-                twin: converted(value, self._wanted[twin])
-                for name, value in inputs.values.items()
-                if (twin := self._names.get(name))
-            }
-            trouble = next(self._misfits(theirs), None)
-            made_up = []
-            if not trouble and not theirs.keys() >= {*self._b.main.required_inputs}:
-                extras = self._extras(theirs)
-                made_up = [name for name in extras.generated if name not in theirs]
-                theirs = extras.values | theirs
-            yield Feeds(inputs.values, theirs, bool(inputs.generated), made_up, trouble)
+    def for_second(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
+        """Raises MisfitError and CannotGenerateError."""
+        theirs = {
+            twin: converted(value, self._wanted[twin])
+            for name, value in feeds.items()
+            if (twin := self._names.get(name))
+        }
+        if trouble := next(self._misfits(theirs), None):
+            raise MisfitError(trouble)
+        if theirs.keys() >= {*self._b.main.required_inputs}:
+            return theirs
+        extras = self._extras(theirs)
+        self.made_up = [name for name in extras.generated if name not in theirs]
+        return extras.values | theirs
 
     def _misfits(self, values: Mapping[str, Value]) -> Iterator[str]:
         for name, value in values.items():

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from math import inf
 
 from onnxdoctor.comparison.judge import compare
-from onnxdoctor.comparison.pair import Judge
+from onnxdoctor.comparison.pair import Pair
 from onnxdoctor.diff import static
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op, Ref
@@ -31,19 +32,19 @@ class Survey:
     """The errors at all checkpoints. `wrong` names outputs of the first model."""
 
     def __init__(
-        self, weights: Weights, a: Execution, b: Execution, judge: Judge, wrong: Collection[str]
+        self, weights: Weights, a: Execution, b: Execution, pair: Pair, wrong: Collection[str]
     ) -> None:
         if a.model is not b.model and (opened := unchained(b.model, a.model)):
             weights, b = static.compare(a.model, opened).weights, b._replace(model=opened)
-            judge = judge.against(analyse(opened))
+            pair = replace(pair, b=analyse(opened))
         self.alignment, self._edits = weights.alignment, Edits(weights)
-        self.a, self.b, self.judge, self.wrong = a, b, judge, wrong
+        self.a, self.b, self.pair, self.wrong = a, b, pair, wrong
         self.points = self.measurer(a.feeds, b.feeds).measure()
         self.blame = _Blame(self.alignment, self._edits, self.points, wrong)
 
     def measurer(self, ours: Mapping[str, Value], theirs: Mapping[str, Value]) -> Measurer:
         a, b = self.a._replace(feeds=ours), self.b._replace(feeds=theirs)
-        return Measurer(self.alignment, self._edits, a, b, self.judge)
+        return Measurer(self.alignment, self._edits, a, b, self.pair)
 
     def is_harmless(self, point: Checkpoint) -> bool:
         """Whether the first side's outputs stay right with the second's value in its place."""
@@ -66,7 +67,7 @@ def locate(survey: Survey) -> Divergence:
         return Divergence()
     discrepancy = blame.discrepancy(first)
     if inner := descend(
-        survey.alignment, blame.culprits(first)[1], survey.a, survey.b, survey.judge
+        survey.alignment, blame.culprits(first)[1], survey.a, survey.b, survey.pair
     ):
         discrepancy = inner
     ranked = sorted(sources, key=lambda point: (blame.is_undone(point), -point.introduced))

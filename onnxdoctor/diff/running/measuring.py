@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from onnxdoctor.comparison.pair import Judge
+from onnxdoctor.comparison.pair import Pair
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op, Ref
@@ -54,11 +54,11 @@ class Checkpoint:
 
 class Measurer:
     def __init__(
-        self, alignment: Alignment, edits: Edits, a: Execution, b: Execution, judge: Judge
+        self, alignment: Alignment, edits: Edits, a: Execution, b: Execution, pair: Pair
     ) -> None:
-        self._alignment, self._a, self._b, self._judge = alignment, a, b, judge
+        self._alignment, self._a, self._b, self._pair = alignment, a, b, pair
         self._suspects = {
-            op for op in alignment.b.ops if edits.may_differ(op) or _is_narrowed(op, judge)
+            op for op in alignment.b.ops if edits.may_differ(op) or _is_narrowed(op, pair)
         }
         self._size = _sizer(a)
         self._held: dict[str, Value] = {}  # the first side's latest batch
@@ -100,7 +100,7 @@ class Measurer:
         found = {
             ref: twins
             for ref, twins in candidates(self._alignment).items()
-            if not any(self._judge.randomness(twin.name, ref.name) for twin in twins)
+            if not any(self._pair.is_random(twin.name, ref.name) for twin in twins)
         }
         near = {ref for op in self._suspects for ref in (*op.results(), *op.operands, *op.captures)}
         sizes = sorted(self._size(twins[0].name) for twins in found.values())
@@ -144,7 +144,7 @@ class Measurer:
         return theirs
 
     def _verdict(self, a: Ref, b: Ref, value: Value) -> Comparison:
-        return self._judge.verdict((a.name, b.name), self._held[a.name], value)
+        return self._pair.inner((a.name, b.name), self._held[a.name], value)
 
     def _batches(
         self, items: Iterable[Item], refs: Callable[[Item], Iterable[Ref]]
@@ -165,13 +165,13 @@ class Measurer:
             yield batch
 
 
-def _is_narrowed(op: Op, judge: Judge) -> bool:
+def _is_narrowed(op: Op, pair: Pair) -> bool:
     """Whether the same node computes in another type, as all do after a conversion to float16."""
     if not (op.node and op.partner and op.partner.node) or traits_of(op.node).rearranges:
         return False
     ours, theirs = (
         [dtype_in(value) for value in analysis.visit(node).results if value]
-        for analysis, node in zip(judge.analyses, (op.partner.node, op.node), strict=True)
+        for analysis, node in zip((pair.a, pair.b), (op.partner.node, op.node), strict=True)
     )
     return ours != theirs
 

@@ -1,168 +1,111 @@
-"""Runs two sides, compares their outputs and, if they differ, looks for the cause."""
+"""Runs two sides on inputs that cover them, and compares their outputs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Self
+from itertools import islice
 
-from onnxdoctor.comparison.locate import optimiser
-from onnxdoctor.comparison.pair import Judge
-from onnxdoctor.core.comparison import Comparison
-from onnxdoctor.diff.results import ON_GENERATED_INPUTS, Discrepancy, Divergence
-from onnxdoctor.diff.running.feeding import Feeder, Feeds
-from onnxdoctor.diff.running.locating import Survey, locate
-from onnxdoctor.diff.running.measuring import CannotWatchError
-from onnxdoctor.diff.stored import Weights
-from onnxdoctor.runtime.execution import Execution, run_all
-from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Ending, Outcome, Runner
-from onnxdoctor.runtime.values import Value
+from onnxdoctor.comparison.coverage.edits import Edited
+from onnxdoctor.comparison.coverage.search import Search
+from onnxdoctor.comparison.pair import Pair, on_second_side
+from onnxdoctor.comparison.samples import Comparator, Trial, given_samples
+from onnxdoctor.comparison.side import ModelSide, Sample
+from onnxdoctor.core.comparison import Comparison, Coverage
+from onnxdoctor.core.settings import Gates, Settings
+from onnxdoctor.diff.running.edited import edited_in
+from onnxdoctor.diff.running.feeding import Feeder
+from onnxdoctor.diff.static import StaticDiff
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.inputs import Pins
+from onnxdoctor.inference.roles import Roles
+from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.inputs.choose import Chooser
+from onnxdoctor.runtime.inputs.samples import samples_of
+from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.runtime.runner import Ending, Runner
 from onnxdoctor.support.wording import quoted
 
 
 @dataclass
 class PairedRun:
-    weights: Weights  # with the alignment
-    a: Execution
-    b: Execution
-    judge: Judge
-    outcomes: tuple[Outcome, Outcome]
-    feeds: Feeds
+    """What came of running both sides. Their sessions have ended."""
+
+    static: StaticDiff
+    pair: Pair
+    feeder: Feeder
+    comparator: Comparator
+    sides: tuple[ModelSide, ModelSide]
+    outputs: dict[str, Comparison]
+    coverage: Coverage
     notes: list[str] = field(default_factory=list)
-    survey: Survey | None = None  # once `explain` has made it
 
     @property
-    def outputs(self) -> dict[str, Comparison]:
-        return self._judged(*self.outcomes)
+    def worst(self) -> Trial:
+        assert self.comparator.worst is not None
+        return self.comparator.worst
+
+    def execution(self, side: int, sample: Sample | None = None) -> Execution:
+        """On the worst sample, unless another is named."""
+        return self.sides[side].execution(sample or self.worst.sample)
+
+    def worst_samples(self, count: int) -> Iterator[Sample]:
+        """Of --samples, the worst first."""
+        yield self.worst.sample
+        ranks, source = self.comparator.ranks, self.feeder.source
+        entries = dict(samples_of(source._replace(progress=iter))) if source.samples else {}
+        others = sorted(entries.keys() - {self.worst.sample.name})
+        for name in islice(sorted(others, key=ranks.__getitem__, reverse=True), count - 1):
+            yield Sample(name, Chooser(self.pair.a, entries[name]).first().values)
 
     def caveats(self) -> Iterator[str]:
         """What the user should know of the inputs."""
-        if self.feeds.misfit:
-            yield self.feeds.misfit
-        if made_up := self.feeds.made_up:
+        sample, failure = self.worst.sample, self.worst.failure
+        if failure and failure.ending is Ending.MISFIT:
+            yield failure.message
+        if made_up := self.feeder.made_up:
             yield f"only the second model takes {quoted(made_up)}, so it got generated values"
-        if self.a.in_half or self.b.in_half:
+        if any(side.in_half for side in self.sides):
             yield "every float16 value is rounded between nodes, as on a GPU"
-        endings = {outcome.failure.ending for outcome in self.outcomes if outcome.failure}
-        if self.feeds.generated and Ending.REFUSED not in endings:
-            yield ON_GENERATED_INPUTS
-
-    def _judged(self, a: Outcome, b: Outcome) -> dict[str, Comparison]:
-        alignment, found = self.weights.alignment, {}
-        for op in alignment.a.outputs:
-            if op.partner is None:
-                found[op.name] = Comparison(doubt="the second model does not have it")
-            elif a.failure or b.failure or self.feeds.misfit:
-                found[op.name] = Comparison(doubt="")
-            else:
-                names = op.name, op.partner.name
-                found[op.name] = self.judge.output(names, a.values[op.name], b.values[names[1]])
-        added = (op.name for op in alignment.b.outputs if op.partner is None)
-        return dict.fromkeys(added, Comparison(doubt="the first model does not have it")) | found
-
-    def explain(self, outputs: dict[str, Comparison]) -> tuple[Divergence, tuple[str, ...]]:
-        """Where the results part, and the optimiser passes that are the cause."""
-        wrong = [name for name, output in outputs.items() if output.match is False]
-        a, b = self.a, self.b
-        if a.model is not b.model:
-            return self._locate(a.unoptimised(), b.unoptimised(), wrong), ()
-        failures = [outcome.failure for outcome in self.outcomes if outcome.failure]
-        if len(failures) == 1 and failures[0].ending is not Ending.TIMEOUT:
-            suspects = [*outputs]
-        elif not (suspects := wrong):
-            return Divergence(), ()
-        is_first = a.backend.optimisation_level > b.backend.optimisation_level
-        side, agrees = a if is_first else b, partial(self._agrees, is_first=is_first)
-        if side.backend.optimisation_level and agrees(side.unoptimised()):
-            passes = optimiser.guilty_passes(side, agrees)
-            if not passes:
-                self.notes.append("an optimisation is the cause, but none that is known by name")
-            return self._bisected(suspects), passes
-        found = self._locate(a, b, wrong)
-        if wrong and found.first is None:
-            self.notes.clear()
-            return self._bisected(wrong), ()
-        return found, ()
-
-    def _bisected(self, wrong: list[str]) -> Divergence:
-        found = optimiser.bisect_nodes(self.a, self.b, self.judge, wrong)
-        if found is None:
-            return Divergence()
-        node, name, verdict = found
-        place = node.location(name if name in node.outputs else None)
-        return Divergence(Discrepancy(place, place, verdict.error, reason=verdict.reason))
-
-    def _agrees(self, side: Execution, *, is_first: bool) -> bool:
-        """Whether the outputs match with this in the place of one side."""
-        [outcome] = run_all(side)
-        pair = (outcome, self.outcomes[1]) if is_first else (self.outcomes[0], outcome)
-        verdicts = [output.match for output in self._judged(*pair).values()]
-        return True in verdicts and False not in verdicts
-
-    def _locate(self, a: Execution, b: Execution, wrong: list[str]) -> Divergence:
-        if not wrong:
-            return Divergence()
-        try:
-            self.survey = Survey(self.weights, a, b, self.judge, wrong)
-            found = locate(self.survey)
-        except CannotWatchError as error:
-            self.notes.append(f"the inner values could not be compared: {error}")
-            return Divergence()
-        if found.first is None:
-            self.notes.append(
-                "no node differs when the models run unoptimised; try `diff` on each alone, "
-                "with --optimization none --optimization all"
-            )
-        return found
+        yield from filter(None, (side.caveat for side in self.sides))
+        if failure and self.feeder.source.samples:
+            yield f"the sample `{sample.name}` could not be run"
 
 
-class Pairing:
-    """Two models, each in one session for all samples. It is a context manager."""
-
-    def __init__(self, weights: Weights, runners: tuple[Runner, Runner], judge: Judge) -> None:
-        self._weights, self._runners, self._judge = weights, [*runners], judge
-        self._sides = [Execution(r.model, r.backend, {}, r.timeout) for r in runners]
-        self.doubt: str | None = None
-        is_one = runners[0].model is runners[1].model  # then the backends are what is compared
-        self._halves = [
-            None if is_one or not runner.backend.widens_float16 else HalfModel(analysis)
-            for runner, analysis in zip(runners, judge.analyses, strict=True)
-        ]
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for runner in self._runners:
-            runner.close()
-
-    def run(self, feeder: Feeder, sample: InputSource) -> PairedRun:
-        """Generated inputs that the first side cannot run on give way to other plausible ones."""
-        attempts = []
-        for feeds in feeder.attempts(sample):
-            ours = self._run(0, feeds.a)
-            theirs = Outcome({}) if feeds.misfit else self._run(1, feeds.b)
-            a, b = self._sides[0]._replace(feeds=feeds.a), self._sides[1]._replace(feeds=feeds.b)
-            attempts.append(PairedRun(self._weights, a, b, self._judge, (ours, theirs), feeds))
-            if not ours.failure or (a.model is b.model and not theirs.failure):
-                return attempts[-1]
-            if ours.failure.ending is not Ending.FAILED:
-                break
-        return attempts[0]
-
-    def _run(self, side: int, feeds: Mapping[str, Value]) -> Outcome:
-        """A float16 model runs once as it is, since the rounded form would hide a refusal."""
-        outcome = self._runners[side].run(feeds)
-        if (half := self._halves[side]) and not outcome.failure:
-            self._halves[side], plain = None, self._runners[side]
-            self._runners[side] = plain.like(half.rounding())
-            if not (rounded := self._runners[side].run(feeds)).failure:
-                self._sides[side] = self._sides[side]._replace(in_half=True)
-                return rounded
-            self._runners[side].close()
-            self._runners[side] = plain
-            self.doubt = f"it could not be run in true float16: {rounded.failure.message}"
-        return outcome
+def run_pair(
+    static: StaticDiff,
+    runners: tuple[Runner, Runner],
+    source: InputSource,
+    tolerance: Tolerance,
+    gates: Gates,
+    settings: Settings,
+) -> PairedRun:
+    """Raises CannotGenerateError."""
+    alignment, pins = static.alignment, Pins.of(settings)
+    feeder, is_one = Feeder(alignment, pins, source), runners[0].model is runners[1].model
+    a = feeder.analysis
+    b = a if is_one else analyse(runners[1].model, Pins(pins.dims))
+    pair = Pair(a, b, tolerance, gates, settings.gates, settings.roles)
+    names = {op.name: op.partner.name for op in alignment.a.outputs if op.partner}
+    policies = {name: pair.policy(name, twin) for name, twin in names.items()}
+    ours, roles = ModelSide(runners[0], a), Roles(a, settings.roles)
+    theirs = ModelSide(runners[1], b, feeds=feeder.for_second, names=names)
+    with ours, theirs:
+        if not is_one:  # for one model, the backends are what is compared
+            ours.as_deployed()
+            theirs.as_deployed()
+        comparator = Comparator(ours, theirs, policies, is_symmetric=is_one)
+        search = Search(comparator, (ours, theirs), Edited() if is_one else edited_in(static))
+        if feeder.source.samples:
+            search.on_given(given_samples(a, roles, feeder.source))
+        else:
+            search.on_generated(Chooser(a, feeder.source, roles))
+    coverage = search.coverage()
+    judged = {name: on_second_side(found) for name, found in search.outputs(coverage).items()}
+    added = (op.name for op in alignment.b.outputs if op.partner is None)
+    outputs = dict.fromkeys(added, Comparison(doubt="the first model does not have it"))
+    for op in alignment.a.outputs:
+        outputs[op.name] = judged.get(
+            op.name, Comparison(doubt="the second model does not have it")
+        )
+    return PairedRun(static, pair, feeder, comparator, (ours, theirs), outputs, coverage)

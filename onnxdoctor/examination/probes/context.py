@@ -1,14 +1,17 @@
-"""What a probe works with: the model's session, inputs of any size, and a judge of differences."""
+"""What a probe works with: the model's session, inputs of any size, and a way to compare."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from onnxdoctor.comparison.judge import compare
-from onnxdoctor.comparison.policy import precisions
+from onnxdoctor.comparison.judge import compare, compare_inner, is_void
+from onnxdoctor.comparison.pair import Pair
+from onnxdoctor.comparison.policy import Meaning, Policy
+from onnxdoctor.comparison.samples import Comparator
+from onnxdoctor.comparison.side import ModelSide, Sample, StoredSide, Values
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.inference.dataflow import (
@@ -19,22 +22,24 @@ from onnxdoctor.inference.dataflow import (
 from onnxdoctor.inference.quantised import finds_its_scale, is_quantised
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.model.arrays import is_float
+from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.messages import Failure
-from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.values import Value, tensors_in
+from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.watch import failures
 
 Feeds: TypeAlias = "dict[str, Value]"
 
-# Differences as a share of a result's length. Rounding leaves about a hundredth of these.
-_HARMLESS = {"bfloat16": 0.15, "float16": 0.03}
-_HARMLESS_FLOAT32, _HARMLESS_QUANTISED = 2e-4, 0.05
-_HARMLESS_INTEGERS = 0.25  # of the elements: a near tie can tip an index
+# For a model whose outputs show nothing on the usual inputs, as a detector's that finds nothing.
+_LOUDER = ((-10.0, 10.0), (0.0, 255.0), (-1000.0, 1000.0))
+_QUANTISED_TYPES = ("int8", "uint8", "int16", "uint16", "int32")
+
+
+class NoEvidenceError(Exception):
+    """The runs ended well, and their results prove nothing. Its text says why."""
 
 
 class NotApplicableError(Exception):
@@ -50,11 +55,15 @@ class RunFailedError(Exception):
 @dataclass
 class ProbeContext:
     subject: Subject
-    runner: Runner
+    side: ModelSide
     chooser: Chooser
     first: Inputs  # of the run that the user asked for
     results: Feeds  # and what came of it
     suspicions: Sequence[Finding]
+
+    @property
+    def runner(self) -> Runner:
+        return self.side.runner
 
     @property
     def roles(self) -> Roles:
@@ -68,7 +77,17 @@ class ProbeContext:
 
     @cached_property
     def usual(self) -> Inputs:
-        """Generated inputs that run: at small sizes, or else at those that the user gave."""
+        """Generated inputs that run and, if any do, that give an output other than zeros."""
+        plain = self._plain_inputs()
+        recipes = (plain.recipe._replace(floats=span) for span in _LOUDER)
+        is_silent = all(map(is_void, self.results.values()))
+        for louder in self.chooser.others(plain, recipes, plain.sizes.values) if is_silent else ():
+            if not all(map(is_void, self.runner.run(louder.values).values.values())):
+                return louder
+        return plain
+
+    def _plain_inputs(self) -> Inputs:
+        """At small sizes, or else at those that the user gave."""
         if len(self.first.generated) == len(self.first.values):
             return self.first
         small = self.chooser.make(self.first.recipe, {})
@@ -121,21 +140,34 @@ class ProbeContext:
         return found
 
     @cached_property
-    def _precisions(self) -> dict[str, frozenset[str]]:
-        return precisions(self.subject.analysis)
+    def pair(self) -> Pair:
+        return Pair(self.subject.analysis, self.subject.analysis)
 
-    def difference(self, name: str, a: Value, b: Value) -> Comparison | None:
-        """None if rounding can explain it."""
-        found = compare(b, a, Tolerance(rtol=1e-4))
-        if found.match or not found.is_measured:
-            return None if found.match else found
-        if not all(map(is_float, tensors_in(a))):
-            return found if found.differing > _HARMLESS_INTEGERS * found.compared else None
-        limits = [
-            _HARMLESS.get(dtype, _HARMLESS_FLOAT32) for dtype in self._precisions.get(name, ())
-        ]
-        limits += [_HARMLESS_QUANTISED] * (name in self.quantised)
-        return found if found.error > max(limits, default=_HARMLESS_FLOAT32) else None
+    def _policy(self, rules: Policy) -> Policy:
+        """Other sizes take other kernels, so two runs in a low precision part as a copy would."""
+        meaning = Meaning.LEVELS if rules.meaning is Meaning.LEVELS else Meaning.NUMBERS
+        is_copy, every_axis = rules.precision.is_reduced, tuple(range(8))
+        return replace(rules, is_copy=is_copy, meaning=meaning, free_axes=every_axis)
+
+    def compare(
+        self,
+        feeds: Feeds,
+        expected: Values,
+        actual: Values,
+        part_of: Callable[[str, Value], Value] = lambda _, value: value,
+    ) -> dict[str, Comparison]:
+        """`expected` is the `part_of` each output on these feeds."""
+        policies = {name: self._policy(self.pair.policy(name)) for name in expected}
+        sides = StoredSide(expected, self.side, part_of), StoredSide(actual)
+        return Comparator(*sides, policies).run([Sample("", feeds)]).outputs()
+
+    def is_spoilt(self, name: str, a: Array, b: Array) -> bool:
+        """For an inner value. Quantised integers are amounts round a zero point."""
+        if name in self.quantised and a.dtype.name in _QUANTISED_TYPES and a.size:
+            centre = np.float32(a.mean())
+            a, b = (levels.astype(np.float32) - centre for levels in (a, b))
+        rules = self._policy(self.pair.inner_policy(name))
+        return (compare if rules.is_copy else compare_inner)(b, a, rules).match is False
 
     def at_failure(self, rule: Rule, what: str, error: RunFailedError) -> Finding:
         """A probe's finding at the node where its run failed."""

@@ -4,7 +4,12 @@ from collections.abc import Callable
 
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.rule import Rule
-from onnxdoctor.examination.probes.context import NotApplicableError, ProbeContext, RunFailedError
+from onnxdoctor.examination.probes.context import (
+    NoEvidenceError,
+    NotApplicableError,
+    ProbeContext,
+    RunFailedError,
+)
 from onnxdoctor.examination.result import ProbeResult, ProbeState
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.model.findings import Finding
@@ -19,6 +24,7 @@ def run_probes(
 ) -> tuple[list[ProbeResult], list[Finding]]:
     """A finding's `detail` holds the inputs that show it."""
     results, findings, stopped = [], [], None
+    cure = "raise --timeout or --memory-limit, if it was that; the run itself ended well"
     probes = sorted(catalogue.in_family("probes"), key=lambda rule: rule.order)
     for rule in filter(is_wanted, probes):
         assert rule.probe is not None
@@ -27,6 +33,10 @@ def run_probes(
             outcome = stopped or rule.probe(context)
         except NotApplicableError as reason:
             results.append(ProbeResult(rule.name, ProbeState.NOT_APPLICABLE, str(reason)))
+            continue
+        except NoEvidenceError as reason:
+            results.append(ProbeResult(rule.name, ProbeState.NOT_CHECKED, str(reason)))
+            cure = "such a model shows its faults only on real inputs, beside their --expect"
             continue
         except (RunFailedError, CannotGenerateError) as error:
             outcome = error
@@ -41,7 +51,6 @@ def run_probes(
             stopped = None if context.runner.time_left else outcome
     if cut := [result for result in results if result.state is ProbeState.NOT_CHECKED]:
         names = f"the probe{'s' * (len(cut) > 1)} {series(result.name for result in cut)}"
-        cure = "raise --timeout or --memory-limit, if it was that; the run itself ended well"
         findings.append(
             Finding(NOT_CHECKED, f"{names} not checked: {cut[0].reason}", cure, unchecked=names)
         )

@@ -71,6 +71,20 @@ class Track:
         )
 
 
+class FixedTrack(Track):
+    """The tokens of a model that takes one length only: axis 1 of what starts as its mask does."""
+
+    def __init__(self, mask: Array, others: Container[str]) -> None:
+        """The `others` are inputs that are known not to run along the mask."""
+        self._start, self._others, self.length = mask.shape, others, mask.shape[-1]
+
+    def axes(self, name: str, value: Value) -> dict[int, int] | None:
+        shape = value.shape if isinstance(value, np.ndarray) else None
+        if name in self._others or (shape is not None and self.length not in shape[1:]):
+            return {}
+        return {1: 0} if shape and shape[:2] == self._start else None
+
+
 def take(array: Value, axes: Mapping[int, int], part: slice) -> Array:
     """`part` counts from the first position that is not cached."""
     assert isinstance(array, np.ndarray)

@@ -33,6 +33,7 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Node
 from onnxdoctor.symbolic import symbols_of
 
+_MASK_OPERANDS = {"Attention": 3, "QAttention": 5, "MultiHeadAttention": 4}  # of com.microsoft
 _RECURRENT = ("RNN", "GRU", "LSTM")
 
 
@@ -76,6 +77,17 @@ class Roles:
         if label in self.past:
             return AxisKind.PAST
         return kind_by_place(axis, self.kinds.get(axis.input, InputKind.DATA))
+
+    @cached_property
+    def takes_left_padding(self) -> bool:
+        """False where a fused attention is given only each row's length, in the place of a mask."""
+        for visit in self._analysis.visits("GroupQueryAttention", *_MASK_OPERANDS):
+            node = visit.node
+            masks = visit.operands[_MASK_OPERANDS.get(node.op_type, 0) :][:1]
+            is_lengths = any(len(shape_in(mask)) == 1 for mask in masks)
+            if node.domain and (is_lengths or node.op_type not in _MASK_OPERANDS):
+                return False
+        return True
 
     def is_for_decoder(self, name: str) -> bool:
         """Whether an input of an encoder-decoder belongs to the decoder's tokens."""
@@ -146,6 +158,12 @@ class Roles:
                 axis = len(old) - 2 if len(old) - 2 in differ else differ[-1]
                 found.append(KvCache(past, name, axis, grower))
         return found
+
+    @cached_property
+    def cache_outputs(self) -> set[str]:
+        """Also those of a first step, which takes no cache, and those of cross-attention."""
+        named = filter(names.PRESENT.search, self._analysis.model.main.outputs)
+        return {*named, *(cache.present for cache in self.caches)}
 
     def _extended_by(self, output: Value) -> tuple[str | None, Value | None]:
         """The input whose elements an output hands on, and the Concat on the way."""

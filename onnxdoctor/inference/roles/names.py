@@ -28,6 +28,10 @@ AUDIO = _pattern(r"audio|wave|wav\b|speech|samples|signal|input_values")
 FOR_DECODER = _pattern(r"^(decoder|tgt|target)")
 EMBEDDINGS = _pattern(r"embed")
 
+SCORES = _pattern(r"logit|prob|score|class|pred")
+FEATURES = _pattern(r"embed|hidden|feat|pool|state|present|box")
+PRESENT = _pattern(r"^present")
+
 
 def inputs_fed_from(output: str) -> tuple[str, ...]:
     """The usual names of the input that takes a cache back: `past.0.key` for `present.0.key`."""

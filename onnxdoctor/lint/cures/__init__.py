@@ -14,6 +14,7 @@ class Cure(NamedTuple):
     nodes: Sequence[Node]  # of the model before it
     traced: Mapping[str, int] = MappingProxyType({})  # the only sizes at which that model worked
     differs: str | None = None  # why the results are meant to change, if they are
+    mends_shapes: bool = False  # that model gave wrong shapes for some inputs, which prove nothing
     is_guess: bool = False  # only outputs that are known to be right can bear it out
     doubt: str | None = None  # why it may be only better, unless such outputs say that it is right
     notes: Sequence[str] = ()

@@ -37,7 +37,7 @@ def with_axes(subject: Subject, nodes: Sequence[Node]) -> Cure:
     for node in nodes:
         _name_axes(draft, subject.analysis.proven.visit(node))
     change = f"had {plural(len(nodes), 'Squeeze node')} drop only the axes that are always 1"
-    return Cure(loosened(draft.done()), change, nodes)
+    return Cure(loosened(draft.done()), change, nodes, mends_shapes=True)
 
 
 def _name_axes(draft: Draft, visit: Visit) -> None:

@@ -47,7 +47,7 @@ def mixed_models(
 def _searched(workspace: Workspace, samples: Samples) -> Iterator[Feeds]:
     for count, number in enumerate(samples.searched, 1):
         workspace.progress(f"looking for large values: sample {count} of {len(samples.searched)}")
-        yield samples.feeds(number)
+        yield samples[number].feeds
 
 
 def _is_harmless(workspace: Workspace, reference: Reference, *forms: Analysis) -> bool:
@@ -55,10 +55,8 @@ def _is_harmless(workspace: Workspace, reference: Reference, *forms: Analysis) -
     harms = []
     for analysis in reversed(forms):
         half = HalfModel(analysis)
-        with workspace.session(
-            half.rounding(()) if half else analysis.model, optimised=False
-        ) as run:
-            harms.append(reference.harm(run))
+        with workspace.side(half.rounding(()) if half else analysis.model, optimised=False) as side:
+            harms.append(reference.harm(side))
         if harms[0] <= NEGLIGIBLE:
             return True
     return harms[0] <= 1.1 * harms[1]
@@ -89,7 +87,7 @@ class _Widths:
 
     def _find_failing(self, candidates: list[Node]) -> list[Node]:
         """Those that the backend fails on in float16, which the form that is rounded hides."""
-        feeds, found = self._reference.samples.feeds(0), list[Node]()
+        feeds, found = self._reference.samples[0].feeds, list[Node]()
 
         def runs(count: int) -> bool:
             model = self._mixer.mixed({*self._wide, *found, *candidates[:count]})
@@ -122,13 +120,13 @@ class _Widths:
         return self._mixer.mixed(self._wide, {*self._exact(choice)})
 
     def harm(self, choice: Choice) -> float:
-        with self._workspace.as_deployed(self.model(choice)) as run:
-            return self._reference.harm(run)
+        with self._workspace.as_deployed(self.model(choice)) as side:
+            return self._reference.harm(side)
 
     def holds(self, choice: Choice) -> bool:
-        with self._workspace.as_deployed(self.model(choice)) as run:
+        with self._workspace.as_deployed(self.model(choice)) as side:
             searched = self._reference.samples.searched
-            return self._reference.verdict(run, searched, with_margin=True).passes
+            return self._reference.verdict(side, searched, with_margin=True).passes
 
     def step(self, choice: Choice, masks: Sequence[str]) -> RepairStep:
         exact, narrow = self._exact(choice), self._mixer.narrow

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from onnxdoctor.comparison.pair import Judge
+from onnxdoctor.comparison.pair import Pair
+from onnxdoctor.comparison.side import ModelSide
 from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.diff import static
 from onnxdoctor.diff.running.locating import Survey
@@ -25,14 +26,13 @@ from onnxdoctor.repair.quantised import channels
 from onnxdoctor.repair.quantised.floats import Donor
 from onnxdoctor.repair.quantised.grafting import Graft, grafted, switched
 from onnxdoctor.repair.quantised.sites import Site, sites_of
-from onnxdoctor.repair.reference import NoTruthError, Reference, fitted
+from onnxdoctor.repair.reference import NoTruthError, Reference
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.work import Work, in_integers
-from onnxdoctor.repair.workspace import Feeds, Run, Workspace
+from onnxdoctor.repair.workspace import Feeds, Workspace, fitted
 from onnxdoctor.rewrite.insert import claim_name
 from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.support.wording import plural, series
 
 AS_IT_IS = Graft("unchanged")
@@ -43,11 +43,11 @@ def restored_models(
 ) -> Generator[tuple[Model, RepairStep], None, None]:
     """Each gives up more than the last. Raises NoTruthError."""
     workspace.progress("matching the quantised nodes with the reference's")
-    feeds = reference.samples.feeds(reference.samples.searched[0])
+    feeds = reference.samples[reference.samples.searched[0]].feeds
     survey = _survey(workspace, subject, source, feeds)
     plan = _Rungs(workspace, reference, survey, feeds)
     with ExitStack() as sessions:
-        plan.run = sessions.enter_context(workspace.session(plan.switchable(), optimised=False))
+        plan.side = sessions.enter_context(workspace.side(plan.switchable(), optimised=False))
         for choice in cheapest(plan, workspace.progress):
             model = plan.model(choice)
             yield model if survey.b.model is subject.model else rechained(model), plan.step(choice)
@@ -59,10 +59,10 @@ def _survey(workspace: Workspace, subject: Subject, source: Model, feeds: Feeds)
         Execution(m, backend, fitted(feeds, m), workspace.require_time())
         for m in (source, subject.model)
     )
-    judge = Judge(analyse(source), subject.analysis, Tolerance())
+    pair = Pair(analyse(source), subject.analysis)
     try:
         return Survey(
-            static.compare(source, subject.model).weights, next(sides), next(sides), judge, ()
+            static.compare(source, subject.model).weights, next(sides), next(sides), pair, ()
         )
     except CannotWatchError as error:
         raise NoTruthError(
@@ -71,7 +71,7 @@ def _survey(workspace: Workspace, subject: Subject, source: Model, feeds: Feeds)
 
 
 class _Rungs:
-    run: Run
+    side: ModelSide
 
     def __init__(
         self, workspace: Workspace, reference: Reference, survey: Survey, feeds: Feeds
@@ -107,12 +107,12 @@ class _Rungs:
             self._model, (rungs[at] for rungs, at in zip(self._rungs, choice, strict=True))
         )
 
-    def _chosen(self, choice: Choice) -> Run:
+    def _chosen(self, choice: Choice) -> ModelSide:
         ladders = zip(self._flags, choice, strict=True)
         flags = {
             name: np.array(at < rung) for names, rung in ladders for at, name in enumerate(names)
         }
-        return lambda feeds: self.run({**feeds, **flags})
+        return self.side.fed_by(lambda feeds: {**feeds, **flags})
 
     def harm(self, choice: Choice) -> float:
         return self._reference.harm(self._chosen(choice))

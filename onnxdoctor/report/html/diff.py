@@ -34,7 +34,7 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
         compared(
             "Outputs" if result.outputs else "Notes",
             result.outputs or {},
-            [*cause, *fed, *result.notes],
+            [*cause, *fed, *(": ".join(said) for said in words.evidence(result)), *result.notes],
         ),
         _along(result.divergence),
         _sensitivity(result.sensitivity),

@@ -28,7 +28,7 @@ from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.wording import series
 from onnxdoctor.symbolic import Dim, evaluate, symbols_of
 
-__all__ = ["CannotGenerateError", "Chooser", "Inputs", "attempts", "choose"]
+__all__ = ["CannotGenerateError", "Chooser", "Inputs", "choose"]
 
 
 class Inputs(NamedTuple):
@@ -64,16 +64,9 @@ def choose(analysis: Analysis, source: InputSource | None = None) -> Inputs:
     return Chooser(analysis, source or InputSource()).first()
 
 
-def attempts(analysis: Analysis, source: InputSource | None = None) -> Iterator[Inputs]:
-    """What `choose` gives, and then other plausible inputs, to try if those fail."""
-    chooser = Chooser(analysis, source or InputSource())
-    yield (first := chooser.first())
-    yield from chooser.others(first, FALLBACKS)
-
-
 class Chooser:
     def __init__(self, analysis: Analysis, source: InputSource, roles: Roles | None = None) -> None:
-        self.analysis, self._seed = analysis, source.seed
+        self.analysis, self.seed = analysis, source.seed
         self.roles = roles or Roles(analysis)
         self._given, self.notes = read_given(analysis, source)
         self._has_branches = any(node.op_type == "If" for node in analysis.model.operators)
@@ -82,6 +75,15 @@ class Chooser:
         self._facts = {
             n: _fact(analysis, n, declared[n]) for n in analysis.model.main.required_inputs
         }
+
+    @property
+    def has_given(self) -> bool:
+        return bool(self._given)
+
+    def attempts(self, sizes: Mapping[str, int] | None = None) -> Iterator[Inputs]:
+        """The usual inputs, and then other plausible ones, to try if those fail."""
+        yield (first := self.make(USUAL, sizes) if sizes else self.first())
+        yield from self.others(first, FALLBACKS, sizes or None)
 
     def first(self) -> Inputs:
         """The usual inputs, unless inference shows that the branches they take would fail."""
@@ -103,16 +105,18 @@ class Chooser:
         sizes: Mapping[str, int] | None = None,
         seed: int = 0,
         held: Collection[str] = (),
+        fixed: Mapping[str, Value] | None = None,
     ) -> Inputs:
         """With `sizes`, those are preferred; a given input stays only if it has no free size.
 
-        The sizes that are `held` are taken even if the model cannot run on them.
+        The sizes that are `held` are taken even if the model cannot run on them. The `fixed`
+        values are taken as if they were given.
         """
         given = {
             name: value
             for name, value in self._given.items()
             if sizes is None or not symbols_of(dims_in(self._facts.get(name, UNKNOWN)))
-        }
+        } | dict(fixed or {})
         inputs = self._filled(self.analysis, recipe, given, sizes or {}, seed, held)
         if self._has_branches and (scalars := _scalars(inputs)):  # a branch has needs of its own
             if (key := tuple(scalars.items())) not in self._branches:
@@ -144,7 +148,7 @@ class Chooser:
                 values[name], contents[name] = given[name], Content.GIVEN
                 continue
             # By name, so that an input stays the same when another is given, or in another model.
-            random = np.random.default_rng([self._seed, crc32(name.encode()), *[seed] * bool(seed)])
+            random = np.random.default_rng([self.seed, crc32(name.encode()), *[seed] * bool(seed)])
             uses, length = uses_of(name, self.analysis, sizes.values), self._length(name, sizes)
             kind = self.roles.kinds.get(name, InputKind.DATA)
             filler = Filler(name, uses, sizes, recipe, random, length, kind, room)
@@ -152,12 +156,14 @@ class Chooser:
             room -= sum(tensor.size for tensor in tensors_in(values[name]))
         return Inputs(values, contents, how, sizes, recipe)
 
-    def others(self, first: Inputs, recipes: Iterable[Recipe]) -> Iterator[Inputs]:
+    def others(
+        self, first: Inputs, recipes: Iterable[Recipe], sizes: Mapping[str, int] | None = None
+    ) -> Iterator[Inputs]:
         """The inputs of each recipe, but for those that would change nothing."""
         seen = {_fingerprint(first)}
         for recipe in recipes if first.generated else ():
             try:
-                inputs = self.make(recipe)
+                inputs = self.make(recipe, sizes)
             except CannotGenerateError:
                 continue
             if (fingerprint := _fingerprint(inputs)) not in seen:

@@ -22,7 +22,17 @@ class Recipe(NamedTuple):
 
 USUAL = Recipe()
 POSITIVE = (0.1, 0.9)
-FLOAT_RANGES = (POSITIVE, (1.1, 3.0), (-0.9, -0.1), (0.001, 0.009), (100.0, 900.0))
+FLOAT_RANGES = (
+    POSITIVE,
+    (1.1, 3.0),
+    (-0.9, -0.1),
+    (0.001, 0.009),
+    (100.0, 900.0),
+    (-3.0, -1.1),
+    (-900.0, -100.0),
+    (1e4, 6e4),
+    (-6e4, -1e4),
+)
 FALLBACKS = (
     Recipe(batch=1),
     Recipe(batch=8, side=224, size=8),

@@ -26,6 +26,7 @@ _CURES = {
 
 
 def find(runner: Runner, feeds: Mapping[str, Value], outputs: Mapping[str, Value]) -> list[Finding]:
+    """The `detail` of each is how many such elements its node made."""
     bad = {name: kinds for name, value in outputs.items() if (kinds := kinds_in(value))}
     if not bad:
         return []
@@ -69,5 +70,12 @@ def _placed(origin: NonFinite, outputs: list[str]) -> Finding:
         cure = _CURES.get(origin.at.op_type, "keep its operands in the range that it can take")
         cure = "keep this node in float32: float16 ends at 65504" if overflows else cure
     return Finding(
-        NON_FINITE_OUTPUT, message, cure, origin.at, origin.value, origin.notes, origin.operands
+        NON_FINITE_OUTPUT,
+        message,
+        cure,
+        origin.at,
+        origin.value,
+        origin.notes,
+        origin.operands,
+        origin.amount,
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class NonFinite(NamedTuple):
     sample: tuple[Any, ...] = ()  # the operands of one bad element
     operands: tuple[Operand, ...] = ()
     notes: tuple[Related, ...] = ()
+    amount: int = 0  # of such elements in the value
 
 
 def kinds_in(value: Value) -> list[str]:
@@ -52,10 +53,13 @@ class NonFiniteTracker:
 
     def __init__(self) -> None:
         self._known: WeakKeyDictionary[StepValue, dict[str, NonFinite]] = WeakKeyDictionary()
+        self._fixed: WeakSet[StepValue] = WeakSet()  # what is computed from weights alone
 
     def observe(self, step: Step) -> list[NonFinite]:
         """Gives the origins that are at this step."""
         made = []
+        if all(item.stored or item in self._fixed for item in step.operands if item):
+            self._fixed.update(filter(None, step.results))
         for name, item in zip(step.node.outputs, step.results, strict=False):
             if item and not item.stored and not step.has_body:
                 found = {kind: self._blame(step, name, item, kind) for kind in kinds_in(item.value)}
@@ -100,11 +104,14 @@ class NonFiniteTracker:
             node,
             name,
             kind,
-            is_mask=kind != NAN and not suspects and _makes_mask(step, result),
+            is_mask=kind != NAN
+            and not suspects
+            and _makes_mask(step, result, is_fixed=item in self._fixed),
             dtype=dtype_of(result) if isinstance(result, np.ndarray) else None,
             sample=() if bad is None else tuple(a.item(int(bad.argmax())) for a in arrays),
             operands=operands_of(step),
             notes=notes,
+            amount=sum(int(_TESTS[kind](p).sum()) for p in pieces(result) if p.dtype.kind == "f"),
         )
 
     def _suspects(
@@ -159,13 +166,13 @@ def _levels(value: Value) -> set[float]:
     return found
 
 
-def _makes_mask(step: Step, result: Value) -> bool:
-    """Whether an Inf is a fill, the logarithm of a 0/1 mask, or a finite mask that overflows."""
+def _makes_mask(step: Step, result: Value, *, is_fixed: bool) -> bool:
+    """Whether an Inf is a fill, the logarithm of a mask or a prior, or a mask that overflows."""
     op_type = step.node.op_type
     if op_type in ("Constant", "ConstantOfShape"):
         return len(_levels(result)) <= 2
     if op_type == "Log":
-        return _levels(result) == {0, -np.inf}
+        return _levels(result) == {0, -np.inf} or (is_fixed and kinds_in(result) == [NEGATIVE])
     for item in filter(None, step.operands) if op_type in ("Add", "Sum", "Cast") else ():
         if isinstance(item.value, np.ndarray) and is_float(item.value):
             levels = _levels(item.value)

@@ -1,7 +1,8 @@
 """A prompt gives other results token by token, through the KV cache, than at once.
 
 The prompt is run from an empty cache. Then it is fed one token at a time, with each `present`
-handed back as `past`, and the last token's results are compared.
+handed back as `past`, and each token's results are compared. A cache that cannot be
+fed at all gives no wrong number, so that is a warning.
 
 ## How to mend it
 
@@ -9,16 +10,18 @@ The positions and the causal mask must both start after the cache, with its leng
 shape. Export with a cache that is not empty, and with several new tokens.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.core.rule import ERROR, WARNING, Rule
 from onnxdoctor.examination.probes.context import (
     Feeds,
     NotApplicableError,
     ProbeContext,
     RunFailedError,
 )
-from onnxdoctor.examination.probes.invariants import Invariant
+from onnxdoctor.examination.probes.invariants import Invariant, Parts
 from onnxdoctor.examination.probes.slicing import Track, take
 from onnxdoctor.examination.rules.probes.causal import CAUSAL
 from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
@@ -32,6 +35,7 @@ from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.values import Value
 
 LENGTH = 3  # short enough for any sliding window
+_REMEDY = "start the positions and the mask after the cache, with its length read from its shape"
 
 
 def probe(context: ProbeContext) -> Finding | str:
@@ -62,24 +66,27 @@ def probe(context: ProbeContext) -> Finding | str:
                 context, error, f"token {position + 1} cannot be fed through the cache"
             )
         cached = {cache.past: results[cache.present] for cache in roles.caches}
+        invariant = Invariant(context, whole.values, feeds, _of_token(track, position))
+        for breach in invariant.breaches(outputs, (at_once, results)):
+            message = f"token by token through the cache, a prompt gives another result: {breach}"
+            known = context.at_suspicion(CACHE, message, feeds, RIGID_CACHE, TRAINING_MODE, CAUSAL)
+            return known or invariant.finding(CACHE, message, _REMEDY, breach.output, ())
+    return "a prompt gives the same at once as token by token"
+
+
+def _of_token(track: Track, position: int) -> Parts:
+    """What the whole prompt gives at one position, and what the step for that token gives."""
 
     def parts(name: str, x: Value, y: Value) -> tuple[Array, Array] | None:
         axes = track.axes(name, x)
         if not axes or not isinstance(y, np.ndarray) or not is_float(y) or len(axes) > y.ndim:
             return None
-        new = {axis: 0 for axis in axes if y.shape[axis : axis + 1] == (1,)}  # the others are whole
-        pair = take(x, new, slice(track.length - 1, track.length)), y
-        return pair if pair[0].shape == y.shape else None
+        new = {axis: 0 for axis in axes if y.shape[axis : axis + 1] == (1,)}
+        grown = dict.fromkeys(axes.keys() - new.keys(), 0)  # a cache holds the earlier tokens too
+        own = take(take(x, new, slice(position, position + 1)), grown, slice(0, position + 1))
+        return (own, y) if own.shape == y.shape else None
 
-    invariant = Invariant(context, whole.values, feeds, parts)
-    for breach in invariant.breaches(outputs, (at_once, results)):
-        message = f"token by token through the cache, a prompt gives another result: {breach}"
-        cure = (
-            "start the positions and the mask after the cache, with its length read from its shape"
-        )
-        known = context.at_suspicion(CACHE, message, feeds, RIGID_CACHE, TRAINING_MODE, CAUSAL)
-        return known or invariant.finding(CACHE, message, cure, breach.output, ())
-    return "a prompt gives the same at once as token by token"
+    return parts
 
 
 def _step_feeds(
@@ -101,8 +108,8 @@ def _cannot_run(context: ProbeContext, error: RunFailedError, what: str) -> Find
     if error.failure.ending is not Ending.FAILED:
         raise error
     known = context.at_suspicion(CACHE, what, error.feeds, RIGID_CACHE, BAKED_IN_SIZE)
-    return known or context.at_failure(CACHE, what, error)
+    return replace(known or context.at_failure(CACHE, what, error), severity=WARNING)
 
 
 # It follows `causal`, whose failure explains one of its own.
-CACHE = Rule(__name__, WARNING, probe=probe, order=1)
+CACHE = Rule(__name__, ERROR, probe=probe, order=1)

@@ -25,7 +25,7 @@ Export with an example of several tokens: a mask that is skipped for one token i
 trace. If the model is not meant to be causal, set `roles.causal = false` in the configuration.
 """
 
-from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.core.rule import ERROR, Rule
 from onnxdoctor.examination.probes.context import NotApplicableError, ProbeContext
 from onnxdoctor.examination.probes.invariants import Invariant, along
 from onnxdoctor.examination.probes.slicing import Track, spliced, unlike
@@ -59,7 +59,7 @@ def probe(context: ProbeContext) -> Finding | str:
 
 CAUSAL = Rule(
     __name__,
-    WARNING,
+    ERROR,
     probe=probe,
     cure="the mask is not in the trace, and nothing says which one the source has",
 )

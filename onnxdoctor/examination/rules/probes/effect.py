@@ -25,7 +25,8 @@ from itertools import islice
 
 import numpy as np
 
-from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.judge import are_equal
+from onnxdoctor.comparison.locate.lockstep import in_step
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.examination.probes.context import (
@@ -44,8 +45,7 @@ from onnxdoctor.model.arrays import is_float
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.stepping import StepError, Stepper
+from onnxdoctor.runtime.stepping import StepError
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.wording import plural
 
@@ -67,7 +67,7 @@ def probe(context: ProbeContext) -> Finding | str:
         outcome = context.runner.run(feeds)
         if outcome.failure and outcome.failure.ending is not Ending.FAILED:
             raise RunFailedError(outcome.failure, feeds)
-        if outcome.failure or not all(_is_same(results[n], outcome.values[n]) for n in outputs):
+        if outcome.failure or not all(are_equal(results[n], outcome.values[n]) for n in outputs):
             felt.append(name)
         elif finding := _without_effect(context, name, feeds):
             return finding
@@ -76,13 +76,9 @@ def probe(context: ProbeContext) -> Finding | str:
     return f"{len(felt)} of {plural(len(context.roles.inputs), 'input')} seen to change an output"
 
 
-def _is_same(a: Value, b: Value) -> bool:
-    return bool(compare(a, b, Tolerance(0, 0)).match)
-
-
 def _changed(context: ProbeContext, name: str, drawn: Value) -> Value | None:
     value = context.usual.values[name]
-    if not _is_same(value, drawn):
+    if not are_equal(value, drawn):
         return drawn
     if not isinstance(value, np.ndarray) or value.size < 2 or value.shape[-1] < 2:
         return None
@@ -91,9 +87,7 @@ def _changed(context: ProbeContext, name: str, drawn: Value) -> Value | None:
     if name not in context.roles.masks:
         return None
     half = value.copy()
-    half[..., value.shape[-1] // 2 :] = (
-        -1e4 if is_float(value) and not value.any() else not value.any()
-    )
+    half[..., value.shape[-1] // 2 :] = context.roles.kinds[name].hides
     return half
 
 
@@ -127,15 +121,13 @@ def _is_all_nan(value: Value) -> bool:
 
 def _vanishing(context: ProbeContext, name: str, feeds: Feeds) -> list[Node]:
     """The nodes that read a changed value, and give the same results."""
-    runs = (Stepper(context.runner, descend=False).steps(f) for f in (context.usual.values, feeds))
     changed, ends = {name}, []
     try:
-        for a, b in zip(*runs, strict=True):
-            if not changed.isdisjoint(a.node.reads) and not traits_of(a.node).reads_shape_only:
-                pairs = zip(a.node.outputs, a.results, b.results, strict=False)
-                new = {out for out, x, y in pairs if x and y and not _is_same(x.value, y.value)}
+        for node, results in in_step(context.runner, context.usual.values, feeds):
+            if not changed.isdisjoint(node.reads) and not traits_of(node).reads_shape_only:
+                new = {output for output, values in results.items() if not are_equal(*values)}
                 changed |= new
-                ends += [] if new else [a.node]
+                ends += [] if new else [node]
     except StepError:
         return []
     return ends

@@ -1,8 +1,9 @@
 """What lies under a mask of 0 changes the result, or makes NaN.
 
 Some positions are masked, on the right and then on the left, and what they hold is changed. Results
-at those positions are not looked at. An output that has no positions may read the first token or
-the last, so it need hold on one side only. Padding on the left is required of decoders alone.
+at those positions may change, and NaN among them is only a warning. An output that has no positions
+may read the first token or the last, so it need hold on one side only. Padding on the left is
+required of decoders alone.
 A convolution along the tokens reads its neighbours on purpose, masked or not.
 
 ## Example
@@ -25,14 +26,16 @@ padding, since a library may drop a mask of all ones while it is traced.
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from onnxdoctor.core.rule import WARNING, Rule
-from onnxdoctor.examination.probes.context import NotApplicableError, ProbeContext
+from onnxdoctor.comparison.judge import are_equal
+from onnxdoctor.core.rule import ERROR, WARNING, Rule
+from onnxdoctor.examination.probes.context import Feeds, NotApplicableError, ProbeContext
 from onnxdoctor.examination.probes.invariants import Breach, Invariant, along
-from onnxdoctor.examination.probes.slicing import Track, spliced, unlike
+from onnxdoctor.examination.probes.slicing import FixedTrack, Track, spliced, unlike
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.rules.suspect.ineffective_input import INEFFECTIVE_INPUT
@@ -40,17 +43,21 @@ from onnxdoctor.lint.rules.suspect.infinite_mask import INFINITE_MASK
 from onnxdoctor.model.arrays import Array, is_float, widened
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.inputs.choose import Inputs
+from onnxdoctor.runtime.inputs.contents import Content
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.watch import non_finite
+from onnxdoctor.runtime.watch.origins import NAN, kinds_in
 from onnxdoctor.support.wording import quoted
 
 LENGTH, PADDED = 6, 2
-_ADDED = -1e4  # what hides a position in a mask that is added to the scores
 
 
 class _Try(NamedTuple):
     invariant: Invariant
     breaches: dict[str, Breach]
     pooled: set[str]  # the outputs that have no positions
+    results: Feeds
 
 
 def probe(context: ProbeContext) -> Finding | str:
@@ -67,20 +74,17 @@ def _of_mask(context: ProbeContext, mask: str) -> Finding | None:
     own = names_in(shape_in(roles.inputs[mask])) - roles.batch
     shared = any(axis.symbol.name in own and axis.input != mask for axis in roles.axes)
     sizes = own if shared and not own & roles.sequence else roles.sequence
-    if not own or not sizes:
-        raise NotApplicableError(f"the length of `{mask}` is fixed")
+    if own and not sizes:
+        raise NotApplicableError(f"`{mask}` does not run along the tokens")
+    sizes = sizes if own else frozenset()
     right = left = _attempt(context, mask, sizes, on_left=False)
-    # GroupQueryAttention takes only each row's length, so it promises nothing for the left.
-    if not any(node.op_type == "GroupQueryAttention" for node in context.subject.model.operators):
+    if roles.takes_left_padding:
         left = _attempt(context, mask, sizes, on_left=True)
     # Some masks mark the padding, and their names do not always tell.
-    if (
-        right.breaches
-        and "attention" not in mask
-        and not _attempt(context, mask, sizes, on_left=False, inverted=True).breaches
-    ):
+    is_doubted = right.breaches and roles.may_be_inverted(mask)
+    if is_doubted and not _attempt(context, mask, sizes, on_left=False, inverted=True).breaches:
         return None
-    for side, (invariant, breaches, pooled), other in (
+    for side, (invariant, breaches, pooled, _), other in (
         ("right", right, left),
         ("left", left, right),
     ):
@@ -103,7 +107,43 @@ def _of_mask(context: ProbeContext, mask: str) -> Finding | None:
                 if not is_nan and isinstance(at, Node) and traits_of(at).reads_neighbours:
                     raise NotApplicableError(f"{at.op_type} reads neighbouring positions")
                 return found
+    finding = _at_padded_positions(context, mask, {"right": right, "left": left})
+    a, b = right.invariant.a, right.invariant.b
+    if finding is None and all(are_equal(a[name], b[name]) for name in a):
+        raise NotApplicableError(f"no generated input is known to run along `{mask}`")
+    return finding
+
+
+def _at_padded_positions(
+    context: ProbeContext, mask: str, tries: dict[str, _Try]
+) -> Finding | None:
+    """NaN that stays among the padding is a warning: it spoils only what pools over it."""
+    for side, (invariant, _, _, results) in tries.items():
+        bad = {
+            name: value
+            for name, value in results.items()
+            if NAN in kinds_in(value) and NAN not in kinds_in(context.results[name])
+        }
+        for origin in non_finite.find(context.runner, invariant.a, bad):
+            message = f"with padding on the {side} in `{mask}`, {origin.message}"
+            known = context.at_suspicion(PADDING, message, invariant.a, INFINITE_MASK)
+            found = known or replace(origin, rule=PADDING, message=message, detail=invariant.a)
+            return replace(found, severity=WARNING)
     return None
+
+
+def _track(context: ProbeContext, mask: str, sizes: Collection[str], base: Inputs) -> Track:
+    """At a fixed length, the first input of the mask's shape is taken to run along it."""
+    if sizes:
+        return Track(context, sizes, base)
+    visible, roles = np.asarray(base.values[mask]), context.roles
+    alike = [
+        name
+        for name, value in base.holding(Content.FLOATS, Content.INDICES).items()
+        if value.shape[:2] == visible.shape
+    ]
+    is_plain = len(roles.masks) == 1 and not any(map(roles.is_for_decoder, alike))
+    return FixedTrack(visible, base.values.keys() - {mask, *(alike[:1] if is_plain else ())})
 
 
 def _attempt(
@@ -116,7 +156,7 @@ def _attempt(
 ) -> _Try:
     outputs, changes = context.steady(), (context.no_past, (sizes, LENGTH))
     base = context.inputs(*changes)
-    track, visible = Track(context, sizes, base), base.values[mask]
+    track, visible = _track(context, mask, sizes, base), base.values[mask]
     axes, length = track.axes(mask, visible), track.length
     if not axes or length <= PADDED or not isinstance(visible, np.ndarray):
         raise NotApplicableError(f"`{mask}` does not run along the tokens")
@@ -125,8 +165,8 @@ def _attempt(
         if on_left
         else (slice(length - PADDED, length), slice(0, length - PADDED))
     )
-    is_added = is_float(visible) and not visible.any() and "pad" not in mask
-    opposite = np.full_like(visible, _ADDED) if is_added else (visible == 0).astype(visible.dtype)
+    kind = context.roles.kinds[mask]
+    visible, opposite = (np.full_like(visible, level) for level in (kind.shows, kind.hides))
     shown, covered = (opposite, visible) if inverted else (visible, opposite)
     a = spliced(track, base.values | {mask: shown}, base.values | {mask: covered}, hidden)
     b = spliced(
@@ -156,9 +196,11 @@ def _attempt(
 
     invariant, results = Invariant(context, a, b, parts), (context.run(a), context.run(b))
     breaches = {breach.output: breach for breach in invariant.breaches(outputs, results)}
-    return _Try(invariant, breaches, {n for n in outputs if not track.axes(n, results[0][n])})
+    return _Try(
+        invariant, breaches, {n for n in outputs if not track.axes(n, results[0][n])}, results[0]
+    )
 
 
 PADDING = Rule(
-    __name__, WARNING, probe=probe, cure="nothing says how the source applies the mask here"
+    __name__, ERROR, probe=probe, cure="nothing says how the source applies the mask here"
 )

@@ -24,7 +24,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.core.rule import ERROR, Rule
 from onnxdoctor.examination.probes.context import Feeds, NotApplicableError, ProbeContext
 from onnxdoctor.examination.probes.invariants import Invariant, along
 from onnxdoctor.examination.probes.slicing import Track, spliced, take, unlike
@@ -106,4 +106,4 @@ def _pairs_rows(visit: Visit, batch: frozenset[str]) -> bool:
     )
 
 
-ROWS = Rule(__name__, WARNING, probe=probe, cure=cure_in("sizes"))
+ROWS = Rule(__name__, ERROR, probe=probe, cure=cure_in("sizes"))

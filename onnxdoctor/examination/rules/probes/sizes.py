@@ -23,6 +23,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 
+from onnxdoctor.comparison.coverage.variations import other_size
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.examination.probes.context import (
@@ -33,7 +34,6 @@ from onnxdoctor.examination.probes.context import (
 )
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import holder_before
-from onnxdoctor.inference.roles.kinds import AxisKind
 from onnxdoctor.lint.cures import Cure, cure_in
 from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
@@ -56,7 +56,7 @@ def probe(context: ProbeContext) -> Finding | str:
         return known
     seen = {name: {usual.sizes.values[name]} for name in usual.sizes.values if name in free}
     for is_large in (False, True):
-        wanted = {name: _other(usual, name, is_large=is_large) for name in seen}
+        wanted = {name: other_size(usual, name, is_large=is_large) for name in seen}
         inputs = context.inputs(*(([name], size) for name, size in wanted.items()))
         try:
             results = context.run(inputs.values)
@@ -90,19 +90,6 @@ def _lost_axis(context: ProbeContext, inputs: Inputs, results: Feeds) -> Finding
                     cure = "give Squeeze the axes that are always 1"
                     return Finding(SIZES, message, cure, node, detail=inputs.values)
     return None
-
-
-def _other(usual: Inputs, name: str, *, is_large: bool) -> int:
-    """Sizes that are equal stay so, since the model may need that."""
-    size = usual.sizes.values[name]
-    match usual.sizes.kinds[name]:
-        case AxisKind.SIDE:
-            return size + 64 if is_large else max(size - 32, 64)
-        case AxisKind.SAMPLES:
-            return size * 2 if is_large else size // 2
-        case AxisKind.BATCH:
-            return size + 1 if is_large else 1
-    return size + min(30, 6 * size) if is_large else max(2, size // 2)
 
 
 def _failure(

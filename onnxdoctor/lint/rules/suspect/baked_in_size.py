@@ -6,7 +6,7 @@ the accident of broadcasting also for 1, or within a narrow range. Beside a -1, 
 the batch into another axis with no failure at all. The finding is at the node that holds it.
 
 A table that is cut to the input's length is a limit on purpose, which `infer` shows. Inputs with no
-elements are left out of account. The family `suspect` selects this rule too.
+elements are left out of account.
 
 ## Example
 

@@ -1,0 +1,90 @@
+"""A copy of a model that makes a random error of the size of rounding at each step.
+
+How far its results move from run to run is how far two correct computations may part. That depends
+on the operands, not on the result: `a - b` near 0 is all rounding, and `1e-6 * x` is not.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+
+from onnxdoctor.comparison.policy import BY_DTYPE
+from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.axes import dtype_in
+from onnxdoctor.inference.registry import traits_of
+from onnxdoctor.model import dtypes
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.rewrite.append import expanded
+from onnxdoctor.rewrite.insert import claim_name, make_node
+
+_WHERE_SINCE = 9
+# Kernels compute these by way of 1, so that a small result is off by the rounding of 1.
+_BY_WAY_OF_ONE = frozenset(
+    "Sigmoid Softplus Elu Selu Celu Gelu FastGelu BiasGelu QuickGelu Mish LSTM GRU".split()  # noqa: SIM905
+)
+
+
+def jittered(analysis: Analysis) -> Model:
+    return expanded(analysis.model, _Jitter(analysis).round_about)
+
+
+class _Jitter:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._taken = analysis, set(analysis.model.taken_names)
+        self._seeds = count(1)
+
+    def round_about(self, node: Node, copy: pb.NodeProto) -> Iterator[pb.NodeProto]:
+        """The node, with errors in its results, and in an operand whose elements it sums up."""
+        operands, results = (
+            {
+                at: value
+                for at, name in enumerate(names)
+                if name and (value := self._analysis.value(node.graph, name))
+                if dtype_in(value) in BY_DTYPE.keys() & dtypes.FLOATS
+            }
+            for names in (node.inputs, node.outputs)
+        )
+        traits, has_data = traits_of(node), any(value.from_data for value in results.values())
+        is_exact = traits.rearranges or traits.compares or traits.chooses or traits.random
+        # Arithmetic on constants and sizes may end in a shape, which must not move.
+        is_shaping = not has_data and (traits.sized_by_values or traits.elementwise)
+        is_opaque = node.subgraphs or node.callee or not node.inputs or "" not in node.graph.opsets
+        if is_exact or is_opaque or (is_shaping and node.op_type not in ("Sin", "Cos", "Exp")):
+            yield copy
+            return
+        if operands and results and not traits.elementwise and node.domain != "ai.onnx.ml":
+            at = max(operands, key=lambda position: operands[position].from_data)
+            copy.input[at] = self._name(node.inputs[at])
+            yield from self._error(node.inputs[at], copy.input[at], dtype_in(operands[at]))
+        for at in results:
+            copy.output[at] = self._name(node.outputs[at])
+        yield copy
+        for at, value in results.items():
+            exact, name = copy.output[at], node.outputs[at]
+            if node.op_type in _BY_WAY_OF_ONE:
+                yield from self._error(exact, name, dtype_in(value), is_absolute=True)
+            elif node.graph.opsets[""] < _WHERE_SINCE or dtype_in(value) == "bfloat16":
+                yield from self._error(exact, name, dtype_in(value))
+            else:  # whole numbers are exact, and stand for sizes, masks and indices
+                moved, floor, has_fraction = (self._name(name) for _ in range(3))
+                yield from self._error(exact, moved, dtype_in(value))
+                yield make_node("Floor", [exact], floor)
+                yield make_node("Greater", [exact, floor], has_fraction)
+                yield make_node("Where", [has_fraction, moved, exact], name)
+
+    def _name(self, stem: str) -> str:
+        return claim_name(f"{stem}/jitter{next(self._seeds)}", self._taken)
+
+    def _error(
+        self, source: str, target: str, dtype: str, *, is_absolute: bool = False
+    ) -> Iterator[pb.NodeProto]:
+        wide = dtypes.BY_NAME["float64" if dtype == "float64" else "float32"].code
+        centre, step = (
+            (0.0, BY_DTYPE[dtype].step / 2) if is_absolute else (1.0, BY_DTYPE[dtype].step)
+        )
+        widened, drawn, moved = (self._name(source) for _ in range(3))
+        span = {"low": centre - step, "high": centre + step, "seed": float(next(self._seeds))}
+        yield make_node("Cast", [source], widened, to=wide)
+        yield make_node("RandomUniformLike", [widened], drawn, **span)
+        yield make_node("Add" if is_absolute else "Mul", [widened, drawn], moved)
+        yield make_node("Cast", [moved], target, to=dtypes.BY_NAME[dtype].code)

@@ -1,0 +1,198 @@
+"""The things that are compared: each turns a sample of inputs into outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Protocol, Self
+
+from onnxdoctor.comparison.jitter import jittered
+from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.assumptions import analyse
+from onnxdoctor.inference.quantised import is_quantised
+from onnxdoctor.model.graph import Model
+from onnxdoctor.runtime.backend import DEFAULT, backend_named
+from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.messages import Ending, Failure
+from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.runner import Outcome, Runner
+from onnxdoctor.runtime.values import Value
+from onnxdoctor.support.log import log
+
+Values = Mapping[str, Value]
+
+LEAST_PATIENCE = 5.0  # seconds
+
+
+class Sample(NamedTuple):
+    name: str
+    feeds: Values
+    is_optional: bool = False  # it only widens the evidence, so the reference may refuse it
+    is_extreme: bool = False  # it counts only if the reference's results are finite
+    # With padding on the left, the results at the padded positions mean nothing. This has the
+    # lengths of the axes along which they lie, each with how many they are.
+    padded: tuple[tuple[int, int], ...] = ()
+
+
+class MisfitError(Exception):
+    """A model cannot take the other side's inputs. The text says why."""
+
+
+class Side(Protocol):
+    def run(self, sample: Sample) -> Outcome: ...
+
+    def reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
+        """Pairs of results that differ by rounding alone, for as long as they are asked for."""
+        return iter(())
+
+
+@dataclass
+class StoredSide(Side):
+    """Outputs that are known, for one sample."""
+
+    outputs: Values
+    source: Side | None = None  # what computed them, if it can do so again
+    part_of: Callable[[str, Value], Value] = lambda _, value: value  # where these are only parts
+
+    def run(self, sample: Sample) -> Outcome:
+        return Outcome(dict(self.outputs))
+
+    def reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
+        for pair in self.source.reruns(sample) if self.source else ():
+            a, b = ({n: self.part_of(n, run[n]) for n in self.outputs if n in run} for run in pair)
+            yield a, b
+
+
+class ModelSide(Side):
+    """A model on a backend. As a context manager, it ends the further sessions that it opened."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        analysis: Analysis | None = None,
+        *,
+        feeds: Callable[[Values], Values] = dict,
+        names: Mapping[str, str] | None = None,
+        doubting: Container[Ending] = (),
+        restarts: bool = False,
+    ) -> None:
+        """`analysis` is of the runner's model, or of the one that it is another form of.
+
+        `feeds` and `names` translate the inputs and outputs of a model that has its own.
+        After an ending that it is `doubting`, onnx's reference evaluator takes over. One that
+        `restarts` opens a session for each run, so that seeded random nodes repeat themselves.
+        """
+        self.runner, self.feeds, self._names = runner, feeds, names
+        self._analysis, self._doubting, self._restarts = analysis, doubting, restarts
+        self.model, self.backend = (analysis or runner).model, runner.backend
+        self._beside: list[Runner] = []
+        self._last: tuple[Values, Outcome] | None = None
+        self._half: HalfModel | None = None
+        self.in_half = False  # its float16 values are rounded between nodes
+        self._slowest = 0.0
+        self.caveat: str | None = None
+        self.counts_fusions = False  # what the optimiser does to quantised nodes is rounding too
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for runner in self._beside:
+            runner.close()
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return self._analysis or analyse(self.model)
+
+    def as_deployed(self) -> Self:
+        """From now on, float16 is rounded between nodes where the backend would not do that."""
+        self._half = HalfModel(self.analysis) if self.backend.widens_float16 else None
+        self.counts_fusions = any(map(is_quantised, self.model.operators))
+        return self
+
+    @property
+    def patience(self) -> float:
+        """Seconds for a run on unusual values, with which a Loop may never end."""
+        has_loop = any(node.op_type == "Loop" for node in self.model.operators)
+        limit = self.runner.timeout
+        return min(LEAST_PATIENCE + 100 * self._slowest, limit) if has_loop else limit
+
+    def run(self, sample: Sample) -> Outcome:
+        if self._last is None or self._last[0] is not sample.feeds:
+            limit = self.runner.timeout
+            if sample.is_extreme:
+                self.runner.timeout = self.patience
+            try:
+                outcome = self._run(self.feeds(sample.feeds))
+            except MisfitError as error:
+                outcome = Outcome({}, failure=Failure(Ending.MISFIT, str(error)))
+            self.runner.timeout = limit
+            self._slowest = max(self._slowest, outcome.seconds)
+            self._last = sample.feeds, outcome._replace(values=self._renamed(outcome.values))
+        return self._last[1]
+
+    def fed_by(self, feeds: Callable[[Values], Values]) -> Self:
+        """From now on, the inputs are translated in this way."""
+        self.feeds, self._last = feeds, None
+        return self
+
+    def own_name(self, output: str) -> str | None:
+        return output if self._names is None else self._names.get(output)
+
+    def _renamed(self, values: dict[str, Value]) -> dict[str, Value]:
+        if self._names is None:
+            return values
+        return {name: values[own] for name, own in self._names.items() if own in values}
+
+    def _run(self, feeds: Values) -> Outcome:
+        runner = self.runner
+        outcome = runner.run(feeds)
+        if outcome.failure and outcome.failure.ending in self._doubting:
+            runner.switch(backend_named("reference").tuned(custom_ops=runner.backend.custom_ops))
+            outcome = outcome if (again := runner.run(feeds)).failure else again
+        if self._restarts:
+            runner.switch(runner.backend)
+        # A float16 model runs once as it is, since the rounded form would hide a refusal.
+        if (half := self._half) and not outcome.failure:
+            self._half, rounding = None, runner.like(half.rounding())
+            if not (rounded := rounding.run(feeds)).failure:
+                self.runner, self.in_half = rounding, True
+                self._beside.append(rounding)
+                return rounded
+            rounding.close()
+            self.caveat = f"it could not be run in true float16: {rounded.failure.message}"
+        return outcome
+
+    def execution(self, sample: Sample) -> Execution:
+        """This side on one sample, for a search among its inner values. Raises MisfitError."""
+        feeds, timeout = self.feeds(sample.feeds), self.runner.timeout
+        return Execution(self.model, self.backend, feeds, timeout, self.in_half)
+
+    def beside(self, model: Model) -> Runner:
+        """A further session, unoptimised, for another form of the model."""
+        backend = self.backend.tuned(optimization="none")
+        runner = Runner(model, backend, self.runner.timeout)
+        runner.deadline, runner.memory_limit = self.runner.deadline, self.runner.memory_limit
+        self._beside.append(runner)
+        return runner
+
+    @cached_property
+    def _jittered(self) -> Runner:
+        """On onnxruntime, whose seeded random nodes give other numbers in each run."""
+        runner = self.beside(jittered(self.analysis))
+        if self.backend.name != DEFAULT:
+            runner.switch(backend_named().tuned(optimization="none"))
+        return runner
+
+    def reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
+        def results() -> Iterator[Values]:
+            if self.counts_fusions:
+                yield self.run(sample).values
+            log.info("measuring how far rounding moves the results")
+            feeds, self._jittered.deadline = self.feeds(sample.feeds), self.runner.deadline
+            while not (outcome := self._jittered.run(feeds)).failure:
+                yield self._renamed(outcome.values)
+
+        return iter(()) if self._restarts else pairwise(results())

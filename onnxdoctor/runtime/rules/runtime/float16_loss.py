@@ -1,8 +1,9 @@
-"""In float16 an output is off by more than 10%, though no value is out of range.
+"""In float16 an output is off by more than 2%, though no value is out of range.
 
 Float16 has about three digits, so the difference of two large and close numbers has none. The
 finding is at the first node up to which rounding is enough to lose the output. What follows a
-choice, such as TopK, is left out, since any rounding can tip a near tie.
+choice, such as TopK, is left out, since any rounding can tip a near tie. It is an error
+under `--precision float16`.
 
 ## Example
 

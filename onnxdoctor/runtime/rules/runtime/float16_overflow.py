@@ -2,7 +2,8 @@
 
 The CPU provider computes chains of float16 nodes in float32, so the model seems well until it runs
 on a GPU. `run` rounds after each node. An overflow is reported only if rounding these nodes, and no
-others, changes an output by more than 2%, so a mask that becomes -inf is none.
+others, changes an output by more than 2%, so a mask that becomes -inf is none. It is an error under
+`--precision float16`.
 
 ## Example
 

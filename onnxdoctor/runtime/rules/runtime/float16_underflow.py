@@ -2,7 +2,7 @@
 
 Below 6e-8 float16 has only 0. A variance or a product of probabilities that falls there is lost,
 and a later division or logarithm makes that plain. It is reported only if rounding these nodes, and
-no others, changes an output by more than 2%.
+no others, changes an output by more than 2%. It is an error under `--precision float16`.
 
 ## Example
 

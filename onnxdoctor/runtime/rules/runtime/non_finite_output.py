@@ -2,7 +2,7 @@
 
 The finding is at the node that made it from sound operands, inside a Loop, an If or a function if
 need be. An Inf that is a mask is not blamed, nor is a NaN or an Inf that `--expect` has in the
-same place.
+same place. On generated inputs it is reported only if every one of them gives it.
 
 ## Example
 

@@ -1,7 +1,7 @@
 """A part of what `run` looks at was left out.
 
-An output has no expected value; a model has no test data; `compare_torch` found no other size of an
-axis; or the trace, the profile or the search for float16 overflow stopped early, most often at the
+An output has no expected value; a set of test data has no outputs; `compare_torch` found no other
+size of an axis; or the trace, the profile or the search for float16 overflow stopped early, most often at the
 time limit. That part is unchecked, and has not passed.
 
 ## How to mend it

@@ -1,8 +1,8 @@
 """No output could be compared with what is expected.
 
 A comparison of nothing is not a pass. The file of `--expect` is empty, or its names are not the
-model's; a set of `--test-data` cannot be read or does not fit; or in `compare_torch`, every result
-of the module is random.
+model's; `--test-data` finds no stored outputs, or a set that cannot be read or does not fit; or in
+`compare_torch`, every result of the module is random.
 
 ## How to mend it
 

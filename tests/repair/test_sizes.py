@@ -206,24 +206,16 @@ def test_a_cache_of_one_length_is_opened(repair):
 
 
 @needs_recent_oracle
-@pytest.mark.parametrize(
-    "name",
-    [
-        "decoder.offset.script",
-        "decoder.offset.dynamo",
-        "decoder.infinite.script",
-        "decoder.infinite.dynamo",
-    ],
-)
-def test_a_cured_export_gives_what_its_healthy_twin_does(repair, name):
+@pytest.mark.parametrize("exporter", ["script", "dynamo"])
+@pytest.mark.parametrize(("slip", "twin"), [("offset", "absolute"), ("infinite", "healthy")])
+def test_a_cured_export_gives_what_its_twin_does(repair, slip, twin, exporter):
     folder = ROOT / "tests/exports/models"
-    kind, _, exporter = name.split(".")
     mask = np.ones((2, 8), np.int64)
     mask[0, :6] = 0  # on the left, and into the new tokens
     past = {name: floats(2, 2, 5, 4) for name in ("past_key", "past_value")}
     feeds = {"input_ids": RANDOM.integers(0, 20, (2, 3)), "attention_mask": mask, **past}
-    actual = repair(folder / f"{name}.onnx").run(**feeds)[0]
-    expected = session(folder / f"{kind}.healthy.{exporter}.onnx").run(None, feeds)[0]
+    actual = repair(folder / f"decoder.{slip}.{exporter}.onnx").run(**feeds)[0]
+    expected = session(folder / f"decoder.{twin}.{exporter}.onnx").run(None, feeds)[0]
     assert np.isfinite(actual).all()
     assert actual[:, 1:] == pytest.approx(expected[:, 1:], abs=1e-5)
 

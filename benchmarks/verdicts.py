@@ -51,9 +51,8 @@ def main() -> None:
         print(path.name, *(f"{k}: {s} {n};" for (k, s), n in sorted(counts.items())), flush=True)
     for kind, wrong in sorted(WRONG):
         count = sum(n for (own, _), n in total.items() if own == kind)
-        print(
-            f"{count} {kind}s: {total[kind, wrong]} `{wrong}`, {total[kind, 'no evidence']} with no evidence"
-        )
+        unsure = total[kind, "no evidence"]
+        print(f"{count} {kind}s: {total[kind, wrong]} `{wrong}`, {unsure} with no evidence")
 
 
 if __name__ == "__main__":

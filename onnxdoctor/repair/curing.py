@@ -17,6 +17,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.agreeing import Evidence, agreement
+from onnxdoctor.repair.readings import ReadingChoice
 from onnxdoctor.repair.reference import Reference
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.samples import Samples
@@ -132,11 +133,9 @@ class Repair:
         self.workspace.progress(f"curing {finding.rule.name}")
         reason, objection = _NO_CURE, None
         try:
-            for cure in finding.rule.cure(self.subject, finding):
-                self.workspace.require_time()
-                if cure is None or self._is_worse(
-                    after := self.workspace.subject(cure.model), self.check
-                ):
+            choice = ReadingChoice(self.workspace, self.subject, self.reference)
+            for cure in choice.cures(finding.rule.cure(self.subject, finding)):
+                if self._is_worse(after := self.workspace.subject(cure.model), self.check):
                     continue
                 if not (evidence := self._verify(cure)).holds:
                     objection = objection or evidence.text

@@ -83,7 +83,7 @@ class Reference:
             analysis, analysis, gates=gates, configured=settings.gates, roles=settings.roles
         )
         outputs = subject.model.main.outputs if isinstance(truth, Model) else [*truth]
-        self._policies = {name: self._adapted(pair.policy(name), in_float16) for name in outputs}
+        self.policies = {name: self._adapted(pair.policy(name), in_float16) for name in outputs}
         self.measured: dict[Model, Accuracy] = {}
         self._files = {samples.name(n): workspace.folder / f"{id(self)}-{n}" for n in samples.kept}
         self._harmed: list[int] = []  # the worst samples of the first model that was judged
@@ -106,28 +106,28 @@ class Reference:
     @property
     def has_gates(self) -> bool:
         """The user's, or the default for a lower precision."""
-        return any(rules.is_copy or rules.gates != Gates() for rules in self._policies.values())
+        return any(rules.is_copy or rules.gates != Gates() for rules in self.policies.values())
 
     @property
     def standard(self) -> Standard:
-        answers = (self._policies[name] for name in self._answers)
+        answers = (self.policies[name] for name in self._answers)
         words = dict.fromkeys(word for rules in answers for word in _in_words(rules))
         counts = len(self.samples.searched), len(self.samples.held_out)
         return Standard(self._against, series(words) or "the usual tolerance", *counts)
 
     @property
     def _answers(self) -> list[str]:
-        policies = self._policies
+        policies = self.policies
         return [n for n in policies if policies[n].meaning is not Meaning.CACHE] or [*policies]
 
     def is_good_enough(self, model: Model) -> bool:
         """Whether it is within the full limit of its precision, which then becomes the gate."""
         if self.accuracy(model).passes:
             return True
-        strict, measured = self._policies, self.measured
-        self._policies, self.measured = {n: replace(r, aim=1.0) for n, r in strict.items()}, {}
-        if self._policies == strict or not self.accuracy(model).passes:
-            self._policies, self.measured = strict, measured
+        strict, measured = self.policies, self.measured
+        self.policies, self.measured = {n: replace(r, aim=1.0) for n, r in strict.items()}, {}
+        if self.policies == strict or not self.accuracy(model).passes:
+            self.policies, self.measured = strict, measured
         return self.accuracy(model).passes
 
     def accuracy(self, model: Model) -> Accuracy:
@@ -139,7 +139,7 @@ class Reference:
 
     def verdict(self, side: Side, numbers: Sequence[int], *, with_margin: bool = False) -> Verdict:
         with self._right() as right:
-            comparator = Comparator(right, side, self._policies)
+            comparator = Comparator(right, side, self.policies)
             comparator.run(map(self.samples.__getitem__, numbers))
         if comparator.failed and (failure := comparator.failed.failure):
             return Verdict({}, failure.message)
@@ -154,7 +154,7 @@ class Reference:
             sample, expected = self.samples[number], self.expected(number)
             actual = side.run(sample).values
             for name in self._answers:
-                rules = self._policies[name]
+                rules = self.policies[name]
                 pair = (without_padding(run[name], sample) for run in (actual, expected))
                 by_choices = rules.gates.min_top1 is not None
                 total += (

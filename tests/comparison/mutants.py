@@ -24,7 +24,7 @@ KINDRED = [
 
 
 class Mutant:
-    """A copy of a model, with one node picked from any of its graphs. An edit may raise IndexError."""
+    """A copy of a model, and one node of any of its graphs. An edit may raise IndexError."""
 
     def __init__(self, model, chance):
         self.model, self.chance = onnx.ModelProto(), chance
@@ -146,7 +146,7 @@ def verdict(model, other):
 def trial(model, seed, count, inputs=200):
     """Yields the kind of each mutant, what `diff --run` says of it, and the mutant.
 
-    `count` edits change a result, as `inputs` sets of inputs show, and half as many rewrites do not.
+    `count` edits change a result, as `inputs` sets of inputs show. Half as many rewrites do not.
     """
     oracle, chance, found = Oracle(model, seed, inputs), random.Random(seed), Counter()
     wanted, seen = {"edit": count, "rewrite": count // 2}, {model.SerializeToString()}

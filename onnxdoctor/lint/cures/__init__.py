@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from onnxdoctor.model.graph import Model, Node
 
@@ -20,15 +20,27 @@ class Cure(NamedTuple):
     notes: Sequence[str] = ()
 
 
+class Reading(NamedTuple):
+    """One way in which the numbers in a traced graph may have come from the example's sizes."""
+
+    formulas: Mapping[str, str]  # by the place of a number; one that is a constant is left out
+    doubts: Sequence[str]  # what else a number may be, which no edit can express
+    cure: Callable[[], Cure]
+
+
+# A list has all the readings of a graph, of which one is right. None only lets the clock be read.
+Cures: TypeAlias = Iterable[Cure | list[Reading] | None]
+
+
 class IncurableError(Exception):
     """The model does not hold what a cure would need. The text says what is missing."""
 
 
-def cure_in(module: str) -> Callable[..., Iterable[Cure | None]]:
+def cure_in(module: str) -> Callable[..., Cures]:
     """The function `cure` of a module here, which `check` then need not import."""
 
-    def cure(*arguments: Any) -> Iterable[Cure | None]:
-        found: Iterable[Cure | None] = import_module(f"{__name__}.{module}").cure(*arguments)
+    def cure(*arguments: Any) -> Cures:
+        found: Cures = import_module(f"{__name__}.{module}").cure(*arguments)
         return found
 
     return cure

@@ -1,12 +1,11 @@
 """Lets a KV cache have any length, and moves the positions on with it."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.facts import Tensor
-from onnxdoctor.lint.cures import Cure, IncurableError
+from onnxdoctor.lint.cures import Cure, Cures, IncurableError
 from onnxdoctor.lint.cures.sizes import unbaked
 from onnxdoctor.lint.cures.sizes.example import TracedSizes
 from onnxdoctor.lint.subject import Subject
@@ -18,7 +17,7 @@ from onnxdoctor.support.wording import plural
 from onnxdoctor.symbolic import symbol
 
 
-def cure(subject: Subject, finding: Finding) -> Iterator[Cure | None]:
+def cure(subject: Subject, finding: Finding) -> Cures:
     if finding.value:
         yield from _opened(subject)
     elif isinstance(finding.detail, Node):
@@ -27,7 +26,7 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure | None]:
         raise IncurableError("nothing says what this node should give for an empty cache")
 
 
-def _opened(subject: Subject) -> Iterator[Cure | None]:
+def _opened(subject: Subject) -> Cures:
     roles, model = subject.roles, subject.model.copy()
     lengths = {c: shape_in(roles.inputs[c.past])[c.axis] for c in roles.caches}
     fixed = {cache: length for cache, length in lengths.items() if isinstance(length, int)}
@@ -39,11 +38,8 @@ def _opened(subject: Subject) -> Iterator[Cure | None]:
         declared[cache.past].type.tensor_type.shape.dim[cache.axis].dim_param = name
     opened = Subject(analyse(model, trust_declared=False), subject.settings)
     example = TracedSizes({symbol(name): next(iter(fixed.values()))})
-    for found in unbaked(opened, frozenset([name]), example):
-        change = f"declared the length of {plural(len(fixed), 'cache')} as `{name}`"
-        yield found and found._replace(
-            change=f"{change}, and {found.change}" if found.nodes else change
-        )
+    change = f"declared the length of {plural(len(fixed), 'cache')} as `{name}`"
+    yield from unbaked(opened, frozenset([name]), example, done=change)
 
 
 def _moved_on(subject: Subject, gather: Node) -> Cure:

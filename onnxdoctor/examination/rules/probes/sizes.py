@@ -19,7 +19,7 @@ Export with the size read from a tensor's shape, and give a Squeeze its axes. If
 meant, pin one with `--dim`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -34,7 +34,7 @@ from onnxdoctor.examination.probes.context import (
 )
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import holder_before
-from onnxdoctor.lint.cures import Cure, cure_in
+from onnxdoctor.lint.cures import Cures, cure_in
 from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -130,7 +130,7 @@ def _failure(
     )
 
 
-def cure(subject: Subject, finding: Finding) -> Iterable[Cure | None]:
+def cure(subject: Subject, finding: Finding) -> Cures:
     is_squeeze = isinstance(finding.at, Node) and finding.at.op_type == "Squeeze"
     return cure_in("counts" if is_squeeze else "sizes")(subject, finding)
 

@@ -2,36 +2,50 @@
 
 Each edit puts a formula in the place of a number, so it says what the example's sizes were, and
 changes nothing there. Inference judges it, and then shows the next number, until none is left.
+A number that makes no shape wrong may be a formula too, so a graph can have several readings.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice, product
 
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.axes import names_in, scalar_in, shape_in
+from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import Baked
-from onnxdoctor.lint.cures import Cure, IncurableError
+from onnxdoctor.lint.cures import Cure, Cures, IncurableError, Reading
 from onnxdoctor.lint.cures.declarations import loosened
-from onnxdoctor.lint.cures.sizes import reshapes
-from onnxdoctor.lint.cures.sizes.example import TracedSizes
+from onnxdoctor.lint.cures.sizes import reshapes, scalars
+from onnxdoctor.lint.cures.sizes.doubts import doubts
+from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes
 from onnxdoctor.lint.cures.sizes.search import SizeSearch
-from onnxdoctor.lint.cures.sizes.unbaking import Unbaking
+from onnxdoctor.lint.cures.sizes.sites import Site
+from onnxdoctor.lint.cures.sizes.unbaking import Unbaking, applied
+from onnxdoctor.lint.rules.suspect import baked_in_size
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.support.wording import plural, quoted
+from onnxdoctor.support.wording import plural, quoted, series
 from onnxdoctor.symbolic import symbol
 
+MAX_READINGS = 1024
 
-def cure(subject: Subject, finding: Finding) -> Iterator[Cure | None]:
-    if isinstance(baked := finding.detail, Baked):
-        known = _needed(subject.analysis.proven, baked.sizes)
-        yield from unbaked(subject, baked.sizes, known, None if known.sizes else baked)
-    for baked in _before_probe(subject, finding):
-        with suppress(IncurableError):
-            yield from unbaked(subject, baked.sizes, TracedSizes(), baked)
-    raise IncurableError(
-        "no Reshape on the way has the example's size, and nothing else says what was meant"
-    )
+
+def cure(subject: Subject, finding: Finding) -> Cures:
+    starts = [(baked.sizes, baked) for baked in _before_probe(subject, finding)]
+    if isinstance(own := finding.detail, Baked):
+        # All sizes together come first, since known outputs are for a model that takes them all.
+        every = [found.detail for found in baked_in_size.check(subject)] or [own]
+        together = own.sizes.union(*(baked.sizes for baked in every))
+        starts = [*{together: every[0], own.sizes: own}.items()]
+    reason = "no Reshape on the way has the example's size, and nothing else says what was meant"
+    for sizes, first in starts:
+        known = _needed(subject.analysis.proven, sizes) if own else TracedSizes()
+        try:
+            yield from unbaked(subject, sizes, known, None if known.sizes else first)
+        except IncurableError as error:
+            reason = str(error) if isinstance(own, Baked) else reason
+        else:
+            return
+    raise IncurableError(reason)
 
 
 def _needed(analysis: Analysis, names: frozenset[str]) -> TracedSizes:
@@ -58,35 +72,66 @@ def _before_probe(subject: Subject, finding: Finding) -> Iterator[Baked]:
 
 
 def unbaked(
-    subject: Subject, sizes: frozenset[str], example: TracedSizes, first: Baked | None = None
-) -> Iterator[Cure | None]:
-    """`first` is where to start, if not at what inference finds. Raises IncurableError."""
-    search, start = SizeSearch(), Unbaking.of(subject.model, subject.settings, sizes, example)
-    start.left = [first] if first else start.left
-    for end in search.ends(start):
-        if end is None:
-            yield None
-            continue
-        traced = end.example.sizes
-        places = plural(len(end.edited), "place")
-        change = (
-            f"read {quoted(sorted(traced or sizes))} from the inputs, in {places} that had a number"
+    subject: Subject,
+    sizes: frozenset[str],
+    example: TracedSizes,
+    first: Baked | None = None,
+    done: str = "",
+) -> Cures:
+    """`first` is where to start, if not at what inference finds. Raises IncurableError.
+
+    `done` says how the model was changed to give the subject.
+    """
+    start = Unbaking.of(subject.model, subject.settings, sizes, example)
+    if first:
+        start.start_at(first)
+    search, found = SizeSearch(start), dict[object, Reading]()
+    for end in search.ends():
+        for reading in islice(_readings(end, done), MAX_READINGS + 1) if end else ():
+            found.setdefault((frozenset(reading.formulas.items()), *reading.doubts), reading)
+        if len(found) > MAX_READINGS:
+            break
+        yield None
+    if not found:
+        raise IncurableError(search.reason or "no formula of the sizes gives the declared outputs")
+    if not search.is_complete:
+        places = dict.fromkeys(place for reading in found.values() for place in reading.formulas)
+        raise IncurableError(
+            "too many numbers may have come from the example's sizes to try every reading, "
+            f"such as {series(places, limit=3)}"
         )
-        notes = [*_alike(end.subject, traced)]
-        yield Cure(loosened(end.subject.model), change, end.edited, traced, notes=notes)
-    raise IncurableError(search.reason)
+    yield [each._replace(doubts=[*each.doubts, *search.doubts]) for each in found.values()]
 
 
-def _alike(subject: Subject, traced: Mapping[str, int]) -> Iterator[str]:
-    """A divisor from the example's size makes no shape wrong, so nothing proves it."""
-    for visit in subject.analysis.visits("Div"):
-        if len(visit.operands) == 2:
-            data, divisor = visit.operands
-            names = [name for name, size in traced.items() if 2 < size == scalar_in(divisor)]
-            if names and data and data.from_data:
-                yield (
-                    f"{visit.node.label} divides by {traced[names[0]]}, "
-                    f"which `{names[0]}` was too; "
-                    "nothing shows that it is that size, so it stays"
-                )
-                return
+def _readings(end: Unbaking, done: str) -> Iterator[Reading]:
+    """The shapes are settled, and each number that is only computed with multiplies the ways."""
+    visits, sites = end.subject.analysis.proven.visits(), end.sites(scalars.sites, "scalars")
+    open_ = [doubt for visit in visits for doubt in doubts(visit, end.grammar, end.decided)]
+    open_ += (site.doubt for site in sites if site.node.graph.root.is_function)
+    groups: list[list[Site]] = []
+    while sites := [site for site in sites if not site.node.graph.root.is_function]:
+        groups.append(sites[0].twins(sites))
+        sites = [site for site in sites if site.key not in {twin.key for twin in groups[-1]}]
+    for texts in product(*([None, *group[0].options] for group in groups)):
+        chosen = [(group, text) for group, text in zip(groups, texts, strict=True) if text]
+        edits = [site.options[text] for group, text in chosen for site in group]
+        example: TracedSizes | None = end.example
+        for edit in edits:
+            example = example and example.adding(edit.traced)
+        if example:
+            formulas = {**end.formulas, **{group[0].place: text for group, text in chosen}}
+            yield Reading(
+                formulas, [*dict.fromkeys(open_)], partial(_cure, end, edits, example, done)
+            )
+
+
+def _cure(end: Unbaking, edits: Sequence[Edit], example: TracedSizes, done: str) -> Cure:
+    model = applied(end.subject, edits)
+    assert model is not None  # the formulas of scalars have only sizes that were traced
+    nodes, traced = [*end.edited, *(edit.node for edit in edits)], example.sizes
+    places = plural(len({node.first_output for node in nodes}), "place")
+    read = (
+        f"read {quoted(sorted(traced or end.sizes))} from the inputs, in {places} that had a number"
+    )
+    change = f"{done}, and {read}" if done and nodes else done or read
+    return Cure(loosened(model), change, nodes, traced)

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from onnxdoctor.inference.axes import names_in, plain_symbol, shape_in
@@ -17,6 +18,7 @@ from onnxdoctor.symbolic import Dim, evaluate, substitute, symbol, symbols_of
 
 MAX_SIZE = 1 << 24
 MAX_TRIED = 1024  # sizes, from the first at which a formula reaches its number
+MAX_STRIDE, MAX_VALUES = 64, 4
 
 
 def by_name(dim: Dim) -> Dim:
@@ -28,10 +30,19 @@ def sizes_in(value: Value | None) -> list[Dim]:
     return [*map(by_name, shape_in(value))]
 
 
+def place_of(what: str, node: Node) -> str:
+    """The same in each form of the model, which a node's number is not."""
+    known_by = f"`{node.name}`" if node.name else f"(→ `{node.first_output}`)"
+    return f"{what} of {node.op_type} {known_by}"
+
+
 class Edit(NamedTuple):
     node: Node
     traced: Mapping[Dim, int]  # each formula that it puts in, and the number that was there
     apply: Callable[[Node, Draft, Axes], None]
+    # Where shapes alone may not tell it from the other edits of this place: the place, and what
+    # it puts there. Without one, the first edit after which all sizes fit is the right one.
+    choice: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,25 @@ class TracedSizes:
                 tried = (found | {name: size} for size in range(first, first + MAX_TRIED))
                 found = next(filter(self._fits, tried), found)
         return found
+
+    @cached_property
+    def instances(self) -> list[dict[str, int]]:
+        """The sizes that it may have had: a stride hides the rest of a division."""
+        found = [self.sizes]
+        for name, least in self.sizes.items():
+            if symbol(name) not in self.numbers:
+                others = (
+                    self.sizes | {name: size} for size in range(least + 1, least + MAX_STRIDE)
+                )
+                found += [*takewhile(self._fits, others)]
+        return found
+
+    def values_of(self, dim: Dim) -> list[int]:
+        """What a formula may have been: all of a few numbers, and the ends of a longer range."""
+        if not names_in([dim]) <= self.sizes.keys():
+            return []
+        found = sorted({evaluate(dim, sizes) for sizes in self.instances})
+        return found if len(found) <= MAX_VALUES else [found[0], found[-1]]
 
     def _fits(self, sizes: Mapping[str, int]) -> bool:
         known = (dim for dim in self.numbers if names_in([dim]) <= sizes.keys())

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.axes import names_in, plain_symbol
+from onnxdoctor.inference.axes import elements_in, names_in, plain_symbol
 from onnxdoctor.inference.blame import Baked
 from onnxdoctor.inference.facts import Fact, Tensor
 from onnxdoctor.inference.registry import traits_of
@@ -19,11 +19,12 @@ from onnxdoctor.model import constants
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
-from onnxdoctor.symbolic import Dim
+from onnxdoctor.symbolic import Dim, Expr, total
 
 MAX_SEARCHED = 48  # operands
+OPEN_END = 2**31 - 1  # from here, the end of a Slice stands for that of its axis
 # For each operator, the operand that sizes its result.
-_SIZING = {
+SIZING = {
     "Expand": 1,
     "ConstantOfShape": 0,
     "Tile": 1,
@@ -40,7 +41,7 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
     met = (dim for visit in visits for value in visit.operands for dim in sizes_in(value))
     plain = (by_name(axis.symbol.dim) for axis in subject.roles.axes)
     # A node that meets the number needs the size that it meets. One that sets it, a plain one.
-    sets = baked.failing.op_type in _SIZING
+    sets = baked.failing.op_type in SIZING
     formulas = [
         dim
         for dim in dict.fromkeys([*plain, *met] if sets else [*met, *plain])
@@ -48,7 +49,7 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
     ]
     if baked.failing.op_type == "Gather":  # it meets the batch as a factor of its axis
         formulas.sort(key=lambda dim: plain_symbol(dim) is None)
-    yield from _last_position(visits[-1], example)
+    yield from _rest_of_split(visits[0])
     for node, at, value in _fixed_operands(visits, baked.sizes):
         if node.graph.root.is_function:  # it cannot see the model's inputs
             continue
@@ -61,7 +62,7 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
                     changes = dict.fromkeys(places, dim)
                     put = partial(put_elements, at, elements, changes, fact=value.fact)
                     yield Edit(node, {dim: number}, put)
-        elif not is_sizing and _holds_elements(node, at):
+        elif not is_sizing and holds_elements(node, at):
             yield from tables.edits(node, at, formulas, subject.roles.batch)
 
 
@@ -90,33 +91,38 @@ def _fixed_operands(
 
 
 def _sizes(node: Node, position: int) -> bool:
-    return _SIZING.get(node.op_type) == position and not node.domain
+    return SIZING.get(node.op_type) == position and not node.domain
 
 
-def _holds_elements(node: Node, position: int) -> bool:
+def holds_elements(node: Node, position: int) -> bool:
     """As against axes, pads and the like."""
     traits = traits_of(node)
-    is_gather = node.op_type.startswith("Gather")
-    return is_gather or not traits.moves or traits.elementwise or position in traits.moves
+    if node.op_type.startswith("Gather") or traits.elementwise:
+        return True
+    return position in traits.moves if traits.moves else not position or traits.multiplies
 
 
 def _alike(elements: Sequence[object]) -> Iterator[tuple[list[int], int]]:
     """Each number at all its places, and then at each alone."""
-    for number in dict.fromkeys(e for e in elements if isinstance(e, int) and 0 < e < 2**31 - 1):
+    for number in dict.fromkeys(e for e in elements if isinstance(e, int) and 0 < e < OPEN_END):
         places = [at for at, element in enumerate(elements) if element == number]
         yield places, number
         yield from (([at], number) for at in places if len(places) > 1)
 
 
-def _last_position(visit: Visit, example: TracedSizes) -> Iterator[Edit]:
-    """Only where another number has shown the example's length, and no loop was unrolled."""
-    node = visit.node
-    if node.op_type != "Gather" or len(node.inputs) != 2 or not (index := visit.operands[1]):
+def _rest_of_split(visit: Visit) -> Iterator[Edit]:
+    """Equal parts with a last that is no longer are `split(size)`, whose count follows the axis."""
+    node, shape = visit.node, sizes_in(visit.operands[0])
+    if node.op_type != "Split" or len(node.inputs) != 2 or not shape:
         return
-    length = example.numbers.get(sizes_in(visit.operands[0])[node.setting("axis", 0)], 0)
-    others = [n for n, _ in node.graph.readers.get(node.inputs[0], ()) if n.op_type == "Gather"]
-    if getattr(index.fact, "elements", None) == (length - 1,) and len(others) < length - 1:
-        yield Edit(node, {}, partial(put_elements, 1, [length - 1], {0: -1}, fact=index.fact))
+    *others, last = parts = [*elements_in(visit.operands[1])] or [None]
+    known = [by_name(part) for part in others if isinstance(part, int | Expr)]
+    if not isinstance(last, int) or len(known) != len(others):
+        return
+    size = known[0] if len(known) > 1 and len({*known}) == 1 else 0
+    if not isinstance(size, int) or size < last:
+        rest = shape[node.setting("axis", 0)] - total(known)
+        yield Edit(node, {rest: last}, partial(put_elements, 1, parts, {len(others): rest}))
 
 
 def put_elements(

@@ -4,7 +4,7 @@ A Reshape splits and merges axes, and keeps their order. So each size of its ope
 element of the target that leaves every axis whole, or split evenly.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from itertools import accumulate, islice, product
 from math import gcd, isqrt
@@ -12,24 +12,30 @@ from operator import mul
 
 from onnxdoctor.inference import facts
 from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.axes import names_in, shape_in
+from onnxdoctor.inference.axes import elements_in, names_in, plain_symbol, shape_in
 from onnxdoctor.inference.blame import Baked, swallowed
-from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, by_name, sizes_in
+from onnxdoctor.inference.describe import show_all
+from onnxdoctor.inference.values import Value
+from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, by_name, place_of, sizes_in
 from onnxdoctor.lint.cures.sizes.numbers import put_elements
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.symbolic import Dim, Expr, exact_quotient
-from onnxdoctor.symbolic.expr import terms_of
+from onnxdoctor.symbolic import Dim, Expr, exact_quotient, floordiv, substitute
+from onnxdoctor.symbolic.expr import Atom, terms_of
 
 MAX_TRIED = 20_000  # ways to place the sizes
+MAX_SEARCHED = 64  # values before a Reshape
+MAX_STEP, MAX_SPLITS = 32, 200
 
 Place = tuple[int, int] | None  # an element of the target, and the number that the size was there
+Way = tuple[list[Dim], dict[Dim, int]]  # a new target, and the numbers that its sizes were
 
 
 def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit]:
     node = baked.holder.node if baked.holder else baked.failing
     if node.op_type != "Reshape" or len(node.inputs) != 2:
         return
-    data, target = subject.analysis.proven.visit(node).operands
+    visit = subject.analysis.proven.visit(node)
+    data, target = visit.operands
     old, elements = sizes_in(data), getattr(target and target.fact, "elements", None) or ()
     copies = not node.setting("allowzero")
     wanted = [
@@ -38,16 +44,77 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
     if not old or not wanted or not all(isinstance(e, int | Expr) for e in wanted):
         return
     wanted = [*map(by_name, wanted)]
+    place = place_of(target_of(visit), node)
+    ways = [*_ways(data, old, wanted, baked, example)] or _split_ways(data, wanted, baked, example)
+    for new, traced in ways:
+        changes = {at: dim for at, dim in enumerate(new) if dim != wanted[at]}
+        changes |= {at: 0 for at in changes if copies and old[at : at + 1] == [new[at]]}
+        # A small batch fits into many elements, and belongs in the first that it fits.
+        lengths, first = (_but(subject.roles.batch, way) for way in (traced, ways[0][1]))
+        is_rival = lengths != first or lengths == traced or new == ways[0][0]
+        choice = (place, show_all(new)) if is_rival else None
+        yield Edit(node, traced, partial(put_elements, 1, elements, changes), choice)
+
+
+def target_of(visit: Visit) -> str:
+    elements = elements_in(visit.operands[1])
+    return f"the target {show_all(e if isinstance(e, int | Expr) else None for e in elements)}"
+
+
+def _but(batch: Set[str], traced: Mapping[Dim, int]) -> dict[Dim, int]:
+    return {dim: number for dim, number in traced.items() if not names_in([dim]) <= batch}
+
+
+def _ways(
+    data: Value | None,
+    old: Sequence[Dim],
+    wanted: Sequence[Dim],
+    baked: Baked,
+    example: TracedSizes,
+) -> Iterator[Way]:
     missing = _missing(old, wanted)
+    missing.sort(key=partial(_axis_before_merging, data, [*missing]))
+    is_ordered = len({_axis_before_merging(data, missing, f) for f in missing}) == len(missing)
     options = [[*_places(factor, wanted, baked, example)] for factor in missing]
-    ways = sorted(islice(product(*options), MAX_TRIED), key=partial(_oddness, wanted))
-    for way in ways:
-        new = _placed(wanted, missing, way)
-        if new and any(way) and _keeps_axes_whole(old, new):
-            changes = {at: dim for at, dim in enumerate(new) if dim != wanted[at]}
-            changes |= {at: 0 for at in changes if copies and old[at : at + 1] == [new[at]]}
+    for way in sorted(islice(product(*options), MAX_TRIED), key=partial(_oddness, wanted)):
+        new, order = _placed(wanted, missing, way), [place[0] for place in way if place]
+        if new and order and (order == sorted(order) or not is_ordered):
             traced = {factor: place[1] for factor, place in zip(missing, way, strict=True) if place}
-            yield Edit(node, traced, partial(put_elements, 1, elements, changes))
+            if _keeps_axes_whole(old, new):
+                yield new, traced
+
+
+def _axis_before_merging(data: Value | None, factors: Sequence[Dim], factor: Dim) -> int:
+    """Sizes that were merged into one axis come out of it in the order in which they went in."""
+    for value in islice(data.ancestry(), MAX_SEARCHED) if data and len(factors) > 1 else ():
+        axes = [_factors(dim) for dim in sizes_in(value)]
+        places = {f: at for at, own in enumerate(axes) for f in own if f in factors}
+        if len({*places.values()}) == len(factors):
+            return places[factor]
+    return 0
+
+
+def _split_ways(
+    data: Value | None, wanted: Sequence[Dim], baked: Baked, example: TracedSizes
+) -> list[Way]:
+    """Where a size is itself split, as in [n // 2, 2]."""
+    old, found = sizes_in(data), []
+    sizes = [s for dim in _missing(old, wanted) if (s := plain_symbol(dim))] if baked.sizes else []
+    numbers = [e for e in wanted if isinstance(e, int) and e > 1]
+    steps = [k for k in range(1, MAX_STEP + 1) if k == 1 or any(not n % k for n in numbers)]
+    choices = [[k for k in steps if not example.sizes.get(s.name, k) % k] for s in sizes]
+    for chosen in islice(product(*choices), 1, MAX_SPLITS):
+        split = {size: k for size, k in zip(sizes, chosen, strict=True) if k > 1}
+        up: dict[Atom, Dim] = {size: k * size.dim for size, k in split.items()}
+        down: dict[Atom, Dim] = {size: floordiv(size.dim, k) for size, k in split.items()}
+        scaled = [[substitute(dim, up) for dim in dims] for dims in (old, wanted)]
+        for new, traced in _ways(data, scaled[0], scaled[1], baked, TracedSizes()):
+            whole = {size.dim: k * traced.get(size.dim, 0) for size, k in split.items()}
+            if all(traced.get(dim, 0) > 1 for dim in whole) and example.adding(traced | whole):
+                pairs = zip(new, scaled[1], wanted, strict=True)
+                back = [was if dim == same else substitute(dim, down) for dim, same, was in pairs]
+                found.append((back, traced | whole))
+    return found
 
 
 def swallows(visit: Visit) -> tuple[str, int] | None:

@@ -1,68 +1,138 @@
-"""Tries edits, depth first, until inference finds no traced number left."""
+"""Finds, depth first, every way to edit a model after which inference sees no traced number."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 
 from onnxdoctor.inference.blame import Baked, Held
-from onnxdoctor.lint.cures.sizes import numbers, offsets, reshapes
+from onnxdoctor.lint.cures.sizes import cuts, extents, numbers, offsets, reshapes
 from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, sizes_in
-from onnxdoctor.lint.cures.sizes.unbaking import Unbaking
+from onnxdoctor.lint.cures.sizes.sites import Site
+from onnxdoctor.lint.cures.sizes.unbaking import Unbaking, position
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import constants
 from onnxdoctor.model.graph import Node
-from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import substitute, symbol
 
-MAX_REJECTED = 200  # edits, in one search
+MAX_FRUITLESS = 600  # edits since the last end
+
+Steps = Iterator[Unbaking | None]
 
 
 @dataclass
 class SizeSearch:
-    rejected: int = 0
+    start: Unbaking
+    doubts: dict[str, None] = field(default_factory=dict)  # readings that it could not follow
     reason: str = ""  # why the way that got furthest ended
+    is_complete: bool = False
+    _found: int = 0  # ends
+    _fruitless: int = 0
     _furthest: int = -1
+    _restarts: dict[object, int] = field(default_factory=dict)  # how many ends each example had
 
-    def ends(self, start: Unbaking) -> Iterator[Unbaking | None]:
-        """Depth first, and without recursion. None comes after each step that is no end."""
-        stack: list[Iterator[Unbaking | None]] = [iter([start])]
-        while stack and self.rejected < MAX_REJECTED:
+    def ends(self) -> Steps:
+        """Without recursion. None comes after each step that is no end."""
+        stack: list[Steps] = [iter([self.start])]
+        while stack and self._fruitless < MAX_FRUITLESS:
             for state in stack[-1]:
-                if state and state.left:
-                    stack.append(self._after(state))
+                if state and (steps := self._steps(state)):
+                    stack.append(steps)
                     yield None
                     break
-                is_end = state and not state.mixes_sizes and state.keeps_promises(start)
+                is_end = state and not state.mixes_sizes and state.keeps_promises(self.start)
+                if is_end:
+                    self._found, self._fruitless = self._found + 1, 0
                 yield state if is_end else None
             else:
                 stack.pop()
+        self.is_complete = not stack
 
-    def _after(self, state: Unbaking) -> Iterator[Unbaking | None]:
-        baked, subject = state.left[0], state.subject
-        kinds = (
-            (reshapes, offsets, numbers)
-            if baked.holder or baked.failing.op_type != "Reshape"
-            else (reshapes,)
-        )
-        axes = {a.symbol.name: (a.input, a.position) for a in reversed(subject.roles.axes)}
+    def _steps(self, state: Unbaking) -> Steps | None:
+        """A cut is read before the nodes after it are mended, since their sizes depend on it."""
+        left, sites = state.left, state.sites(cuts.sites, "cuts")
+        if sites and not (left and position(left[0].failing) < position(sites[0].node)):
+            return self._reading(state, sites[0].twins(sites), is_cut=True)
+        if left:
+            return self._mending(state)
+        sites = state.sites(partial(extents.sites, state.subject), "extents")
+        return self._reading(state, sites[0].twins(sites), is_cut=False) if sites else None
+
+    def _reading(self, state: Unbaking, sites: list[Site], *, is_cut: bool) -> Steps:
+        """As a constant, and then as each formula."""
+        first = sites[0]
+        state = replace(state, decided=state.decided | {site.key for site in sites})
+        yield state
+        if first.node.graph.root.is_function:  # it cannot see the model's inputs
+            self.doubts[first.doubt] = None
+            return
+        for text in first.options:
+            edits = [site.options[text]._replace(choice=(first.place, text)) for site in sites]
+            self._fruitless += 1
+            if (after := state.then(edits)) and after.is_sound(state):
+                after.guess = f"{first.place} may be {text}" if is_cut else None
+                yield from self._onward(state, after, first.node)
+            yield None
+
+    def _mending(self, state: Unbaking) -> Steps:
+        baked, subject, found = state.left[0], state.subject, self._found
+        is_reshape = baked.failing.op_type == "Reshape"
+        kinds = (reshapes,) if is_reshape and not baked.holder else (reshapes, offsets, numbers)
+        has_way = False
         for edit in chain(*(kind.edits(subject, baked, state.example) for kind in kinds)):
-            if (example := state.example.adding(edit.traced)) is None:
+            example = state.example.adding(edit.traced)
+            if not example or (self._found > found and not edit.choice) or _is_read(state, edit):
                 continue
+            before = self._found
             for nodes in dict.fromkeys([_repeats(subject, edit, example), (edit.node,)]):
-                draft = Draft(subject.model)
-                try:
-                    for node in nodes:
-                        edit.apply(node, draft, axes)
-                except KeyError:  # a size that no input has
+                self._fruitless += 1
+                after = state.then([edit._replace(node=node) for node in nodes])
+                if after and after.betters(state):
+                    has_way = True
+                    yield from self._onward(state, after, edit.node)
+                yield None
+                if self._found > before:
                     break
-                after = state.then(draft.done(), example, nodes)
-                yield after if after.betters(state) else None
-                self.rejected += 1
-            if self.rejected >= MAX_REJECTED:
-                break
+        if not has_way and state.guess and (is_reshape or _is_folded(baked)):
+            self.doubts[state.guess] = None
         if len(state.edited) > self._furthest:
             self._furthest, self.reason = len(state.edited), _why_not(baked)
+
+    def _onward(self, state: Unbaking, after: Unbaking, node: Node) -> Steps:
+        """Once a size is known, an earlier cut may have other readings, so all begins again."""
+        is_new = not after.example.sizes.keys() <= state.example.sizes.keys()
+        again = Unbaking(self.start.subject, self.start.sizes, after.example)
+        here = node.graph.root is state.subject.model.main and position(node)
+        earlier = {n.first_output for n in state.subject.model.nodes if position(n) <= here}
+        if not is_new or not any(s.node.first_output in earlier for s in _cuts(again, state)):
+            yield after
+        elif (key := frozenset(after.example.numbers.items())) in self._restarts:
+            self._found += self._restarts[key]
+        else:
+            self._restarts[key], found = 0, self._found
+            yield again
+            self._restarts[key] = self._found - found
+
+
+def _cuts(again: Unbaking, state: Unbaking) -> list[Site]:
+    """Those of the first form of the model, and those that its edits have laid open since."""
+    known = Unbaking(state.subject, state.sizes, again.example)
+    return [*again.sites(cuts.sites, "cuts"), *known.sites(cuts.sites, "cuts")]
+
+
+def _is_read(state: Unbaking, edit: Edit) -> bool:
+    """Whether the formula is a reading of a cut, and has had its turn."""
+    every = replace(state, decided=frozenset()).sites(cuts.sites, "cuts")
+    own = (site for site in every if site.node is edit.node and site.key in state.decided)
+    return any(edit.traced == other.traced for site in own for other in site.options.values())
+
+
+def _is_folded(baked: Baked) -> bool:
+    """Whether the number is the size of a tensor that was computed as the model was traced."""
+    maker = baked.holder.constant.maker if baked.holder else None
+    is_tensor = baked.holder is not None and baked.holder.held is Held.SHAPE
+    return is_tensor and isinstance(maker, Node) and constants.is_constant(maker)
 
 
 def _repeats(subject: Subject, edit: Edit, example: TracedSizes) -> tuple[Node, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from onnxdoctor.inference.axes import names_in
 from onnxdoctor.lint.cures.sizes.example import Edit
 from onnxdoctor.model import constants
-from onnxdoctor.model.arrays import Array, dtype_of, is_uniform, to_array
+from onnxdoctor.model.arrays import Array, dtype_of, from_array, is_uniform, to_array
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.build import Axes, Builder
 from onnxdoctor.rewrite.draft import Draft
@@ -27,18 +27,18 @@ def edits(
         new = draft.before(node)
         draft.node(node).input[position] = make(new, new.size(dim, axes))
 
-    stored = constants.named(node.graph, name := node.inputs[position])
+    stored = constants.named(node.graph, node.inputs[position])
     if stored is None or np.prod(stored.dims) > MAX_ELEMENTS:
         return
     table = to_array(stored, node.graph.model)
-    for number, make in _patterns(table, name):
+    for number, make in _patterns(table):
         yield from (Edit(node, {dim: number}, partial(put, make, dim)) for dim in formulas)
     # Where an axis has several entries for each row of a batch, as heads, each row has the same.
     for dim in formulas:
         for rows in (symbol(size) for size in names_in([dim]) if size in batch):
             each = exact_quotient(dim, rows)
             if isinstance(each, int) and each > 1 and _has_period(table, each):
-                make = partial(_repeated, name, table.ndim, 0, each)
+                make = partial(_repeated, table, 0, each)
                 yield Edit(node, {dim: len(table)}, partial(put, make, rows))
 
 
@@ -48,31 +48,41 @@ def _has_period(table: Array, period: int) -> bool:
     return bool((table.reshape(-1, period, *table.shape[1:]) == table[:period]).all())
 
 
-def _patterns(table: Array, name: str) -> Iterator[tuple[int, Maker]]:
+def _patterns(table: Array) -> Iterator[tuple[int, Maker]]:
     """Each with the size that it has now."""
     if (triangle := _triangle(table)) is not None:
         yield table.shape[-1], partial(_triangular, table, triangle)
     for axis, size in sorted(enumerate(table.shape), key=lambda entry: entry[1] == 1):
         if size and (table == table.take([0], axis)).all():
-            yield size, partial(_repeated, name, table.ndim, axis, 1)
+            yield size, partial(_repeated, table, axis, 1)
         elif size and table.dtype.kind == "i":
             steps = np.diff(table, axis=axis)
             # Two numbers always have one step between them, which shows nothing unless from 0.
             if is_uniform(steps) and (steps.size > 1 or not table.flat[0]):
-                yield size, partial(_counting, name, table, axis, int(steps.flat[0]))
+                yield size, partial(_counting, table, axis, int(steps.flat[0]))
 
 
-def _repeated(name: str, rank: int, axis: int, period: int, new: Builder, size: str) -> str:
-    times = [size if at == axis else new.ints(1) for at in range(rank)]
-    return new.op("Tile", new.take(name, *range(period), axis=axis), new.join(times))
+def _stored(new: Builder, part: Array) -> str:
+    """One number that fills it is kept by itself, since it may have come from a size too."""
+    if part.size == 1 or not is_uniform(part):
+        return new.op("Constant", value=from_array(part))
+    return new.op("Expand", _stored(new, part.reshape(-1)[:1]), new.ints(*part.shape))
 
 
-def _counting(name: str, table: Array, axis: int, step: int, new: Builder, size: str) -> str:
+def _repeated(table: Array, axis: int, period: int, new: Builder, size: str) -> str:
+    if period == 1 and is_uniform(table):
+        sizes = [size if at == axis else new.ints(old) for at, old in enumerate(table.shape)]
+        return new.op("Expand", _stored(new, table.reshape(-1)[:1]), new.join(sizes))
+    times = [size if at == axis else new.ints(1) for at in range(table.ndim)]
+    return new.op("Tile", _stored(new, table.take(range(period), axis)), new.join(times))
+
+
+def _counting(table: Array, axis: int, step: int, new: Builder, size: str) -> str:
     steps = new.positions(size) if step == 1 else new.op("Mul", new.positions(size), new.ints(step))
     laid = new.reshape(steps, *(-1 if at == axis else 1 for at in range(table.ndim)))
     laid = laid if table.dtype == np.int64 else new.cast(laid, dtype_of(table))
     is_plain = table.size == table.shape[axis] and not table.flat[0]
-    return laid if is_plain else new.op("Add", new.take(name, 0, axis=axis), laid)
+    return laid if is_plain else new.op("Add", _stored(new, table.take([0], axis)), laid)
 
 
 def _triangle(table: Array) -> int | None:

@@ -75,7 +75,10 @@ def check(
         raise DoctorError("only a file can be fixed in place; add `output`")
     guard(
         [*arguments.reads(settings, model), *configured.reads, *access("baseline", old)],
-        [*access("output", fixed, is_model=True, in_place=True), *access("write_baseline", new)],
+        [
+            *access("output", fixed, is_model=True, in_place=True),
+            *access("write_baseline", new, is_baseline=True),
+        ],
     )
     known = Baseline.read(old) if old else Baseline.to_update(new) if new else None
     fixing = command.Fixing(unsafe_fixes, diff, fixed) if fix or diff else None

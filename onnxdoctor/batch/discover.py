@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from onnxdoctor.commands.guard import MODEL_SUFFIXES
+from onnxdoctor.commands.kinds import MODEL_SUFFIXES
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.text import decode
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 ECHO = 1  # seconds in which a signal is taken for the same one: wrappers pass it on twice
+_ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 class Interrupt(KeyboardInterrupt):
@@ -18,7 +19,7 @@ class Interrupt(KeyboardInterrupt):
 
 @contextmanager
 def orderly() -> Iterator[None]:
-    """CI cancels a job with SIGTERM. Like Ctrl-C, it unwinds: no worker or draft is left."""
+    """A cancelled job or a closed terminal unwinds as Ctrl-C does: no worker or draft is left."""
     quiet_until = 0.0
 
     def interrupt(number: int, _frame: object) -> None:
@@ -28,7 +29,7 @@ def orderly() -> Iterator[None]:
             raise Interrupt(number)
 
     may_handle = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if may_handle else ()
+    numbers = [n for n in signal.Signals if may_handle and n.name in _ENDINGS]
     before = {
         n: signal.signal(n, interrupt) for n in numbers if signal.getsignal(n) != signal.SIG_IGN
     }

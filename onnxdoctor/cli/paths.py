@@ -48,7 +48,8 @@ def accesses(ctx: click.Context, *, writes: bool) -> Iterator[Access]:
         if isinstance(kind, Used) and kind.writes == writes:
             in_place = kind.is_model and bool(ctx.params.get("fix"))
             for path in given if isinstance(given, tuple) else filter(None, [given]):
-                yield Access(path, max(option.opts, key=len), kind.role, kind.is_model, in_place)
+                what, is_baseline = max(option.opts, key=len), option.name == "write_baseline"
+                yield Access(path, what, kind.role, kind.is_model, in_place, is_baseline)
     for text in () if writes else ctx.params.get("named_inputs", ()):
         for cut in re.finditer("=", text):  # the name may have a `=` of its own
             if os.path.isfile(file := os.path.expanduser(text[cut.end() :])):

@@ -36,6 +36,9 @@ from onnxdoctor.runtime.options import InputSource
 @click.option(
     "--best-effort", is_flag=True, help="Write the best model found, even if it falls short."
 )
+@click.option(
+    "--unsafe-fixes", is_flag=True, help="Also narrow types, and rewrite what outputs declare."
+)
 @runtime_options.inputs(samples=True)
 @runtime_options.backends
 @click.option(
@@ -60,6 +63,7 @@ def command(
     precision: str | None,
     reference: Path | None,
     best_effort: bool,
+    unsafe_fixes: bool,
     source: InputSource,
     backends: tuple[Backend, ...],
     expect: Path | None,
@@ -99,6 +103,7 @@ def command(
             gates,
             bool(precision),
             best_effort,
+            unsafe_fixes,
             timeout,
             pinned,
             job.selection,

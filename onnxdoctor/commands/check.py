@@ -20,6 +20,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import SMALL_FILE, Source
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.text import printable
 
 
 class Fixing(NamedTuple):
@@ -101,7 +102,7 @@ def _fix(
             return model, fixed, ""
         texts = (outline.with_float16_numbers(outline.outline(m)) for m in (model, repaired))
         before, after = (text.splitlines(keepends=True) for text in texts)
-        return model, fixed, "".join(unified_diff(before, after, path, path))
+        return model, fixed, "".join(unified_diff(before, after, printable(path), printable(path)))
     target = fixing.output or (model.origin.path if fixed else None)
     if target is None:
         return model, fixed, None

@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from onnxdoctor.commands import kinds
+from onnxdoctor.commands.kinds import Kind
 from onnxdoctor.support.errors import DoctorError, UnreadableError
 from onnxdoctor.support.files import require_writable
 
-MODEL_SUFFIXES = (".onnx", ".onnxtxt")
 _SMALL = 1 << 18  # bytes of a model that is searched sooner than it is parsed
 
 
@@ -22,6 +23,13 @@ class Access(NamedTuple):
     role: str | None = None  # "input" or "output", for values: a folder of those is a test data set
     is_model: bool = False
     in_place: bool = False  # it may replace the model that was read, since that was asked for
+    is_baseline: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        if self.is_model or self.role:
+            return Kind.MODEL if self.is_model else Kind.VALUES
+        return Kind.BASELINE if self.is_baseline else Kind.REPORT
 
 
 def guard(reads: Iterable[Access], writes: Sequence[Access]) -> None:
@@ -43,10 +51,8 @@ def guard(reads: Iterable[Access], writes: Sequence[Access]) -> None:
                     f"{source.what}; choose another name"
                 )
     for output, file in existing:
-        if not output.is_model and _holds_model(file):
-            raise DoctorError(
-                f"{output.what} would overwrite the model `{file}`; choose another name"
-            )
+        if kind := kinds.other_than(output.kind, file):
+            raise DoctorError(f"{output.what} would overwrite {kind}; choose another name")
         require_writable(file)
     for output in writes:
         if not output.role and not output.path.parent.is_dir():
@@ -89,16 +95,3 @@ def _data_of(path: Path) -> list[str]:
 
             return [name for name in tensors.data_locations(reader.read(path)) if "\0" not in name]
     return []
-
-
-def _holds_model(path: Path) -> bool:
-    """By its content, or by its name, since a damaged model is still the user's."""
-    if not path.stat().st_size or path.suffix.lower() in MODEL_SUFFIXES:
-        return bool(path.stat().st_size)
-    from onnxdoctor.model import reader
-
-    try:
-        reader.read(path)
-    except UnreadableError:
-        return False
-    return True

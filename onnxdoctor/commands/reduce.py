@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -28,6 +27,7 @@ from onnxdoctor.runtime.backend import DEFAULT
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, choose
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.files import scratch_folder
 
 MAX_PRINTED = 12  # nodes of a model that is shown as text
 MAX_TEXT = 6000  # characters: one node can hold a whole forest
@@ -59,12 +59,12 @@ def _reduce(settings: Settings, request: Request, model: Model, path: str) -> Re
     runner_for = partial(
         Runner, backend=plain.tuned(optimization="none"), timeout=request.run.timeout
     )
-    with tempfile.TemporaryDirectory(prefix="onnxdoctor-") as scratch:
-        start, fault = _confirmed(subject, request, Path(scratch))
+    with scratch_folder() as scratch:
+        start, fault = _confirmed(subject, request, scratch)
         pins = Pins.of(settings)
         search = Search(start, fault, pins, runner_for, request.progress)
         case, notes = _with_some_feeds(search.run(), settings)
-        saved = saving.save(case, fault, request.output, request.save_inputs, Path(scratch))
+        saved = saving.save(case, fault, request.output, request.save_inputs, scratch)
     size = len(case.model.nodes)
     text = outline(case.model) if size <= MAX_PRINTED else ""
     reduction = Reduction(

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable
@@ -32,6 +31,7 @@ from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, ValueSource
 from onnxdoctor.runtime.storage import files
 from onnxdoctor.support.errors import DoctorError, UnreadableError
+from onnxdoctor.support.files import scratch_folder
 from onnxdoctor.support.wording import quoted
 
 
@@ -44,6 +44,7 @@ class RepairOptions(NamedTuple):
     gates: Gates = Gates()
     in_float16: bool = False
     best_effort: bool = False  # write the best model that was found, verified or not
+    unsafe_fixes: bool = False
     timeout: float | None = None  # for all of it
     pinned: Pinnable = Pinnable()  # the names that must be the model's
     selection: Selection = Selection()  # the command line's
@@ -61,9 +62,11 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
     severity = {LEFT_PADDING.name: Severity.WARNING, **settings.severity}
     settings = replace(for_running(settings, options.selection), severity=severity)
     deadline = time.monotonic() + (options.timeout or REPAIR_TIMEOUT)
-    with TemporaryDirectory(prefix="onnxdoctor-") as folder:
+    with scratch_folder() as folder:
         backend = options.backend.tuned(custom_ops=settings.custom_ops)
-        workspace = Workspace(settings, backend, Path(folder), deadline, options.progress)
+        workspace = Workspace(
+            settings, backend, folder, deadline, options.progress, options.unsafe_fixes
+        )
         return examine(source, settings, RepairResult, partial(_repair, workspace, options))
 
 
@@ -81,7 +84,7 @@ def _repair(workspace: Workspace, options: RepairOptions, model: Model, path: st
         writer.write(
             state.subject.model.copy(), written, with_data=bool(tensors.data_locations(model))
         )
-    notes = []
+    notes = [*state.samples.notes]
     if has_integers(model) and goal.truth is None:
         notes.append("the accuracy of a quantised model is judged only with --reference")
     if state.reference and not state.samples.are_given:

@@ -11,7 +11,6 @@ from typing import NamedTuple, Protocol, Self
 from onnxdoctor.comparison.jitter import jittered
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
-from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.model.graph import Model
 from onnxdoctor.runtime.backend import DEFAULT, backend_named
 from onnxdoctor.runtime.execution import Execution
@@ -31,6 +30,7 @@ class Sample(NamedTuple):
     feeds: Values
     is_optional: bool = False  # it only widens the evidence, so the reference may refuse it
     is_extreme: bool = False  # it counts only if the reference's results are finite
+    is_unoptimised: bool = False  # the models are run as they are written
     # With padding on the left, the results at the padded positions mean nothing. This has the
     # lengths of the axes along which they lie, each with how many they are.
     padded: tuple[tuple[int, int], ...] = ()
@@ -93,7 +93,6 @@ class ModelSide(Side):
         self.in_half = False  # its float16 values are rounded between nodes
         self._slowest = 0.0
         self.caveat: str | None = None
-        self.counts_fusions = False  # what the optimiser does to quantised nodes is rounding too
 
     def __enter__(self) -> Self:
         return self
@@ -109,7 +108,6 @@ class ModelSide(Side):
     def as_deployed(self) -> Self:
         """From now on, float16 is rounded between nodes where the backend would not do that."""
         self._half = HalfModel(self.analysis) if self.backend.widens_float16 else None
-        self.counts_fusions = any(map(is_quantised, self.model.operators))
         return self
 
     @property
@@ -120,6 +118,10 @@ class ModelSide(Side):
         return min(LEAST_PATIENCE + 100 * self._slowest, limit) if has_loop else limit
 
     def run(self, sample: Sample) -> Outcome:
+        if sample.is_unoptimised:
+            with self.beside(self.runner.model) as plain:
+                outcome = plain.run(self.feeds(sample.feeds))
+            return outcome._replace(values=self._renamed(outcome.values))
         if self._last is None or self._last[0] is not sample.feeds:
             limit = self.runner.timeout
             if sample.is_extreme:
@@ -168,7 +170,8 @@ class ModelSide(Side):
     def execution(self, sample: Sample) -> Execution:
         """This side on one sample, for a search among its inner values. Raises MisfitError."""
         feeds, timeout = self.feeds(sample.feeds), self.runner.timeout
-        return Execution(self.model, self.backend, feeds, timeout, self.in_half)
+        backend = self.backend.tuned(optimization="none") if sample.is_unoptimised else self.backend
+        return Execution(self.model, backend, feeds, timeout, self.in_half)
 
     def beside(self, model: Model) -> Runner:
         """A further session, unoptimised, for another form of the model."""
@@ -188,8 +191,6 @@ class ModelSide(Side):
 
     def reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
         def results() -> Iterator[Values]:
-            if self.counts_fusions:
-                yield self.run(sample).values
             log.info("measuring how far rounding moves the results")
             feeds, self._jittered.deadline = self.feeds(sample.feeds), self.runner.deadline
             while not (outcome := self._jittered.run(feeds)).failure:

@@ -28,6 +28,8 @@ class Rule:
     # Where no edit can help, this is the reason.
     cure: Callable[..., Iterable[Any]] | str | None = None
     safe: bool = True  # the fix cannot change what a working model computes
+    # From a Finding to whether its fix would remove what may be the only sign of a lost part.
+    erases: Callable[..., bool] = lambda _: False
     with_infer: bool = False  # `infer` runs the check too, since it explains unknown types
     needs: str | None = None  # the setting without which it finds nothing
     at_load: bool = False  # it keeps a model from loading, whether or not the node would ever run

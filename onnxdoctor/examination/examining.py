@@ -23,6 +23,7 @@ from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
+from onnxdoctor.runtime.inputs.samples import sifted
 from onnxdoctor.runtime.options import InputSource, Watch
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.rules.runtime.float16_loss import FLOAT16_LOSS
@@ -69,13 +70,14 @@ def examine(
 ) -> Examination:
     """Raises CannotGenerateError."""
     half, samples = HalfModel(subject.analysis, converted=watch.in_float16), None
+    source, notes = sifted(source, subject.model.main.inputs)
     if source.samples:
         samples, source = screen(runner, subject, source, half or None)
     chooser = Chooser(subject.analysis, source, subject.roles)
     trial = attempts.run(runner, subject, chooser)
     if trial.outcome.failure is None and watch.expect is None:
         trial = attempts.with_non_finite(runner, subject, chooser, trial)
-    found = Examination(*trial, notes=list(chooser.notes), samples=samples)
+    found = Examination(*trial, notes=[*notes, *chooser.notes], samples=samples)
     failure, suspicions = found.outcome.failure, engine.suspicions(subject)
     found.findings += _inconsistent(subject, found.inputs)
     plain = found.outcome.values

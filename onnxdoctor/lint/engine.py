@@ -101,7 +101,7 @@ def _diagnostic(finding: Finding, settings: Settings) -> Diagnostic:
         finding.help,
         (*finding.notes, *([Related(source)] if source else [])),
         finding.operands,
-        None if finding.detail is None else rule.fix_kind,
+        finding.fix_kind,
         finding.target,
         finding.unchecked,
     )

@@ -53,13 +53,8 @@ def _next_batch(findings: list[Finding], refused: set[Rule], *, unsafe: bool) ->
     """Errors go first, since what looks dead or unused may be so only because of one."""
     batches: dict[Rule, list[Finding]] = {}
     for finding in findings:
-        rule = finding.rule
-        if (
-            rule.fix
-            and finding.detail is not None
-            and (rule.safe or unsafe)
-            and rule not in refused
-        ):
+        kind = finding.fix_kind
+        if kind and (kind == "safe" or unsafe) and finding.rule not in refused:
             batches.setdefault(finding.rule, []).append(finding)
     return min(batches.values(), key=lambda b: b[0].rule.severity is not Severity.ERROR, default=[])
 

@@ -36,6 +36,16 @@ def is_operand(tensor: pb.TensorProto) -> bool:
     return tensor.data_type in (tensor.INT32, tensor.INT64) and len(tensor.dims) <= 1
 
 
+def read_as_operands(model: pb.ModelProto) -> set[str]:
+    """The names of the tensors of other types that it may need: OneHot's indices."""
+    holders: list[pb.GraphProto | pb.FunctionProto] = [model.graph, *model.functions]
+    names: set[str] = set()
+    for node in (node for holder in holders for node in holder.node):
+        holders += (attribute.g for attribute in node.attribute if attribute.HasField("g"))
+        names.update(node.input[:1] if node.op_type == "OneHot" else ())
+    return names
+
+
 def point(tensor: pb.TensorProto, location: str, offset: int, length: int) -> None:
     """Make this the place of a tensor's data."""
     tensor.ClearField("raw_data")

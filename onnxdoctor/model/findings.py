@@ -37,6 +37,12 @@ class Finding:
         return self.at.location(self.value) if self.at else Location(value=self.value)
 
     @property
+    def fix_kind(self) -> str | None:
+        if self.detail is None or self.rule.fix is None:
+            return None
+        return "unsafe" if self.rule.erases(self) else self.rule.fix_kind
+
+    @property
     def identity(self) -> tuple[object, ...]:
         """The same for one fault, however many calls or passes meet it."""
         return (self.rule, self.at, self.value)

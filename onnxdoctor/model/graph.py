@@ -171,6 +171,7 @@ class Graph:
         for before, node in pairwise(self.nodes):
             if node.inputs == before.outputs:  # as is common, and then one list does for both
                 node.inputs = before.outputs
+        self.shift = 0  # how far insertions had moved the node that was last looked for
         # An edit can shift the nodes' protobufs, so then they are held. That takes much room.
         self.messages = proto.node[:] if model.is_editable else proto.node
 

@@ -82,6 +82,14 @@ def element_count(tensor: pb.TensorProto) -> int:
     return prod(tensor.dims[:])
 
 
+def is_weight(tensor: pb.TensorProto | pb.SparseTensorProto | None) -> bool:
+    """Whether it may have been trained, unlike a shape, an index or a single number."""
+    if not isinstance(tensor, pb.TensorProto):
+        return tensor is not None
+    is_index = dtypes.name_of(tensor.data_type) in ("int64", "bool")
+    return not is_index and element_count(tensor) > 1
+
+
 def needed_entries(tensor: pb.TensorProto, field: str = "raw_data") -> int:
     """How long `field` must be for the tensor's shape and type."""
     count, dtype = element_count(tensor), dtypes.BY_CODE[tensor.data_type]

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import filecmp
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
-from onnxdoctor.model import external, text_formats, wire
+from onnxdoctor.model import external, reader, text_formats, wire
 from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.store import ALIGNMENT
-from onnxdoctor.model.tensors import is_inline, loaded, needed_entries, raw_extent, stored_tensors
-from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.model.tensors import (
+    data_locations,
+    is_inline,
+    loaded,
+    needed_entries,
+    raw_extent,
+    stored_tensors,
+)
+from onnxdoctor.support.errors import DoctorError, UnreadableError
 from onnxdoctor.support.files import write_atomically
 
 MAX_FILE = 2**31 - 1  # protobuf's limit
@@ -35,16 +43,85 @@ def write(model: Model, target: Path, *, with_data: bool = False) -> None:
     form = model.origin.form if in_place else text_formats.by_suffix(target)
     if in_place and form != text_formats.BINARY and _has_comments(model):
         raise DoctorError(f"rewriting `{target}` would drop its comments; write a copy with -o")
-    files = _plan_data(model, target, with_data) or {
-        path: [data] for path, data in _plan_copies(model, target).items()
-    }
+    if not in_place and _has_no_folder(target):
+        _take_in(model, target)
+        with_data = False
+    earlier = [] if in_place else _earlier_data(model, target)
+    own = _plan_data(model, target, with_data)
+    files = own or {path: [data] for path, data in _plan_copies(model, target).items()}
+    for path, data in files.items():  # first, so that no model is left without its data
+        write_atomically(path, _joined(data), make_folders=True)
+    _save(model, target, form, model.origin.version if in_place else None)
+    for path in earlier:
+        if path.name not in data_locations(model):
+            path.unlink()
+    for path in own:
+        _rename_data(model, target, form, path)
+
+
+def _save(model: Model, target: Path, form: str, read_as: str | None = None) -> None:
     pieces = wire.restore(model.proto.SerializeToString(), model.origin.blob)
     if form != text_formats.BINARY:
         whole = pb.ModelProto.FromString(b"".join(piece.read() for piece in pieces))
         pieces = [Extent.of(text_formats.render_whole(whole, form).encode())]
-    for path, data in files.items():  # first, so that no model is left without its data
-        write_atomically(path, _joined(data), make_folders=True)
-    write_atomically(target, _joined(pieces), read_as=model.origin.version if in_place else None)
+    write_atomically(target, _joined(pieces), read_as=read_as)
+
+
+def _has_no_folder(target: Path) -> bool:
+    """A device has none, and a link into another folder has two, and runtimes take either."""
+    is_device = target.exists() and not target.is_file()
+    return is_device or target.resolve().parent != target.parent.resolve()
+
+
+def _take_in(model: Model, target: Path) -> None:
+    """Make the external data a part of the model's own file."""
+    if stored_size(model) > MAX_FILE:
+        raise DoctorError(
+            f"the model needs a data file beside it, and `{target}` is a link or a device; "
+            f"name the file itself, `{target.resolve()}`"
+        )
+    for tensor in (stored.proto for stored in stored_tensors(model) if stored.has_external_data):
+        extent = raw_extent(tensor, model)
+        if extent is None or not isinstance(extent.source, Path):
+            raise DoctorError(f"cannot copy the model: the data of `{tensor.name}` is missing")
+        tensor.ClearField("external_data")
+        tensor.ClearField("data_location")
+        tensor.raw_data = wire.pointing_to(extent.source, extent.offset, extent.length)
+
+
+def _earlier_data(model: Model, target: Path) -> list[Path]:
+    """The data files that were written with the model at `target`, and that no other one needs."""
+
+    def files_of(path: Path) -> set[Path]:
+        try:
+            return {(path.parent / name).resolve() for name in data_locations(reader.read(path))}
+        except (UnreadableError, OSError, ValueError):
+            return set()
+
+    pattern = re.escape(target.name) + r"(\.\d+)?\.data"
+    used = files_of(target) if target.is_file() else ()
+    found = {path for path in used if re.fullmatch(pattern, path.name) and path.is_file()}
+    found = {path for path in found if path.parent == target.parent.resolve()}
+    others = (p for p in target.parent.iterdir() if p.suffix != ".data" and p.is_file())
+    for other in (*others, *filter(None, [model.origin.path])) if found else ():
+        if not _same_file(other, target):
+            found -= files_of(other)
+    return sorted(found)
+
+
+def _rename_data(model: Model, target: Path, form: str, data: Path) -> None:
+    """To `OUT.data`, if that is free now. The model has its data at every moment."""
+    wanted = target.with_name(f"{target.name}.data")
+    try:
+        wanted.hardlink_to(data)
+    except OSError:
+        return
+    for stored in stored_tensors(model):
+        for entry in stored.proto.external_data:
+            if (entry.key, entry.value) == ("location", data.name):
+                entry.value = wanted.name
+    _save(model, target, form)
+    data.unlink()
 
 
 def stored_size(model: Model) -> int:
@@ -60,17 +137,19 @@ def _joined(pieces: Iterable[Extent]) -> Iterator[bytes]:
 
 def _plan_data(model: Model, target: Path, is_wanted: bool) -> dict[Path, list[Extent]]:
     """A data file of its own, for new weights in a model that has or needs external data."""
+    operands = external.read_as_operands(model.proto)
     stored = [entry.proto for entry in stored_tensors(model)]
+    inline = [entry.name in operands for entry in stored_tensors(model)]
     new = (held.file for tensor in stored if (held := wire.placeholder(tensor.raw_data)))
     if not any(new) or not (is_wanted or stored_size(model) > MAX_FILE):
         return {}
     names = (f"{target.name}{f'.{number}' * bool(number)}.data" for number in count())
     name = next(name for name in names if not os.path.lexists(target.parent / name))
     pieces, end = [], 0
-    for tensor in stored:
+    for tensor, is_operand in zip(stored, inline, strict=True):
         if is_inline(tensor) or (extent := raw_extent(tensor, model)) is None:
             continue
-        if external.is_operand(tensor) or extent.length < wire.LARGE:
+        if is_operand or external.is_operand(tensor) or extent.length < wire.LARGE:
             tensor.CopyFrom(loaded(tensor, model))
             continue
         gap = -end % (PAGE if extent.length > PAGE * 16 else ALIGNMENT)

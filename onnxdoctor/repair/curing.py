@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 from onnxdoctor.core.diagnostics import NoteKind, Related
 from onnxdoctor.core.settings import Selection
@@ -29,6 +29,7 @@ MAX_PROBED = 20  # cures that only a probe shows the need of
 Finder = Callable[[Subject], list[Finding]]
 
 _NO_CURE = "no edit of the model is known to cure this, and a guess is never written"
+_ERASES = "the declaration may be the only sign of a missing part; --unsafe-fixes rewrites it"
 _NEEDS_TRUTH = "the graph does not say what its source meant; --expect or --reference can tell"
 
 
@@ -76,9 +77,13 @@ class Repair:
         def examined(model: Model) -> Examination:
             self.workspace.progress("running the probes")
             subject = self.subject if model is self.subject.model else self.workspace.subject(model)
-            return faults.by_running(
-                self.workspace, subject, self.samples.sources[0], watch, only_curable
-            )
+            run = partial(faults.by_running, self.workspace, subject, only_curable=only_curable)
+            if len(self.samples.sources) == 1:
+                return run(self.samples.sources[0], watch)
+            # The worst sample is examined, but what is expected is known of the first.
+            worst = run(self.samples.source, Watch())
+            is_spoilt = worst.samples and (worst.samples.failed or worst.samples.non_finite)
+            return worst if is_spoilt or not watch.expect else run(self.samples.sources[0], watch)
 
         for _ in range(MAX_PROBED):
             if not self._cure_one(lambda subject: examined(subject.model).findings):
@@ -109,7 +114,12 @@ class Repair:
         while name := next((n for n in self._fixable() if n not in tried), None):
             tried.add(name)
             settings = replace(self.workspace.settings, selection=(Selection((name,)),))
-            model, fixed = fixer.fix(self.subject.model, settings, unsafe=True)
+            erasing = [
+                f for f in self.faults if f.rule.name == name and f.fix_kind and f.rule.erases(f)
+            ]
+            is_unasked = bool(erasing) and not self.workspace.allows_unsafe
+            self._refusals |= {_key(finding): _ERASES for finding in erasing if is_unasked}
+            model, fixed = fixer.fix(self.subject.model, settings, unsafe=not is_unasked)
             if not fixed:
                 continue
             holds, text, _ = agreement(
@@ -137,7 +147,10 @@ class Repair:
             for cure in choice.cures(finding.rule.cure(self.subject, finding)):
                 if self._is_worse(after := self.workspace.subject(cure.model), self.check):
                     continue
-                if not (evidence := self._verify(cure)).holds:
+                if cure.risk and not self.workspace.allows_unsafe:
+                    asked = f"--unsafe-fixes would have {cure.change}, but {cure.risk}"
+                    objection = objection or asked
+                elif not (evidence := self._verify(cure)).holds:
                     objection = objection or evidence.text
                 elif _key(finding) not in map(_key, find(after)) and not self._is_worse(
                     after, find
@@ -150,7 +163,8 @@ class Repair:
         return False
 
     def _accept(self, finding: Finding, cure: Cure, after: Subject, evidence: Evidence) -> None:
-        places, notes = tuple(dict.fromkeys(node.location() for node in cure.nodes)), (*cure.notes,)
+        places = tuple(dict.fromkeys(node.location() for node in cure.nodes))
+        notes = tuple(filter(None, (cure.risk, *cure.notes)))
         self.take(
             after,
             RepairStep(finding.rule.name, cure.change, evidence.text, finding.help, places, notes),

@@ -73,15 +73,14 @@ def _take_first(
     """That passes. Each is the best so far, for when the time runs out."""
     count, notes = len(repair.steps), tuple[str, ...]()
     with closing(candidates):
-        for model, step in candidates:
+        for model, made in candidates:
             repair.workspace.progress("verifying the result")
+            del repair.steps[count:]
+            step = made._replace(evidence="not verified", notes=made.notes + notes)
+            repair.take(repair.workspace.subject(model), step)
             found = reference.accuracy(model)
             evidence = f"{'meets' if found.passes else 'misses'} the gate"
-            del repair.steps[count:]
-            repair.take(
-                repair.workspace.subject(model),
-                step._replace(evidence=evidence, notes=step.notes + notes),
-            )
+            repair.steps[-1] = step._replace(evidence=evidence)
             if found.passes:
                 break
             notes = (_SEEN,) if found.searched.passes else notes

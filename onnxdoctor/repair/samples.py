@@ -7,7 +7,7 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
-from onnxdoctor.runtime.inputs.samples import samples_of
+from onnxdoctor.runtime.inputs.samples import samples_of, sifted
 from onnxdoctor.runtime.options import InputSource
 
 MAX_SEARCHED, MAX_KEPT = 16, 24
@@ -21,7 +21,8 @@ class Samples:
     def __init__(self, subject: Subject, source: InputSource) -> None:
         self._subject, self.seed = subject, source.seed
         self.are_given = bool(source.samples or source.path or source.named)
-        entries = dict(samples_of(source._replace(progress=iter)))
+        self.source, self.notes = sifted(source._replace(progress=iter), subject.model.main.inputs)
+        entries = dict(samples_of(self.source))
         self.names, self.sources = [*entries], [*entries.values()]
         self._generated: list[Sample] = []
         numbers = range(len(self.names))

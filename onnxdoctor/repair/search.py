@@ -15,6 +15,7 @@ from functools import cache
 from typing import Protocol
 
 from onnxdoctor.diff.accuracy.sensitivity import by_groups
+from onnxdoctor.repair.workspace import OutOfTimeError
 
 Choice = tuple[int, ...]  # a rung of each ladder
 
@@ -33,9 +34,29 @@ class Ladders(Protocol):
 
 
 def cheapest(ladders: Ladders, progress: Callable[[str], None]) -> Iterator[Choice]:
-    """Choices that hold, each dearer than the last. If none does, the most exact one."""
-    top = tuple(len(rungs) - 1 for rungs in ladders.costs)
-    bottom, holds = (0,) * len(top), cache(ladders.holds)
+    """Choices that hold, each dearer than the last. If none does, the most exact one.
+
+    When the time runs out, it first gives the last choice that held, or else the most exact.
+    """
+    best = top = tuple(len(rungs) - 1 for rungs in ladders.costs)
+
+    @cache
+    def holds(choice: Choice) -> bool:
+        nonlocal best
+        best = choice if (is_good := ladders.holds(choice)) else best
+        return is_good
+
+    try:
+        yield from _search(ladders, top, holds, progress)
+    except OutOfTimeError:
+        yield best
+        raise
+
+
+def _search(
+    ladders: Ladders, top: Choice, holds: Callable[[Choice], bool], progress: Callable[[str], None]
+) -> Iterator[Choice]:
+    bottom = (0,) * len(top)
     if holds(bottom):
         yield bottom
     if top != bottom and holds(top):

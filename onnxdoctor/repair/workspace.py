@@ -54,6 +54,7 @@ class Workspace:
     folder: Path
     deadline: float  # on the monotonic clock
     progress: Callable[[str], None]
+    allows_unsafe: bool = False  # narrower types, and other declarations of the outputs
 
     @cached_property
     def store(self) -> WeightStore:

@@ -17,6 +17,7 @@ MIN_NAME = 14  # of a column whose cells may be shortened
 
 MARK = "bold red"  # text in this style gets carets below it, which show without colour too
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+_CI_COMMAND = re.compile(r"(^\s*:(?=:)|#(?=#(?:vso)?\[))")
 _SHAPE = re.compile(r"\[[^][]{,30}\]")
 _GLUE = "\ue000"  # stands for a space while a text is wrapped
 
@@ -65,6 +66,8 @@ class Screen:
         """One line, however long."""
         content = text if isinstance(text, Text) else Text(printable(text))
         content.rstrip()
+        if _CI_COMMAND.search(content.plain):  # wrapping can bring a name to the front
+            content = Text(_CI_COMMAND.sub(lambda found: f"{found[1]}\\", content.plain))
         if self.console.color_system is None:
             self._lines.append(content.plain)
         else:

@@ -46,8 +46,11 @@ def set_attribute(node: pb.NodeProto, name: str, value: Any) -> None:
 
 
 def insert_before(node: Node, new: Iterable[pb.NodeProto]) -> None:
-    nodes = node.graph.proto.node
-    index = next(i for i in range(node.index, len(nodes)) if nodes[i] is node.proto)
+    graph, wanted = node.graph, node.proto
+    nodes, guess = graph.proto.node, node.index + graph.shift
+    near = (guess + sign * step for step in range(guess + len(nodes) + 1) for sign in (1, -1))
+    index = next(at for at in near if 0 <= at < len(nodes) and nodes[at] is wanted)
+    graph.shift = index - node.index
     for offset, proto in enumerate(new):
         nodes.insert(index + offset, proto)
 

@@ -28,6 +28,7 @@ class InputSource(NamedTuple):
     seed: int = 0
     samples: Path | tuple[ValueSource, ...] | None = None  # --samples, in the place of `path`
     progress: Callable[[Sequence[ValueSource]], Iterable[ValueSource]] = iter  # shows how far
+    left_out: tuple[Path, ...] = ()  # the entries of that folder that are no samples
 
 
 class Tolerance(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from onnxdoctor.model import dtypes, external, tensors, text_formats, wire
@@ -18,12 +19,18 @@ def portable(proto: pb.ModelProto, model: Model) -> Portable:
     """`proto` is changed. Its tensors come from `model`. Raises ExternalDataError."""
     mapped: list[tuple[pb.TensorProto, Extent]] = []
     holders: list[pb.GraphProto | pb.FunctionProto] = [proto.graph, *proto.functions]
+    operands = cache(partial(external.read_as_operands, proto))
     for holder in holders:
-        for tensor, can_map in _tensors(holder):
+        for tensor, name in _tensors(holder):
             if not (external.is_external(tensor) or wire.placeholder(tensor.raw_data)):
                 continue
             extent = _extent(tensor, model)
-            if can_map and extent and _is_weight(tensor, extent):
+            if (
+                name is not None
+                and extent
+                and _is_weight(tensor, extent)
+                and name not in operands()
+            ):
                 mapped.append((tensor, extent))
             else:
                 tensor.CopyFrom(tensors.loaded(tensor, model))
@@ -65,23 +72,29 @@ def stored_path(model: Model) -> str | None:
     return whole if is_encodable(whole) and tensors.data_locations(model) else None
 
 
-def _tensors(graph: pb.GraphProto | pb.FunctionProto) -> Iterator[tuple[pb.TensorProto, bool]]:
-    """Each tensor, and whether a runtime takes external data in its place."""
+def _tensors(
+    graph: pb.GraphProto | pb.FunctionProto,
+) -> Iterator[tuple[pb.TensorProto, str | None]]:
+    """Each tensor, with the name of its value if a runtime takes external data in its place."""
     sparse: list[pb.SparseTensorProto] = []
-    attributes = [(a, node.op_type == "Constant") for node in graph.node for a in node.attribute]
+    attributes = [
+        (a, "".join(node.output) if node.op_type == "Constant" else None)
+        for node in graph.node
+        for a in node.attribute
+    ]
     if isinstance(graph, pb.GraphProto):
-        yield from ((tensor, True) for tensor in graph.initializer)
+        yield from ((tensor, tensor.name) for tensor in graph.initializer)
         sparse += graph.sparse_initializer
     else:
-        attributes += [(attribute, False) for attribute in graph.attribute_proto]
-    for attribute, is_constant in attributes:
+        attributes += [(attribute, None) for attribute in graph.attribute_proto]
+    for attribute, name in attributes:
         if attribute.HasField("t"):
-            yield attribute.t, is_constant
+            yield attribute.t, name
         elif attribute.HasField("g"):
             yield from _tensors(attribute.g)
         elif attribute.HasField("sparse_tensor"):
             sparse.append(attribute.sparse_tensor)
         else:
-            yield from ((tensor, False) for tensor in attribute.tensors)
+            yield from ((tensor, None) for tensor in attribute.tensors)
             yield from (found for body in attribute.graphs for found in _tensors(body))
-    yield from ((part, False) for tensor in sparse for part in (tensor.values, tensor.indices))
+    yield from ((part, None) for tensor in sparse for part in (tensor.values, tensor.indices))

@@ -1,5 +1,6 @@
 """Writing a file so that a failure or a kill leaves the old one whole."""
 
+import errno
 import os
 import re
 import shutil
@@ -48,10 +49,36 @@ def require_writable(path: Path) -> None:
         raise DoctorError(f"cannot write `{path}`: it is read-only")
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Where there is no room in it, the error says so, and blames no model."""
+    from tempfile import TemporaryDirectory, gettempdir
+
+    advice = "free some space there, or set TMPDIR to another folder"
+    try:
+        home, made = gettempdir(), TemporaryDirectory(prefix="onnxdoctor-")
+    except OSError as error:
+        raise DoctorError(f"cannot make a temporary folder: {error.strerror}; {advice}") from None
+    _drafts.add(folder := Path(made.name))
+    try:
+        yield folder
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        cause = f"cannot write to the temporary folder `{home}`: {error.strerror}"
+        raise DoctorError(f"{cause}; {advice}") from None
+    finally:
+        made.cleanup()
+        _drafts.discard(folder)
+
+
 def discard_drafts() -> None:
     """For a process that is about to end without unwinding."""
     for draft in list(_drafts):
-        draft.unlink(missing_ok=True)
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
 
 
 @contextmanager

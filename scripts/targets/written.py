@@ -25,6 +25,10 @@ _GRAPHS = (
         then_branch = t () => (double[2] a) { a = Neg (x) },
         else_branch = e () => (double[2] b) { b = Elu (x) }
     > }""",
+    *(
+        f'g (float[3] x) => (y) <int64[2] p = {{{n},1}}> {{ y = Pad <mode = "reflect"> (x, p) }}'
+        for n in (2, 3, 5)
+    ),
     "g (float[2,3] x) => (y) <int64 i = {1}> { s = SplitToSequence (x) y = SequenceAt (s, i) }",
     "g (float[2] x) => (y) <int64 i = {1}> { s = SequenceConstruct (x, x) y = SequenceAt (s, i) }",
     "g (float[2] x) => (y) { s = SequenceConstruct (x, x) y = ConcatFromSequence <axis = 0> (s) }",

@@ -77,7 +77,8 @@ class Oracle:
             return None
         has_run = has_failed = False
         for feeds, expected in self.cases:
-            actual = _run(runtime, feeds)
+            if (actual := _run(runtime, feeds)) == []:
+                continue
             has_run, has_failed = has_run or bool(actual), has_failed or not actual
             pairs = zip(actual or (), expected, strict=False)
             if any(self._differs(a, e, feeds) for a, e in pairs) or (has_run and has_failed):
@@ -103,10 +104,11 @@ class Oracle:
 
 
 def _run(runtime, feeds):
+    """None after a failure. No results if memory ran out, which says nothing of the model."""
     try:
         return runtime.run(None, feeds)
-    except Exception:  # noqa: BLE001 - as above
-        return None
+    except Exception as error:  # noqa: BLE001 - as above
+        return [] if "alloc" in str(error) else None
 
 
 def _has_halves(model):

@@ -84,6 +84,7 @@ class Search:
             for side, own in zip(distinct, limits, strict=False)
         ]
         self._done: list[Variation] = []  # that were compared, without their feeds
+        self._fullest: Sample | None = None  # the first that was compared, or that with padding
         self._left_out: list[str] = []
         self._is_generated = self._is_stuck = False
 
@@ -92,6 +93,7 @@ class Search:
             self._offer(Variation(sample, {}))
             if self._comparator.failed:
                 break
+        self._as_written()
 
     def on_generated(self, chooser: Chooser, held: Mapping[str, int] | None = None) -> None:
         """The reference works at the `held` sizes only. Raises CannotGenerateError."""
@@ -106,6 +108,19 @@ class Search:
                 self._left_out.append(f"{variation.sample.name}, on which a side fails")
         if self._is_generated:
             self._widen(variations, usual)
+        self._as_written()
+
+    def _as_written(self) -> None:
+        """An optimiser may fuse an edited pattern as if it were the usual one, and so hide it."""
+        sample, judges = self._fullest, self._comparator.judges.values()
+        if sample is None or self._is_over or any(judge.has_failed for judge in judges):
+            return
+        if self._is_thorough and all(
+            watch.side.backend.optimisation_level for watch in self._watches
+        ):
+            name = f"{sample.name or 'the inputs'}, without the optimiser"
+            plain = sample._replace(name=name, is_optional=True, is_unoptimised=True)
+            self._comparator.add(plain)
 
     def _padded_sides(self, roles: Roles) -> tuple[str, ...]:
         """Prompts for a decoder are padded on the left, so its counterpart must take that too."""
@@ -176,6 +191,8 @@ class Search:
             for goal in watch.reached_by(sample):
                 log.info("that reaches %s", goal.what)
                 watch.open.remove(goal)
+        if self._fullest is None or variation.padding == "right":
+            self._fullest = sample
         self._done.append(variation._replace(sample=sample._replace(feeds={})))
         return True
 

@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ from onnxdoctor.model.arrays import dtype_of, is_float
 from onnxdoctor.rewrite.disturb import disturbed
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.support.files import scratch_folder
 
 MAX_SAMPLES, MAX_RUNS = 8, 250  # the worst samples are taken, as many as both allow
 SINGLY = 40  # up to this many nodes are tried one by one
@@ -78,8 +78,8 @@ def rank(
     """Each sample has the feeds of both sides. `outputs` are those to judge by.
 
     Raises CannotWatchError."""
-    with TemporaryDirectory() as folder:
-        injector = _Injector(Path(folder), suspects, outputs)
+    with scratch_folder() as folder:
+        injector = _Injector(folder, suspects, outputs)
         trials = len(suspects) if len(suspects) <= SINGLY else MAX_TRIALS
         for sample in islice(samples, min(MAX_SAMPLES, MAX_RUNS // (trials + 1))):
             injector.record(survey, sample)

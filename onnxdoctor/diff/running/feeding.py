@@ -15,6 +15,7 @@ from onnxdoctor.inference.symbols import is_placeholder
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.runtime.inputs.choose import Inputs, choose
 from onnxdoctor.runtime.inputs.given import converted, misfit
+from onnxdoctor.runtime.inputs.samples import sifted
 from onnxdoctor.runtime.options import InMemory, InputSource
 from onnxdoctor.runtime.values import Value, type_of
 
@@ -24,6 +25,7 @@ class Feeder:
 
     def __init__(self, alignment: Alignment, pins: Pins, source: InputSource) -> None:
         self._a, self._b = alignment.models
+        source, self.notes = sifted(source, self._a.main.inputs)
         self._names = {op.name: op.partner.name for op in alignment.a.inputs if op.partner}
         shared = {*self._a.main.inputs} & {*self._b.main.inputs}
         self._names = {name: name for name in shared} | self._names

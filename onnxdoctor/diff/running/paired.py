@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
 from onnxdoctor.comparison.coverage.edits import Edited
 from onnxdoctor.comparison.coverage.search import Search
 from onnxdoctor.comparison.pair import Pair, on_second_side
+from onnxdoctor.comparison.policy import Policy
 from onnxdoctor.comparison.samples import Comparator, Trial, given_samples
 from onnxdoctor.comparison.side import ModelSide, Sample
 from onnxdoctor.core.comparison import Comparison, Coverage
@@ -18,6 +19,7 @@ from onnxdoctor.diff.running.feeding import Feeder
 from onnxdoctor.diff.static import StaticDiff
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
+from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.runtime.execution import Execution
 from onnxdoctor.runtime.inputs.choose import Chooser
@@ -63,6 +65,7 @@ class PairedRun:
         sample, failure = self.worst.sample, self.worst.failure
         if failure and failure.ending is Ending.MISFIT:
             yield failure.message
+        yield from (*self.feeder.notes, *self.notes)
         if made_up := self.feeder.made_up:
             yield f"only the second model takes {quoted(made_up)}, so it got generated values"
         if any(side.in_half for side in self.sides):
@@ -88,6 +91,11 @@ def run_pair(
     pair = Pair(a, b, tolerance, gates, settings.gates, settings.roles)
     names = {op.name: op.partner.name for op in alignment.a.outputs if op.partner}
     policies = {name: pair.policy(name, twin) for name, twin in names.items()}
+    notes = []
+    if not is_one and _are_quantised_alike(runners, policies.values()):
+        notes.append("both are run without the optimiser, since its integer kernels round apart")
+        for runner in runners:
+            runner.switch(runner.backend.tuned(optimization="none"))
     ours, roles = ModelSide(runners[0], a), Roles(a, settings.roles)
     theirs = ModelSide(runners[1], b, feeds=feeder.for_second, names=names)
     with ours, theirs:
@@ -108,4 +116,11 @@ def run_pair(
         outputs[op.name] = judged.get(
             op.name, Comparison(doubt="the second model does not have it")
         )
-    return PairedRun(static, pair, feeder, comparator, (ours, theirs), outputs, coverage)
+    return PairedRun(static, pair, feeder, comparator, (ours, theirs), outputs, coverage, notes)
+
+
+def _are_quantised_alike(runners: tuple[Runner, Runner], policies: Iterable[Policy]) -> bool:
+    """Then a harmless edit that stops one fusion would move the results by whole steps."""
+    is_default = all(runner.backend.options.get("optimization") == "all" for runner in runners)
+    are_quantised = all(any(map(is_quantised, runner.model.operators)) for runner in runners)
+    return is_default and are_quantised and not any(rules.is_copy for rules in policies)

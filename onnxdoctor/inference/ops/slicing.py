@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile, zip_longest
 
 from onnxdoctor.inference import elements
 from onnxdoctor.inference.call import Call
@@ -174,7 +174,9 @@ def split_(
     else:
         sizes = _even_sizes(node, data, axis, ragged=num_outputs is not None)
     parts = []
-    for size, end in zip(sizes, accumulate(sizes), strict=True):
+    # Only numbers are added up: a sum of unknown sizes would grow with each part.
+    ends = accumulate(takewhile(lambda size: isinstance(size, int), sizes))
+    for size, end in zip_longest(sizes, ends):
         shape = (*data.dims[:axis], size, *data.dims[axis + 1 :])
         if isinstance(size, int) and isinstance(end, int):
             parts.append(elements.take(data, {axis: range(end - size, end)}, shape))
@@ -185,10 +187,10 @@ def split_(
 
 def split_sizes(node: Call, data: Tensor, axis: int, split: Tensor) -> list[Dim]:
     sizes = [node.size(size, split) for size in entries(node, split)]
-    if node.same(sum(sizes), data.dims[axis]) is None:
+    if node.same(total(sizes), data.dims[axis]) is None:
         raise node.fault(
             SPLIT,
-            f"the sizes {show_all(sizes)} add up to {show(sum(sizes))}, "
+            f"the sizes {show_all(sizes)} add up to {show(total(sizes))}, "
             f"but axis {axis} has {show(data.dims[axis])}",
             "make the sizes add up to the axis",
             (data, [axis]),

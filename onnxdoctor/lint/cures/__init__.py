@@ -17,6 +17,7 @@ class Cure(NamedTuple):
     mends_shapes: bool = False  # that model gave wrong shapes for some inputs, which prove nothing
     is_guess: bool = False  # only outputs that are known to be right can bear it out
     doubt: str | None = None  # why it may be only better, unless such outputs say that it is right
+    risk: str | None = None  # on which inputs it changes the results; the user must ask for it
     notes: Sequence[str] = ()
 
 

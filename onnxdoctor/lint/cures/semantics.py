@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from onnxdoctor.lint.cures import Cure, IncurableError
+from onnxdoctor.lint.cures.opsets import at_opset
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.insert import set_attribute
-from onnxdoctor.rewrite.opsets import converted
 
 MODERN = 13  # the opset
 _SAMPLINGS = ("half_pixel", "pytorch_half_pixel", "align_corners")
@@ -15,10 +15,9 @@ _SAMPLINGS = ("half_pixel", "pytorch_half_pixel", "align_corners")
 
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
     assert isinstance(finding.at, Node)
-    if (modern := converted(subject.model, MODERN)) is None:
-        raise IncurableError(f"onnx cannot convert the model to opset {MODERN}")
     if finding.at.op_type not in ("Resize", "Upsample"):
         raise IncurableError("nothing says which of those axes the source meant")
+    modern = at_opset(subject.model, MODERN)
     nodes = [node for node in subject.model.nodes if node.op_type == finding.at.op_type]
     for sampling in _SAMPLINGS:
         model = modern.copy()

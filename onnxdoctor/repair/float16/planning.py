@@ -10,6 +10,7 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import tensors
 from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.repair.float16.ids import carrying_ids
 from onnxdoctor.repair.float16.masks import clamped
 from onnxdoctor.repair.float16.mixing import Mixer
 from onnxdoctor.repair.float16.ranges import HEADROOM, Ranges, ranges_of
@@ -76,7 +77,8 @@ class _Widths:
         self._large, self._scaled = {*ranges.large, *unfit} & narrow.keys(), ranges.scaled
         fixed = deciding_in_half(mixer.analysis)
         self._counting = [node for node in counting(mixer.analysis) - fixed if node in narrow]
-        self._wide = {*self._large, *self._counting}
+        self._ids = carrying_ids(mixer.analysis) & narrow.keys() - {*self._counting}
+        self._wide = {*self._large, *self._counting, *self._ids}
         settled = fixed | self._wide
         self._failing = self._find_failing([n for n in narrow if n not in settled])
         self._wide.update(self._failing)
@@ -90,7 +92,7 @@ class _Widths:
         feeds, found = self._reference.samples[0].feeds, list[Node]()
 
         def runs(count: int) -> bool:
-            model = self._mixer.mixed({*self._wide, *found, *candidates[:count]})
+            model = self._mixer.mixed({*self._wide, *found, *candidates[:count]}, self._ids)
             return self._workspace.runs(model, feeds)
 
         if runs(0) or not runs(len(candidates)):
@@ -117,7 +119,7 @@ class _Widths:
         return [node for node, rung in zip(self._sites, choice, strict=True) if rung]
 
     def model(self, choice: Choice) -> Model:
-        return self._mixer.mixed(self._wide, {*self._exact(choice)})
+        return self._mixer.mixed(self._wide, {*self._exact(choice), *self._ids})
 
     def harm(self, choice: Choice) -> float:
         with self._workspace.as_deployed(self.model(choice)) as side:
@@ -129,13 +131,14 @@ class _Widths:
             return self._reference.verdict(side, searched, with_margin=True).passes
 
     def step(self, choice: Choice, masks: Sequence[str]) -> RepairStep:
-        exact, narrow = self._exact(choice), self._mixer.narrow
+        exact, narrow = {*self._exact(choice)}, self._mixer.narrow
         kept = [node for node in narrow if node in self._wide or node in exact]
         counts = {
             f"whose values pass {LARGEST / HEADROOM:,.0f}": len(self._large),
             "that count positions or sizes": len({*self._counting} - self._large),
+            "that may carry ids": len(self._ids - self._large),
             "that the runtime otherwise fails on": len(self._failing),
-            "that trials found to need it": len({*exact} - self._wide),
+            "that trials found to need it": len(exact - self._wide),
         }
         reasons = series(f"{count:,} {why}" for why, count in counts.items() if count)
         change = f"{len(narrow) - len(kept):,} of {plural(len(narrow), 'node')} compute in float16"

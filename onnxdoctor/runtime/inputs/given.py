@@ -139,6 +139,11 @@ def _fitted(name: str, value: Value, wanted: ValueType | None, notes: list[str])
             f"{dtype_of(next(tensors_in(rounded)))}"
         )
         value = rounded
+    is_whole = isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+    if is_whole and "int" in (getattr(wanted, "dtype", None) or ""):
+        given, value = value, converted(value, wanted)
+        if value is not given:
+            notes.append(f"`{name}` was given as {type_of(given)}, and is read as {type_of(value)}")
     if isinstance(wanted, OptionalType) and not isinstance(value, OptionalValue):
         value = OptionalValue(wanted.elem, value)
     if aspect := misfit(value, wanted):

@@ -1,30 +1,65 @@
-"""Many sets of inputs: each entry of a folder is one. They are read one at a time."""
+"""Many sets of inputs: each entry of a folder that holds inputs is one. They are read in turn."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.wording import quoted
 
 _SUFFIXES = (".npz", ".npy", ".json", ".pb")
+_ANSWERS = re.compile(r"(?i)labels?|targets?|classes")
+_SAVE_AGAIN = "save tensors with `numpy.savez`, since a PyTorch file can run code when it is read"
+
+
+def sifted(source: InputSource, inputs: Collection[str]) -> tuple[InputSource, list[str]]:
+    """Without what a folder holds besides samples, and with a note that names that."""
+    if not isinstance(folder := source.samples, Path):
+        return source, []
+    entries = _entries(folder)
+    readable = [entry for entry in entries if _is_readable(entry)]
+    # Where none fits, reading the first says why.
+    kept = {entry for entry in readable if _is_for(entry, inputs)} or {*readable}
+    others = tuple(entry for entry in entries if entry not in kept)
+    advice = f"; {_SAVE_AGAIN}" * any(entry.suffix in (".pt", ".pth") for entry in others)
+    names = quoted(entry.name for entry in others)
+    if not kept:
+        raise DoctorError(
+            f"`{folder}` has no sample: no {', '.join(_SUFFIXES)} file, and no test data set"
+            f"{f', but only {names}' * bool(others)}{advice}"
+        )
+    note = f"left out of `{folder}` for holding no inputs that can be read: {names}{advice}"
+    return source._replace(left_out=others), [note] * bool(others)
 
 
 def samples_of(source: InputSource) -> Iterator[tuple[str, InputSource]]:
     """Each one's name, and its source. Without a folder there is one, with no name."""
     if source.samples is None:
         yield "", source
-        return
-    if not isinstance(source.samples, Path):  # files from several folders may share a name
+    elif isinstance(source.samples, Path):
+        others = {*source.left_out}
+        for entry in source.progress([e for e in _entries(source.samples) if e not in others]):
+            yield entry.name, source._replace(path=entry, samples=None)
+    else:  # files from several folders may share a name
         yield from ((str(s), source._replace(path=s, samples=None)) for s in source.samples)
-        return
-    entries = sorted(filter(_is_sample, source.samples.iterdir()))
-    if not entries:
-        raise DoctorError(
-            f"`{source.samples}` has no sample: no {', '.join(_SUFFIXES)} file, and no folder"
-        )
-    for entry in source.progress(entries):
-        yield entry.name, source._replace(path=entry, samples=None)
 
 
-def _is_sample(entry: Path) -> bool:
-    return not entry.name.startswith(".") and (entry.is_dir() or entry.suffix.lower() in _SUFFIXES)
+def _entries(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+
+
+def _is_readable(entry: Path) -> bool:
+    if entry.is_dir():
+        return any(entry.glob("input_*.pb")) or any(entry.glob("test_data_set_*"))
+    return entry.suffix.lower() in _SUFFIXES
+
+
+def _is_for(entry: Path, inputs: Collection[str]) -> bool:
+    """A damaged file counts as a sample, so that it is reported."""
+    from onnxdoctor.runtime.storage.files import names_in
+
+    if entry.suffix.lower() == ".npy":
+        return not _ANSWERS.fullmatch(entry.stem)
+    names = names_in(entry)
+    return names is None or any(name in inputs or re.fullmatch(r"arr_\d+", name) for name in names)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,6 +21,7 @@ from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.stepping import Step, Stepper
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.watch.evidence import operands_of
+from onnxdoctor.support.files import scratch_folder
 
 OVERFLOWS_FROM = 65520  # what is below still rounds to the largest
 COARSE_BELOW = 16 * SMALLEST  # there, a number has four bits or fewer
@@ -52,8 +51,8 @@ def regions_of(
     runner: Runner, half: HalfModel, samples: Iterable[Mapping[str, Value]], headroom: float = 1
 ) -> list[Region]:
     """A value must fit even if `headroom` times as large. Raises StepError."""
-    with TemporaryDirectory() as folder:
-        stepper = _Widening(runner, WeightStore(Path(folder, "weights")))
+    with scratch_folder() as folder:
+        stepper = _Widening(runner, WeightStore(folder / "weights"))
         return [r for feeds in samples for r in _regions(stepper.steps(feeds), half, headroom)]
 
 

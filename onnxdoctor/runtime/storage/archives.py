@@ -50,6 +50,13 @@ def read_archive(path: Path) -> dict[str, Value]:
     return plain | {name: literals.decode(entry, None, fetch) for name, entry in manifest.items()}
 
 
+def names_in(path: Path) -> list[str] | None:
+    """Without reading the arrays. None for an archive that describes some values itself."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist()]
+    return None if MANIFEST in names else names
+
+
 def archive_bytes(values: Mapping[str, Value]) -> Iterator[bytes]:
     entries: dict[str, Array] = {}
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -57,6 +57,17 @@ def load(path: ValueSource, wanted: Wanted, role: str) -> dict[str, Value]:
         name: _decoded(item, wanted.get(name), f"`{name}` in `{path}`")
         for name, item in content.items()
     }
+
+
+def names_in(path: Path) -> list[str] | None:
+    """Of the values in a .npz or a .json. None for another file, and for a damaged one."""
+    with suppress(DoctorError), _reading(""):
+        if path.suffix.lower() == ".npz":
+            return archives.names_in(path)
+        if path.suffix.lower() == ".json":
+            content = _parse(path.read_bytes())
+            return [*content] if isinstance(content, dict) else []
+    return None
 
 
 def load_one(text: str, name: str, wanted: ValueType | None) -> Value:

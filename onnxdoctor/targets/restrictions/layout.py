@@ -34,6 +34,19 @@ def cut_beyond_size(node: Operation) -> bool:
     return any(-cut > (node.size(0, axis) or inf) for axis, cut in enumerate(cuts))
 
 
+@restriction("Pad", "that reflects more than an axis has", "reflect in several smaller steps")
+def reflection_beyond_size(node: Operation) -> bool:
+    pads, rank = node.tensor(1).known_ints or (), len(node.tensor(0).shape or ())
+    axes = (node.tensor(3).known_ints or ()) if node.has(3) else range(rank)
+    if node.setting("mode") != "reflect" or len(pads) != 2 * len(axes):
+        return False
+    for axis, *ends in zip(axes, pads, pads[len(axes) :], strict=False):
+        left = (node.size(0, axis) or inf) + sum(min(end, 0) for end in ends)
+        if max(ends) >= left > 0:
+            return True
+    return False
+
+
 @restriction("Pad", "with constant `axes` of type int32", "store `axes` as int64")
 def narrow_axes(node: Operation) -> bool:
     return node.tensor(3).dtype == "int32" and node.fixed[3]

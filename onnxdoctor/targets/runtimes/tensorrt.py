@@ -32,7 +32,7 @@ class TensorRtTarget(Target):
             yield Remark(Concern.DOUBT, message, remedy, basis=basis, stamp=nearest)
         yield self._coverage.never_run
         for node in operations(analysis, folds_ifs=False):
-            if found := self._obstacle(node) or _sized_by_data(node):
+            if found := self._obstacle(node) or _sized_by_data(node) or _narrowed(node):
                 yield from found.remarks(self.label, node, basis)
 
     def _obstacle(self, node: Operation) -> Obstacle | None:
@@ -42,6 +42,15 @@ class TensorRtTarget(Target):
         if found and node.is_folded:
             return found._replace(help="fold the model's constants, which removes this node")
         return found
+
+
+def _narrowed(node: Operation) -> Obstacle | None:
+    if node.is_folded or not any(slot.type == "float64" for slot in node.slots):
+        return None
+    return Obstacle(
+        "has no exact float64, and computes in float32 in its place",
+        "export the model in float32, and check that it is still accurate",
+    )
 
 
 def _sized_by_data(node: Operation) -> Obstacle | None:

@@ -15,10 +15,11 @@ g (float[batch,3] x) => (float[1,3] y) {
 
 ## How to mend it
 
-Correct the declaration. The fix drops such `value_info` and corrects outputs, and is safe.
+Correct the declaration. The fix drops such `value_info` and corrects an output's labels, which is
+safe. It changes an output's fixed size only with `--unsafe-fixes`.
 """
 
 from onnxdoctor.core.rule import WARNING, Rule
-from onnxdoctor.inference.rules.declarations import correct_declarations
+from onnxdoctor.inference.rules.declarations import changes_the_interface, correct_declarations
 
-LOOSE_ANNOTATION = Rule(__name__, WARNING, fix=correct_declarations)
+LOOSE_ANNOTATION = Rule(__name__, WARNING, fix=correct_declarations, erases=changes_the_interface)

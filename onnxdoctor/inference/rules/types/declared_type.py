@@ -16,10 +16,11 @@ g (float[N,3] x, float[3,2] w) => (float[N,5] y) {
 ## How to mend it
 
 Correct the declaration, or the node if the declaration says what was meant. The fix drops stale
-`value_info` and corrects outputs; it is safe, since declarations compute nothing.
+`value_info`, which is safe. It rewrites an output's type or fixed size only with `--unsafe-fixes`,
+because that declaration may be the only sign that a head is missing.
 """
 
 from onnxdoctor.core.rule import ERROR, Rule
-from onnxdoctor.inference.rules.declarations import correct_declarations
+from onnxdoctor.inference.rules.declarations import changes_the_interface, correct_declarations
 
-DECLARED_TYPE = Rule(__name__, ERROR, fix=correct_declarations)
+DECLARED_TYPE = Rule(__name__, ERROR, fix=correct_declarations, erases=changes_the_interface)

@@ -1,11 +1,13 @@
 """The same function in what a target supports. Each way is kept if the target objects less."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.lint.cures import Cure, IncurableError, counts
-from onnxdoctor.lint.cures.targets import casting, lowering
+from onnxdoctor.lint.cures.opsets import OLDEST_LOWERED, at_opset
+from onnxdoctor.lint.cures.targets import casting
 from onnxdoctor.lint.cures.targets.equivalents import DEFINED, replaced
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
@@ -72,9 +74,8 @@ def _stamped(subject: Subject, stamp: Stamp) -> Iterator[Cure]:
         yield Cure(model, f"set the IR version to {stamp.version}", ())
         raise IncurableError(f"the model uses what IR version {stamp.version} lacks")
     name = f"{stamp.domain} opset {stamp.version}".lstrip()
-    for model in lowering.at_opset(subject.analysis, stamp.version, stamp.domain):
-        yield Cure(model, f"converted to {name}", ())
-    raise IncurableError(f"an operator has no form at {name} that computes the same")
+    yield Cure(at_opset(subject.model, stamp.version, stamp.domain), f"converted to {name}", ())
+    raise IncurableError(f"an operator has a type or an operand that {name} does not allow")
 
 
 def _ways(subject: Subject, visits: Sequence[Visit]) -> Iterator[Cure]:
@@ -85,14 +86,14 @@ def _ways(subject: Subject, visits: Sequence[Visit]) -> Iterator[Cure]:
         yield counts.with_axes(subject, nodes)
     rewritten = [*replaced(subject.model, visits)]
     casts = [*casting.around(subject.model, visits)]
-    exact = [found for found in casts if not found.notes]
+    exact = [found for found in casts if not found.risk]
     yield from (Cure(model, f"wrote {counted} {how}", nodes) for how, model in rewritten[:1])
     yield from exact
     yield from (Cure(model, f"wrote {counted} {how}", nodes) for how, model in rewritten[1:])
     for opset in _other_opsets(first):
-        for model in lowering.at_opset(subject.analysis, opset, ""):
-            yield Cure(model, f"converted to opset {opset}", nodes)
-    yield from (found for found in casts if found.notes)
+        with suppress(IncurableError):
+            yield Cure(at_opset(subject.model, opset), f"converted to opset {opset}", nodes)
+    yield from (found for found in casts if found.risk)
 
 
 def _other_opsets(node: Node) -> list[int]:
@@ -101,5 +102,5 @@ def _other_opsets(node: Node) -> list[int]:
     if own < OLDEST_OPSET:
         return [SETTLED_OPSET, OLDEST_OPSET]
     starts = [schema.since for schema in schemas.history(node.domain, node.op_type)]
-    older = [start - 1 for start in starts[1:] if OLDEST_OPSET < start <= own]
+    older = [start - 1 for start in starts[1:] if OLDEST_LOWERED < start <= own]
     return [] if node.domain else [*older[:-3:-1], *[start for start in starts if start > own][:2]]

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import dtype_in
+from onnxdoctor.inference.facts import Tensor
+from onnxdoctor.inference.values import Value
 from onnxdoctor.lint.cures import Cure
 from onnxdoctor.model import dtypes, schemas
 from onnxdoctor.model.graph import Model
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import set_attribute
 from onnxdoctor.support.wording import plural
+from onnxdoctor.symbolic import lower, upper
 
 # The types that hold every value of a type, and those that hold the values that mostly occur.
 _WIDER = {
@@ -26,12 +29,89 @@ _NARROWER = {
     "uint64": ("int64",),
     "float64": ("float32",),
 }
+_WHOLE = dtypes.INTEGER_RANGE | {"float32": (-(2**24), 2**24)}
+# They only move, choose or compare values, so any type that holds those gives the same.
+_CHOOSING = frozenset(
+    [
+        "ArgMax",
+        "ArgMin",
+        "CenterCropPad",
+        "Clip",
+        "Compress",
+        "Concat",
+        "DepthToSpace",
+        "Equal",
+        "Expand",
+        "Flatten",
+        "Gather",
+        "GatherElements",
+        "GatherND",
+        "Greater",
+        "GreaterOrEqual",
+        "Identity",
+        "Less",
+        "LessOrEqual",
+        "Max",
+        "MaxPool",
+        "Min",
+        "NonZero",
+        "OneHot",
+        "Pad",
+        "ReduceMax",
+        "ReduceMin",
+        "Relu",
+        "Reshape",
+        "ReverseSequence",
+        "Shape",
+        "Sign",
+        "Size",
+        "Slice",
+        "SpaceToDepth",
+        "Split",
+        "Squeeze",
+        "Tile",
+        "TopK",
+        "Transpose",
+        "Trilu",
+        "Unique",
+        "Unsqueeze",
+        "Where",
+    ]
+)
+# Wider integers give the same low bits, which are all that a Cast back keeps.
+_WRAPPING = frozenset(
+    [
+        "Abs",
+        "Add",
+        "BitwiseAnd",
+        "BitwiseNot",
+        "BitwiseOr",
+        "BitwiseXor",
+        "CumSum",
+        "Div",
+        "Einsum",
+        "MatMul",
+        "Mod",
+        "Mul",
+        "Neg",
+        "PRelu",
+        "Range",
+        "ReduceProd",
+        "ReduceSum",
+        "ReduceSumSquare",
+        "ScatterElements",
+        "ScatterND",
+        "Sub",
+    ]
+)
+_TYPE_BOUND = ("BitCast", "BitShift", "Cast", "CastLike", "QuantizeLinear", "DequantizeLinear")
 
 
 def around(model: Model, visits: Sequence[Visit]) -> Iterator[Cure]:
-    """For nodes that are alike. A cure that can lose something says so in a note."""
+    """For nodes that are alike. A cure that can lose something has a `risk`."""
     first, nodes = visits[0], [visit.node for visit in visits]
-    if (schema := schemas.of(first.node)) is None or first.node.subgraphs:
+    schema, op_type = schemas.of(first.node), first.node.op_type
+    if schema is None or first.node.subgraphs or op_type in _TYPE_BOUND:
         return
     slots = [
         *((schema.input(at), value) for at, value in enumerate(first.operands)),
@@ -46,11 +126,35 @@ def around(model: Model, visits: Sequence[Visit]) -> Iterator[Cure]:
                 draft = Draft(model)
                 for visit in visits:
                     _cast(draft, visit, schema, variables, old, new)
-                counted = plural(len(nodes), f"{first.node.op_type} node")
-                notes = [f"{new} does not hold every {old}"] * (new in _NARROWER.get(old, ()))
-                yield Cure(
-                    draft.done(), f"computed {counted} in {new}, not {old}", nodes, notes=notes
-                )
+                change = f"computed {plural(len(nodes), f'{op_type} node')} in {new}, not {old}"
+                risks = (_risk(visit, schema, variables, old, new) for visit in visits)
+                yield Cure(draft.done(), change, nodes, risk=next(filter(None, risks), None))
+
+
+def _risk(
+    visit: Visit, schema: schemas.Schema, variables: set[str], old: str, new: str
+) -> str | None:
+    op_type = visit.node.op_type
+    if new not in _WIDER.get(old, ()):
+        cast = (v for at, v in enumerate(visit.operands) if schema.input(at).variable in variables)
+        # A function's other calls may pass other values.
+        is_proven = not visit.node.graph.root.is_function and all(_fits(v, new) for v in cast if v)
+        is_exact = is_proven and op_type in _CHOOSING
+        return None if is_exact else f"{new} does not hold every {old}"
+    if old in dtypes.FLOATS or op_type in _CHOOSING or (op_type in _WRAPPING and "int" in new):
+        return None
+    return f"{op_type} may round or overflow otherwise in {new} than in {old}"
+
+
+def _fits(value: Value, dtype: str) -> bool:
+    """Whether that type is proven to hold each of its elements."""
+    source = value.sources[0] if getattr(value.maker, "op_type", None) == "Cast" else None
+    if dtype_in(source) == dtype or dtype in _WIDER.get(dtype_in(source), ()):
+        return True
+    ends = value.fact.extremes if isinstance(value.fact, Tensor) else None
+    least, most = _WHOLE[dtype]
+    is_whole = "int" in dtype_in(value)
+    return bool(is_whole and ends and least <= lower(ends[0]) and upper(ends[1]) <= most)
 
 
 def _cast(

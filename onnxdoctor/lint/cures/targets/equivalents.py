@@ -7,14 +7,11 @@ from math import pi, sqrt
 from onnxdoctor.inference.analysis import Visit
 from onnxdoctor.inference.axes import dtype_in, shape_in
 from onnxdoctor.inference.facts import UndecidedError
-from onnxdoctor.inference.protos import to_type
-from onnxdoctor.model import schemas
+from onnxdoctor.lint.cures.definitions import define, simplified
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.release_table import operator_key
 from onnxdoctor.rewrite.build import Builder
 from onnxdoctor.rewrite.draft import Draft
-from onnxdoctor.rewrite.inline import expand
 
 # From a builder and a node, to its first result. It raises UndecidedError where it does not apply.
 Formula = Callable[[Builder, Visit], str]
@@ -23,25 +20,19 @@ _FORMULAS: dict[str, Formula] = {}
 
 
 def replaced(model: Model, visits: Sequence[Visit]) -> Iterator[tuple[str, Model]]:
-    for how, edit in (("in other terms", rewrite), (DEFINED, define)):
-        draft = Draft(model)
-        if all(edit(draft, visit) for visit in visits):
-            yield how, draft.done()
-
-
-def define(draft: Draft, visit: Visit) -> bool:
-    node, schema = visit.node, schemas.of(visit.node)
-    types = [to_type(value.fact) if value else pb.TypeProto() for value in visit.operands]
-    function = schema and schema.function(node.proto, types, node.graph.opsets.get(node.domain, 0))
-    if function:
-        expand(draft, node, function)
-    return bool(function)
+    draft = Draft(model)
+    if all(rewrite(draft, visit) for visit in visits):
+        yield "in other terms", draft.done()
+    draft = Draft(model)
+    if all(define(draft, [visit]) for visit in visits):
+        yield DEFINED, simplified(draft.done())
 
 
 def rewrite(draft: Draft, visit: Visit) -> bool:
     node = visit.node
     formula = _FORMULAS.get(operator_key(node.domain, node.op_type))
-    if formula is None or any(name in node.graph.used for name in node.outputs[1:]):
+    is_open = any(attribute.ref_attr_name for attribute in node.attributes)
+    if formula is None or is_open or any(name in node.graph.used for name in node.outputs[1:]):
         return False
     try:
         draft.rename(formula(draft.instead_of(node), visit), node)
@@ -61,7 +52,7 @@ def _formula(*names: str) -> Callable[[Formula], Formula]:
 def _number(new: Builder, visit: Visit, number: float) -> str:
     if not (dtype := dtype_in(visit.operands[0])):
         raise UndecidedError
-    return new.scalar(dtype, number)
+    return new.scalar(dtype, int(number) if "int" in dtype else number)
 
 
 def _sum(new: Builder, names: Sequence[str]) -> str:
@@ -114,7 +105,9 @@ def _product(new: Builder, visit: Visit) -> str:
         new.op("Transpose", m) if node.setting(f"trans{n}") else m for m, n in ((a, "A"), (b, "B"))
     )
     terms = zip((new.op("MatMul", a, b), *filter(None, bias)), ("alpha", "beta"), strict=False)
-    factors = ((term, node.setting(name, 1)) for term, name in terms)
+    factors = [(term, node.setting(name, 1)) for term, name in terms]
+    if "int" in dtype_in(visit.operands[0]) and any(factor % 1 for _, factor in factors):
+        raise UndecidedError
     return _sum(
         new, [t if k == 1 else new.op("Mul", t, _number(new, visit, k)) for t, k in factors]
     )

@@ -15,15 +15,18 @@ g (float[3] x) => (float[3] y) {
 
 ## How to mend it
 
-Remove it, or make its result an output. The fix removes it, and is safe.
+Remove it, or make its result an output. The fix removes it. Nodes that hold or read a weight go
+only with `--unsafe-fixes`, because they may be a head that was left unwired.
 """
 
 from collections.abc import Iterator, Sequence
 
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import constants
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
+from onnxdoctor.model.tensors import is_weight
 from onnxdoctor.rewrite.remove import remove_nodes
 from onnxdoctor.support.wording import plural
 
@@ -63,4 +66,9 @@ def fix(model: Model, findings: Sequence[Finding]) -> None:
         remove_nodes(graph, [node for node in graph.nodes if node not in kept])
 
 
-DEAD_NODE = Rule(__name__, WARNING, check=check, fix=fix)
+def erases(finding: Finding) -> bool:
+    named = ((node.graph, name) for node in finding.detail for name in (*node.reads, *node.outputs))
+    return any(is_weight(constants.named(graph, name)) for graph, name in named)
+
+
+DEAD_NODE = Rule(__name__, WARNING, check=check, fix=fix, erases=erases)

@@ -13,7 +13,9 @@ g (float[3] x) => (float[3] y) <float[1] spare = {1}> {
 
 ## How to mend it
 
-Remove it. The fix does so unless a caller may feed it as an input, and is safe.
+Wire it in if it was meant to be used, and else remove it. The fix removes it, unless a caller may
+feed it as an input. A weight goes only with `--unsafe-fixes`, because it may be the only sign that
+a bias or a head is missing.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,18 +24,19 @@ from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model
+from onnxdoctor.model.tensors import is_weight
 from onnxdoctor.rewrite.remove import remove_initializers
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for graph in subject.model.graphs if subject.is_connected else ():
-        for name, _ in graph.initializers:
+        for name, tensor in graph.initializers:
             if name and name not in graph.used and name not in subject.model.mentioned:
                 detail = None if name in graph.inputs else graph
                 yield Finding(
                     UNUSED_INITIALIZER,
                     f"nothing reads the initializer `{name}`",
-                    "remove it",
+                    "wire it in, or remove it" if is_weight(tensor) else "remove it",
                     graph,
                     name,
                     detail=detail,
@@ -48,4 +51,8 @@ def fix(_model: Model, findings: Sequence[Finding]) -> None:
         remove_initializers(graph, names)
 
 
-UNUSED_INITIALIZER = Rule(__name__, WARNING, check=check, fix=fix)
+def erases(finding: Finding) -> bool:
+    return is_weight(finding.detail.stored[finding.value])
+
+
+UNUSED_INITIALIZER = Rule(__name__, WARNING, check=check, fix=fix, erases=erases)

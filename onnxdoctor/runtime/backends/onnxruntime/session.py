@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import json
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +20,7 @@ from onnxdoctor.model.ort_api import onnxruntime
 from onnxdoctor.runtime.messages import NodeTime, Portable
 from onnxdoctor.runtime.values import Value, from_native, to_native
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.files import scratch_folder
 from onnxdoctor.support.wording import quoted
 
 _LEVELS = {
@@ -64,9 +64,9 @@ class OrtSession:
         return {n: r.astype(numpy_dtype(narrow[n])) for n, r in zip(narrow, results, strict=True)}
 
     def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]:
-        with tempfile.TemporaryDirectory() as folder:
+        with scratch_folder() as folder:
             del self._session  # one copy of the weights at a time
-            self._session = _session(self._model, self._chosen, profile=Path(folder, "profile"))
+            self._session = _session(self._model, self._chosen, profile=folder / "profile")
             for _ in range(warmup + runs):
                 self.run(feeds)
             events = json.loads(Path(self._session.end_profiling()).read_bytes())
@@ -97,7 +97,9 @@ def _session(model: Portable, chosen: Mapping[str, Any], profile: Path | None = 
     provider = chosen["provider"]
     available = runtime.get_available_providers()
     if provider not in available:
-        raise DoctorError(f"this onnxruntime has no `{provider}`; it has {quoted(available)}")
+        raise DoctorError(
+            f"this onnxruntime has no `{provider}`; it has {quoted(available)}{_clash()}"
+        )
     options = runtime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = _FATAL_ONLY, chosen["threads"]
     level = getattr(runtime.GraphOptimizationLevel, _LEVELS[chosen["optimization"]])
@@ -123,6 +125,20 @@ def _session(model: Portable, chosen: Mapping[str, Any], profile: Path | None = 
     if provider not in session.get_providers():
         raise DoctorError(f"`{provider}` is installed, but could not start")
     return session
+
+
+def _clash() -> str:
+    """All builds install one folder, so the last one overwrites the others."""
+    from importlib.metadata import packages_distributions
+
+    builds = sorted({*packages_distributions().get("onnxruntime", ())})
+    if len(builds) < 2:
+        return ""
+    wanted = next(name for name in builds if name != "onnxruntime")
+    return (
+        f". {quoted(builds)} are both installed, and one has overwritten the other: "
+        f"run `pip uninstall {' '.join(builds)}`, and then `pip install {wanted}`"
+    )
 
 
 def _parse(spelled: str) -> ValueType | None:

@@ -1,8 +1,8 @@
 """A part of what `run` looks at was left out.
 
 An output has no expected value; a set of test data has no outputs; `compare_torch` found no other
-size of an axis; or the trace, the profile or the search for float16 overflow stopped early, most often at the
-time limit. That part is unchecked, and has not passed.
+size of an axis; or the trace, the profile or the search for float16 overflow stopped early, most
+often at the time limit. That part is unchecked, and has not passed.
 
 ## How to mend it
 

@@ -53,10 +53,9 @@ def oldest_for(model: Model) -> Release | None:
 
 def _excess(model: Model, most: Versions) -> list[tuple[str, int, Stamp]]:
     stamps = [("IR version", model.proto.ir_version, Stamp(None, most.ir))]
-    stamps += [
-        (f"{domain} opset".lstrip(), model.opsets.get(domain, 0), Stamp(domain, limit))
-        for domain, limit in most.opsets.items()
-    ]
+    for domain, limit in most.opsets.items():
+        have = max(graph.opsets.get(domain, 0) for graph in (model.main, *model.functions.values()))
+        stamps.append((f"{domain} opset".lstrip(), have, Stamp(domain, limit)))
     return [(what, have, limit) for what, have, limit in stamps if have > limit.version]
 
 

@@ -5,7 +5,6 @@ from enum import Enum
 from pathlib import Path
 
 from onnxdoctor.support.errors import UnreadableError
-from onnxdoctor.support.text import decode
 
 MODEL_SUFFIXES = (".onnx", ".onnxtxt")
 HEAD = 1 << 16  # bytes that are looked at
@@ -48,7 +47,7 @@ def other_than(kind: Kind, file: Path) -> str | None:
 def _may_be(kind: Kind, file: Path, head: bytes) -> bool:
     if kind is Kind.VALUES and file.suffix.lower() != ".json":
         return True  # values go only to names that say so
-    text = decode(head, "replace")
+    text = head.decode("utf-8-sig", "replace")
     if "\0" in text or text.count("\ufffd") > 1 or _NEVER_WRITTEN.fullmatch(file.name):
         return False
     return not _STRUCTURED.match(text) or bool(re.search(_MARKS[kind], text))

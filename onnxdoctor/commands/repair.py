@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,12 +61,16 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
     severity = {LEFT_PADDING.name: Severity.WARNING, **settings.severity}
     settings = replace(for_running(settings, options.selection), severity=severity)
     deadline = time.monotonic() + (options.timeout or REPAIR_TIMEOUT)
-    with scratch_folder() as folder:
-        backend = options.backend.tuned(custom_ops=settings.custom_ops)
-        workspace = Workspace(
-            settings, backend, folder, deadline, options.progress, options.unsafe_fixes
-        )
-        return examine(source, settings, RepairResult, partial(_repair, workspace, options))
+    backend = options.backend.tuned(custom_ops=settings.custom_ops)
+
+    def work(model: Model, path: str) -> RepairResult:
+        with scratch_folder() as folder:
+            workspace = Workspace(
+                settings, backend, folder, deadline, options.progress, options.unsafe_fixes
+            )
+            return _repair(workspace, options, model, path)
+
+    return examine(source, settings, RepairResult, work)
 
 
 def _repair(workspace: Workspace, options: RepairOptions, model: Model, path: str) -> RepairResult:

@@ -72,14 +72,17 @@ def _compared(
     }
     with side(old) as ours, side(new) as theirs:
         comparator = Comparator(ours, theirs, policies)
-        search = Search(comparator, (ours, theirs), edited_in(static.compare(old, new)))
+        search = Search(comparator, (ours, theirs), edited := edited_in(static.compare(old, new)))
         with suppress(CannotGenerateError):
             search.on_given(_given(samples, traced))
         with suppress(CannotGenerateError):
             source = InputSource(seed=samples.seed)
             search.on_generated(Chooser(before.analysis, source, before.roles), traced)
         coverage = search.coverage()
-    return _evidence(comparator, search.outputs(coverage), coverage, traced)
+    found = _evidence(comparator, search.outputs(coverage), coverage, traced)
+    if found.holds is None and found.feeds is not None and not edited:
+        return Evidence(True, "it runs, and no node has changed", found.feeds)
+    return found
 
 
 def _given(samples: Samples, traced: Mapping[str, int]) -> Iterator[Sample]:

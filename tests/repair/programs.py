@@ -6,7 +6,6 @@ Each step takes a tensor of (batch, length, 4) and its length, which tracing rec
 import io
 import math
 import random
-import re
 import warnings
 
 import numpy as np
@@ -156,4 +155,4 @@ def outcome(program, path, *, with_outputs):
 
 def reason(result):
     notes = (note.message for found in result.diagnostics for note in (*found.related, found))
-    return re.sub(r"\s+", " ", next((n for n in notes if n.startswith("not repaired")), ""))
+    return " | ".join(note for note in notes if note.startswith("not repaired"))

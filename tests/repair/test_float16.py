@@ -1,5 +1,7 @@
 """Mixed precision, judged by the reference evaluator: numpy rounds every float16 result."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import onnx
 import pytest
@@ -8,7 +10,9 @@ from onnx.reference import ReferenceEvaluator
 
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import dtype_in
-from onnxdoctor.repair.workspace import Workspace
+from onnxdoctor.repair.reference import Reference
+from onnxdoctor.repair.search import cheapest
+from onnxdoctor.repair.workspace import OutOfTimeError, Workspace
 from tests.support import parse
 
 RANDOM = np.random.default_rng(0)
@@ -225,3 +229,49 @@ def test_the_report_says_a_shared_path_once(doctor, save):
     model = save(f"g (float[1] s0) => (float[1] s5) <float k = {{1}}> {{ {' '.join(squares)} }}")
     said = doctor("repair", model, "-o", "out.onnx", *HALF, "--input", "s0=[1e6]").stdout
     assert "in float: under `/net/`: `block.{0..4}/Mul`" in said
+
+
+@pytest.mark.parametrize(
+    ("graph", "ids"),
+    [
+        (
+            """g (float[n,2] x) => (int64[n] y) <int64 one = {1}, float two = {2}> {
+              column = Gather <axis = 1> (x, one) id = Mul (column, two)
+              y = Cast <to = 7> (id) }""",
+            np.float32([[0, 4097], [0, 30001]]),
+        ),
+        (
+            """g (int64[n,1] x) => (float[n,2] y) {
+              id = Cast <to = 1> (x) score = Tanh (id) y = Concat <axis = 1> (id, score) }""",
+            np.int64([[4097], [30001]]),
+        ),
+    ],
+)
+def test_ids_that_travel_in_floats_are_not_rounded(repair, graph, ids):
+    done = repair(graph, "--precision", "float16")
+    ours, right = (
+        ReferenceEvaluator(m).run(None, {"x": ids})[0] for m in (done.model, parse(graph))
+    )
+    assert ours.tolist() == right.tolist()
+
+
+def test_a_search_that_runs_out_of_time_gives_the_last_choice_that_held():
+    def no_time(_choice):
+        raise OutOfTimeError
+
+    ladders = SimpleNamespace(costs=[(0, 1), (0, 1)], holds=all, harm=no_time)
+    choices = cheapest(ladders, print)
+    assert next(choices) == (1, 1)
+    with pytest.raises(OutOfTimeError):
+        next(choices)
+
+
+def test_best_effort_writes_what_there_was_no_time_to_verify(repair, monkeypatch):
+    def no_time(*_):
+        raise OutOfTimeError
+
+    monkeypatch.setattr(Reference, "accuracy", no_time)
+    graph = "g (float[4] x) => (float[4] y) { y = Tanh (x) }"
+    done = repair(graph, "--precision", "float16", "--best-effort")
+    assert (done.exit, done.steps[0]["evidence"]) == (1, "not verified")
+    assert done.operators == ["Cast", "Tanh", "Cast"]

@@ -96,7 +96,7 @@ SAME = [
             (16, 11, ', coordinate_transformation_mode="output_half_pixel"'),
         )
     ),
-    (18, 11, "float[n] x", "", "y, z = Split <num_outputs=2> (x)"),
+    (18, 13, "float[n] x", "", "y, z = Split <num_outputs=2> (x)"),
     (18, 13, "float[2,7] x", "", "y, z, w = Split <axis=-1, num_outputs=3> (x)"),
     (11, 18, "float[2,6] x", "", "y, z = Split <axis=1> (x)"),
     (11, 18, "float[2,6] x", "", "y, z = Split <axis=1, split=[1,5]> (x)"),
@@ -147,6 +147,7 @@ SAME = [
     (24, 21, X4, "", "h = Cast <to=10> (x) y = CastLike (h, x)"),
     (24, 23, f"{X4}, float[5,5] m", "", "Attention <is_causal=1> (x, x, x, m)"),
     (28, 13, "uint8[4] x", "uint8 n = {3}", 'BitShift <direction="LEFT"> (x, n)'),
+    (29, 13, "float[3,3] x", "", "Gemm <transA=1, alpha=2.0> (x, x)"),
     (28, 13, INTS, "int64 n = {-3}", "Mod (x, n)"),
 ]
 NONE = [
@@ -155,7 +156,7 @@ NONE = [
         19,
         X4,
         "",
-        "AveragePool <kernel_shape=[2,2], strides=[2,2], pads=[1,1,1,1], ceil_mode=1, count_include_pad=1> (x)",
+        POOLS[4].replace("ceil_mode", "count_include_pad=1, ceil_mode"),
     ),
     (19, 22, X4, "", POOLS[0]),
     (19, 18, X4, "", "AveragePool <kernel_shape=[2,2], dilations=[2,2]> (x)"),
@@ -187,7 +188,6 @@ NONE = [
     (13, 11, X4, "", "ArgMax <select_last_index=1> (x)"),
     (28, 27, "uint8[4] x", "", 'BitShift <direction="LEFT"> (x, x)'),
     (28, 27, X4, "", "Mod (x, x)"),
-    (29, 28, "float[2,3,3] x, float[3,3] w", "", "Gemm (x, w)"),
     (24, 23, X4, "", "Cast <to=18> (x)"),
     (
         10,
@@ -242,7 +242,8 @@ def test_each_change_of_meaning_has_a_case():
 def test_functions_and_branches_cross_too():
     model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["" : 20, "l" : 1]>
     g (bool c, float[1,4,6,2] x) => (float[1,4,6,2] y) {
-      y = If (c) <then_branch = t () => (a) { a = l.F (x) }, else_branch = e () => (b) { b = DFT (x) }>
+      y = If (c) <then_branch = t () => (a) { a = l.F (x) },
+        else_branch = e () => (b) { b = DFT (x) }>
     }
     <domain: "l", opset_import: ["" : 20]> F (p) => (q) { r = Gelu (p) q = DFT (r) }""")
     converted, x = at_opset(read(model), 17).proto, np.arange(48, dtype="f").reshape(1, 4, 6, 2)

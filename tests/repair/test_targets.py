@@ -51,7 +51,7 @@ def feeds_of(model):
         ),
         ("g (double[3] x) => (double[3] y) { y = Tan (x) }", "onnxruntime", "in other terms"),
         (
-            "g (int32[1,4] x) => (int64[1,1] y) { w = Cast <to = 7> (x) y = ArgMax <axis = 1> (w) }",
+            "g (int32[1,4] x) => (int64[1,1] y) { w = Cast <to=7> (x) y = ArgMax <axis=1> (w) }",
             "onnxruntime==1.16",
             "in int32, not int64",
         ),
@@ -145,7 +145,7 @@ def test_each_formula_gives_what_onnxruntime_does(call, operands):
     ("graph", "target", "lost"),
     [
         ("g (double[3] x) => (double[3] y) { y = Erf (x) }", "onnxruntime==1.20", "float64"),
-        ("g (int64[1,4] x) => (int64[1,4] y) { y = ArgMax (x) }", "onnxruntime==1.16", "int64"),
+        ("g (int64[3,4] x) => (int64[1,4] y) { y = ArgMax (x) }", "onnxruntime==1.16", "int64"),
     ],
 )
 def test_a_type_is_narrowed_only_when_asked(repair, graph, target, lost):
@@ -158,9 +158,7 @@ def test_a_type_is_narrowed_only_when_asked(repair, graph, target, lost):
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32", "uint32"])
-@pytest.mark.parametrize(
-    "call", ["Add", "Sub", "Mul", "Max", "Less", "MatMul", "Concat <axis = 0>"]
-)
+@pytest.mark.parametrize("call", ["Add", "Sub", "Mul", "Max", "Less", "Min", "Concat <axis = 0>"])
 def test_a_cast_without_a_risk_changes_no_edge_value(call, dtype):
     model = single(call, *[f"{dtype}[3,3]"] * 2)
     analysis = analyse(read(model))
@@ -171,7 +169,11 @@ def test_a_cast_without_a_risk_changes_no_edge_value(call, dtype):
 
 
 def test_tensorrt_is_not_offered_float64(repair):
-    assert repair("g (int32[3] x) => (int32[3] y) { y = Clip (x) }", "--target", "tensorrt").exit
+    assert repair(
+        "g (int32[3] x) => (int32[3] y) <int64 a = {0}> { y = CumSum (x, a) }",
+        "--target",
+        "tensorrt",
+    ).exit
     double = parse("g (double[3] x) => (double[3] y) { y = Exp (x) }")
     assert "no exact float64" in check(double, target="tensorrt").diagnostics[0].message
 

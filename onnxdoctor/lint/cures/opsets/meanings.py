@@ -250,16 +250,6 @@ def _shift_down(node: Crossing) -> None:
     require(_is_within(node, 1, 0, dtypes.BY_NAME[node.dtype()].bits - 1))
 
 
-def _one_hot_up(node: Crossing) -> None:
-    """Before, a negative index gave no hit. Now it counts from the end."""
-    if not _is_within(node, 0, 0, float("inf")):
-        new, (indices, depth) = node.new, node.node.inputs[:2]
-        indices = new.cast(indices, "int64")
-        is_negative = new.op("Less", indices, new.scalar("int64", 0))
-        past_the_end = new.reshape(new.cast(depth, "int64"))
-        node.proto.input[0] = new.op("Where", is_negative, past_the_end, indices)
-
-
 def _transposed_up(node: Crossing) -> None:
     """The side that gets the odd element of a computed padding was swapped."""
     require(node.setting("output_shape") is None and "SAME" not in node.setting("auto_pad"))
@@ -316,7 +306,6 @@ _CHANGES: list[tuple[str, int, Step, Step]] = [
     ("Dropout", 12, _dropout_down, _dropout_up),
     ("Clip", 11, _never, _clip_up),
     ("ConvTranspose", 11, _never, _transposed_up),
-    ("OneHot", 11, _never, _one_hot_up),
     ("Pad", 11, _never, _pad_up),
     ("Resize", 11, _never, _resize_up),
     ("Scatter", 11, _never, lambda node: node.become("ScatterElements")),

@@ -115,15 +115,15 @@ def _product(new: Builder, visit: Visit) -> str:
 
 @_formula("Conv", "ConvInteger")
 def _convolution(new: Builder, visit: Visit) -> str:
-    """With its padding written out, and with weights of uint8."""
+    """With its padding written out, and all in uint8, since a mix with int8 can saturate."""
     node, inputs = visit.node, [*visit.node.inputs]
     settings = {a.name: node.setting(a.name) for a in node.attributes}
     if settings.get("auto_pad", "").startswith("SAME"):
         settings["pads"] = _same_pads(visit, settings.pop("auto_pad"))
-    if dtype_in(visit.operands[1]) == "int8":
-        inputs += [""] * (4 - len(inputs))
-        inputs[3] = inputs[3] or new.scalar("int8", 0)
-        for at in (1, 3):
+    for signed in (at for at in (0, 1) if dtype_in(visit.operands[at]) == "int8"):
+        inputs += [""] * (signed + 3 - len(inputs))
+        inputs[signed + 2] = inputs[signed + 2] or new.scalar("int8", 0)
+        for at in (signed, signed + 2):
             shifted = new.op("Add", new.cast(inputs[at], "int32"), new.scalar("int32", 128))
             inputs[at] = new.cast(shifted, "uint8")
     return new.op(node.op_type, *inputs, **settings)

@@ -15,6 +15,7 @@ from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.inference.rules.portability.loose_annotation import LOOSE_ANNOTATION
 from onnxdoctor.inference.rules.types.declared_type import DECLARED_TYPE
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import is_float
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.types import from_proto
@@ -26,10 +27,14 @@ from onnxdoctor.runtime.values import OptionalValue, Value, tensors_in, type_of
 from onnxdoctor.symbolic import Dim, evaluate, parse
 
 
-def find(analysis: Analysis, inputs: Inputs, outputs: Mapping[str, Value]) -> Iterator[Finding]:
-    main = analysis.model.main
+def find(subject: Subject, inputs: Inputs, outputs: Mapping[str, Value]) -> Iterator[Finding]:
+    analysis, main, roles = subject.analysis, subject.model.main, subject.roles
+    # A merged decoder gives an empty tensor for what the caller keeps from the first step.
+    kept = roles.cross_caches.values() if roles.cache_switch else ()
     for entry in analysis.model.proto.graph.output:
         name, value, declared = entry.name, outputs[entry.name], from_proto(entry.type)
+        if name in kept and not getattr(value, "size", 1):
+            continue
         inferred = _inferred(analysis, name, inputs) if not inputs.sizes.clashes else None
         rule, cure = OUTPUT_SHAPE, "correct the declaration, or the node that makes it"
         if aspect := _misfit(value, declared):
@@ -79,7 +84,8 @@ def _wrong_label(
 ) -> tuple[str, str] | None:
     if isinstance(value, np.ndarray) and isinstance(declared, TensorType):
         for label, size in zip(declared.shape or (), value.shape, strict=False):
-            stated = parse(label, inputs.sizes.values) if isinstance(label, str) else None
+            is_formula = isinstance(label, str) and not label.strip().isdigit()
+            stated = parse(str(label), inputs.sizes.values) if is_formula else None
             if stated not in (None, size):
                 return str(label), f"`{label}` is {stated}"
     return None

@@ -11,7 +11,7 @@ from onnxdoctor.core.diagnostics import Location, Related, Severity
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.examination import attempts, collapse, declared
-from onnxdoctor.examination.float16 import CannotRoundError, HalfTrial
+from onnxdoctor.examination.float16 import CannotRoundError, HalfTrial, unclamped_factors
 from onnxdoctor.examination.probes.context import ProbeContext
 from onnxdoctor.examination.probes.engine import run_probes
 from onnxdoctor.examination.result import ProbeResult, Profile, Screening, SetResult, Trace
@@ -21,7 +21,7 @@ from onnxdoctor.examination.trace import trace
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.model.findings import Finding
+from onnxdoctor.model.findings import Finding, as_one
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.samples import sifted
 from onnxdoctor.runtime.options import InputSource, Watch
@@ -131,7 +131,10 @@ def _in_true_half(
         note = Related(f"the inputs were generated{which}; --inputs or --samples gives real ones")
         findings = [finding.with_notes(note) for finding in findings]
     # Whoever asks whether the model survives float16 gets "no" as an error.
-    return [replace(f, severity=Severity.ERROR) if half.is_converted else f for f in findings]
+    if not half.is_converted:
+        return findings
+    unclamped = as_one([*unclamped_factors(chooser.analysis)]) if blames else ()
+    return [*(replace(finding, severity=Severity.ERROR) for finding in findings), *unclamped]
 
 
 def _inconsistent(subject: Subject, inputs: Inputs) -> Iterator[Finding]:
@@ -183,5 +186,5 @@ def _check_outputs(found: Examination, runner: Runner, subject: Subject, watch: 
         }
         found.findings += findings + non_finite.find(runner, feeds, unforeseen)
     found.findings += failures.tolerated(runner, subject)
-    found.findings += declared.find(subject.analysis, found.inputs, outputs)
+    found.findings += declared.find(subject, found.inputs, outputs)
     found.findings += collapse.find(subject.analysis, feeds, outputs)

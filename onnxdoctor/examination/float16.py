@@ -18,6 +18,7 @@ from onnxdoctor.comparison.side import ModelSide, Sample, Values
 from onnxdoctor.core.comparison import agree
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.inference.axes import dtype_in, elements_in
 from onnxdoctor.inference.dataflow import downstream
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.arrays import is_float, is_uniform
@@ -26,7 +27,7 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.rounding import LARGEST, SMALLEST
 from onnxdoctor.runtime.inputs.choose import Chooser
 from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.precision.regions import Region, regions_of
+from onnxdoctor.runtime.precision.regions import OVERFLOWS_FROM, Region, regions_of
 from onnxdoctor.runtime.rules.runtime.float16_loss import FLOAT16_LOSS
 from onnxdoctor.runtime.rules.runtime.float16_overflow import FLOAT16_OVERFLOW
 from onnxdoctor.runtime.rules.runtime.float16_underflow import FLOAT16_UNDERFLOW
@@ -52,6 +53,23 @@ def half_policies(analysis: Analysis) -> dict[str, Policy]:
         name: replace(rules, precision=coarsest(rules.precision, FLOAT16), is_copy=True)
         for name, rules in own.items()
     }
+
+
+def unclamped_factors(analysis: Analysis) -> Iterator[Finding]:
+    """The trial clamps constants, as converters do. An engine that only rounds makes them Inf."""
+    for visit in analysis.visits("Mul"):
+        for value in (v for v in visit.operands if v and dtype_in(v) == "float32"):
+            numbers = (e for e in elements_in(value) if isinstance(e, float))
+            if huge := next((n for n in numbers if OVERFLOWS_FROM <= abs(n) < float("inf")), None):
+                yield Finding(
+                    FLOAT16_OVERFLOW,
+                    f"the factor {show(huge)} becomes infinite in a float16 engine that does not "
+                    "clamp its constants, and 0 times that is NaN",
+                    "use a number that float16 holds, such as -1e4 for a mask; "
+                    "`repair --precision float16` does",
+                    visit.node,
+                    value.name,
+                )
 
 
 class HalfTrial:

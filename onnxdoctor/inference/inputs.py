@@ -75,13 +75,16 @@ def _pinned(walk: Walk, name: str, fact: Fact, pins: Pins) -> Fact:
     if name not in pins.shapes:
         return fact
     pinned = Tensor(None, tuple(pins.shapes[name]))
-    if contradiction(fact, pinned) is None:
+    if (axes := contradiction(fact, pinned)) is None:
         return complete(pinned, fact)
+    cure = "pin a shape that fits, or export the model with those axes dynamic"
+    if isinstance(fact, Tensor) and any(fact.dims[axis : axis + 1] == (1,) for axis in axes):
+        cure += ". PyTorch fixes an axis whose example has the size 1, so use an example of 2"
     walk.report(
         Finding(
             PINNED_SHAPE,
             f"`{name}` is pinned to {show_all(pinned.dims)}, which does not fit {describe(fact)}",
-            "pin a shape that fits, or export the model with those axes dynamic",
+            cure,
             walk.model.main,
             name,
         )

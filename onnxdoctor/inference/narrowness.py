@@ -1,7 +1,8 @@
 """Finds the conditions that leave a dynamic size only a few values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from math import inf
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from onnxdoctor.symbolic.summary import Need, summarise
 
 HUGE = 1 << 24
 MAX_TRIED = 4096  # sizes, from 1
+MAX_STRIDE = 66
 
 
 class Narrow(NamedTuple):
@@ -70,6 +72,7 @@ def _bounded(need: Need[Node], needs: Sequence[Need[Node]]) -> Narrow:
         return all(c.holds(dict.fromkeys(names, size)) for c in (need.condition, *related))
 
     least = next(filter(works, range(2, MAX_TRIED)), None)
+    least = _past_broadcasting(works) or least
     # A limit leaves room for twice the least size, or for some multiple of it.
     is_limit = least is not None and any(works(least * factor) for factor in (2, 3, 4))
     is_limit = is_limit or (
@@ -79,4 +82,11 @@ def _bounded(need: Need[Node], needs: Sequence[Need[Node]]) -> Narrow:
         return Narrow(names, need.cause, _in_words(need.condition), is_limit)
     most = max(filter(works, range(least, 2 * least)))
     allowed = f"it is {least}" if most == least else f"it is from {least} to {most}"
-    return Narrow(names, need.cause, allowed + ", or 1 by broadcasting" * (works(1) and least > 2))
+    small = ", or the least sizes by broadcasting" if works(2) else ", or 1 by broadcasting"
+    return Narrow(names, need.cause, allowed + small * (works(1) and least > 2))
+
+
+def _past_broadcasting(works: Callable[[int], bool]) -> int | None:
+    """Under a stride, several small sizes give 1, which broadcasts. The next size that works."""
+    gap = next(filterfalse(works, range(1, MAX_STRIDE)), 1)
+    return next(filter(works, range(gap, MAX_TRIED)), None) if gap > 2 else None

@@ -37,3 +37,11 @@ def result_scale(node: Node) -> list[str]:
     at = _RESULT_SCALE.get(node.op_type, 3)
     names = node.inputs[at : at + 2]
     return names if len(names) == 2 and all(names) else []
+
+
+SATURATED_BIAS_CURE = "raise the scale of that channel's weights, or leave the bias in float"
+
+
+def is_saturated(level: float) -> bool:
+    """For a bias in int32. A quantiser that clips in float32 stops up to 128 short of the limit."""
+    return abs(level) >= 2**31 - 128

@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.inference.axes import dtype_in
 from onnxdoctor.inference.facts import UNKNOWN, dims_in
 from onnxdoctor.inference.faults import Fault
 from onnxdoctor.inference.rules.functions.missing_argument import MISSING_ARGUMENT
 from onnxdoctor.inference.stale import StaleValues
 from onnxdoctor.inference.symbols import Symbols
 from onnxdoctor.inference.values import Applied, Loss, Scope, Value
+from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
@@ -121,7 +123,11 @@ class Walk(ABC):
         progress.faults += 1
         finding = fault.at(node, operands, before, schema)
         if not fault.rule.at_load:
-            notes = finding.notes + self._earlier_needs(operands)
+            notes = (
+                *finding.notes,
+                *self._earlier_needs(operands),
+                *_shared(fault, node, operands),
+            )
             finding = replace(finding, notes=notes, is_failure=True)
         self.report(finding)
 
@@ -183,3 +189,15 @@ def unknown_inputs(graph: Graph) -> list[Value | None]:
         Value(name, UNKNOWN, "input", from_data=True, loss=Loss(graph, "no caller types it", name))
         for name in graph.inputs
     ]
+
+
+def _shared(fault: Fault, node: Node, operands: Sequence[Value | None]) -> Iterator[Related]:
+    """A weight that does not fit here, and that an earlier node reads, may be that node's."""
+    for value in (operands[at] for at in fault.marks if at < len(operands)):
+        if value and value.name in node.graph.stored and dtype_in(value) in dtypes.FLOATS:
+            readers = (other for other, _ in node.graph.readers.get(value.name, ()))
+            if other := next((n for n in readers if n.index < node.index), None):
+                said = (
+                    f"{other.label} reads `{value.name}` too, so two weights may have got one name"
+                )
+                yield Related(said, other.location())

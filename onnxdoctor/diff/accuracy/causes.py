@@ -6,7 +6,12 @@ import numpy as np
 
 from onnxdoctor.diff.accuracy.sensitivity import Suspect
 from onnxdoctor.diff.running.measuring import fetch
-from onnxdoctor.inference.quantised import FEW_LEVELS, finds_its_scale
+from onnxdoctor.inference.quantised import (
+    FEW_LEVELS,
+    SATURATED_BIAS_CURE,
+    finds_its_scale,
+    is_saturated,
+)
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
@@ -48,6 +53,8 @@ def _concat_before(node: Node) -> Node | None:
 def _of_weight(levels: Array, scale: Array, zero: list[Array]) -> Iterator[Cause]:
     if not scale.all():
         yield "a scale of this weight is 0", "calibrate again"
+    elif levels.dtype == np.int32 and is_saturated(np.abs(levels, dtype=float).max(initial=0)):
+        yield "this bias is clipped at the limit of int32", SATURATED_BIAS_CURE
     elif scale.size == 1:
         centred = levels.astype(np.float32) - (zero[0].astype(np.float32) if zero else 0)
         cure = "quantise per channel, or leave this node in float"

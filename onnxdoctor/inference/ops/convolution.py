@@ -130,8 +130,24 @@ def conv_transpose(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Ten
             node.tolerate(
                 "`output_shape` includes the batch and the channels", "list only the spatial sizes"
             )
-            return shaped(batch, filters * group, *stated[2:])
-        return shaped(batch, filters * group, *per_axis(node, "output_shape", len(sizes), 1))
+        wanted = (
+            stated[2:]
+            if len(stated) == len(sizes) + 2
+            else per_axis(node, "output_shape", len(sizes), 1)
+        )
+        for axis, (size, window, length) in enumerate(zip(sizes, steps, wanted, strict=True), 2):
+            # Padding only takes away, and `output_padding` adds less than a stride or a dilation.
+            most = (
+                window.stride * (size - 1) + window.extent + max(window.stride, window.dilation) - 1
+            )
+            if not node.require(at_least(most, length)):
+                raise node.fault(
+                    WINDOW,
+                    f"`output_shape` asks for {length} on axis {axis}, which has {show(most)} at most",
+                    "use a larger stride, or Resize or Pad the result",
+                    (x, [axis]),
+                )
+        return shaped(batch, filters * group, *wanted)
     result = []
     for axis, (size, window, extra) in enumerate(zip(sizes, steps, extras, strict=True), 2):
         if extra >= max(window.stride, window.dilation):

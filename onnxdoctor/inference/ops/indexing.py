@@ -12,7 +12,7 @@ from onnxdoctor.inference.rules.shapes.axis import AXIS
 from onnxdoctor.inference.rules.shapes.index_shape import INDEX_SHAPE
 from onnxdoctor.inference.rules.shapes.shape_operand import SHAPE_OPERAND
 from onnxdoctor.inference.traits import FILTERS, MOVES, SIZED_BY_VALUES, Traits
-from onnxdoctor.symbolic import Dim, at_least
+from onnxdoctor.symbolic import Dim, at_least, equal, is_equal
 
 
 def _check_indices(node: Call, indices: Tensor, size: Dim) -> None:
@@ -78,7 +78,11 @@ def _slices(node: Call, data: Tensor, indices: Tensor, batch: int) -> list[Dim]:
             (indices, [-1]),
         )
     for axis in range(batch):
-        if node.stretch(data.dims[axis], indices.dims[axis]) is None:
+        ours, theirs = data.dims[axis], indices.dims[axis]
+        if is_equal(ours, theirs) is False and node.divide(theirs, ours) is not None:
+            message = f"`indices` has a multiple of the size of `data` on the batch axis {axis}"
+            node.tolerate(message, "Expand `data` first", (data, [axis]), (indices, [axis]))
+        elif not node.require(equal(ours, theirs), equal(ours, 1)):
             raise node.fault(
                 INDEX_SHAPE,
                 f"`data` and `indices` differ on the batch axis {axis}",

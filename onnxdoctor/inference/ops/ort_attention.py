@@ -236,8 +236,9 @@ def group_query_attention(
         node.expect(ATTENTION, sin, "tables of one width", None, angles)
         check_rotation(node, 2 * angles, size)
     node.expect(ATTENTION, sink, "one value per head", num_heads)
-    _check_score_bias(node, score_bias, batch, num_heads, steps, None)
     known = total.scalar is not None and not is_raw(total.scalar)
+    keyed = total.scalar if known and not sliding_window_cache else None
+    _check_score_bias(node, score_bias, batch, num_heads, steps, keyed)
     length: Dim = total.scalar if known and total.scalar is not None else node.size_from(total)
     room, stored = length, size
     if past_key:  # which may be a buffer with room to spare

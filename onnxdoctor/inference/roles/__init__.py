@@ -30,7 +30,7 @@ from onnxdoctor.inference.roles.kinds import (
 from onnxdoctor.inference.traits import EVERY
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model import dtypes
-from onnxdoctor.model.graph import Node
+from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.symbolic import symbols_of
 
 _MASK_OPERANDS = {"Attention": 3, "QAttention": 5, "MultiHeadAttention": 4}  # of com.microsoft
@@ -42,6 +42,12 @@ class KvCache(NamedTuple):
     present: str  # the output that is fed back to it
     axis: int  # along which it grows
     grower: Value | None  # the result of the Concat that adds to it
+
+
+class CacheSwitch(NamedTuple):
+    input: str
+    with_cache: bool  # its value where the cache is read
+    first_step: Graph
 
 
 class Roles:
@@ -153,11 +159,45 @@ class Roles:
                 for at, (a, b) in enumerate(zip(old, new, strict=False))
                 if at and simplify(a) != simplify(b)
             ]
-            is_cache = name in stated or names.KEYS_OR_VALUES.search(past or "")
+            is_own = names.KEYS_OR_VALUES.search(past or "") and past not in self.cross_caches
+            is_cache = name in stated or is_own
             if past and is_cache and differ and len(old) == len(new):
                 axis = len(old) - 2 if len(old) - 2 in differ else differ[-1]
                 found.append(KvCache(past, name, axis, grower))
         return found
+
+    @cached_property
+    def cross_caches(self) -> dict[str, str]:
+        """The inputs that take an encoder's keys and values back, each with its output."""
+        outputs = filter(names.CROSS_ATTENTION.search, self._analysis.model.main.outputs)
+        pairs = ((past, name) for name in outputs for past in names.inputs_fed_from(name))
+        return {past: name for past, name in pairs if past in self.inputs and past != name}
+
+    @cached_property
+    def cache_switch(self) -> CacheSwitch | None:
+        """A merged decoder has one branch for the first step, which reads no cache."""
+        main, cached = self._analysis.model.main, {cache.past for cache in self.caches}
+        for node in (node for node in main.nodes if cached and node.op_type == "If"):
+            idle = [
+                role for role, body in node.subgraphs.items() if cached.isdisjoint(body.captured)
+            ]
+            if len(idle) == 1 and (flag := "".join(node.inputs)) in self.inputs:
+                return CacheSwitch(flag, idle == ["else_branch"], node.subgraphs[idle[0]])
+        return None
+
+    def is_of_features(self, size: str) -> bool:
+        """Whether the weights fix it, so that no export could leave it free."""
+        if size in self.batch | self.past:
+            return False
+        for axis in (axis for axis in self.axes if axis.symbol.name == size):
+            is_cache = self.kinds.get(axis.input) is InputKind.CACHE
+            readers = self._analysis.model.main.readers.get(axis.input, ())
+            is_convolved = any("Conv" in node.op_type and not at for node, at in readers)
+            if (is_cache and axis.position == axis.tensor.rank - 1 == 3) or (
+                is_convolved and axis.position == 1
+            ):
+                return True
+        return bool(names.FEATURE_AXIS.search(size)) and not names.LENGTH_AXIS.search(size)
 
     @cached_property
     def cache_outputs(self) -> set[str]:

@@ -9,6 +9,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 BATCH = _pattern(r"batch|^bs?z?$")
 LENGTH_AXIS = _pattern(r"seq|len")
+FEATURE_AXIS = _pattern(r"channel|feature|hidden|embed|heads|mel_?bins|(head|cache)_?(dim|size)")
 
 MASK_LAST = _pattern(r"masks?([\W_](in|input|\d+|\dd))?\d*$")  # `attention_mask`, `mask.1`
 MASK_WORD = _pattern(r"masks?(?![a-z])")  # also `mask_cls`, but not `masked_image`
@@ -18,6 +19,7 @@ PADDING_MARKS = _pattern(r"pad(ding)?_mask")  # by convention, 1 in such a mask 
 GLOBAL_MASK = _pattern(r"global")  # Longformer marks the tokens that see all others with it
 
 CACHE = _pattern(r"past|cache")
+CROSS_ATTENTION = _pattern(r"encoder|cross")
 KEYS_OR_VALUES = _pattern(r"past|cache|key|value|^[kv](_|\d|$)")
 STATE = _pattern(r"state|hidden|^[hc](_?[n0]|_in)?$")
 POSITIONS = _pattern(r"position|^pos(_|$)")

@@ -110,6 +110,12 @@ def _resized(use: Use, count: int) -> list[int]:
     return _stated(use, count) or (use.shape(0) or [2])[-count:]
 
 
+def _keys(use: Use) -> int:
+    """Those in the cache and the new ones, for GroupQueryAttention."""
+    query, cache = use.shape(0) or [1, 1], use.shape(3) or [0, 0]
+    return query[1] + cache[-2]
+
+
 def _always(*elements: float) -> Callable[[Use, int], Sequence[float]]:
     return lambda _use, _count: elements
 
@@ -151,6 +157,8 @@ _RULES: dict[tuple[str, int], tuple[str, Callable[[Use, int], Sequence[float]]]]
         "lengths",
         lambda use, _: [_size(use, use.node.setting("time_axis", 0))],
     ),
+    ("GroupQueryAttention", 5): ("the last positions", lambda use, _: [_keys(use) - 1]),
+    ("GroupQueryAttention", 6): ("the total length", lambda use, _: [_keys(use)]),
     ("RNN", 4): _STEPS,
     ("GRU", 4): _STEPS,
     ("LSTM", 4): _STEPS,

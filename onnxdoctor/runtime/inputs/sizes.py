@@ -8,13 +8,13 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from onnxdoctor.inference.analysis import Analysis
-from onnxdoctor.inference.axes import FreeAxis, free_axes, names_in, tensor_of
+from onnxdoctor.inference.axes import FreeAxis, free_axes, names_in, shape_in, tensor_of
 from onnxdoctor.inference.facts import Fact, product
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.inference.roles.kinds import AxisKind, InputKind
 from onnxdoctor.runtime.inputs.recipes import Recipe
 from onnxdoctor.runtime.inputs.solver import Solver
-from onnxdoctor.symbolic import Dim, equal, evaluate, parse, render, symbols_of
+from onnxdoctor.symbolic import Condition, Dim, either, equal, evaluate, parse, render, symbols_of
 
 BUDGET = 1 << 24  # elements in all the inputs, as far as their sizes are ours to choose
 _PRIMES = (7, 5, 3, 11, 13, 17, 19, 23)
@@ -52,6 +52,7 @@ def choose_sizes(
         need for need in analysis.needs if {s.name for s in need.condition.symbols} <= {*preferred}
     ]
     conditions = [need.condition for need in needs]
+    conditions += (c for c in _of_kernels(analysis) if {s.name for s in c.symbols} <= {*preferred})
     conditions += [equal(dim, fixed[name]) for name, dim in hints.items() if name in fixed]
     free = preferred.keys() - fixed.keys() - {*held}
     sizes, solved = Solver(conditions, free - derived.keys(), derived).solve(preferred)
@@ -70,6 +71,16 @@ def choose_sizes(
         if shapes[a.input][a.position] != fixed[a.symbol.name]
     )
     return Sizes(sizes, reasons, past, tuple(clashes), kinds)
+
+
+def _of_kernels(analysis: Analysis) -> set[Condition]:
+    """GroupQueryAttention takes several tokens after a cache for one sequence only."""
+    found = set()
+    for visit in analysis.visits("GroupQueryAttention"):
+        query, cache = (shape_in([*visit.operands, *[None] * 4][at]) for at in (0, 3))
+        if len(query) == 3 and len(cache) == 4 and symbols_of([cache[2]]):
+            found.add(either(equal(cache[2], 0), equal(query[0], 1), equal(query[1], 1)))
+    return found
 
 
 def _affordable(sizes: dict[str, int], facts: Mapping[str, Fact]) -> dict[str, int]:
@@ -92,7 +103,6 @@ def _preferred(
     """Above 1 and distinct, since equal sizes and sizes of 1 hide faults."""
     primes = chain(_PRIMES, count(_PRIMES[-1] + 1))
     sides = count(2 * _IMAGE_STRIDE, _IMAGE_STRIDE)
-    # This operator takes several tokens after a cache for one sequence only.
     is_single = any(node.op_type == "GroupQueryAttention" for node in analysis.model.operators)
     sizes: dict[str, int] = {}
     by_place: dict[tuple[AxisKind, int, int], int] = {}

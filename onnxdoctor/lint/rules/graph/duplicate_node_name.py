@@ -1,6 +1,7 @@
 """Two nodes of one graph have the same name.
 
-Nodes need no name, but one that is given must be unique. onnxruntime refuses such a model.
+Nodes need no name, but one that is given must be unique. onnxruntime refuses such a model, unless
+all but one of the nodes are Constants, which it turns into initializers. That case is only a remark.
 
 ## Example
 
@@ -19,8 +20,9 @@ Rename the later node. The fix adds a number to its name, and is safe.
 
 from collections.abc import Iterator, Sequence
 
-from onnxdoctor.core.rule import ERROR, Rule
+from onnxdoctor.core.rule import ERROR, INFO, Rule
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.constants import is_constant
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.rewrite.insert import claim_name
@@ -42,6 +44,7 @@ def check(subject: Subject) -> Iterator[Finding]:
                     "give each a name of its own",
                     nodes[1],
                     detail=nodes[1:],
+                    severity=INFO if sum(not is_constant(node) for node in nodes) < 2 else None,
                 )
 
 

@@ -6,7 +6,7 @@ the accident of broadcasting also for 1, or within a narrow range. Beside a -1, 
 the batch into another axis with no failure at all. The finding is at the node that holds it.
 
 A table that is cut to the input's length is a limit on purpose, which `infer` shows. Inputs with no
-elements are left out of account.
+elements are left out of account, and so are sizes that the weights fix, such as the channels.
 
 ## Example
 
@@ -27,7 +27,7 @@ a stored tensor only if that repeats along the axis, counts along it, or is a tr
 """
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from math import inf
 from operator import itemgetter
 
@@ -37,7 +37,15 @@ from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import elements_in, names_in, plain_symbol, shape_in
-from onnxdoctor.inference.blame import Baked, Held, Holder, holder_before, holder_of, swallowed
+from onnxdoctor.inference.blame import (
+    MAX_SEARCHED,
+    Baked,
+    Held,
+    Holder,
+    holder_before,
+    holder_of,
+    swallowed,
+)
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.faults import evidence
 from onnxdoctor.inference.narrowness import narrow_sizes
@@ -63,6 +71,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         unpinned = {found.node for found in narrow_sizes(analyse(analysis.model).needs)}
         narrow = [found for found in narrow if found.node in unpinned]
     for sizes, node, allowed, is_limit in narrow:
+        if all(map(subject.roles.is_of_features, sizes)):
+            continue
         holder = holder_of(analysis.visit(node), sizes)
         is_meant = holder is None or holder.is_table or holder.node.op_type != "Slice"
         if blamed >= sizes or (is_limit and is_meant and not sizes <= subject.roles.promised_batch):
@@ -74,7 +84,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         if len(sizes) > 1 and (found := _swallowed_at(analysis, place)):
             message = found[1]  # the other sizes only share its -1
         yield _finding(analysis, message, Baked(frozenset(sizes), node, holder))
-    for sizes, message, holder in chain(_swallowed(subject), _lost(subject), _indexed(subject)):
+    for sizes, message, holder in chain(
+        *(find(subject) for find in (_swallowed, _lost, _folded, _indexed))
+    ):
         if not blamed & sizes:
             blamed |= sizes
             yield _finding(analysis, message, Baked(frozenset(sizes), holder.node, holder))
@@ -130,6 +142,38 @@ def _lost(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
                     f"{holder.node.op_type} has it as a number"
                 )
                 yield expected, f"{message}: {lost}", holder
+
+
+def _folded(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
+    """An output whose first axis has taken up sizes that its later axes are declared to follow."""
+    analysis, main = subject.analysis.proven, subject.model.main
+    for name, declared in declared_types(main, "output").items():
+        value, labels = analysis.value(main, name), getattr(declared, "shape", None) or ()
+        axes = [*zip(labels, shape_in(value), strict=False)]
+        if (
+            not value
+            or not axes
+            or not (isinstance(axes[0][0], int) or axes[0][0] in subject.roles.batch)
+        ):
+            continue
+        sizes = names_in([axes[0][1]]) & analysis.sizes.keys() - subject.roles.batch
+        if sizes and any(isinstance(a, str) and isinstance(b, int) and b > 1 for a, b in axes[1:]):
+            for each in reversed([*islice(value.ancestry(), MAX_SEARCHED)]):
+                node, target = each.maker, [*each.sources, None, None][1]
+                is_reshape = isinstance(node, Node) and node.op_type == "Reshape"
+                is_fixed = (
+                    target
+                    and elements_in(target)[:1] == (-1,)
+                    and names_in(shape_in(each)[:1]) >= sizes
+                )
+                if is_reshape and is_fixed and isinstance(node, Node) and target:
+                    message = (
+                        f"{quoted(sorted(sizes))} {'is' if len(sizes) == 1 else 'are'} declared "
+                        f"dynamic, but this Reshape has numbers there, and its -1 takes up the rest: "
+                        f"axis 0 of the output `{name}` is {show(axes[0][1])}"
+                    )
+                    yield sizes, message, Holder(node, target, f"the target `{target.name}`")
+                    break
 
 
 def _indexed(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:

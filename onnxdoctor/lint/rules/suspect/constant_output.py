@@ -22,17 +22,16 @@ from collections.abc import Iterator
 
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.constants import is_constant
 from onnxdoctor.model.findings import Finding
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     main, analysis = subject.model.main, subject.analysis
     # PyTorch drops an input that its trace never used, even the last one.
-    for name in (
-        main.outputs
-        if main.required_inputs or subject.model.proto.producer_name == "pytorch"
-        else ()
-    ):
+    is_stored = all(map(is_constant, main.nodes))
+    is_traced = is_stored or subject.model.proto.producer_name == "pytorch"
+    for name in main.outputs if main.required_inputs or is_traced else ():
         value = analysis.value(main, name)
         if value and not value.from_data and subject.is_sound and not subject.influences[name]:
             cure = (

@@ -3,7 +3,8 @@
 Generation starts from an empty cache and feeds each `present` back as `past`. That is impossible if
 the length of `past` is a number, or if a node needs it to be 1 or more. And if that length was
 traced into the positions, every token but one gets the wrong place. A cache that keeps its size, as
-with a sliding window, is left alone.
+with a sliding window or a buffer of fixed room, is left alone. So is the branch of a merged decoder
+that takes no cache.
 
 ## Example
 
@@ -70,6 +71,7 @@ def _fixed(subject: Subject) -> Iterator[Finding]:
             and isinstance(old, int)
             and _is_declared_fixed(subject, past, axis)
             and shape_in(grower)[axis : axis + 1] == (new,)
+            and any(shape_in(part)[axis : axis + 1] == (old,) for part in grower.sources)
         ):
             message = (
                 f"the cache `{past}` always holds {old} positions, so it cannot be empty, nor "
@@ -88,8 +90,9 @@ def _is_declared_fixed(subject: Subject, name: str, axis: int) -> bool:
 def _unmoved_positions(subject: Subject) -> Iterator[Finding]:
     """A table of floats that is read at places which follow the new tokens and nothing else."""
     roles = subject.roles
+    uncached = {*roles.cache_switch.first_step.walk()} if roles.cache_switch else ()
     for visit in subject.analysis.visits("Gather") if roles.past else ():
-        if len(visit.node.inputs) != 2:
+        if len(visit.node.inputs) != 2 or visit.node.graph in uncached:
             continue
         table, places = visit.operands
         if not (table and places and isinstance(places.fact, Tensor) and places.fact.span):

@@ -5,6 +5,7 @@
 - one scale is shared by the parts of a Concat that differ in size, such as boxes and scores;
 - one scale covers a tensor whose largest channel is far above the typical one;
 - values lie outside the calibrated range, and are clipped;
+- a bias is clipped at the limit of int32;
 - the scale is 0.
 
 ## How to mend it

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from onnxdoctor.inference.axes import names_in
 from onnxdoctor.model.graph import Node
 from onnxdoctor.support.wording import series
-from onnxdoctor.symbolic import NOTHING, Condition, Dim, Knowledge, Symbol
+from onnxdoctor.symbolic import NOTHING, Condition, Dim, Knowledge, Symbol, parse
 from onnxdoctor.symbolic.conditions import NEVER
 from onnxdoctor.symbolic.expr import Atom
 from onnxdoctor.symbolic.summary import Need, summarise
@@ -69,7 +69,10 @@ def _bounded(need: Need[Node], needs: Sequence[Need[Node]]) -> Narrow:
     ]
 
     def works(size: int) -> bool:
-        return all(c.holds(dict.fromkeys(names, size)) for c in (need.condition, *related))
+        plain = {name: size for name in names if name.isidentifier()}
+        sums = {name: parse(name, plain) for name in names - plain.keys()}  # as `past + new`
+        sizes = plain | {name: n if isinstance(n, int) else size for name, n in sums.items()}
+        return all(c.holds(sizes) for c in (need.condition, *related))
 
     least = next(filter(works, range(2, MAX_TRIED)), None)
     least = _past_broadcasting(works) or least

@@ -100,7 +100,14 @@ class ProbeContext:
     def inputs(self, *changes: tuple[Collection[str], int], seed: int = 0) -> Inputs:
         """The usual ones, with these sizes changed as far as the model's needs allow."""
         sizes = self.usual.sizes.values | {name: size for names, size in changes for name in names}
-        return self.chooser.make(self.usual.recipe, sizes, seed)
+        flags = {}
+        if (
+            switch := self.roles.cache_switch
+        ):  # with no cache, a merged decoder takes its first step
+            has_past = any(sizes.get(name) for name in self.roles.past)
+            usual = self.usual.values[switch.input]
+            flags[switch.input] = np.full_like(usual, switch.with_cache == has_past)
+        return self.chooser.make(self.usual.recipe, sizes, seed, fixed=flags)
 
     @cached_property
     def no_past(self) -> tuple[Collection[str], int]:

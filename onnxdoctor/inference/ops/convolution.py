@@ -143,7 +143,7 @@ def conv_transpose(node: Call, x: Tensor, w: Tensor, bias: Tensor | None) -> Ten
             if not node.require(at_least(most, length)):
                 raise node.fault(
                     WINDOW,
-                    f"`output_shape` asks for {length} on axis {axis}, which has {show(most)} at most",
+                    f"`output_shape` has {length} for axis {axis}, which has {show(most)} at most",
                     "use a larger stride, or Resize or Pad the result",
                     (x, [axis]),
                 )

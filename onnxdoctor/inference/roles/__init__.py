@@ -31,6 +31,7 @@ from onnxdoctor.inference.traits import EVERY
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Graph, Node
+from onnxdoctor.model.types import declared_types
 from onnxdoctor.symbolic import symbols_of
 
 _MASK_OPERANDS = {"Attention": 3, "QAttention": 5, "MultiHeadAttention": 4}  # of com.microsoft
@@ -185,6 +186,20 @@ class Roles:
                 return CacheSwitch(flag, idle == ["else_branch"], node.subgraphs[idle[0]])
         return None
 
+    @cached_property
+    def takes_one_token(self) -> bool:
+        """Whether an output declares 1 for the new tokens, as a decoder of later steps may."""
+        main = self._analysis.model.main
+        return bool(self.caches) and any(
+            str(label) == "1" and names_in([size]) & self.sequence
+            for name, declared in declared_types(main, "output").items()
+            for label, size in zip(
+                getattr(declared, "shape", None) or (),
+                shape_in(self._analysis.value(main, name)),
+                strict=False,
+            )
+        )
+
     def is_of_features(self, size: str) -> bool:
         """Whether the weights fix it, so that no export could leave it free."""
         if size in self.batch | self.past:
@@ -212,6 +227,10 @@ class Roles:
             if not isinstance(maker := value.maker, Node):
                 if grower and value.name in self.inputs:
                     return value.name, grower
+                continue
+            if maker.op_type == "If" and value.name in maker.outputs:
+                at, bodies = maker.outputs.index(value.name), self._analysis.visit(maker).bodies
+                waiting += ((v, grower) for body in bodies for v in body.outputs[at : at + 1] if v)
                 continue
             grower = grower or (value if maker.op_type == "Concat" else None)
             moves = EVERY if maker.subgraphs or maker.callee else traits_of(maker).moves

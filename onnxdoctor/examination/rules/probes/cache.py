@@ -43,7 +43,6 @@ def probe(context: ProbeContext) -> Finding | str:
     if not roles.past or not roles.sequence or not roles.is_decoder:
         raise NotApplicableError("it has no KV cache of dynamic length")
     whole = context.inputs((roles.past, 0), (roles.sequence, LENGTH))
-    whole = whole._replace(values=whole.values | _switched(context, whole, is_first=True))
     track = Track(context, roles.sequence, whole)
     if Content.INTEGERS in whole.contents.values():
         raise NotApplicableError("it has an integer input whose meaning is not known")
@@ -60,7 +59,6 @@ def probe(context: ProbeContext) -> Finding | str:
         if Track(context, roles.sequence, step).length != 1:
             raise NotApplicableError("it cannot take one token")
         feeds = _step_feeds(context, track, whole, step, position) | cached
-        feeds |= _switched(context, step, is_first=not position)
         try:
             results = context.run(feeds)
         except RunFailedError as error:
@@ -72,17 +70,12 @@ def probe(context: ProbeContext) -> Finding | str:
             cached |= {past: results[present] for past, present in roles.cross_caches.items()}
         invariant = Invariant(context, whole.values, feeds, _of_token(track, position))
         for breach in invariant.breaches(outputs, (at_once, results)):
+            if roles.takes_one_token and not position:
+                raise NotApplicableError("it takes one token at a time")
             message = f"token by token through the cache, a prompt gives another result: {breach}"
             known = context.at_suspicion(CACHE, message, feeds, RIGID_CACHE, TRAINING_MODE, CAUSAL)
             return known or invariant.finding(CACHE, message, _REMEDY, breach.output, ())
     return "a prompt gives the same at once as token by token"
-
-
-def _switched(context: ProbeContext, inputs: Inputs, *, is_first: bool) -> Feeds:
-    """The flag of a merged decoder, for the first step or for a later one."""
-    if (switch := context.roles.cache_switch) is None:
-        return {}
-    return {switch.input: np.full_like(inputs.values[switch.input], switch.with_cache != is_first)}
 
 
 def _of_token(track: Track, position: int) -> Parts:

@@ -37,6 +37,8 @@ LENGTH, CHANGED = 6, 2
 
 def probe(context: ProbeContext) -> Finding | str:
     roles = context.roles
+    if roles.takes_one_token:
+        raise NotApplicableError("it takes one token at a time")
     if not roles.sequence or not roles.is_decoder:
         raise NotApplicableError("it is no decoder of several tokens")
     outputs, changes = context.steady(), (context.no_past, (roles.sequence, LENGTH))

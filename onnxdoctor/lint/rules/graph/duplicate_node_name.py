@@ -1,7 +1,7 @@
 """Two nodes of one graph have the same name.
 
 Nodes need no name, but one that is given must be unique. onnxruntime refuses such a model, unless
-all but one of the nodes are Constants, which it turns into initializers. That case is only a remark.
+all but one of the nodes are Constants, which it turns into initializers. That is only a remark.
 
 ## Example
 

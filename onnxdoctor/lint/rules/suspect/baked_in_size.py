@@ -169,7 +169,7 @@ def _folded(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
                 if is_reshape and is_fixed and isinstance(node, Node) and target:
                     message = (
                         f"{quoted(sorted(sizes))} {'is' if len(sizes) == 1 else 'are'} declared "
-                        f"dynamic, but this Reshape has numbers there, and its -1 takes up the rest: "
+                        f"dynamic, but this Reshape has numbers, and its -1 takes the rest: "
                         f"axis 0 of the output `{name}` is {show(axes[0][1])}"
                     )
                     yield sizes, message, Holder(node, target, f"the target `{target.name}`")

@@ -1,8 +1,8 @@
 """A quantised bias sits at the limit of int32, so it has lost its value.
 
-A bias takes the scale of the input times that of its channel's weights. Where those weights are next
-to 0, the scale is so small that the bias does not fit, and it is clipped. A long bias is read only
-with `--weights`.
+A bias takes the scale of the input times that of its channel's weights. Where those weights are
+next to 0, the scale is so small that the bias does not fit, and it is clipped. A long bias is read
+only with `--weights`.
 
 ## Example
 

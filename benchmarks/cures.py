@@ -5,10 +5,13 @@ Usage: python -m benchmarks.cures [--count N] [--seed N]
 
 import argparse
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
 from tests.repair.programs import outcome, programs, reason
+
+SLOW = 10  # seconds
 
 
 def main() -> None:
@@ -20,17 +23,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for program in programs(given.count, given.seed):
             for with_outputs, counted in counts.items():
+                start = time.perf_counter()
                 said, result = outcome(program, Path(folder, "out.onnx"), with_outputs=with_outputs)
                 counted[said] += 1
-                if said == "wrong" or (said == "refused" and with_outputs):
-                    print(
-                        said,
-                        with_outputs,
-                        program.traced,
-                        program.steps,
-                        reason(result),
-                        flush=True,
-                    )
+                seconds = time.perf_counter() - start
+                if said == "wrong" or (said == "refused" and with_outputs) or seconds > SLOW:
+                    case = f"{program.seed}: {program.traced} {program.steps}"
+                    print(f"{said}, {with_outputs=}, {seconds:.0f} s, {case}", flush=True)
+                    print("   ", reason(result), flush=True)
     for with_outputs, counted in counts.items():
         print("With" if with_outputs else "Without", "outputs at one other size:", dict(counted))
 

@@ -17,6 +17,7 @@ from tests.support import session
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
+PATIENCE = 20  # seconds, after which a repair counts as refused
 
 
 def along(function):
@@ -85,7 +86,7 @@ VIEWS = {
 class Program(torch.nn.Module):
     def __init__(self, seed):
         super().__init__()
-        chance = random.Random(seed)
+        self.seed, chance = seed, random.Random(seed)
         self.steps = chance.sample(sorted(STEPS), chance.randint(1, 3))
         at = 0 if chance.random() < 0.7 else chance.randint(0, len(self.steps))
         self.steps.insert(at, chance.choice(sorted(VIEWS)))
@@ -138,7 +139,7 @@ def outcome(program, path, *, with_outputs):
     x, y = program.at(batch + 1, length + 5)
     known = {"inputs": {"x": x}, "expect": {"y": y}} if with_outputs else {}
     path.unlink(missing_ok=True)
-    result = onnxdoctor.repair(model, path, threads=1, **known)
+    result = onnxdoctor.repair(model, path, threads=1, timeout=PATIENCE, **known)
     if not path.exists():
         return "refused", result
     runtime = session(path)

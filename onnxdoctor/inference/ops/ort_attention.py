@@ -16,7 +16,7 @@ from onnxdoctor.inference.rules.shapes.attention import ATTENTION
 from onnxdoctor.inference.sized import Sized
 from onnxdoctor.inference.symbols import is_raw
 from onnxdoctor.model.schemas import MICROSOFT
-from onnxdoctor.symbolic import Dim, maximum
+from onnxdoctor.symbolic import Dim, at_least, maximum
 
 _MASK = "a mask over all keys, cached ones included, or a length per batch entry"
 
@@ -217,6 +217,7 @@ def group_query_attention(
     kv_num_heads: int,
     kv_cache_bit_width: int = 0,
     sliding_window_cache: int = 0,
+    local_window_size: int = -1,
 ) -> list[Tensor]:
     node.positive(num_heads=num_heads, kv_num_heads=kv_num_heads)
     check_head_groups(node, num_heads, kv_num_heads)
@@ -253,6 +254,9 @@ def group_query_attention(
             None if kv_cache_bit_width else size,
         )
         node.expect(ATTENTION, past_value, "one cached value per cached key", *cache)
+        if sliding_window_cache and not node.require(at_least(cache[2], local_window_size)):
+            message = f"the cache has less room than the window of {local_window_size}"
+            raise node.fault(ATTENTION, message, "enlarge the cache", (past_key, [2]))
         room, stored = cache[2] if sliding_window_cache else maximum(cache[2], length), cache[3]
     present = Tensor((past_key or query).dtype, (batch, kv_num_heads, room, stored))
     return [

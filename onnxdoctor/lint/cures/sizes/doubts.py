@@ -6,20 +6,22 @@ Each keeps a cure from being written, until known outputs at another size show t
 from __future__ import annotations
 
 from collections.abc import Container, Hashable, Iterator
+from math import inf
 
 from onnxdoctor.inference.analysis import Visit
-from onnxdoctor.inference.axes import elements_in, scalar_in
+from onnxdoctor.inference.axes import elements_in, names_in, scalar_in
 from onnxdoctor.lint.cures.sizes import scalars
 from onnxdoctor.lint.cures.sizes.cuts import axis_length, is_unrolled, numbers_at, sliced_lengths
 from onnxdoctor.lint.cures.sizes.example import place_of, sizes_in
 from onnxdoctor.lint.cures.sizes.extents import folded_operands
-from onnxdoctor.lint.cures.sizes.formulas import Formulas, is_familiar
+from onnxdoctor.lint.cures.sizes.formulas import MAX_OFFSET, Formulas, is_familiar
 from onnxdoctor.lint.cures.sizes.tables import MIN_PATTERN
 from onnxdoctor.model.constants import is_constant
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.tensors import numbers
-from onnxdoctor.symbolic import Dim, floordiv, render
+from onnxdoctor.support.wording import quoted
+from onnxdoctor.symbolic import Dim, floordiv, render, upper
 
 # Attributes that later opsets made operands, and scales.
 _PLACES = {"Slice": ("starts", "ends"), "Pad": ("pads",), "TopK": ("k",), "EyeLike": ("k",)}
@@ -29,7 +31,7 @@ _AMOUNTS = {"Gemm": ("alpha", "beta"), "Clip": ("min", "max"), "ConstantOfShape"
 def doubts(visit: Visit, formulas: Formulas, decided: Container[Hashable]) -> Iterator[str]:
     node = visit.node
     if visit.results and visit.results[0] and not is_constant(node):
-        found = (*_places(visit, formulas), *_amounts(visit, formulas))
+        found = (*_places(visit, formulas), *_ends(visit, formulas), *_amounts(visit, formulas))
         for what, reason in (*found, *_tables(visit, formulas, decided)):
             yield f"{place_of(what, node)} {reason}"
 
@@ -75,6 +77,15 @@ def _places(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
                     yield "the index", "may be one round of a loop over the example's length"
             elif not elements_in(index) or {*numbers_at(visit, 1).values()} - {0, 1, -1}:
                 yield "the indices", "may have been computed from the example's length"
+
+
+def _ends(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
+    """Past a node that gives an axis a number, nothing shows the example's size for that axis."""
+    if visit.node.op_type in ("Resize", "Slice", "TopK"):
+        for old, new in zip(*map(sizes_in, (visit.operands[0], visit.results[0])), strict=False):
+            unknown = names_in([old]) - formulas.example.sizes.keys()
+            if unknown and upper(old) == inf and MAX_OFFSET < upper(new) < inf:
+                yield f"the size {upper(new)}", f"may be a formula of {quoted(sorted(unknown))}"
 
 
 def _amounts(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:

@@ -21,8 +21,9 @@ from onnxdoctor.repair.readings import ReadingChoice
 from onnxdoctor.repair.reference import Reference
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.samples import Samples
-from onnxdoctor.repair.workspace import Feeds, Workspace
+from onnxdoctor.repair.workspace import Feeds, OutOfTimeError, Workspace
 from onnxdoctor.runtime.options import Watch
+from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.support.wording import plural
 
 MAX_PROBED = 20  # cures that only a probe shows the need of
@@ -102,6 +103,8 @@ class Repair:
 
     def refused(self, finding: Finding) -> Finding:
         """With the reason why it is left."""
+        if finding.rule is RUN_FAILED and self._refusals:  # the faults that are left say why
+            return finding
         own = finding.rule.cure if isinstance(finding.rule.cure, str) else _NO_CURE
         reason = Related(
             f"not repaired: {self._refusals.get(_key(finding), own)}", kind=NoteKind.NOT_REPAIRED
@@ -159,6 +162,9 @@ class Repair:
                     return True
         except IncurableError as error:
             reason = str(error)
+        except OutOfTimeError:
+            self._refusals[_key(finding)] = "the time ran out in the search for a cure"
+            raise
         self._refusals[_key(finding)] = objection or reason
         return False
 

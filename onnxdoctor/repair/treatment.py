@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from onnxdoctor.examination.examining import Examination
+from onnxdoctor.inference.blame import Baked, Held
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.lint.rules.suspect.old_semantics import OLD_SEMANTICS
 from onnxdoctor.model import writer
@@ -111,6 +112,12 @@ class Treatment:
         """If it has been measured."""
         return self.repair.reference.measured.get(model) if self.repair.reference else None
 
+    def _is_borne_out(self, finding: Finding) -> bool:
+        """For a model that gives the right outputs: its meaning, or an index that is constant."""
+        holder = finding.detail.holder if isinstance(finding.detail, Baked) else None
+        is_index = holder is not None and holder.held is Held.INDEX and self.repair.has_new_sizes
+        return finding.rule is OLD_SEMANTICS or is_index
+
     def _give_up(self, message: str, cure: str) -> None:
         self._problems.append(Finding(NOT_REPAIRED, message, cure))
 
@@ -129,7 +136,7 @@ class Treatment:
         found = [*seen, *(f for f in repair.faults if (f.rule, f.at, f.value) not in places)]
         accuracy = self._accuracy(repair.subject.model)
         if self.goal.truth is not None and accuracy and accuracy.passes:
-            found = [f for f in found if f.rule is not OLD_SEMANTICS]  # it was the right meaning
+            found = [f for f in found if not self._is_borne_out(f)]
         left = (
             repair.refused(f) if faults.blocks(f, repair.workspace) and not f.unchecked else f
             for f in found

@@ -170,7 +170,12 @@ class Roles:
     @cached_property
     def cross_caches(self) -> dict[str, str]:
         """The inputs that take an encoder's keys and values back, each with its output."""
-        outputs = filter(names.CROSS_ATTENTION.search, self._analysis.model.main.outputs)
+        return {n: out for n, out in self.fed_back.items() if names.CROSS_ATTENTION.search(n)}
+
+    @cached_property
+    def fed_back(self) -> dict[str, str]:
+        """The inputs that are named as taking an output back, whether or not that grows."""
+        outputs = self._analysis.model.main.outputs
         pairs = ((past, name) for name in outputs for past in names.inputs_fed_from(name))
         return {past: name for past, name in pairs if past in self.inputs and past != name}
 

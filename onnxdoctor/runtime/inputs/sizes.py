@@ -46,7 +46,7 @@ def choose_sizes(
     kinds = {axis.symbol.name: roles.kind_of(axis) for axis in reversed(axes)}
     fixed = {a.symbol.name: shapes[a.input][a.position] for a in axes if a.input in shapes}
     preferred = _affordable(_preferred(analysis, axes, kinds, recipe), facts) | {**wanted} | fixed
-    hints = _derived(analysis, axes, facts, roles.kinds)
+    hints = _derived(analysis, axes, facts, roles)
     derived = {name: dim for name, dim in hints.items() if name not in fixed}
     needs = [
         need for need in analysis.needs if {s.name for s in need.condition.symbols} <= {*preferred}
@@ -62,7 +62,8 @@ def choose_sizes(
     reasons = dict.fromkeys(fixed, "as given")
     reasons |= {n: "to suit the model" for n in free if sizes[n] != preferred[n]}
     reasons |= {name: render(dim) for name, dim in derived.items() if render(dim) != name}
-    past = next((sizes[a.symbol.name] for a in axes if kinds[a.symbol.name] is AxisKind.PAST), 0)
+    lengths = [axis.symbol.name for axis in axes if kinds[axis.symbol.name] is AxisKind.PAST]
+    past = sizes[min(lengths, key=lambda name: name not in roles.past)] if lengths else 0
     last = {axis.symbol.name: axis for axis in axes if axis.input in shapes}
     given = (a for a in axes if a.input in shapes)
     clashes = (
@@ -132,7 +133,7 @@ def _derived(
     analysis: Analysis,
     axes: list[FreeAxis],
     facts: Mapping[str, Fact],
-    kinds: Mapping[str, InputKind],
+    roles: Roles,
 ) -> dict[str, Dim]:
     """The sizes that follow from others: by their label, or as a mask covers cache and tokens."""
     named = analysis.sizes
@@ -142,7 +143,9 @@ def _derived(
         for axis in axes
         if axis.symbol.name not in plain and (dim := parse(axis.symbol.name, plain)) is not None
     }
+    kinds, growing = roles.kinds, {cache.past for cache in roles.caches}
     cached = [name for name, kind in kinds.items() if kind is InputKind.CACHE]
+    cached.sort(key=lambda name: name not in growing)  # a window's room is no length
     masks = [name for name, kind in kinds.items() if kind.is_mask]
     caches = (t for name in cached if (t := tensor_of(facts[name])))
     others = (f for name, f in facts.items() if name not in cached and name not in masks)

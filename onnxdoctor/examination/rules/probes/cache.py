@@ -53,6 +53,7 @@ def probe(context: ProbeContext) -> Finding | str:
     except RunFailedError as error:
         return _cannot_run(context, error, "the cache cannot be empty")
     outputs = context.steady()
+    fed_back = roles.fed_back | {cache.past: cache.present for cache in roles.caches}
     cached = {cache.past: whole.values[cache.past] for cache in roles.caches}
     for position in range(track.length):
         step = context.inputs((roles.past, position), (roles.sequence, 1))
@@ -65,9 +66,9 @@ def probe(context: ProbeContext) -> Finding | str:
             return _cannot_run(
                 context, error, f"token {position + 1} cannot be fed through the cache"
             )
-        cached |= {cache.past: results[cache.present] for cache in roles.caches}
-        if roles.cache_switch and not position:  # only the first step computes these
-            cached |= {past: results[present] for past, present in roles.cross_caches.items()}
+        # A merged decoder computes the encoder's keys and values in its first step only.
+        kept = roles.cross_caches if position else ()
+        cached |= {past: results[name] for past, name in fed_back.items() if past not in kept}
         invariant = Invariant(context, whole.values, feeds, _of_token(track, position))
         for breach in invariant.breaches(outputs, (at_once, results)):
             if roles.takes_one_token and not position:

@@ -6,6 +6,7 @@ Each keeps a cure from being written, until known outputs at another size show t
 from __future__ import annotations
 
 from collections.abc import Container, Hashable, Iterator
+from itertools import islice
 from math import inf
 
 from onnxdoctor.inference.analysis import Visit
@@ -81,6 +82,15 @@ def _places(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
 
 def _ends(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
     """Past a node that gives an axis a number, nothing shows the example's size for that axis."""
+    if visit.node.op_type in ("Expand", "Tile") and (data := visit.operands[0]):
+        before = (
+            dim for value in islice(data.ancestry(), scalars.NEARBY) for dim in sizes_in(value)
+        )
+        shape = sizes_in(visit.results[0])
+        gone = names_in(before) - names_in(shape) - formulas.example.sizes.keys()
+        for old, new in zip(sizes_in(data)[::-1], shape[::-1], strict=False):
+            if gone and data.from_data and old == 1 and MAX_OFFSET < upper(new) < inf:
+                yield f"the size {new}", f"may be a formula of {quoted(sorted(gone))}"
     if visit.node.op_type in ("Resize", "Slice", "TopK"):
         for old, new in zip(*map(sizes_in, (visit.operands[0], visit.results[0])), strict=False):
             unknown = names_in([old]) - formulas.example.sizes.keys()

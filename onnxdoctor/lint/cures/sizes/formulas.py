@@ -73,24 +73,27 @@ def _near(dim: Dim, size: int, number: int, reach: int) -> Iterator[Dim]:
     shares = [floordiv(dim, k) for k in (2, 3, 4) if size // k == number]
     yield from shares + [ceildiv(dim, k) for k in (2, 3) if -(-size // k) == number]
     if number > 1:
-        yield from (floordiv(dim, k) for k in (8, 16) if size // k == number)
+        yield from (floordiv(dim, k) for k in (8, 16) if size // k == number > MAX_OFFSET)
         yield from (dim - floordiv(dim, k) for k in (3, 4) if size - size // k == number)
         yield from (floordiv(dim * (k - 1), k) for k in (3, 4) if size * (k - 1) // k == number)
         yield from (floordiv(dim, 2) + step for step in (1, -1) if size // 2 + step == number)
 
 
 class Real(NamedTuple):
-    """`factor * dim ** power`, where a power of 0 stands for the logarithm."""
+    """`factor * dim ** power`, where a power of 0 stands for the logarithm; or `factor ** dim`."""
 
     dim: Dim
     size: int  # what `dim` was
     power: float
     factor: float
+    is_exponent: bool = False
 
     def __str__(self) -> str:
         inner, factor = render(self.dim), f"{self.factor:.6g}"
         term = {1: inner, 0.5: f"sqrt({inner})", 0: f"log({inner})"}[abs(self.power)]
         term = f"({term})" if " " in inner and term == inner else term
+        if self.is_exponent:
+            return f"{factor} ** {term}"
         if self.power < 0:
             return f"{factor} / {term}"
         return (inner if self.power == 1 else term) if self.factor == 1 else f"{factor} * {term}"
@@ -108,12 +111,17 @@ def reals(number: float, dim: Dim, size: int, factors: Collection[float] | None)
         usual = [1.0]
         if factors and abs(power) == 1 and abs(number) not in _EVERYDAY:
             usual += (f**sign for f in factors for sign in (1, -1))
+            usual += range(2, MAX_FACTOR) if power < 0 else ()
         if factors and not is_short(number, 5):  # as 3 / 7 is
             usual += (_rounded(abs(factor) / unit, 2) * unit for unit in (1, pi))
         for wanted in usual:
             if isclose(abs(factor), wanted, rel_tol=FLOAT32_ERROR):
                 yield Real(dim, size, power, wanted if factor > 0 else -wanted)
                 break
+    if factors and number > 0 and not is_short(number, 5):  # a decay for each step
+        base = _rounded(number ** (1 / size), 3)
+        if base != 1 and isclose(base**size, number, rel_tol=FLOAT32_ERROR):
+            yield Real(dim, size, 1, base, is_exponent=True)
 
 
 def _rounded(number: float, digits: int) -> float:

@@ -157,6 +157,8 @@ def _computed(new: Builder, real: Real, dtype: str, axes: Axes) -> str:
     wide = "float64" if dtype == "float64" else "float32"
     made = new.cast(new.size(real.dim, axes), wide)
     made = made if abs(real.power) == 1 else new.op("Sqrt" if real.power else "Log", made)
-    if real.power < 0 or real.factor != 1:
+    if real.is_exponent:
+        made = new.op("Pow", new.scalar(wide, real.factor), made)
+    elif real.power < 0 or real.factor != 1:
         made = new.op("Div" if real.power < 0 else "Mul", new.scalar(wide, real.factor), made)
     return made if dtype == wide else new.cast(made, dtype)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import click
 
 from onnxdoctor.cli.main import program
-from onnxdoctor.commands.guard import MODEL_SUFFIXES
+from onnxdoctor.commands.kinds import MODEL_SUFFIXES
 from onnxdoctor.core import catalogue
 
 FOLDER = Path(__file__).resolve().parent.parent / "completions"

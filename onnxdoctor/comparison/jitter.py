@@ -14,10 +14,12 @@ from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.tensors import make_tensor
 from onnxdoctor.rewrite.append import expanded
 from onnxdoctor.rewrite.insert import claim_name, make_node
 
 _WHERE_SINCE = 9
+_NO_UNIFORM_SINCE = 22  # onnxruntime has no kernel for RandomUniformLike from this opset on
 # Kernels compute these by way of 1, so that a small result is off by the rounding of 1.
 _BY_WAY_OF_ONE = frozenset(
     "Sigmoid Softplus Elu Selu Celu Gelu FastGelu BiasGelu QuickGelu Mish LSTM GRU".split()  # noqa: SIM905
@@ -78,13 +80,35 @@ class _Jitter:
     def _error(
         self, source: str, target: str, dtype: str, *, is_absolute: bool = False
     ) -> Iterator[pb.NodeProto]:
-        wide = dtypes.BY_NAME["float64" if dtype == "float64" else "float32"].code
+        wide = "float64" if dtype == "float64" else "float32"
         centre, step = (
             (0.0, BY_DTYPE[dtype].step / 2) if is_absolute else (1.0, BY_DTYPE[dtype].step)
         )
         widened, drawn, moved = (self._name(source) for _ in range(3))
-        span = {"low": centre - step, "high": centre + step, "seed": float(next(self._seeds))}
-        yield make_node("Cast", [source], widened, to=wide)
-        yield make_node("RandomUniformLike", [widened], drawn, **span)
+        yield make_node("Cast", [source], widened, to=dtypes.BY_NAME[wide].code)
+        yield from self._drawn(widened, drawn, wide, centre - step, centre + step)
         yield make_node("Add" if is_absolute else "Mul", [widened, drawn], moved)
         yield make_node("Cast", [moved], target, to=dtypes.BY_NAME[dtype].code)
+
+    def _drawn(
+        self, like: str, target: str, dtype: str, low: float, high: float
+    ) -> Iterator[pb.NodeProto]:
+        """Numbers between the two, or else one of the two, which a Dropout chooses."""
+        seed = next(self._seeds)
+        if self._analysis.model.opsets.get("", 0) < _NO_UNIFORM_SINCE:
+            yield make_node(
+                "RandomUniformLike", [like], target, low=low, high=high, seed=float(seed)
+            )
+            return
+        shape, filled, ratio, training, least, kept = (self._name(like) for _ in range(6))
+        for name, kind, number in (
+            (ratio, "float32", 0.5),
+            (training, "bool", 1),
+            (least, dtype, low),
+        ):
+            yield make_node("Constant", [], name, value=make_tensor(kind, (), [number]))
+        yield make_node("Shape", [like], shape)
+        half = make_tensor(dtype, [1], [(high - low) / 2])
+        yield make_node("ConstantOfShape", [shape], filled, value=half)
+        yield make_node("Dropout", [filled, ratio, training], kept, seed=seed)
+        yield make_node("Add", [kept, least], target)

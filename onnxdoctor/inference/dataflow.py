@@ -82,7 +82,12 @@ def random_sources(analysis: Analysis) -> dict[Value, Labels[Node]]:
 def random_in_main(analysis: Analysis) -> dict[str, Labels[Node]]:
     """The same by name, for the main graph. Most models have no such node, and need no pass."""
     has_any = any(visit.is_random for visit in analysis.visits())
-    return in_main(analysis, random_sources(analysis)) if has_any else {}
+    found = in_main(analysis, random_sources(analysis)) if has_any else {}
+    # The room that a sliding cache has not used yet holds whatever was in memory.
+    for node in (visit.node for visit in analysis.visits("GroupQueryAttention")):
+        if node.setting("sliding_window_cache") and node.graph is analysis.model.main:
+            found |= dict.fromkeys(node.outputs[1:3], frozenset([node]))
+    return found
 
 
 def downstream(analysis: Analysis, is_source: Callable[[Visit], bool]) -> dict[str, Labels[Node]]:

@@ -20,6 +20,8 @@ from onnxdoctor.rewrite.insert import claim_name, make_node
 
 _WHERE_SINCE = 9
 _NO_UNIFORM_SINCE = 22  # onnxruntime has no kernel for RandomUniformLike from this opset on
+# One coin is too few: a Dropout's choice for some elements hardly changes from run to run.
+_COINS = 4
 # Kernels compute these by way of 1, so that a small result is off by the rounding of 1.
 _BY_WAY_OF_ONE = frozenset(
     "Sigmoid Softplus Elu Selu Celu Gelu FastGelu BiasGelu QuickGelu Mish LSTM GRU".split()  # noqa: SIM905
@@ -93,22 +95,26 @@ class _Jitter:
     def _drawn(
         self, like: str, target: str, dtype: str, low: float, high: float
     ) -> Iterator[pb.NodeProto]:
-        """Numbers between the two, or else one of the two, which a Dropout chooses."""
-        seed = next(self._seeds)
+        """Numbers between the two. Failing a kernel for that, a Dropout tosses coins to add up."""
         if self._analysis.model.opsets.get("", 0) < _NO_UNIFORM_SINCE:
-            yield make_node(
-                "RandomUniformLike", [like], target, low=low, high=high, seed=float(seed)
-            )
+            seed = float(next(self._seeds))
+            yield make_node("RandomUniformLike", [like], target, low=low, high=high, seed=seed)
             return
-        shape, filled, ratio, training, least, kept = (self._name(like) for _ in range(6))
-        for name, kind, number in (
-            (ratio, "float32", 0.5),
-            (training, "bool", 1),
-            (least, dtype, low),
-        ):
-            yield make_node("Constant", [], name, value=make_tensor(kind, (), [number]))
+        constants = [
+            make_tensor("float32", (), [0.5]),
+            make_tensor("bool", (), [1]),
+            make_tensor("int64", [1], [_COINS]),
+            make_tensor("int64", [1], [-1]),
+            make_tensor(dtype, (), [low]),
+        ]
+        ratio, training, coins, last, least = names = [self._name(like) for _ in constants]
+        for name, constant in zip(names, constants, strict=True):
+            yield make_node("Constant", [], name, value=constant)
+        shape, longer, filled, kept, total = (self._name(like) for _ in range(5))
+        worth = make_tensor(dtype, [1], [(high - low) / _COINS / 2])  # Dropout doubles it
         yield make_node("Shape", [like], shape)
-        half = make_tensor(dtype, [1], [(high - low) / 2])
-        yield make_node("ConstantOfShape", [shape], filled, value=half)
-        yield make_node("Dropout", [filled, ratio, training], kept, seed=seed)
-        yield make_node("Add", [kept, least], target)
+        yield make_node("Concat", [shape, coins], longer, axis=0)
+        yield make_node("ConstantOfShape", [longer], filled, value=worth)
+        yield make_node("Dropout", [filled, ratio, training], kept, seed=7919 * next(self._seeds))
+        yield make_node("ReduceSum", [kept, last], total, keepdims=0)
+        yield make_node("Add", [total, least], target)

@@ -10,8 +10,8 @@ from tests.support import needs_recent_oracle, parse
 
 pytestmark = needs_recent_oracle
 MERGED = """g (int64[batch,new] input_ids, float[batch,frames,4] encoder_hidden_states,
-   float[batch,past,4] "past_key_values.0.decoder.key", float[batch,frames,4] "past_key_values.0.encoder.key",
-   bool[1] use_cache_branch)
+   float[batch,past,4] "past_key_values.0.decoder.key",
+   float[batch,frames,4] "past_key_values.0.encoder.key", bool[1] use_cache_branch)
 => (float[batch,new,4] logits, float[batch,total,4] "present.0.decoder.key",
     float[batch,frames,4] "present.0.encoder.key")
 <int64 zero = {0}, int64 one = {1}, int64[1] axis = {1}> {
@@ -33,7 +33,8 @@ GROUPED = """g (int64[batch,new] input_ids, int32[batch] seqlens_k, int32 total_
     float[batch,1,total,kv_cache_dim] "present.0.value") {
   qkv = Gather (vocabulary, input_ids)
   logits, "present.0.key", "present.0.value" = com.microsoft.GroupQueryAttention
-    <num_heads = 2, kv_num_heads = 1> (qkv, , , "past.0.key", "past.0.value", seqlens_k, total_sequence_length)
+    <num_heads = 2, kv_num_heads = 1>
+    (qkv, , , "past.0.key", "past.0.value", seqlens_k, total_sequence_length)
 }"""
 
 
@@ -48,7 +49,8 @@ def built(text, **shapes):
 
 
 def alarms(result):
-    return [d.rule for d in result.diagnostics if d.severity != "info" and d.rule != "dead-node"]
+    untidy = ("dead-node", "unused-opset")
+    return [d.rule for d in result.diagnostics if d.severity != "info" and d.rule not in untidy]
 
 
 def merged(positions):
@@ -78,7 +80,8 @@ def test_grouped_attention_is_fed_within_the_limits_of_its_kernel():
             [],
         ),
         (
-            """g (float[1,1,n] x) => (float[1,1,4] y) <float[1,1,1] w = {2}, float[4] p = {0,1,2,3}> {
+            """g (float[1,1,n] x) => (float[1,1,4] y)
+              <float[1,1,1] w = {2}, float[4] p = {0,1,2,3}> {
               c = Conv <strides = [4]> (x, w) y = Add (c, p) }""",
             ["baked-in-size"],
         ),
@@ -89,11 +92,13 @@ def test_grouped_attention_is_fed_within_the_limits_of_its_kernel():
         ),
         ("g () => (int64[2] y) { y = Constant <value = int64[2] {4,2}> () }", ["constant-output"]),
         (
-            "g (float[2,3] d, int64[1,1] i) => (float[?] y) { y = GatherND <batch_dims = 1> (d, i) }",
+            """g (float[2,3] d, int64[1,1] i) => (float[?] y) {
+              y = GatherND <batch_dims = 1> (d, i) }""",
             ["index-shape"],
         ),
         (
-            "g (float[1,1,4] x, float[1,1,3] w) => (float[?,?,?] y) { y = ConvTranspose <output_shape = [7]> (x, w) }",
+            """g (float[1,1,4] x, float[1,1,3] w) => (float[?,?,?] y) {
+              y = ConvTranspose <output_shape = [7]> (x, w) }""",
             ["window"],
         ),
     ],

@@ -6,6 +6,7 @@ on the operands, not on the result: `a - b` near 0 is all rounding, and `1e-6 * 
 
 from collections.abc import Iterator
 from itertools import count
+from random import Random
 
 from onnxdoctor.comparison.policy import BY_DTYPE
 from onnxdoctor.inference.analysis import Analysis
@@ -95,26 +96,30 @@ class _Jitter:
     def _drawn(
         self, like: str, target: str, dtype: str, low: float, high: float
     ) -> Iterator[pb.NodeProto]:
-        """Numbers between the two. Failing a kernel for that, a Dropout tosses coins to add up."""
+        """Numbers between the two. Failing a kernel for that, a sine mixes a Dropout's choices."""
         if self._analysis.model.opsets.get("", 0) < _NO_UNIFORM_SINCE:
             seed = float(next(self._seeds))
             yield make_node("RandomUniformLike", [like], target, low=low, high=high, seed=seed)
             return
+        seed = next(self._seeds)
         constants = [
             make_tensor("float32", (), [0.5]),
             make_tensor("bool", (), [1]),
             make_tensor("int64", [1], [_COINS]),
-            make_tensor("int64", [1], [-1]),
-            make_tensor(dtype, (), [low]),
+            make_tensor(dtype, [_COINS], Random(seed).sample(range(1, 1000), _COINS)),
+            make_tensor(dtype, (), [(high - low) / 2]),
+            make_tensor(dtype, (), [(high + low) / 2]),
         ]
-        ratio, training, coins, last, least = names = [self._name(like) for _ in constants]
+        names = [self._name(like) for _ in constants]
         for name, constant in zip(names, constants, strict=True):
             yield make_node("Constant", [], name, value=constant)
-        shape, longer, filled, kept, total = (self._name(like) for _ in range(5))
-        worth = make_tensor(dtype, [1], [(high - low) / _COINS / 2])  # Dropout doubles it
+        ratio, training, coins, worths, reach, centre = names
+        shape, longer, ones, kept, total, mixed, scaled = (self._name(like) for _ in range(7))
         yield make_node("Shape", [like], shape)
         yield make_node("Concat", [shape, coins], longer, axis=0)
-        yield make_node("ConstantOfShape", [longer], filled, value=worth)
-        yield make_node("Dropout", [filled, ratio, training], kept, seed=7919 * next(self._seeds))
-        yield make_node("ReduceSum", [kept, last], total, keepdims=0)
-        yield make_node("Add", [total, least], target)
+        yield make_node("ConstantOfShape", [longer], ones, value=make_tensor(dtype, [1], [1]))
+        yield make_node("Dropout", [ones, ratio, training], kept, seed=7919 * seed)
+        yield make_node("MatMul", [kept, worths], total)
+        yield make_node("Sin", [total], mixed)
+        yield make_node("Mul", [mixed, reach], scaled)
+        yield make_node("Add", [scaled, centre], target)

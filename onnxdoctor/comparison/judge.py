@@ -80,6 +80,13 @@ class Judge:
         found = self.samples[sample] = self._compared(sample, actual, expected, reruns)
         return found
 
+    def is_news(self, actual: Value, expected: Value) -> bool:
+        """Whether these two differ, and clearly more than those of any sample so far."""
+        found = compare(actual, expected, self.rules)
+        differing = [each.error for each in self.samples.values() if each.match is False]
+        is_worse = not differing or not found.is_bounded or found.error > 2 * max(differing)
+        return found.match is False and is_worse
+
     @property
     def has_failed(self) -> bool:
         """Whether no further sample can make it pass."""

@@ -97,6 +97,12 @@ class Comparator:
     def _judge(self, trial: Trial) -> None:
         sample, expected, actual = trial.sample, trial.expected.values, trial.actual.values
         names = [name for name in self.judges if name in expected and name in actual]
+        if sample.is_unoptimised:  # its inputs have been counted, and must not weigh twice
+            actual, expected = (
+                {name: without_padding(side[name], sample) for name in names}
+                for side in (actual, expected)
+            )
+            names = [n for n in names if self.judges[n].is_news(actual[n], expected[n])]
         # Each output may ask for reruns, and they are made once for all.
         for name, reruns in zip(names, tee(self._reruns(sample), len(names)), strict=True):
             pair = (without_padding(side[name], sample) for side in (actual, expected))

@@ -57,10 +57,10 @@ CASES = [
     ("missing-opset", header('"" : 21') + f"{SIGNATURE} {{ y = ai.onnx.ml.Normalizer (x) }}", None),
     (
         "declared-type",
-        "g (float[N,3] x) => (float[N,5] y) <float[N,5] a> { a = Neg (x) y = Abs (a) }",
+        f"{SIGNATURE} <float[N,5] a> {{ a = Neg (x) y = Abs (a) }}",
         None,
     ),
-    ("loose-annotation", "g (float[N,3] x) => (float[1,3] y) { y = Neg (x) }", None),
+    ("loose-annotation", f"{SIGNATURE} <float[1,3] a> {{ a = Neg (x) y = Abs (a) }}", None),
     ("undeclared-shape", "g (float[N,3] x) => (y) { y = Neg (x) }", None),
     (
         "ir-version",

@@ -17,6 +17,7 @@ EXAMPLES = {
 }
 # Their pages say when a finding has this severity, and their examples show that case.
 SHOWN_AS = {"repeat": "warning", "float16-loss": "error", "float16-underflow": "error"}
+CHANGE_AN_OUTPUT = ("declared-type", "loose-annotation")  # in their examples, so it must be asked
 FIXABLE = [name for name in EXAMPLES if catalogue.named(name).fix and name != "undeclared-shape"]
 
 
@@ -43,7 +44,7 @@ def test_the_example_shows_the_rule_and_no_other_error(doctor, save, name):
 
 @pytest.mark.parametrize("name", FIXABLE)
 def test_the_fix_mends_the_example(doctor, save, name):
-    safe = catalogue.named(name).safe
+    safe = catalogue.named(name).safe and name not in CHANGE_AN_OUTPUT
     after_safe = [d["rule"] for d in diagnose(doctor, save, name, "--fix", "-o", "fixed.onnx")]
     assert (name not in after_safe) == safe
     assert diagnose(doctor, save, name, "--fix", "--unsafe-fixes", "-o", "fixed.onnx") == []

@@ -98,20 +98,6 @@ CURABLE = {
         (1, 1, 4, 6),
         lambda x: x.reshape(2, 2, 3, 2).max((1, 3)).repeat(2, 0).repeat(2, 1)[None, None],
     ),
-    "a length less one": (
-        """g (float[seq,2] x) => (float[n,2] y)
-        <int64[1] zero = {0}, int64[1] one = {1}, int64[1] five = {5},
-        int64[1] end = {9223372036854775807}> {
-          a = Slice (x, zero, five) b = Slice (x, one, end) y = Sub (b, a) }""",
-        (9, 2),
-        lambda x: np.diff(x, axis=0),
-    ),
-    "the last position, once the length is known": (
-        """g (float[2,seq,4] x) => (float[2,2,2] y) <int64[4] t = {2,6,2,2}, int64 last = {5}> {
-          a = Reshape (x, t) y = Gather <axis = 1> (a, last) }""",
-        (2, 9, 4),
-        lambda x: x[:, -1].reshape(2, 2, 2),
-    ),
     "a token of each row, with offsets that were folded away": (
         """g (float[batch,3] x) => (float[batch] y) <int64[1] flat = {3}> {
           all = Reshape (x, flat) at = ArgMax <axis = 1, keepdims = 0> (x)
@@ -145,6 +131,39 @@ CURABLE = {
         lambda x: x[..., 0],
     ),
 }
+# Each has a number that makes no shape wrong, and so may be a constant or a formula.
+DIVIDED = """g (float[2,seq,4] x) => (float[2,seq,2,2] y) <int64[4] t = {2,6,2,2}, float n = {6}> {
+  a = Reshape (x, t) y = Div (a, n) }"""
+AMBIGUOUS = {
+    "a length less one": (
+        """g (float[seq,2] x) => (float[n,2] y)
+        <int64[1] zero = {0}, int64[1] one = {1}, int64[1] five = {5},
+        int64[1] end = {9223372036854775807}> {
+          a = Slice (x, zero, five) b = Slice (x, one, end) y = Sub (b, a) }""",
+        (11, 2),
+        lambda x: np.diff(x, axis=0),
+    ),
+    "the last position, once the length is known": (
+        """g (float[2,seq,4] x) => (float[2,2,2] y) <int64[4] t = {2,6,2,2}, int64 last = {5}> {
+          a = Reshape (x, t) y = Gather <axis = 1> (a, last) }""",
+        (2, 11, 4),
+        lambda x: x[:, -1].reshape(2, 2, 2),
+    ),
+    "a mean": (DIVIDED, (2, 11, 4), lambda x: x.reshape(2, -1, 2, 2) / x.shape[1]),
+    "a sixth": (DIVIDED, (2, 11, 4), lambda x: x.reshape(2, -1, 2, 2) / 6),
+}
+
+
+@pytest.mark.parametrize("name", AMBIGUOUS)
+def test_outputs_at_one_other_size_choose_among_the_readings(repair, name):
+    model, shape, source = AMBIGUOUS[name]
+    assert "may be a constant" in (refused := repair(model)).said
+    assert (refused.exit, refused.steps) == (1, [])
+    np.savez("in.npz", x=(x := floats(*shape)))
+    np.savez("out.npz", y=source(x))
+    done = repair(model, "--inputs", "in.npz", "--expect", "out.npz")
+    x = floats(*(19 if size == 11 else size for size in shape))
+    assert done.run(x=x)[0] == pytest.approx(source(x), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", CURABLE)
@@ -166,7 +185,7 @@ def test_it_is_right_at_another_size(repair, name):
         (
             """g (float[batch,seq,2] x) => (float[batch,2] y) <int64 at = {5}> {
               y = Gather <axis = 1> (x, at) }""",
-            "nothing shows that the index 5 was the last position",
+            "Outputs at one other size would decide",
         ),
         (
             "g (float[batch,4] x) => (float[batch,4] y) { y = Softmax <axis = 0> (x) }",
@@ -178,14 +197,6 @@ def test_what_the_graph_does_not_hold_is_not_guessed(repair, model, reason):
     done = repair(model)
     assert (done.exit, done.outcome, done.steps) == (1, "not repaired", [])
     assert reason in done.said
-
-
-def test_a_divisor_that_equals_the_traced_size_is_named_and_left(repair):
-    done = repair("""g (float[2,seq,4] x) => (float[2,seq,2,2] y)
-      <int64[4] t = {2,6,2,2}, float n = {6}> {
-      a = Reshape (x, t) [mean] y = Div (a, n) }""")
-    assert "Div `mean` divides by 6" in done.steps[0]["notes"][0]
-    assert done.run(x=np.full((2, 3, 4), 6, np.float32))[0].max() == 1
 
 
 def test_stale_declarations_go_with_the_number(repair):

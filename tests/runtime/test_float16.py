@@ -41,11 +41,18 @@ def test_a_value_out_of_range_is_followed_to_its_effect(run, form, dtype, option
 
 
 def test_only_the_overflow_that_matters_is_reported(run):
-    model = """g (float[2] x, float[2] pad) => (float[2] p, float[2] y) <float low = {-3.4e38}> {
+    model = """g (float[2] x, float[2] pad) => (float[2] p, float[2] y) <float low = {-6e4}> {
         bias = Mul (pad, low)  twice = Add (bias, bias)  masked = Add (x, twice)
         p = Softmax (masked)  [n] s = Mul (x, x)  y = Div (s, x) }"""
-    given = ("--input", "x=[1000,2]", "--input", "pad=[0,0.4]", "--precision", "float16")
+    given = ("--input", "x=[1000,2]", "--input", "pad=[0,0.9]", "--precision", "float16")
     assert run(model, *given)["found"] == [("float16-overflow", "n")]
+
+
+def test_a_factor_that_only_clamping_saves_is_a_warning(run):
+    model = """g (float[2] x, float[2] pad) => (float[2] p) <float low = {-3.4e38}> {
+        [n] bias = Mul (pad, low)  masked = Add (x, bias)  p = Softmax (masked) }"""
+    entry = run(model, "--input", "pad=[0,1]", "--precision", "float16")
+    assert (entry["found"], entry["status"]) == ([("float16-overflow", "n")], "ok")
 
 
 def test_a_near_tie_that_tips_is_no_loss(run):

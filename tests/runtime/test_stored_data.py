@@ -110,7 +110,7 @@ def test_a_set_on_which_the_model_fails_is_the_one_that_is_shown(run, save):
     ("options", "cause"),
     [
         (("--input", "x=[1]"), "brings its own inputs"),
-        (("--output-file", "test_data_set_0/output_0.pb"), "which is read as test data"),
+        (("--output-file", "test_data_set_0/output_0.pb"), "which is not a report"),
         (("--save-outputs", "test_data_set_0"), "which is read as test data"),
     ],
 )

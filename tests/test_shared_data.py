@@ -43,7 +43,9 @@ def test_the_script_holds(folder, script):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("cases", ["targets", "verdicts"])
+@pytest.mark.parametrize(
+    "cases", ["alarms", "cures", "errors", "numerics", "silent", "targets", "verdicts"]
+)
 def test_the_cases_hold(folder, cases):
     done = accept("cases.py", SHARED / "cases" / cases)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -219,3 +219,12 @@ def test_the_only_sign_of_a_missing_part_goes_only_when_asked(doctor, save, grap
         assert left("check", "out.onnx") == found
     assert left("check", path, "--fix") == found
     assert left("check", path, "--fix", "--unsafe-fixes") == []
+
+
+def test_a_missing_runtime_is_no_fault_of_the_model(monkeypatch):
+    from onnxdoctor.runtime.backends import onnxruntime
+    from onnxdoctor.support.errors import DoctorError
+
+    monkeypatch.setattr(onnxruntime, "find_spec", lambda _: None)
+    with pytest.raises(DoctorError, match="onnxruntime is not installed"):
+        onnxruntime.BACKEND.open(None)

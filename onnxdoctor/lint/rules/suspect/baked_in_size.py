@@ -22,8 +22,9 @@ g (float[batch,4,4] x) => (float[1,16] y) <int64[2] target = {1, 16}> {
 Export again with the size read from a tensor's shape (`x.shape[0]`), not from a Python number
 (`len(x)`, `int(...)`). If it really is fixed, declare the number.
 
-`repair` reads the size from the input, where inference then proves that every size fits. It extends
-a stored tensor only if that repeats along the axis, counts along it, or is a triangular mask.
+`repair` reads the size from the input, once every number that may have come from it is accounted
+for. Where the graph can be read in several ways, it needs the right outputs at one other size. It
+extends a stored tensor only if that repeats along the axis, counts along it, or is a triangular mask.
 """
 
 from collections.abc import Iterator

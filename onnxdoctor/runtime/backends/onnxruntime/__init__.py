@@ -1,10 +1,12 @@
 """onnxruntime, on any of its providers."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 from onnxdoctor.core.target_names import CPU, TargetName
 from onnxdoctor.runtime.backend import Backend, Session
 from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.support.errors import DoctorError
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class OnnxRuntime(Backend):
         return f"onnxruntime ({provider}, optimization {self.optimization})"
 
     def open(self, model: Portable) -> Session:
+        if find_spec("onnxruntime") is None:
+            raise DoctorError("onnxruntime is not installed: pip install onnxruntime")
         from onnxdoctor.runtime.backends.onnxruntime.session import OrtSession
 
         return OrtSession(model, self.options)

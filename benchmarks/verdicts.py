@@ -19,6 +19,7 @@ def _try(path: Path, seed: int, each: int, keep: Path | None, found: multiproces
     for number, (kind, said, mutant) in enumerate(trial(onnx.load(path), seed, each)):
         found.put((kind, said))
         if keep and said != ("differs" if kind == "edit" else "match"):
+            keep.mkdir(exist_ok=True)
             onnx.save(mutant, keep / f"{path.stem}.{seed}.{number}.{kind}.{said[:2]}.onnx")
 
 

@@ -188,6 +188,12 @@ def test_it_is_right_at_another_size(repair, name):
             "Outputs at one other size would decide",
         ),
         (
+            """g (float[batch,4,n] x) => (float[batch,4] y) <int64[2] t = {1,4}> {
+              p = MaxPool <kernel_shape = [6], strides = [6]> (x) m = GlobalAveragePool (p)
+              y = Reshape (m, t) }""",
+            "may be a formula of `n`",
+        ),
+        (
             "g (float[batch,4] x) => (float[batch,4] y) { y = Softmax <axis = 0> (x) }",
             "nothing else says what was meant",
         ),

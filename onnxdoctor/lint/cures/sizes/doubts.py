@@ -64,6 +64,10 @@ def _places(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
             near = formulas.position(window, length) if window > MIN_PATTERN else []
             if dims := [d for d in dict.fromkeys((*dims, *near)) if d != length]:
                 yield f"the window {window}", _may_be(dims)
+            # An adaptive pool is traced so, and nothing may show the length that it divided.
+            unknown = () if formulas.example.values_of(length) else sorted(names_in([length]))
+            if unknown and not dims and window == stride > 2:
+                yield f"the window {window}", f"may be a formula of {quoted(unknown)}"
     if node.op_type == "Slice":
         lengths = sliced_lengths(visit)
         for at, step in numbers_at(visit, 4).items():

@@ -24,7 +24,7 @@ Export again with the size read from a tensor's shape (`x.shape[0]`), not from a
 
 `repair` reads the size from the input, once every number that may have come from it is accounted
 for. Where the graph can be read in several ways, it needs the right outputs at one other size. It
-extends a stored tensor only if that repeats along the axis, counts along it, or is a triangular mask.
+extends a stored tensor only if that repeats or counts along the axis, or is a triangular mask.
 """
 
 from collections.abc import Iterator

@@ -68,7 +68,11 @@ class ReadingChoice:
                 raise IncurableError(self._undecided(readings, match.apart))
             chosen, best = (reading, cure) if match.lead > 0 else (chosen, best)
         if any(reading.doubts for reading in readings) and not self._is_known_elsewhere(best):
-            raise IncurableError(self._undecided(readings, samples[0].name if samples else None))
+            # A doubt may be about a size whose traced value the graph does not show.
+            hidden = sorted(self.subject.analysis.sizes.keys() - best.traced.keys())
+            sizes = [sample.name for sample in samples[:1]]
+            sizes += [f"another {series(hidden)} than the example's"] if hidden else []
+            raise IncurableError(self._undecided(readings, " and ".join(sizes)))
         notes = [f"{place} is read as {text}" for place, text in chosen.formulas.items()]
         return best._replace(notes=notes[-MAX_LISTED:] if is_open else [])
 

@@ -191,7 +191,7 @@ def test_it_is_right_at_another_size(repair, name):
             """g (float[batch,4,n] x) => (float[batch,4] y) <int64[2] t = {1,4}> {
               p = MaxPool <kernel_shape = [6], strides = [6]> (x) m = GlobalAveragePool (p)
               y = Reshape (m, t) }""",
-            "may be a formula of `n`",
+            "and another n than the example's",
         ),
         (
             "g (float[batch,4] x) => (float[batch,4] y) { y = Softmax <axis = 0> (x) }",

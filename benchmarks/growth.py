@@ -1,6 +1,6 @@
 """How the time of `check` and of a float16 `repair` grows with the size of a model.
 
-Usage: python -m benchmarks.growth [--only NAME] [--times N...]
+Usage: python -m benchmarks.growth [--only NAME] [--times N...] [--backend NAME]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 import onnxdoctor
+from onnxdoctor.model.ort_api import onnxruntime
 
 WIDTH = 8
 
@@ -36,13 +37,19 @@ def layers(count: int, scale: float = 0.02, dtype: type = np.float32) -> onnx.Mo
     """With a large `scale`, the product in each layer is too large for float16."""
     random, nodes, weights, last = np.random.default_rng(0), [], {}, "x"
     for at in range(count // 3):
-        weights[f"w{at}"] = (scale * random.standard_normal(WIDTH)).astype(dtype)
+        weights[f"w{at}"] = (scale * random.standard_normal(WIDTH).clip(-4, 4)).astype(dtype)
         nodes += [
             helper.make_node("Mul", [last, f"w{at}"], [f"a{at}"]),
             helper.make_node("Softsign", [f"a{at}"], [f"b{at}"]),
             helper.make_node("Mean", ["x", f"b{at}"], [last := f"c{at}"]),
         ]
     return _model(nodes, weights, last, kind=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+
+def load_time(count: int) -> float:
+    content, start = layers(count, dtype=np.float16).SerializeToString(), time.perf_counter()
+    onnxruntime().InferenceSession(content)
+    return time.perf_counter() - start
 
 
 to_float16 = partial(onnxdoctor.repair, precision="float16")
@@ -58,16 +65,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=JOBS, action="append")
     parser.add_argument("--times", type=float, nargs="+", default=[1, 10], help="of each size")
+    parser.add_argument("--backend", default="onnxruntime", help="for the repairs")
     given = parser.parse_args()
     for name in given.only or JOBS:
         command, make, size = JOBS[name]
+        if name != "split":
+            command = partial(command, backend=given.backend)
         command(make(6))  # the first call pays for the imports
         for count in (int(size * times) for times in given.times):
             model, start = make(count), time.perf_counter()
             is_ok = command(model).ok
-            print(
-                f"{name}, {count:,}: {time.perf_counter() - start:.1f} s, ok: {is_ok}", flush=True
-            )
+            print(f"{name}, {count:,}: {time.perf_counter() - start:.1f} s, ok: {is_ok}")
+            if name != "split" and given.backend == "onnxruntime":
+                print(f"  a bare onnxruntime loads it in float16 in {load_time(count):.1f} s")
 
 
 if __name__ == "__main__":

@@ -134,7 +134,7 @@ class Judge:
         rules = self.rules
         precision = policy.coarsest(rules.precision, policy.FLOAT32)
         if rules.meaning is Meaning.CACHE and rules.gates != Gates():
-            limit, self._default = policy.LOST, "for a cache"
+            limit, self._default = policy.LOST_CACHE, "for a cache"
         else:
             limit, self._default = rules.aim * precision.limit, f"for {precision.name}"
         self._gates = self._gates._replace(max_error=limit)
@@ -150,12 +150,11 @@ class Judge:
         if is_top1_alone and (not total.agreement or self.measures.mixes_scales):
             self._use_default()  # boxes beside scores are no classes to choose between
         gates = _stricter(self._gates, total) if with_margin else self._gates
-        is_default = self._default is not None
-        samples = self.measures.of_samples(1.0 if is_default else policy.BLANK)
+        samples = self.measures.of_samples(1.0 if self._default else policy.BLANK)
         measures = [*samples, *self.measures.of_parts()]
         shortfall = "; ".join(self._shortfalls(gates, total, measures))
         error = max((measure.error for measure in measures), default=0.0)
-        ruling = Ruling(not shortfall, shortfall or None, self._gates, is_default, error)
+        ruling = Ruling(not shortfall, shortfall or None, self._gates, self._default, error)
         return replace(total, ruling=ruling)
 
     def _total(self) -> Comparison:

@@ -72,6 +72,8 @@ MASKED = -5e3  # as a score, this has no chance, whichever number below it a mod
 BLANK = 0.25  # a sample with less than this share of the usual output is held to the usual one
 TOP1_FLOOR = 0.8  # under a gate on something else, a first choice must not clearly fall below this
 LOST = 0.5  # a result with this error holds little of the right one
+# A cache that is wired wrongly is off by 100% or more. In a usable int8 decoder it can be by 50%.
+LOST_CACHE = 0.8
 # A repair leaves room for the inputs that it has not seen.
 SEARCH_AIM = 0.8  # of the error that a gate allows
 FLOAT16_AIM = 0.5  # of the limit, where the user has set no gate

@@ -49,7 +49,7 @@ class Ruling(NamedTuple):
     match: bool
     reason: str | None
     gates: Gates  # those that could measure the output
-    is_default: bool  # whether its limit on the error is that of its precision
+    default: str | None  # as in "for float16", if the limit on the error is not the user's
     error: float  # the largest of any sample or part
 
 
@@ -169,7 +169,7 @@ class Comparison:
                 for key, limit in self.ruling.gates._asdict().items()
                 if limit is not None
             }
-            verdict["gates"] = gates | {"default": self.ruling.is_default}
+            verdict["gates"] = gates | {"default": bool(self.ruling.default)}
         if self.spread:
             count, mean, name, worst = self.spread
             errors = {"mean_error": json_number(mean), "worst_error": json_number(worst)}

@@ -141,7 +141,7 @@ class DiffResult:
     def has_idle_gates(self) -> bool:
         """Whether the user has set gates, and none of them could measure an output."""
         outputs = (self.outputs or {}).values()
-        is_used = any(found.ruling and not found.ruling.is_default for found in outputs)
+        is_used = any(found.ruling and not found.ruling.default for found in outputs)
         return self.gates != Gates() and not is_used and agree(self.outputs or {}) is True
 
     def failures(self, levels: Collection[str]) -> list[str]:

@@ -167,9 +167,9 @@ def evidence(result: DiffResult) -> Iterator[tuple[str, str]]:
         if coverage.gaps:
             yield "left out", series(coverage.gaps, limit=3)
     rulings = (found.ruling for found in outputs if found.match and found.ruling)
-    if limits := {ruling.gates.max_error or 0 for ruling in rulings if ruling.is_default}:
-        shares = series(map(percent, sorted(limits)), "or")
-        yield "gate", f"{shares} error in each part, the default for this precision"
+    limits = {(ruling.gates.max_error or 0, ruling.default) for ruling in rulings if ruling.default}
+    for limit, default in sorted(limits):
+        yield "gate", f"{percent(limit)} error in each part, the default {default}"
 
 
 def costs_title(found: Sensitivity) -> str:

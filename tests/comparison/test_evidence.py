@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import onnxdoctor
+from onnxdoctor.comparison.judge import compare
+from onnxdoctor.comparison.policy import INT8, Meaning, Policy
+from onnxdoctor.core.settings import Gates
 from tests.comparison.mutants import WRONG, trial
 from tests.support import needs_recent_oracle, parse
 
@@ -114,3 +117,10 @@ def test_no_mutant_is_judged_wrongly(graph, opset):
     found = [(kind, said) for kind, said, _ in trial(parse(graph, opset), 0, 6, inputs=60)]
     assert ("edit", "differs") in found
     assert not WRONG & {*found}
+
+
+@pytest.mark.parametrize(("factor", "is_kept"), [(0.4, True), (0, False)])
+def test_under_a_gate_on_the_answers_a_cache_must_only_not_be_lost(factor, is_kept):
+    rules = Policy(INT8, gates=Gates(min_top1=0.5), is_copy=True, meaning=Meaning.CACHE)
+    cache = np.float32([[1, -2, 3]])
+    assert compare(factor * cache, cache, rules).match is is_kept

@@ -52,10 +52,10 @@ def _compare(settings: Settings, options: TorchOptions, model: Model, path: str)
         source, returned = _first_run(options, model, is_steady=steady is not None)
         export = Export(source, runner, subject.analysis, options.tolerance)
         found = Comparing(export, subject, returned, options.seed)
-        if options.probes and found.given.match is Match.MATCHES:
+        if options.probes and not found.blamed:
             found.vary(options.sizes)
     causes = list(found.blamed.values())
-    findings = [blamed.finding for blamed, _ in causes] + found.findings
+    findings = [blamed.finding for blamed, _ in causes] + [*found.gaps(), *found.findings]
     if not causes:  # onnxruntime's optimiser drops such a Dropout, and another runtime may not
         findings += (f for f in engine.suspicions(subject) if f.rule is TRAINING_MODE)
     return TorchResult(
@@ -92,5 +92,5 @@ def _notes(source: SourceModule, found: Comparing, options: TorchOptions) -> Ite
         yield f"on both sides, each normal or uniform draw was replaced by {noise.DRAW}"
     if given.outputs and (left := [p for p in given.results if p not in given.wires.values()]):
         yield f"the model has no output for the module's {quoted(left)}"
-    if options.probes and given.match is not Match.MATCHES and found.sizer.given:
+    if options.probes and given.match in (Match.FAILS, Match.DIFFERS) and found.sizer.given:
         yield "other sizes are tried once the given inputs match"

@@ -246,11 +246,14 @@ def _by_tolerance(elements: list[Elements], rules: Policy, reruns: Reruns) -> Co
     found = _figures(elements)
     if found.match or rules.tolerance.atol is not None or rules.tolerance.rtol == 0:
         return found
-    for rerun in filter(_keeps_form, islice(reruns, policy.RERUNS)):
-        for part, moved in zip(elements, paired(*rerun), strict=False):
-            part.allow_for(moved)
-        if not any(part.failing.any() for part in elements):
+    for count, rerun in enumerate(islice(reruns, policy.MAX_RERUNS), 1):
+        if _keeps_form(rerun):
+            for part, moved in zip(elements, paired(*rerun), strict=False):
+                part.allow_for(moved)
+        if not (left := sum(np.count_nonzero(part.failing) for part in elements)):
             return _figures(elements) if _is_slight(found, elements) else _UNSTEADY
+        if count >= policy.RERUNS and left > policy.LAST_FEW * found.differing:
+            break
     return _figures(elements)
 
 

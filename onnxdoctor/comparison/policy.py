@@ -52,6 +52,9 @@ def coarsest(*precisions: Precision) -> Precision:
 
 # Rounding, which is measured where elements are past their tolerance.
 RERUNS = 8  # each tips a near tie with a chance of about one half
+# Of thousands of ties, a few survive those. So where reruns have explained all but this share of
+# the elements, more are made.
+MAX_RERUNS, LAST_FEW = 24, 1 / 8
 ELEMENT_MARGIN = 8  # an element may be off by this many times what a rerun moved it
 WHOLE_MARGIN = 3  # the same for all elements together, in a reduced precision
 UNSTEADY = 0.02  # a result that rounding alone moves by more than this share proves nothing

@@ -69,7 +69,8 @@ CASES = {
         *steps(),
     ),
     "ties": lambda: (Net(lambda _, x: (x.argmax(1), x.topk(3)[1], x.sort(1)[1])), *steps()),
-    "a narrow domain": lambda: (Net(lambda _, x: x.log().amax(1)), (torch.ones(2, 5),), (TIME,)),
+    "a narrow domain": lambda: (Net(lambda _, x: x.log().amax(1)), (torch.rand(2, 5),), (TIME,)),
+    "an example of zeros": lambda: (nn.Linear(4, 3, bias=False), (torch.zeros(2, 5, 4),), (TIME,)),
     "noise": lambda: (Net(lambda _, x: x + torch.randn_like(x) * x.exp()), *steps()),
     "float16": lambda: (
         nn.Sequential(nn.Linear(32, 64), nn.GELU(), nn.LayerNorm(64), nn.Linear(64, 4)).half(),

@@ -125,6 +125,12 @@ CURABLE = {
         (5, 2, 3, 4),
         lambda x: x.transpose(0, 2, 1, 3).reshape(15, 8),
     ),
+    "a mask with a trailing 1, which was never the length": (
+        """g (float[batch,n] x) => (float[batch,n,1] y) <int64[3] t = {2,-1,1}> {
+          y = Reshape (x, t) }""",
+        (3, 5),
+        lambda x: x[..., None],
+    ),
     "a Squeeze that takes a batch of one": (
         "g (float[batch,4,1] x) => (float[batch,4] y) { y = Squeeze (x) }",
         (1, 4, 1),

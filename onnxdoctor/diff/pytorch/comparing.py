@@ -36,7 +36,8 @@ class Comparing:
         feeds = self.given.variant.feeds
         self.sizer = Sizer(subject, export.source, wires, feeds, seed, returned.work)
         self.trials = [_trial(GIVEN, self.given)]
-        self.findings = [*self._gaps()]
+        self.findings: list[Finding] = []
+        self._runs = [self.given.comparisons]
         self.blamed: dict[object, tuple[Blamed, Arrays]] = {}  # by cause, with inputs that show it
         self._refusal = ""  # the module's latest
         self._tried: list[dict[str, int]] = []
@@ -58,15 +59,19 @@ class Comparing:
         assert first is not None
         return first
 
-    def _gaps(self) -> Iterator[Finding]:
+    def gaps(self) -> Iterator[Finding]:
+        """The outputs of which no run gave evidence."""
         given, main = self.given, self._subject.model.main
         reasons = dict.fromkeys(given.outputs, "the module has no such result")
         reasons |= {name: found.doubt or "" for name, found in given.comparisons.items()}
-        rule = NOTHING_COMPARED if given.match is Match.NOT_COMPARED else NOT_WATCHED
+        judged = {n for run in self._runs for n, found in run.items() if found.match is not None}
+        reasons |= dict.fromkeys(judged, "")
+        is_void = given.match is Match.NOT_COMPARED and not judged
+        rule = NOTHING_COMPARED if is_void else NOT_WATCHED
         for why in dict.fromkeys(filter(None, reasons.values())):
             names = [name for name in reasons if reasons[name] == why]
             message = f"{quoted(names)} could not be compared: {why}"
-            cure = "give inputs on which the module's result is steady, or compare a part of it"
+            cure = "give inputs on which the module's result is steady and not all zeros"
             yield Finding(rule, message, cure, main, names[0], unchecked=quoted(names))
         if rule is NOTHING_COMPARED and not reasons:
             yield Finding(rule, "the model gives no tensor", "export a module that returns some")
@@ -101,6 +106,7 @@ class Comparing:
         for wanted in steps:
             if run := self._attempt(varied, wanted, is_asked=is_asked):
                 self.trials.append(_trial(varied, run))
+                self._runs.append(run.comparisons)
                 if run.match in _BAD and not is_explained:
                     is_explained = True
                     self._explain(run)

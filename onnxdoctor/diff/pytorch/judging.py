@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from onnxdoctor.comparison.pair import Pair
-from onnxdoctor.comparison.policy import FLOAT32, RERUNS, Policy, coarsest
+from onnxdoctor.comparison.policy import FLOAT32, MAX_RERUNS, Policy, coarsest
 from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import Sample, Side, StoredSide, Values
 from onnxdoctor.core.comparison import Comparison
@@ -73,7 +73,7 @@ class ModuleSide(Side):
 
     def reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
         own = self.run(sample).values
-        return ((other, own) for other in self.again(RERUNS, rounding=True))
+        return ((other, own) for other in self.again(MAX_RERUNS, rounding=True))
 
 
 @dataclass

@@ -80,8 +80,15 @@ def _ways(
         new, order = _placed(wanted, missing, way), [place[0] for place in way if place]
         if new and order and (order == sorted(order) or not is_ordered):
             traced = {factor: place[1] for factor, place in zip(missing, way, strict=True) if place}
-            if _keeps_axes_whole(old, new):
+            ones = [f for f, n in traced.items() if n == 1 and not names_in([f]) <= baked.sizes]
+            is_guess = any(factor not in example.numbers for factor in ones)
+            if _keeps_axes_whole(old, new) and not (is_guess and _has_idle_rest(old, new)):
                 yield new, traced
+
+
+def _has_idle_rest(old: Sequence[Dim], new: Sequence[Dim]) -> bool:
+    """Whether the -1 would stand for 1. In [batch, -1, 1] it is the length, and the 1 is not."""
+    return -1 in new and facts.product(old) == facts.product(e for e in new if e != -1)
 
 
 def _axis_before_merging(data: Value | None, factors: Sequence[Dim], factor: Dim) -> int:

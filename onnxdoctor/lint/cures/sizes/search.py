@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 
 from onnxdoctor.inference.blame import Baked, Held
@@ -81,7 +81,8 @@ class SizeSearch:
         kinds = (reshapes,) if is_reshape and not baked.holder else (reshapes, offsets, numbers)
         has_way = False
         for edit in chain(*(kind.edits(subject, baked, state.example) for kind in kinds)):
-            example = state.example.adding(edit.traced)
+            # A node that an earlier edit put in has no number from the example.
+            example = state.example.adding(edit.traced) if self._is_traced(edit.node) else None
             if not example or (self._found > found and not edit.choice) or _is_read(state, edit):
                 continue
             before = self._found
@@ -98,6 +99,13 @@ class SizeSearch:
             self.doubts[state.guess] = None
         if len(state.edited) > self._furthest:
             self._furthest, self.reason = len(state.edited), _why_not(baked)
+
+    @cached_property
+    def _traced_outputs(self) -> set[str | None]:
+        return {node.first_output for node in self.start.subject.model.nodes}
+
+    def _is_traced(self, node: Node) -> bool:
+        return node.first_output in self._traced_outputs
 
     def _onward(self, state: Unbaking, after: Unbaking, node: Node) -> Steps:
         """Once a size is known, an earlier cut may have other readings, so all begins again."""

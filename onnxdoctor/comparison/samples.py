@@ -95,19 +95,16 @@ class Comparator:
         return trial
 
     def _judge(self, trial: Trial) -> None:
-        sample, expected, actual = trial.sample, trial.expected.values, trial.actual.values
-        names = [name for name in self.judges if name in expected and name in actual]
+        sample, sides = trial.sample, (trial.actual.values, trial.expected.values)
+        names = [name for name in self.judges if all(name in side for side in sides)]
+        actual, expected = ({n: without_padding(side[n], sample) for n in names} for side in sides)
         if sample.is_unoptimised:  # its inputs have been counted, and must not weigh twice
-            actual, expected = (
-                {name: without_padding(side[name], sample) for name in names}
-                for side in (actual, expected)
-            )
             names = [n for n in names if self.judges[n].is_news(actual[n], expected[n])]
         # Each output may ask for reruns, and they are made once for all.
         for name, reruns in zip(names, tee(self._reruns(sample), len(names)), strict=True):
-            pair = (without_padding(side[name], sample) for side in (actual, expected))
             moves = ((a[name], b[name]) for a, b in reruns if name in a and name in b)
-            trial.outputs[name] = self.judges[name].add(sample.name, next(pair), next(pair), moves)
+            judge = self.judges[name]
+            trial.outputs[name] = judge.add(sample.name, actual[name], expected[name], moves)
         if sample.is_optional:
             self.generated[sample.name] = sample
         badness = (self.judges[name].badness(sample.name) for name in names)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import NamedTuple
 
+from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.describe import is_stated
 from onnxdoctor.inference.engine import Engine
 from onnxdoctor.inference.facts import Fact, join, map_dims
@@ -19,6 +20,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.schemas import Schema
+from onnxdoctor.model.types import declared_types
 from onnxdoctor.rewrite.binding import resolved
 from onnxdoctor.symbolic import Dim, Expr, Knowledge, SizeKind, Symbol, lower, render, upper
 from onnxdoctor.symbolic.algebra import complexity
@@ -163,6 +165,14 @@ class Analysis:
         if len(found) <= 1:
             return next(iter(found), None)
         return found[0].renamed(name, reduce(join, (value.fact for value in found)))
+
+    def output_axes(self) -> Iterator[tuple[str, Value, list[tuple[int | str | None, Dim]]]]:
+        """Each output of the model, with what each axis is declared to be and what it is."""
+        main = self.model.main
+        for name, declared in declared_types(main, "output").items():
+            if value := self.value(main, name):
+                labels = getattr(declared, "shape", None) or ()
+                yield name, value, [*zip(labels, shape_in(value), strict=False)]
 
     def values(self, graph: Graph) -> dict[str, Value]:
         scopes = self._assumed.scopes.get(graph, ())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from onnxdoctor.symbolic import Dim, Expr, SizeKind, maximum, minimum, symbol
+from onnxdoctor.symbolic import Dim, Expr, SizeKind, lower, maximum, minimum, symbol, upper
 
 MAX_ELEMENTS = 256  # of a tensor whose elements are followed
 MAX_ITEMS = 256  # of a sequence whose items are followed
@@ -84,6 +84,11 @@ class Tensor(NamedTuple):
             return min(ints), max(ints)
         sizes = [e for e in self.elements if isinstance(e, int | Expr)]
         return (minimum(*sizes), maximum(*sizes)) if len(sizes) == len(self.elements) <= 8 else None
+
+    def lies_within(self, least: float, most: float) -> bool:
+        """Whether every element is proven to be between these two."""
+        ends = self.extremes
+        return bool(ends and least <= lower(ends[0]) and upper(ends[1]) <= most)
 
     def with_shape(self, shape: Iterable[Dim] | None) -> Tensor:
         """The same element type, with other elements."""

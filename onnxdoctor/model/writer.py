@@ -137,19 +137,17 @@ def _joined(pieces: Iterable[Extent]) -> Iterator[bytes]:
 
 def _plan_data(model: Model, target: Path, is_wanted: bool) -> dict[Path, list[Extent]]:
     """A data file of its own, for new weights in a model that has or needs external data."""
-    operands = external.read_as_operands(model.proto)
-    stored = [entry.proto for entry in stored_tensors(model)]
-    inline = [entry.name in operands for entry in stored_tensors(model)]
-    new = (held.file for tensor in stored if (held := wire.placeholder(tensor.raw_data)))
+    stored = [(entry.name, entry.proto) for entry in stored_tensors(model)]
+    new = (held.file for _, tensor in stored if (held := wire.placeholder(tensor.raw_data)))
     if not any(new) or not (is_wanted or stored_size(model) > MAX_FILE):
         return {}
     names = (f"{target.name}{f'.{number}' * bool(number)}.data" for number in count())
     name = next(name for name in names if not os.path.lexists(target.parent / name))
-    pieces, end = [], 0
-    for tensor, is_operand in zip(stored, inline, strict=True):
+    pieces, end, operands = [], 0, external.read_as_operands(model.proto)
+    for value, tensor in stored:
         if is_inline(tensor) or (extent := raw_extent(tensor, model)) is None:
             continue
-        if is_operand or external.is_operand(tensor) or extent.length < wire.LARGE:
+        if value in operands or external.is_operand(tensor) or extent.length < wire.LARGE:
             tensor.CopyFrom(loaded(tensor, model))
             continue
         gap = -end % (PAGE if extent.length > PAGE * 16 else ALIGNMENT)

@@ -1,7 +1,6 @@
 """Merged decoders and fused attention, healthy and not."""
 
 import numpy as np
-import onnx
 import pytest
 from onnx import numpy_helper
 
@@ -39,8 +38,7 @@ GROUPED = """g (int64[batch,new] input_ids, int32[batch] seqlens_k, int32 total_
 
 
 def built(text, **shapes):
-    head = '<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>'
-    model, random = onnx.parser.parse_model(head + text), np.random.default_rng(0)
+    model, random = parse(text), np.random.default_rng(0)
     for name, shape in shapes.items():
         model.graph.initializer.append(
             numpy_helper.from_array(random.normal(size=shape).astype("f"), name)
@@ -49,8 +47,7 @@ def built(text, **shapes):
 
 
 def alarms(result):
-    untidy = ("dead-node", "unused-opset")
-    return [d.rule for d in result.diagnostics if d.severity != "info" and d.rule not in untidy]
+    return [d.rule for d in result.diagnostics if d.severity != "info" and d.rule != "dead-node"]
 
 
 def merged(positions):

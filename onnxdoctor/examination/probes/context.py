@@ -101,9 +101,8 @@ class ProbeContext:
         """The usual ones, with these sizes changed as far as the model's needs allow."""
         sizes = self.usual.sizes.values | {name: size for names, size in changes for name in names}
         flags = {}
-        if (
-            switch := self.roles.cache_switch
-        ):  # with no cache, a merged decoder takes its first step
+        # With no cache, a merged decoder takes its first step.
+        if switch := self.roles.cache_switch:
             has_past = any(sizes.get(name) for name in self.roles.past)
             usual = self.usual.values[switch.input]
             flags[switch.input] = np.full_like(usual, switch.with_cache == has_past)

@@ -31,7 +31,6 @@ from onnxdoctor.inference.traits import EVERY
 from onnxdoctor.inference.values import Value
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Graph, Node
-from onnxdoctor.model.types import declared_types
 from onnxdoctor.symbolic import symbols_of
 
 _MASK_OPERANDS = {"Attention": 3, "QAttention": 5, "MultiHeadAttention": 4}  # of com.microsoft
@@ -194,15 +193,10 @@ class Roles:
     @cached_property
     def takes_one_token(self) -> bool:
         """Whether an output declares 1 for the new tokens, as a decoder of later steps may."""
-        main = self._analysis.model.main
         return bool(self.caches) and any(
             str(label) == "1" and names_in([size]) & self.sequence
-            for name, declared in declared_types(main, "output").items()
-            for label, size in zip(
-                getattr(declared, "shape", None) or (),
-                shape_in(self._analysis.value(main, name)),
-                strict=False,
-            )
+            for _, _, axes in self._analysis.output_axes()
+            for label, size in axes
         )
 
     def is_of_features(self, size: str) -> bool:

@@ -104,6 +104,7 @@ def _preferred(
     """Above 1 and distinct, since equal sizes and sizes of 1 hide faults."""
     primes = chain(_PRIMES, count(_PRIMES[-1] + 1))
     sides = count(2 * _IMAGE_STRIDE, _IMAGE_STRIDE)
+    # A batch of 1 is the simplest way to meet the limit of this kernel: see `_of_kernels`.
     is_single = any(node.op_type == "GroupQueryAttention" for node in analysis.model.operators)
     sizes: dict[str, int] = {}
     by_place: dict[tuple[AxisKind, int, int], int] = {}

@@ -6,16 +6,16 @@ a step raises UndecidedError where the other version cannot compute the same.
 
 from collections.abc import Callable
 
-from onnxdoctor.inference.facts import Tensor, UndecidedError
+from onnxdoctor.inference.facts import UndecidedError
+from onnxdoctor.inference.protos import INT64_MAX
 from onnxdoctor.lint.cures.opsets.crossing import Crossing, require
 from onnxdoctor.model import dtypes, schemas
 from onnxdoctor.model.tensors import make_tensor
-from onnxdoctor.symbolic import lower, total, upper
+from onnxdoctor.symbolic import lower, total
 
 Step = Callable[[Crossing], None]
 # The newest opsets whose texts were compared. Nothing crosses into a later one.
 REVIEWED = {"": 29, schemas.ML: 5}
-_END = 2**63 - 1
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod SumSquare"
 
 
@@ -70,8 +70,8 @@ def _undilated(node: Crossing) -> None:
 
 
 def _shape_down(node: Crossing) -> None:
-    bounds, new = (node.take("start"), node.take("end", _END)), node.new
-    if bounds != (0, _END):
+    bounds, new = (node.take("start"), node.take("end", INT64_MAX)), node.new
+    if bounds != (0, INT64_MAX):
         node.replace("Slice", new.op("Shape", node.node.inputs[0]), *map(new.ints, bounds))
 
 
@@ -237,17 +237,10 @@ def _constant_down(node: Crossing) -> None:
             node.set("value", make_tensor(dtype, [len(many)], many))
 
 
-def _is_within(node: Crossing, at: int, least: float, most: float) -> bool:
-    def is_within(tensor: Tensor) -> bool:
-        ends = tensor.extremes
-        return bool(ends and lower(ends[0]) >= least and upper(ends[1]) <= most)
-
-    return node.known(at, is_within)
-
-
 def _shift_down(node: Crossing) -> None:
     """Before, a shift by the width of the type or more was not defined."""
-    require(_is_within(node, 1, 0, dtypes.BY_NAME[node.dtype()].bits - 1))
+    most = dtypes.BY_NAME[node.dtype()].bits - 1
+    require(node.known(1, lambda tensor: tensor.lies_within(0, most)))
 
 
 def _transposed_up(node: Crossing) -> None:

@@ -82,7 +82,9 @@ class SizeSearch:
         has_way = False
         for edit in chain(*(kind.edits(subject, baked, state.example) for kind in kinds)):
             # A node that an earlier edit put in has no number from the example.
-            example = state.example.adding(edit.traced) if self._is_traced(edit.node) else None
+            if edit.node.first_output not in self._traced_outputs:
+                continue
+            example = state.example.adding(edit.traced)
             if not example or (self._found > found and not edit.choice) or _is_read(state, edit):
                 continue
             before = self._found
@@ -103,9 +105,6 @@ class SizeSearch:
     @cached_property
     def _traced_outputs(self) -> set[str | None]:
         return {node.first_output for node in self.start.subject.model.nodes}
-
-    def _is_traced(self, node: Node) -> bool:
-        return node.first_output in self._traced_outputs
 
     def _onward(self, state: Unbaking, after: Unbaking, node: Node) -> Steps:
         """Once a size is known, an earlier cut may have other readings, so all begins again."""

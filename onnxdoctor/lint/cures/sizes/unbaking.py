@@ -14,13 +14,12 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import Baked, Held
 from onnxdoctor.lint.cures.sizes import offsets, reshapes
-from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, sizes_in
+from onnxdoctor.lint.cures.sizes.example import Edit, TracedSizes, by_name
 from onnxdoctor.lint.cures.sizes.formulas import Formulas
 from onnxdoctor.lint.cures.sizes.sites import Site
 from onnxdoctor.lint.rules.suspect import baked_in_size
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model, Node
-from onnxdoctor.model.types import declared_types
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.symbolic import Dim, symbol
 
@@ -156,10 +155,8 @@ class Unbaking:
 
     def _output_axes(self) -> Iterator[tuple[object, Dim]]:
         """What each is declared to be, and what it is."""
-        analysis, main = self.subject.analysis.proven, self.subject.model.main
-        for name, declared in declared_types(main, "output").items():
-            labels = getattr(declared, "shape", None) or ()
-            yield from zip(labels, sizes_in(analysis.value(main, name)), strict=False)
+        for _, _, axes in self.subject.analysis.proven.output_axes():
+            yield from ((label, by_name(size)) for label, size in axes)
 
     def _mislabelled(self) -> list[tuple[str, Dim]]:
         """The axes of outputs that are declared to be a size of the inputs, and are not."""

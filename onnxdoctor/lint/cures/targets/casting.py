@@ -12,7 +12,6 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import set_attribute
 from onnxdoctor.support.wording import plural
-from onnxdoctor.symbolic import lower, upper
 
 # The types that hold every value of a type, and those that hold the values that mostly occur.
 _WIDER = {
@@ -151,10 +150,8 @@ def _fits(value: Value, dtype: str) -> bool:
     source = value.sources[0] if getattr(value.maker, "op_type", None) == "Cast" else None
     if dtype_in(source) == dtype or dtype in _WIDER.get(dtype_in(source), ()):
         return True
-    ends = value.fact.extremes if isinstance(value.fact, Tensor) else None
-    least, most = _WHOLE[dtype]
     is_whole = "int" in dtype_in(value)
-    return bool(is_whole and ends and least <= lower(ends[0]) and upper(ends[1]) <= most)
+    return is_whole and isinstance(value.fact, Tensor) and value.fact.lies_within(*_WHOLE[dtype])
 
 
 def _cast(

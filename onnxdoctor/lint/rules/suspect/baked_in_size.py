@@ -34,7 +34,6 @@ from operator import itemgetter
 
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
-from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import elements_in, names_in, plain_symbol, shape_in
@@ -50,12 +49,12 @@ from onnxdoctor.inference.blame import (
 from onnxdoctor.inference.describe import show
 from onnxdoctor.inference.faults import evidence
 from onnxdoctor.inference.narrowness import narrow_sizes
+from onnxdoctor.inference.values import Value
 from onnxdoctor.lint.cures import cure_in
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import schemas
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.model.types import declared_types
 from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import NOTHING, upper
 
@@ -116,14 +115,10 @@ def _swallowed_at(analysis: Analysis, node: Node) -> tuple[str, str] | None:
 
 def _lost(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
     """An axis of an output that should follow an input's, and does not."""
-    analysis, main = subject.analysis.proven, subject.model.main
-    for name, declared in declared_types(main, "output").items():
-        value = analysis.value(main, name)
-        shape, labels = (
-            shape_in(value),
-            declared.shape or () if isinstance(declared, TensorType) else (),
-        )
-        for axis, (label, size) in enumerate(zip(labels, shape, strict=False)):
+    analysis = subject.analysis.proven
+    for name, value, axes in analysis.output_axes():
+        shape = shape_in(value)
+        for axis, (label, size) in enumerate(axes):
             if upper(size) == inf:
                 continue
             expected = {str(label)} & analysis.sizes.keys()
@@ -131,8 +126,7 @@ def _lost(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
                 expected = names_in(shape) & subject.roles.promised_batch
             is_fixed = names_in([size]) <= expected
             if (
-                value
-                and expected
+                expected
                 and is_fixed
                 and (holder := holder_before(value, expected))
                 and not holder.is_table
@@ -147,34 +141,30 @@ def _lost(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
 
 def _folded(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:
     """An output whose first axis has taken up sizes that its later axes are declared to follow."""
-    analysis, main = subject.analysis.proven, subject.model.main
-    for name, declared in declared_types(main, "output").items():
-        value, labels = analysis.value(main, name), getattr(declared, "shape", None) or ()
-        axes = [*zip(labels, shape_in(value), strict=False)]
-        if (
-            not value
-            or not axes
-            or not (isinstance(axes[0][0], int) or axes[0][0] in subject.roles.batch)
-        ):
+    analysis, batch = subject.analysis.proven, subject.roles.batch
+    for name, value, axes in analysis.output_axes():
+        if not axes or not (isinstance(axes[0][0], int) or axes[0][0] in batch):
             continue
-        sizes = names_in([axes[0][1]]) & analysis.sizes.keys() - subject.roles.batch
-        if sizes and any(isinstance(a, str) and isinstance(b, int) and b > 1 for a, b in axes[1:]):
-            for each in reversed([*islice(value.ancestry(), MAX_SEARCHED)]):
-                node, target = each.maker, [*each.sources, None, None][1]
-                is_reshape = isinstance(node, Node) and node.op_type == "Reshape"
-                is_fixed = (
-                    target
-                    and elements_in(target)[:1] == (-1,)
-                    and names_in(shape_in(each)[:1]) >= sizes
-                )
-                if is_reshape and is_fixed and isinstance(node, Node) and target:
-                    message = (
-                        f"{quoted(sorted(sizes))} {'is' if len(sizes) == 1 else 'are'} declared "
-                        f"dynamic, but this Reshape has numbers, and its -1 takes the rest: "
-                        f"axis 0 of the output `{name}` is {show(axes[0][1])}"
-                    )
-                    yield sizes, message, Holder(node, target, f"the target `{target.name}`")
-                    break
+        (_, first), *later = axes
+        sizes = names_in([first]) & analysis.sizes.keys() - batch
+        is_fixed = any(isinstance(a, str) and isinstance(b, int) and b > 1 for a, b in later)
+        if sizes and is_fixed and (holder := _first_to_fold(value, sizes)):
+            message = (
+                f"{quoted(sorted(sizes))} {'is' if len(sizes) == 1 else 'are'} declared "
+                f"dynamic, but this Reshape has numbers, and its -1 takes the rest: "
+                f"axis 0 of the output `{name}` is {show(first)}"
+            )
+            yield sizes, message, holder
+
+
+def _first_to_fold(value: Value, sizes: set[str]) -> Holder | None:
+    """The earliest Reshape before a value whose leading -1 takes up these sizes."""
+    for each in reversed([*islice(value.ancestry(), MAX_SEARCHED)]):
+        node, target = each.maker, [*each.sources, None, None][1]
+        is_open = elements_in(target)[:1] == (-1,) and names_in(shape_in(each)[:1]) >= sizes
+        if isinstance(node, Node) and node.op_type == "Reshape" and target and is_open:
+            return Holder(node, target, f"the target `{target.name}`")
+    return None
 
 
 def _indexed(subject: Subject) -> Iterator[tuple[set[str], str, Holder]]:

@@ -14,8 +14,8 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 from onnxdoctor.commands.guard import Access
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
-from onnxdoctor.core.results import ModelResult
-from onnxdoctor.core.settings import Selection, Settings
+from onnxdoctor.core.image_settings import image_settings
+from onnxdoctor.core.settings import ImageSettings, Selection, Settings
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean, quoted
@@ -25,6 +25,7 @@ Files: TypeAlias = "File | Iterable[File]"
 Names: TypeAlias = "str | Iterable[str]"
 Dims: TypeAlias = "Mapping[str, int] | None"
 Shapes: TypeAlias = "Mapping[str, Sequence[int]] | None"
+Image: TypeAlias = "Mapping[str, Any] | None"
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -100,7 +101,12 @@ def selection(select: Names | None, extend_select: Names, ignore: Names) -> Sele
 
 
 def settings(
-    dims: Dims, shapes: Shapes, custom_ops: Files, fail_on: str | None = None, **others: Any
+    dims: Dims,
+    shapes: Shapes,
+    custom_ops: Files,
+    fail_on: str | None = None,
+    image: Image = None,
+    **others: Any,
 ) -> Settings:
     try:
         sizes = {name: int(size) for name, size in (dims or {}).items()}
@@ -118,9 +124,17 @@ def settings(
         input_shapes=pinned,
         custom_ops=tuple(map(Path, files)),
         fail_on=Severity(gate),
+        image=_image(image or {}),
         excerpts=True,  # any result may be shown as a page, when its model is gone
         **others,
     )
+
+
+def _image(given: Mapping[str, Any]) -> ImageSettings:
+    if not isinstance(given, Mapping):
+        raise DoctorError(f"`image` must be a dict, not {described(given)}")
+    keys = chosen("image", given, ImageSettings._fields)
+    return image_settings(given, {key: f"`image[{key!r}]`" for key in keys})
 
 
 def reads(settings: Settings, *models: object) -> list[Access]:
@@ -143,8 +157,3 @@ def access(keyword: str, path: object, role: str | None = None, **how: bool) -> 
         if how.get("is_model") and path.is_dir():
             raise DoctorError(f"`{keyword}` must name a file, and `{path}` is a folder")
         yield Access(path, f"`{keyword}`", role, **how)
-
-
-def require_pins(result: ModelResult, settings: Settings) -> None:
-    if result.pinnable is not None:
-        result.pinnable.require(settings.dims, settings.input_shapes)

@@ -6,15 +6,16 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from onnxdoctor.api import arguments
+from onnxdoctor.api import arguments, folders
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
 from onnxdoctor.api.configuration import Configured
-from onnxdoctor.api.showing import ShownModel, fails
+from onnxdoctor.api.showing import ShownModel
 from onnxdoctor.batch.baseline import Baseline
 from onnxdoctor.commands import check as command
 from onnxdoctor.commands.guard import guard
 from onnxdoctor.commands.usage import require_for_check
 from onnxdoctor.core import results
+from onnxdoctor.core.settings import Settings
 from onnxdoctor.model.reader import Source
 from onnxdoctor.report.view import View
 from onnxdoctor.support.errors import DoctorError
@@ -30,6 +31,7 @@ class CheckResult(ShownModel, results.CheckResult):
 def check(
     model: Source,
     *,
+    variant: str | None = None,
     select: Names | None = None,
     extend_select: Names = (),
     ignore: Names = (),
@@ -50,7 +52,7 @@ def check(
     fail_on: str | None = None,
     all: bool = False,  # noqa: A002 - each is named after its option
 ) -> CheckResult:
-    """Find every fault in a path, bytes or a ModelProto. Raises DoctorError for wrong usage."""
+    """Find every fault in a file, a folder, bytes or a ModelProto. Wrong usage is a DoctorError."""
     own = arguments.settings(
         dims,
         input_shapes,
@@ -63,7 +65,8 @@ def check(
         ignore_declared=ignore_declared,
     )
     configured = Configured(config)
-    settings = configured.under(own, model, fail_on)
+    files = folders.Files(model, variant)
+    files.require_one(output=output)
     fixed = arguments.file("output", output)
     old, new = (
         arguments.file("baseline", baseline),
@@ -74,7 +77,7 @@ def check(
     if fix and not (diff or fixed or is_file):
         raise DoctorError("only a file can be fixed in place; add `output`")
     guard(
-        [*arguments.reads(settings, model), *configured.reads, *access("baseline", old)],
+        [*arguments.reads(own, *files.models), *configured.reads, *access("baseline", old)],
         [
             *access("output", fixed, is_model=True, in_place=True),
             *access("write_baseline", new, is_baseline=True),
@@ -82,12 +85,14 @@ def check(
     )
     known = Baseline.read(old) if old else Baseline.to_update(new) if new else None
     fixing = command.Fixing(unsafe_fixes, diff, fixed) if fix or diff else None
-    result: results.ModelResult = command.check(model, settings, fixing)
-    arguments.require_pins(result, own)
+
+    def work(source: Source, settings: Settings) -> results.ModelResult:
+        result = command.check(source, settings, fixing)
+        if known is None:
+            return result
+        return known.adopt(result, settings) if new else known.without_known(result)
+
+    result, each = files.examine(work, lambda m: configured.under(own, m, fail_on), own)
     if known and new:
-        result = known.adopt(result, settings)
         known.write()
-    elif known:
-        result = known.without_known(result)
-    failing = fails(result, settings) or bool(getattr(result, "diff", None))
-    return CheckResult.of(result, View("check", everything=all), fails_gate=failing)
+    return CheckResult.of(result, View("check", everything=all), files=each)

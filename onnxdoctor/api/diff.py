@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from onnxdoctor.api import arguments, runtime_arguments
@@ -12,6 +14,7 @@ from onnxdoctor.api.runtime_arguments import Samples, Values
 from onnxdoctor.api.showing import Shown, findings
 from onnxdoctor.commands import diff as command
 from onnxdoctor.commands import usage
+from onnxdoctor.commands.diff_folders import diff_folders
 from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.diff import results
@@ -53,9 +56,13 @@ def diff(
     a: Source,
     b: Source | None = None,
     *,
+    variant: Names = (),
     run: bool = False,
     inputs: Values | None = None,
     samples: Samples | None = None,
+    text: Names = (),
+    max_new_tokens: int | None = None,
+    image: arguments.Image = None,
     seed: int = 0,
     rtol: float | None = None,
     atol: float | None = None,
@@ -75,30 +82,38 @@ def diff(
     all: bool = False,  # noqa: A002 - each is named after its option
 ) -> DiffResult:
     """Compare two models; or one, with two values of `backend`, `provider` or `optimization`."""
-    own = arguments.settings(dims, input_shapes, custom_ops)
+    own = arguments.settings(dims, input_shapes, custom_ops, image=image)
     configured = Configured(config)
     settings = configured.under(own, a)
     models = {"<a>": a, "<b>": b} if b is not None else {"<model>": a}
     arguments.reads(settings, *models.values())
     how = command.Run(
         runtime_arguments.backends(backend, provider, optimization, threads),
-        runtime_arguments.source(inputs, seed, samples),
+        runtime_arguments.source(inputs, seed, samples, text, max_new_tokens),
         runtime_arguments.tolerance(rtol, atol),
         runtime_arguments.seconds(timeout),
         runtime_arguments.gates(min_cosine, min_top1, max_error),
     )
-    run = run or b is None
     gate = arguments.chosen("fail_on", fail_on, (*usage.LEVELS, usage.NO_LEVEL))
+    variants = arguments.names(variant)
+    run = usage.runs_in_diff([*models.values()], variants, how, gate, run=run)
     if fail_on is None:
         gate = usage.FAIL_ON_WITH_RUN if run else usage.FAIL_ON
-    usage.require_for_diff(len(models), how, gate, run=run)
+    view = View("diff", everything=all, fail_on=gate)
+    paths = [os.fspath(m) for m in models.values() if isinstance(m, str | os.PathLike)]
+    if len(paths) == len(models) and any(map(os.path.isdir, paths)):
+        pinned = Pinnable(tuple(own.dims), tuple(own.input_shapes))
+        settings_of = partial(configured.under, own)
+        return DiffResult.of(
+            diff_folders(paths, variants, settings_of, pinned, how if run else None), view
+        )
     opened = [_open(model, name, settings) for name, model in models.items()]
     first, last = opened[0], opened[-1]
     if first.model and last.model:
         known = (first.result.pinnable or Pinnable()).merged(last.result.pinnable or Pinnable())
         known.require(own.dims, own.input_shapes)
     result = command.diff(first, last, settings, how if run else None)
-    return DiffResult.of(result, View("diff", everything=all, fail_on=gate))
+    return DiffResult.of(result, view)
 
 
 def _open(model: Source, name: str, settings: Settings) -> command.Opened:

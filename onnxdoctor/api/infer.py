@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from onnxdoctor.api import arguments
+from onnxdoctor.api import arguments, folders
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, in_keywords
 from onnxdoctor.api.configuration import Configured
-from onnxdoctor.api.showing import ShownModel, fails
+from onnxdoctor.api.showing import ShownModel
 from onnxdoctor.commands import infer as command
 from onnxdoctor.commands.guard import guard
 from onnxdoctor.core import inferred
@@ -30,6 +31,7 @@ class InferResult(ShownModel, inferred.InferResult):
 def infer(
     model: Source,
     *,
+    variant: str | None = None,
     dims: Dims = None,
     input_shapes: Shapes = None,
     ignore_declared: bool = False,
@@ -48,16 +50,17 @@ def infer(
         dims, input_shapes, custom_ops, fail_on, ignore_declared=ignore_declared
     )
     configured = Configured(config)
-    settings = configured.under(own, model, fail_on)
+    files = folders.Files(model, variant)
+    files.require_one(output=output)
     target = arguments.file("output", output)
     guard(
-        arguments.reads(settings, model) + configured.reads,
+        arguments.reads(own, *files.models) + configured.reads,
         [*arguments.access("output", target, is_model=True)],
     )
-    result = command.infer(model, settings, arguments.names(why), target, cost=cost)
-    arguments.require_pins(result, own)
+    work = partial(command.infer, explain=arguments.names(why), output=target, cost=cost)
+    result, each = files.examine(work, lambda m: configured.under(own, m, fail_on), own)
     view = View("infer", everything=all, patterns=arguments.names(filter), unknown_only=unknown)
-    return InferResult.of(result, view, fails_gate=fails(result, settings))
+    return InferResult.of(result, view, files=each)
 
 
 def infer_function(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from onnxdoctor.api import arguments, runtime_arguments
+from onnxdoctor.api import arguments, folders, runtime_arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
 from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.runtime_arguments import Values
@@ -44,6 +44,7 @@ def reduce(
     model: Source,
     output: File,
     *,
+    variant: str | None = None,
     fault: str | None = None,
     rule: str | None = None,
     test: str | None = None,
@@ -51,6 +52,8 @@ def reduce(
     target: Names | None = None,
     weights: bool = False,
     inputs: Values | None = None,
+    text: Names = (),
+    image: arguments.Image = None,
     seed: int = 0,
     save_inputs: File | None = None,
     rtol: float | None = None,
@@ -67,9 +70,14 @@ def reduce(
 ) -> ReduceResult:
     """Write the smallest model that still shows a fault. Raises DoctorError if there is none."""
     own = arguments.settings(
-        dims, input_shapes, custom_ops, targets=parse_targets(target or ()), weights=weights
+        dims,
+        input_shapes,
+        custom_ops,
+        image=image,
+        targets=parse_targets(target or ()),
+        weights=weights,
     )
-    configured = Configured(config)
+    configured, model = Configured(config), folders.one_graph(model, variant)
     settings = configured.under(own, model)
     if rule is not None and rule not in (known := catalogue.families()):
         raise DoctorError(f"there is no rule `{rule}`{did_you_mean(rule, known)}")
@@ -77,7 +85,7 @@ def reduce(
         arguments.required_file("output", output),
         Run(
             runtime_arguments.backends(backend, provider, optimization, threads),
-            runtime_arguments.source(inputs, seed),
+            runtime_arguments.source(inputs, seed, text=text),
             runtime_arguments.tolerance(rtol, atol),
             runtime_arguments.seconds(timeout),
         ),

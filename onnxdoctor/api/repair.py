@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from onnxdoctor.api import arguments, runtime_arguments
+from onnxdoctor.api import arguments, folders, runtime_arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
 from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.runtime_arguments import Samples, Values
@@ -37,6 +37,7 @@ def repair(
     model: Source,
     output: File | None = None,
     *,
+    variant: str | None = None,
     precision: str | None = None,
     reference: Source | None = None,
     target: Names | None = None,
@@ -45,6 +46,9 @@ def repair(
     inputs: Values | None = None,
     expect: Values | None = None,
     samples: Samples | None = None,
+    text: Names = (),
+    max_new_tokens: int | None = None,
+    image: arguments.Image = None,
     seed: int = 0,
     min_cosine: float | None = None,
     min_top1: float | None = None,
@@ -69,14 +73,15 @@ def repair(
         dims,
         input_shapes,
         custom_ops,
+        image=image,
         selection=(selection,),
         targets=parse_targets(target or ()),
     )
-    configured = Configured(config)
+    configured, model = Configured(config), folders.one_graph(model, variant)
     settings = configured.under(own, model)
     options = command.RepairOptions(
         arguments.file("output", output),
-        runtime_arguments.source(inputs, seed, samples),
+        runtime_arguments.source(inputs, seed, samples, text, max_new_tokens),
         one_backend(runtime_arguments.backends(backend, provider, optimization, threads)),
         reference,
         runtime_arguments.values("expect", expect),

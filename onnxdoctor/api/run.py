@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-from onnxdoctor.api import arguments, runtime_arguments
+from onnxdoctor.api import arguments, folders, runtime_arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords, whole
 from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.runtime_arguments import Samples, Values
-from onnxdoctor.api.showing import ShownModel, fails, named
+from onnxdoctor.api.showing import ShownModel, named
 from onnxdoctor.commands import run as command
 from onnxdoctor.commands.guard import Access, guard
 from onnxdoctor.commands.usage import require_for_run
+from onnxdoctor.core.answers import Answer
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.examination import result as core
 from onnxdoctor.model.reader import Source
@@ -30,6 +32,7 @@ class RunResult(ShownModel):
 
     inputs: dict[str, Any] = field(compare=False)
     outputs: dict[str, Any] = field(compare=False)  # empty if the run failed
+    answers: tuple[Answer, ...]  # one for each text, picture or recording
     seconds: float | None
     sizes: dict[str, int]
     comparisons: dict[str, Comparison] | None  # with what was expected
@@ -43,7 +46,7 @@ class RunResult(ShownModel):
         return self.summary.to_json()
 
     def _subject(self, *, for_people: bool) -> Any:
-        return [named(self.summary) if for_people else self.summary]
+        return [*self.files] or [named(self.summary) if for_people else self.summary]
 
 
 @in_keywords
@@ -51,9 +54,13 @@ def run(
     model: Source,
     inputs: Values | None = None,
     *,
+    variant: str | None = None,
     expect: Values | None = None,
     test_data: bool = False,
     samples: Samples | None = None,
+    text: Names = (),
+    max_new_tokens: int | None = None,
+    image: arguments.Image = None,
     seed: int = 0,
     rtol: float | None = None,
     atol: float | None = None,
@@ -84,9 +91,10 @@ def run(
 ) -> RunResult:
     """Execute a model, and say which node went wrong. Inputs that are not given are generated."""
     selection = arguments.selection(select, extend_select, ignore)
-    own = arguments.settings(dims, input_shapes, custom_ops, fail_on, selection=(selection,))
+    own = arguments.settings(dims, input_shapes, custom_ops, fail_on, image, selection=(selection,))
     configured = Configured(config)
-    settings = configured.under(own, model, fail_on)
+    files = folders.Files(model, variant)
+    files.require_one(save_inputs=save_inputs, save_outputs=save_outputs)
     if filter and not trace:
         raise DoctorError("`filter` goes with `trace`")
     watch = Watch(
@@ -98,7 +106,7 @@ def run(
         bool(arguments.chosen("precision", precision, ["float16"])),
     )
     options = command.RunOptions(
-        runtime_arguments.source(inputs, seed, samples),
+        runtime_arguments.source(inputs, seed, samples, text, max_new_tokens),
         one_backend(runtime_arguments.backends(backend, provider, optimization, threads)),
         watch,
         runtime_arguments.seconds(timeout),
@@ -110,16 +118,25 @@ def run(
         keep_values=True,
     )
     require_for_run(options.source, watch, test_data=test_data)
-    _guard(arguments.reads(settings, model) + configured.reads, options)
-    result = command.run(model, settings, options)
-    arguments.require_pins(result, own)
+    _guard(arguments.reads(own, *files.models) + configured.reads, options)
+    work = partial(command.run, options=options)
+    result, each = files.examine(work, lambda m: configured.under(own, m, fail_on), own)
     fed, given = (
         {name: to_native(value) for name, value in values.items()}
         for values in result.values or ({}, {})
     )
-    result = replace(result, values=None, fails_gate=fails(result, settings))
+    result, *each_file = (replace(found, values=None) for found in (result, *each))
+    answers = result.answers.each if result.answers else ()
     view = View("run", everything=all)
-    return RunResult.of(result, view, inputs=fed, outputs=given, summary=result)
+    return RunResult.of(
+        result,
+        view,
+        inputs=fed,
+        outputs=given,
+        summary=result,
+        answers=answers,
+        files=tuple(each_file),
+    )
 
 
 def _guard(reads: list[Access], options: command.RunOptions) -> None:

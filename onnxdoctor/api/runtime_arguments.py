@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from onnxdoctor.api.arguments import File, Names, access, chosen, described, names, number, whole
 from onnxdoctor.commands.guard import Access
-from onnxdoctor.core.settings import Gates
+from onnxdoctor.core.settings import MAX_TIMEOUT, Gates
 from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS, Backend
 from onnxdoctor.runtime.options import InMemory, InputSource, Tolerance, ValueSource
 from onnxdoctor.runtime.ways import backends_of
@@ -39,19 +39,34 @@ def values(keyword: str, given: Values | None) -> ValueSource | None:
     return None
 
 
-def source(inputs: Values | None, seed: int, samples: Samples | None = None) -> InputSource:
+def source(
+    inputs: Values | None,
+    seed: int,
+    samples: Samples | None = None,
+    text: Names = (),
+    max_new_tokens: int | None = None,
+) -> InputSource:
     path = None if isinstance(inputs, Mapping) and not inputs else values("inputs", inputs)
     if path and samples is not None:
         raise DoctorError("`samples` goes in the place of `inputs`")
+    texts = names(text) if isinstance(text, Iterable) else (text,)
+    if not all(isinstance(each, str) for each in texts):
+        raise DoctorError("`text` must be a string, or a list of strings")
     return InputSource(
-        path, (), whole("seed", seed), None if samples is None else _samples(samples)
+        path,
+        seed=whole("seed", seed),
+        samples=None if samples is None else _samples(samples),
+        texts=texts,
+        max_new_tokens=None
+        if max_new_tokens is None
+        else whole("max_new_tokens", max_new_tokens, 1),
     )
 
 
 def _samples(given: Samples) -> Path | tuple[ValueSource, ...]:
     if isinstance(given, str | os.PathLike):
-        if not Path(given).is_dir():
-            raise DoctorError(f"`samples`: `{os.fspath(given)}` is not a folder")
+        if not Path(given).exists():
+            raise DoctorError(f"`samples`: `{os.fspath(given)}` does not exist")
         return Path(given)
     listed = () if isinstance(given, Mapping) or not isinstance(given, Iterable) else given
     found = (values(f"samples[{index}]", sample) for index, sample in enumerate(listed))
@@ -91,4 +106,4 @@ def gates(min_cosine: float | None, min_top1: float | None, max_error: float | N
 
 
 def seconds(timeout: float | None) -> float | None:
-    return number("timeout", timeout, 0.001, 1e6)  # about what a system's timers can count
+    return number("timeout", timeout, 0.001, MAX_TIMEOUT)

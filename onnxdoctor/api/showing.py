@@ -68,6 +68,8 @@ class Shown:
 class ShownModel(Shown, ModelResult):
     """The result of a command that has a gate."""
 
+    files: tuple[ModelResult, ...] = ()  # for a folder, the result of each of its graphs
+
     @property
     def ok(self) -> bool:
         return self.status is Status.OK and not self.fails_gate
@@ -79,7 +81,7 @@ class ShownModel(Shown, ModelResult):
         ).standing
 
     def _subject(self, *, for_people: bool) -> Any:
-        return [named(self) if for_people else self]
+        return [*self.files] or [named(self) if for_people else self]
 
     def _gist(self) -> str:
         return f"{short(self.path)}{findings(self.diagnostics) or 'ok'}"

@@ -54,6 +54,7 @@ class Config:
             excerpts=own.excerpts,
             custom_ops=own.custom_ops,
             fail_on=Severity(fail_on or base.fail_on),
+            image=own.image.over(base.image),
         )
 
 

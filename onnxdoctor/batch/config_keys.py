@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.cost import FIGURES
 from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.image_settings import image_settings
 from onnxdoctor.core.settings import (
     Gates,
+    ImageSettings,
     StatedRoles,
     parse_budget,
     parse_shape,
@@ -112,6 +114,12 @@ def _gates(value: Any, key: str) -> Gates:
     return Gates(**_fields(value, {**readers}, f"{key}."))
 
 
+def _image(value: Any, key: str) -> ImageSettings:
+    keys = {field: field.replace("_", "-") for field in ImageSettings._fields}
+    given = _fields(value, dict.fromkeys(keys.values(), lambda item, _: item), f"{key}.")
+    return image_settings(given, {field: f"`{key}.{name}`" for field, name in keys.items()})
+
+
 def _budget(value: Any, key: str) -> dict[str, int]:
     return _fields(value, {name.replace("_", "-"): parse_budget for name in FIGURES}, f"{key}.")
 
@@ -134,4 +142,5 @@ _KEYS: dict[str, Callable[[Any, str], Any]] = {
     "roles": _roles,
     "gates": _table(_gates),
     "budget": _budget,
+    "image": _image,
 }

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from onnxdoctor.core.diagnostics import Diagnostic, Location
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.rule import Rule
-from onnxdoctor.core.settings import Settings
+from onnxdoctor.core.settings import MAX_TIMEOUT, Settings
 
 Work = Callable[[str | bytes, Settings], ModelResult]  # must be fit to pickle
 
@@ -36,11 +36,14 @@ class Batch(NamedTuple):
     folder: str  # what relative paths start from
     timeout: float
     memory_limit: int | None = None  # bytes
+    rounds: int = 1  # `run` has the time limit anew for each sample
 
     @property
     def patience(self) -> float:
         """When the worker is killed. `run` keeps the time itself, and can say more if it may."""
-        return self.timeout + (GRACE if self.command == "run" else 0)
+        return min(self.timeout * self.rounds, MAX_TIMEOUT) + (
+            GRACE if self.command == "run" else 0
+        )
 
     @property
     def memory_allowed(self) -> int | None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 @click.command("check")
 @options.paths
+@options.variant
 @options.selection
 @click.option("--weights", is_flag=True, help="Also read every weight, for NaN and Inf.")
 @options.targets

@@ -11,7 +11,7 @@ import click
 
 from onnxdoctor.cli import git_driver, options, runtime_options
 from onnxdoctor.cli.paths import expanded
-from onnxdoctor.commands.usage import FAIL_ON, FAIL_ON_WITH_RUN, LEVELS, NO_LEVEL, require_for_diff
+from onnxdoctor.commands.usage import FAIL_ON, FAIL_ON_WITH_RUN, LEVELS, NO_LEVEL, runs_in_diff
 from onnxdoctor.core.settings import Gates
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
@@ -21,7 +21,8 @@ from onnxdoctor.support.wording import did_you_mean, series
 
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Job
-    from onnxdoctor.commands.diff import Opened
+    from onnxdoctor.commands.diff import Opened, Run
+    from onnxdoctor.diff.results import DiffResult
 
 
 def _levels(
@@ -44,6 +45,13 @@ def _levels(
     nargs=-1,
     type=click.Path(allow_dash=True, readable=False),
     callback=expanded,
+)
+@click.option(
+    "--variant",
+    "variants",
+    metavar="NAME",
+    multiple=True,
+    help="Take a folder's files that end in _NAME.onnx, or plain. Twice compares two variants.",
 )
 @click.option("--run", is_flag=True, help="Also run both, and find where their results part.")
 @click.option(
@@ -69,6 +77,7 @@ def command(
     /,
     *,
     paths: tuple[str, ...],
+    variants: tuple[str, ...],
     run: bool,
     fail_on: tuple[str, ...] | None,
     every: bool,
@@ -82,6 +91,7 @@ def command(
 ) -> None:
     """Compare two models, or one model run in two ways.
 
+    A model may be an export's folder. For two variants of one, give --variant twice.
     For one model, give --backend, --provider or --optimization twice.
     """
     from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, Job
@@ -102,19 +112,32 @@ def command(
         (job := Job([], **shared)).guard(paths)
         git_driver.print_lines([f"{paths[0]}: unmerged"], job)
         ctx.exit(CLEAN)
-    run = run or len(paths) == 1
-    require_for_diff(len(paths), how, fail_on or (), run=run)
+    run = runs_in_diff(paths, variants, how, fail_on or (), run=run)
     job = Job(paths, **shared)
     if not run:
         collector.rest()
-    opened = _open_all(job)
-    result = diff(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
+    if any(map(os.path.isdir, paths)):
+        result = _diff_folders(job, variants, how if run else None)
+    else:
+        opened = _open_all(job)
+        result = diff(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
     gate = fail_on or (FAIL_ON_WITH_RUN if run else FAIL_ON)
     job.report(result, View("diff", everything=every, fail_on=gate))
     if any(model.has(INTERNAL_ERROR) for model in result.models):
         ctx.exit(CANNOT_DO)
     sound = all(model.ok for model in result.models)
     ctx.exit(CLEAN if sound and not result.failures(gate) else FINDINGS)
+
+
+def _diff_folders(job: Job, variants: Sequence[str], how: Run | None) -> DiffResult:
+    from onnxdoctor.commands.diff_folders import diff_folders
+    from onnxdoctor.core.results import Pinnable
+
+    if "-" in job.paths:
+        raise click.UsageError("a folder cannot be compared with standard input")
+    _ = job.models
+    pinned = Pinnable(tuple(job.dims), tuple(job.input_shapes))
+    return diff_folders(job.paths, variants, job.settings, pinned, how)
 
 
 def _open_all(job: Job) -> list[Opened]:

@@ -15,6 +15,7 @@ from onnxdoctor.report.view import View
 
 @click.command("infer")
 @options.paths
+@options.variant
 @click.option(
     "--all", "everything", is_flag=True, help="List every value and finding, however many."
 )

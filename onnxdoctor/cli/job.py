@@ -23,7 +23,7 @@ from onnxdoctor.commands.guard import Access, guard
 from onnxdoctor.core.results import ModelResult, Pinnable
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.core.rules.model.not_written import NOT_WRITTEN
-from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Selection, Settings
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT, ImageSettings, Selection, Settings
 from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.report.formats import DRAWN
 from onnxdoctor.report.progress import ProgressBar
@@ -32,6 +32,7 @@ from onnxdoctor.support.errors import DoctorError
 
 if TYPE_CHECKING:
     from onnxdoctor.batch.cache import Cache
+    from onnxdoctor.batch.exports import Export
 
 __all__ = ["CANNOT_DO", "CLEAN", "FINDINGS", "STDIN", "Job", "Work"]
 
@@ -67,10 +68,13 @@ class Job:
     timeout: float | None = None  # None where the user set no limit
     memory_limit: int | None = None
     scheduler: str | None = None
+    variant: str | None = None
+    image: ImageSettings = field(default_factory=ImageSettings)
 
     def __post_init__(self) -> None:
         self._config_by_folder: dict[str, Config] = {}
         self._settings_by_folder: dict[str, Settings] = {}
+        self._exports: Mapping[str, Export | None] = {}
         self._status = CLEAN
 
     @cached_property
@@ -105,6 +109,11 @@ class Job:
         named = [*self.paths, *(discover.listed_in(self.files_from) if self.files_from else ())]
         found = discover.discover(named, self._is_excluded, force_exclude=self.force_exclude)
         self.guard(found)
+        if self.variant or {*found} - {*named}:
+            from onnxdoctor.batch.exports import exports_among
+
+            self._exports = exports_among(found, {*named}, self.variant)
+            found = [*self._exports]
         return discover.shard_of(found, *self.shard) if self.shard else found
 
     def guard(self, models: Iterable[str]) -> None:
@@ -144,9 +153,11 @@ class Job:
                 ignore_declared=self.ignore_declared,
                 excerpts=self.output_format in DRAWN,
                 custom_ops=self.custom_ops,
+                image=self.image,
             )
             self._settings_by_folder[folder] = config.under(own, Path(path), self.fail_on)
-        return self._settings_by_folder[folder]
+        settings, export = self._settings_by_folder[folder], self._exports.get(path)
+        return replace(settings, folder_lead=export.lead) if export else settings
 
     def require_one_model(self, option: str) -> None:
         if len(self.models) != 1:
@@ -163,8 +174,12 @@ class Job:
         kind: type[ModelResult] = ModelResult,
         cache: Cache | None = None,
         review: Review = lambda result: result,
+        rounds: int = 1,
     ) -> int:
-        """`kind` is the class of the results, for a model that is lost with its worker."""
+        """`kind` is the class of the results, for a model that is lost with its worker.
+
+        `rounds` is how many times the work on one model may take the time limit.
+        """
         for path in self.models:
             self._config(path)  # a bad one stops the job before it starts
         batch = Batch(
@@ -174,6 +189,7 @@ class Job:
             os.getcwd(),
             self.timeout or DEFAULT_TIMEOUT,
             self.memory_limit,
+            rounds,
         )
         bar = ProgressBar(len(self.models))
         jobs = max(1, min(self.jobs or cores(), len(self.models)))
@@ -202,6 +218,8 @@ class Job:
         pinnable: Pinnable | None = None
         pinned = (self.dims or self.input_shapes) and not self.shard  # it may fit another shard
         for index, result in enumerate(results, 1):
+            if export := self._exports.get(result.path):
+                result = replace(result, folder=export.root)
             result = self._gated(result)
             if pinned and result.pinnable is not None:
                 pinnable = result.pinnable.merged(pinnable or Pinnable())

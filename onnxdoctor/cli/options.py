@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from onnxdoctor.cli.paths import READ, WRITTEN, expanded
-from onnxdoctor.core.settings import DEFAULT_TIMEOUT, parse_shape
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT, MAX_TIMEOUT, parse_shape
 from onnxdoctor.report.formats import FORMATS
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import series
@@ -18,9 +18,6 @@ from onnxdoctor.targets.names import parse_targets
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
-
-
-MAX_TIMEOUT = 1e6  # about what a system's timers can count
 
 
 def stacked(*decorators: Decorator[Any]) -> Callable[[Function], Function]:
@@ -208,6 +205,11 @@ paths = click.argument(  # `Job` asks for one, unless there is --files-from
     type=click.Path(allow_dash=True, readable=False),
     callback=expanded,
 )
+variant = click.option(
+    "--variant",
+    metavar="NAME",
+    help="Take only a folder's files that end in _NAME.onnx; plain is those with no suffix.",
+)
 ignore_declared = click.option(
     "--ignore-declared", is_flag=True, help="Never take a type from value_info or from an output."
 )
@@ -232,7 +234,7 @@ everything = click.option(
 ignored_by_explain = stacked(
     *(
         click.option(flag, multiple=True, hidden=True)
-        for flag in ("--dim", "--input-shape", "--custom-ops", "--config")
+        for flag in ("--dim", "--input-shape", "--custom-ops", "--config", "--variant")
     ),
     click.option("--isolated", is_flag=True, hidden=True),
 )

@@ -28,6 +28,7 @@ def _rule(_ctx: click.Context, _option: click.Parameter, name: str | None) -> st
 
 @click.command("reduce")
 @click.argument("path", metavar="MODEL", type=click.Path(allow_dash=True, readable=False))
+@options.variant
 @click.option("-o", "--output", type=WRITTEN_MODEL, required=True, help="Write the model here.")
 @click.option(
     "--save-inputs",
@@ -61,6 +62,7 @@ def command(
     /,
     *,
     path: str,
+    variant: str | None,
     output: Path,
     save_inputs: Path | None,
     fault: str | None,
@@ -83,8 +85,10 @@ def command(
     from onnxdoctor.commands.reduce import Request, reduce
     from onnxdoctor.core.results import Pinnable
     from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+    from onnxdoctor.pipeline.choosing import one_graph
     from onnxdoctor.reduce.results import FaultKind
 
+    path = one_graph(path, variant)
     job = Job([path], **shared)
     request = Request(
         output,

@@ -18,6 +18,7 @@ from onnxdoctor.runtime.options import InputSource
 
 @click.command("repair")
 @click.argument("path", metavar="MODEL", type=click.Path(allow_dash=True, readable=False))
+@options.variant
 @click.option(
     "-o", "--output", type=WRITTEN_MODEL, required=True, help="Write the cured model here."
 )
@@ -59,6 +60,7 @@ def command(
     /,
     *,
     path: str,
+    variant: str | None,
     output: Path,
     precision: str | None,
     reference: Path | None,
@@ -88,8 +90,10 @@ def command(
     from onnxdoctor.commands.repair import RepairOptions, repair
     from onnxdoctor.core.results import Pinnable
     from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+    from onnxdoctor.pipeline.choosing import one_graph
     from onnxdoctor.report.status import status_line
 
+    path = one_graph(path, variant)
     job = Job([path], selection=Selection(select or None, extend_select, ignore), **shared)
     job.require_files()
     pinned = Pinnable(tuple(job.dims), tuple(job.input_shapes))

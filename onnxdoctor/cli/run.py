@@ -26,6 +26,7 @@ _GOES_WITH = {
 
 @click.command("run")
 @options.paths
+@options.variant
 @runtime_options.inputs(samples=True)
 @runtime_options.backends
 @click.option(
@@ -135,6 +136,7 @@ def command(
     from onnxdoctor.commands.guard import guard
     from onnxdoctor.commands.run import RunOptions, run, stored_data_of
     from onnxdoctor.examination.result import RunResult
+    from onnxdoctor.pipeline.samples import count_of
 
     job = Job(selection=Selection(select or None, extend_select, ignore), **shared)
     for option, path in (("--save-inputs", save_inputs), ("--save-outputs", save_outputs)):
@@ -159,4 +161,6 @@ def command(
         test_data,
     )
     view = View("run", everything=everything, brief=len(job.models) > 1 and not (trace or profile))
-    ctx.exit(job.run(view, partial(run, options=chosen), kind=RunResult))
+    # Each sample is run once for its answer, and once more to find the worst.
+    rounds = 1 + 2 * count_of(source)
+    ctx.exit(job.run(view, partial(run, options=chosen), kind=RunResult, rounds=rounds))

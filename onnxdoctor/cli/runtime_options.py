@@ -15,9 +15,9 @@ import click
 
 from onnxdoctor.cli.options import Decorator, stacked
 from onnxdoctor.cli.paths import Used
-from onnxdoctor.core.settings import Gates
+from onnxdoctor.core.settings import Gates, ImageSettings
 from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS
-from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.runtime.options import DEFAULT_NEW_TOKENS, InputSource, Tolerance
 from onnxdoctor.runtime.ways import backends_of, one_backend
 
 __all__ = ["backends", "gates", "inputs", "one_backend", "tolerances"]
@@ -53,34 +53,85 @@ def _finite(_ctx: click.Context, _option: click.Parameter, given: float | None) 
 
 
 def _source(
-    path: Path | None, named: tuple[str, ...], seed: int, samples: Path | None = None
+    path: Path | None,
+    named: tuple[str, ...],
+    seed: int,
+    texts: tuple[str, ...],
+    samples: Path | None = None,
+    max_new_tokens: int | None = None,
 ) -> InputSource:
+    source = InputSource(path, named, seed, samples, texts=texts, max_new_tokens=max_new_tokens)
     if samples is None:
-        return InputSource(path, named, seed)
-    if path or not samples.is_dir():
-        raise click.UsageError("--samples takes a folder, in the place of --inputs")
+        return source
+    if path:
+        raise click.UsageError("--samples goes in the place of --inputs")
     from onnxdoctor.report.progress import tracked
 
-    return InputSource(None, named, seed, samples, partial(tracked, unit="samples"))
+    return source._replace(progress=partial(tracked, unit="samples"))
 
 
 def inputs(*, samples: bool) -> Decorator[Any]:
-    names = ("inputs", "named_inputs", "seed", *["samples"] * samples)
-    return _gathered("source", _source, names, *_INPUTS, *[_SAMPLES] * samples)
+    """It also gathers `image`, which is a field of `Job`."""
+    names, options = ["inputs", "named_inputs", "seed", "text"], [*_INPUTS]
+    if samples:
+        names, options = [*names, "samples", "max_new_tokens"], [*options, *_SAMPLES]
+    return stacked(_gathered("source", _source, names, *options), _image)
 
 
-_SAMPLES = click.option(
-    "--samples",
-    type=Used(writes=False, role="sample"),
-    metavar="FOLDER",
-    help="Feed each entry of this folder in turn, as --inputs would.",
+def _image_settings(*given: str | None) -> ImageSettings:
+    if all(value is None for value in given):
+        return ImageSettings()
+    from onnxdoctor.core.image_settings import image_settings
+
+    flags = {field: flag for field, (flag, _, _) in _IMAGE.items()}
+    return image_settings(dict(zip(flags, given, strict=True)), flags)
+
+
+_IMAGE = {
+    "size": (
+        "--image-size",
+        "HxW",
+        "For a model with no preprocessor's settings: the size of its pictures.",
+    ),
+    "fit": ("--image-fit", "HOW", "stretch (the default), crop or pad a picture to that size."),
+    "channel_order": ("--channel-order", "ORDER", "rgb (the default) or bgr."),
+    "scale": ("--image-scale", "X", "Multiply each pixel by this.  [default: 1/255]"),
+    "mean": ("--image-mean", "X,Y,Z", "Then subtract this from each channel."),
+    "std": ("--image-std", "X,Y,Z", "Then divide each channel by this."),
+}
+_image = _gathered(
+    "image",
+    _image_settings,
+    [flag[2:].replace("-", "_") for flag, _, _ in _IMAGE.values()],
+    *(click.option(flag, metavar=form, help=text) for flag, form, text in _IMAGE.values()),
+)
+_SAMPLES = (
+    click.option(
+        "--samples",
+        type=Used(writes=False, role="sample"),
+        metavar="DIR_OR_FILE",
+        help="Feed each entry of this folder as --inputs would, or each line of this text file.",
+    ),
+    click.option(
+        "--max-new-tokens",
+        type=click.IntRange(1, 1_000_000),
+        metavar="N",
+        help=f"Generate at most this many tokens.  [default: {DEFAULT_NEW_TOKENS}]",
+    ),
 )
 _INPUTS = (
     click.option(
         "--inputs",
         type=Used(writes=False, role="input"),
         metavar="FILE_OR_DIR",
-        help="Feed these: .npz, .json or a test_data_set_N folder. The rest are generated.",
+        help="Feed these: .npz, .json, a test_data_set_N folder, a picture or a recording. "
+        "The rest are generated.",
+    ),
+    click.option(
+        "--text",
+        metavar="TEXT",
+        multiple=True,
+        help="Feed this text, through the folder's tokenizer and chat template.",
     ),
     click.option(
         "--input",

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from onnxdoctor.commands.common import examine, pinnable, subject_of, with_excerpts
+from onnxdoctor.commands.common import examine, folder_findings, pinnable, subject_of, with_excerpts
 from onnxdoctor.core.diagnostics import Diagnostic
 from onnxdoctor.core.results import CheckResult
 from onnxdoctor.core.rules.model.not_written import NOT_WRITTEN
@@ -45,14 +45,16 @@ def _check(settings: Settings, fixing: Fixing | None, model: Model, path: str) -
             raise
         refusals = [Finding(NOT_WRITTEN, str(error), "write a copy with -o, or mend that first")]
     subject = subject_of(model, settings)
+    misfits, consulted = folder_findings(subject, path)
+    data_files = None if settings.excerpts else _data_files(subject)  # the cache has no excerpts
     result = CheckResult(
         path=path,
-        diagnostics=engine.diagnose(refusals + engine.find(subject), settings),
+        diagnostics=engine.diagnose(refusals + misfits + engine.find(subject), settings),
         pinnable=pinnable(subject),
         fixed=tuple(fixed),
         diff=diff,
         targets=tuple(target.label for target in subject.targets),
-        data_files=None if settings.excerpts else _data_files(subject),  # the cache has no excerpts
+        data_files=None if data_files is None else (*data_files, *sorted(consulted)),
         read=tuple(_bytes_read(subject)),
     )
     return with_excerpts(result, model, settings, subject.analysis)

@@ -65,3 +65,13 @@ def subject_of(model: Model, settings: Settings) -> Subject:
 
 def pinnable(subject: Subject) -> Pinnable:
     return Pinnable(tuple(subject.analysis.sizes), tuple(subject.model.main.inputs))
+
+
+def folder_findings(subject: Subject, path: str) -> tuple[list[Finding], set[str]]:
+    """What does not fit in the folder that the model was named by, and the files that show it."""
+    if subject.settings.folder_lead is None:
+        return [], set()
+    from onnxdoctor.pipeline.member import Member
+
+    member = Member.of(subject, path)
+    return (member.findings(), member.consulted()) if member else ([], set())

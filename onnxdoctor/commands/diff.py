@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.commands.common import examine, subject_of
+from onnxdoctor.commands.real_samples import as_tensors
 from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.cost import ModelCost
 from onnxdoctor.core.results import ModelResult, Pinnable
@@ -70,9 +71,12 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
         if run is None:
             result = _with_changes(result, static.compare(a.model, b.model), settings)
         else:
-            paired = run_both(a.model, b.model, settings, run)
-            result = result if ways else _with_changes(result, paired.static, settings)
-            result = replace(_with_results(result, paired, settings), gates=run.gates)
+            how = run.source, run.backends[0], run.timeout, b.model.origin.path
+            with as_tensors(a.model, settings, *how) as (source, notes):
+                paired = run_both(a.model, b.model, settings, run._replace(source=source))
+                result = result if ways else _with_changes(result, paired.static, settings)
+                result = _with_results(result, paired, settings)
+            result = replace(result, gates=run.gates, notes=(*notes, *result.notes))
     if settings.excerpts:
         from onnxdoctor.commands.illustrate_diff import illustrated_diff
 

@@ -60,7 +60,7 @@ def guard(reads: Iterable[Access], writes: Sequence[Access]) -> None:
 
 
 def _files(access: Access) -> list[Path]:
-    if access.role == "sample":
+    if access.role == "sample" and access.path.is_dir():
         return sorted(access.path.rglob("*"))
     if access.role and access.path.is_dir():
         return sorted(access.path.glob(f"{access.role}_[0-9]*"))

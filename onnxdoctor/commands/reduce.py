@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable, subject_of
 from onnxdoctor.commands.diff import Run
+from onnxdoctor.commands.real_samples import as_tensors
 from onnxdoctor.commands.reduce_disagreement import NO_FAULT, Disagreement
 from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import DEFAULT_TIMEOUT, Settings
@@ -59,7 +60,9 @@ def _reduce(settings: Settings, request: Request, model: Model, path: str) -> Re
     runner_for = partial(
         Runner, backend=plain.tuned(optimization="none"), timeout=request.run.timeout
     )
-    with scratch_folder() as scratch:
+    fed = as_tensors(model, settings, request.run.source, plain, request.run.timeout)
+    with scratch_folder() as scratch, fed as (source, _):
+        request = request._replace(run=request.run._replace(source=source))
         start, fault = _confirmed(subject, request, scratch)
         pins = Pins.of(settings)
         search = Search(start, fault, pins, runner_for, request.progress)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable
+from onnxdoctor.commands.real_samples import as_tensors
 from onnxdoctor.core.catalogue import for_running
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.results import Pinnable
@@ -51,11 +53,13 @@ class RepairOptions(NamedTuple):
 
 
 def repair(source: Source, settings: Settings, options: RepairOptions) -> RepairResult:
-    if options.expect and (options.reference is not None or options.source.samples):
+    if options.expect and (
+        options.reference is not None or options.source.samples or options.source.texts[1:]
+    ):
         raise DoctorError(
             "--expect is for one set of inputs, so it excludes --reference and --samples"
         )
-    if options.expect and not (options.source.path or options.source.named):
+    if options.expect and not options.source.is_given:
         raise DoctorError("--expect needs the inputs that give those outputs: add --inputs")
     # The original has this limit too, and no result without padding is the worse for it.
     severity = {LEFT_PADDING.name: Severity.WARNING, **settings.severity}
@@ -64,11 +68,14 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
     backend = options.backend.tuned(custom_ops=settings.custom_ops)
 
     def work(model: Model, path: str) -> RepairResult:
-        with scratch_folder() as folder:
+        beside = Path(options.reference) if isinstance(options.reference, str | PathLike) else None
+        fed = as_tensors(model, settings, options.source, backend, options.timeout, beside)
+        with scratch_folder() as folder, fed as (source, notes):
             workspace = Workspace(
                 settings, backend, folder, deadline, options.progress, options.unsafe_fixes
             )
-            return _repair(workspace, options, model, path)
+            result = _repair(workspace, options._replace(source=source), model, path)
+        return replace(result, notes=(*notes, *result.notes))
 
     return examine(source, settings, RepairResult, work)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from onnxdoctor.commands.common import examine, pinnable, subject_of
+from onnxdoctor.commands.common import examine, folder_findings, pinnable, subject_of
 from onnxdoctor.commands.guard import Access
 from onnxdoctor.core.catalogue import for_running, is_selected
 from onnxdoctor.core.settings import Selection, Settings
@@ -18,6 +19,7 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
+from onnxdoctor.pipeline.samples import real_samples
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, Watch
 from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
@@ -60,17 +62,32 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         if unfit := [f for f in subject.analysis.findings if f.rule is PINNED_SHAPE]:
             return result(diagnostics=engine.diagnose(unfit, settings))
         chosen = for_running(settings, options.selection)
-        source, watch = options.source, options.watch
+        source, watch, answers = options.source, options.watch, None
+        misfits, _ = folder_findings(replace(subject, settings=chosen), path)
         is_wanted = partial(is_selected, settings=chosen)
         try:
             if options.test_data:
                 from onnxdoctor.examination.regression import Regression
 
                 found = Regression(runner, subject, source.seed, is_wanted).examine(watch)
+            elif (samples := real_samples(source, model.main.inputs)).each:
+                from onnxdoctor.commands.run_samples import examine_with_answers
+
+                found, answers = examine_with_answers(
+                    runner,
+                    subject,
+                    source,
+                    samples,
+                    lambda fed: examining.examine(runner, subject, fed, watch, is_wanted),
+                    is_lead=settings.folder_lead in (None, path),
+                    in_float16=watch.in_float16,
+                )
             else:
                 found = examining.examine(runner, subject, source, watch, is_wanted)
         except CannotGenerateError as error:
-            return result(diagnostics=engine.diagnose([_not_run(subject, *error.args)], settings))
+            return result(
+                diagnostics=engine.diagnose([*misfits, _not_run(subject, *error.args)], settings)
+            )
     inputs, outcome = found.inputs, found.outcome
     if options.save_inputs or options.save_outputs:
         from onnxdoctor.runtime.storage.files import save
@@ -92,7 +109,8 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
     ]
     labels = subject.analysis.sizes
     return result(
-        diagnostics=engine.diagnose(findings, settings),
+        diagnostics=engine.diagnose(misfits + findings, settings),
+        answers=answers,
         inputs={name: summarise(value) for name, value in inputs.values.items()},
         generated=inputs.how,
         sizes={name: size for name, size in inputs.sizes.values.items() if name in labels},

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxdoctor.support.errors import DoctorError
@@ -28,19 +30,38 @@ def require_for_check(
 
 
 def require_for_run(source: InputSource, watch: Watch, *, test_data: bool) -> None:
-    if test_data and (source.path or source.named or source.samples or watch.expect):
+    if test_data and (source.is_given or watch.expect):
         raise DoctorError("--test-data brings its own inputs and expected outputs; give no others")
-    if source.samples and watch.expect:
+    if (source.samples or source.texts[1:]) and watch.expect:
         raise DoctorError("--expect is for one set of inputs, so it excludes --samples")
     for option, value in watch.tolerance._asdict().items():
         if value is not None and not (watch.expect or test_data):
             raise DoctorError(f"--{option} goes with --expect or --test-data")
 
 
-def require_for_diff(models: int, how: Run, fail_on: Collection[str], *, run: bool) -> None:
+def runs_in_diff(
+    named: Sequence[object],
+    variants: Sequence[str],
+    how: Run,
+    fail_on: Collection[str],
+    *,
+    run: bool,
+) -> bool:
+    """Whether the models are run: two ways, two variants and a folder's inputs imply it."""
+    has_folder = any(isinstance(model, str | PathLike) and Path(model).is_dir() for model in named)
+    if variants and not has_folder:
+        raise DoctorError("--variant chooses among the files of a folder, and none is named")
+    run = run or len(named) == 1 or len(variants) == 2 or (has_folder and how.source.is_given)
+    _require_for_diff(2 if len(named) == 1 and variants[1:] else len(named), how, fail_on, run=run)
+    return run
+
+
+def _require_for_diff(models: int, how: Run, fail_on: Collection[str], *, run: bool) -> None:
     twice = "--backend, --provider or --optimization twice"
     if models not in (1, 2) or (models == 1 and len(how.backends) != 2):
-        raise DoctorError(f"give two models, or one model and one of {twice}")
+        raise DoctorError(
+            f"give two models, a folder and --variant twice, or one model and one of {twice}"
+        )
     if models == 2 and len(how.backends) != 1:
         raise DoctorError(f"two models run in the same way; {twice} goes with one model")
     if models == 1 and len({*how.backends}) == 1:

@@ -16,6 +16,17 @@ def are_shares(scores: Array, axis: int) -> bool:
     return bool(np.allclose(totals[totals > 0], 1, atol=0.02))
 
 
+def softmax(logits: Array) -> Array:
+    """Along the last axis."""
+    shares: Array = np.exp(logits - logits.max(-1, keepdims=True))
+    shares /= shares.sum(-1, keepdims=True)
+    return shares
+
+
+def sigmoid(logits: Array) -> Array:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
 @np.errstate(all="ignore")
 def agreement(actual: Array, expected: Array, axis: int) -> Agreement | None:
     """None where there is nothing to choose between."""
@@ -40,8 +51,7 @@ def agreement(actual: Array, expected: Array, axis: int) -> Agreement | None:
 
 def _divergence(actual: Array, expected: Array) -> Array:
     """From the logits' differences, in a form that float32 does not lose when they are small."""
-    shares = np.exp(expected - expected.max(-1, keepdims=True))
-    shares /= shares.sum(-1, keepdims=True)
+    shares = softmax(expected)
     gaps = np.where(shares > 0, actual - expected, 0)
     gaps -= np.einsum("ij,ij->i", shares, gaps)[:, None]
     np.minimum(gaps, _MAX_EXPONENT, out=gaps)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from onnxdoctor.core.diagnostics import Diagnostic, Severity, Status
+from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.rules.model.crashed import CRASHED
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
@@ -52,6 +53,7 @@ class ModelResult:
     diagnostics: tuple[Diagnostic, ...] = ()
     pinnable: Pinnable | None = None  # None if the model was not read
     fails_gate: bool = False  # set by the command line, which has the gate
+    folder: str | None = None  # of the export that it was examined as a part of
     portrait: Portrait | None = field(default=None, compare=False, repr=False)  # for a page
 
     @property
@@ -79,7 +81,26 @@ class ModelResult:
 
     def to_json(self) -> dict[str, Any]:
         diagnostics = [diagnostic.to_json() for diagnostic in self.diagnostics]
-        return {"path": self.path, "status": self.status.value, "diagnostics": diagnostics}
+        content = {"path": self.path, "status": self.status.value, "diagnostics": diagnostics}
+        return content | {"folder": self.folder} if self.folder else content
+
+
+def in_file(name: str, at: Location) -> Location:
+    """The same place, as seen from the folder."""
+    graph = f"{name}/{at.graph}" if at.graph else name
+    trail = at.trail or ((f"`{at.value}`",) if at.value else ())
+    return at._replace(graph=graph, trail=(name, *trail))
+
+
+def joined(path: str, files: Iterable[ModelResult]) -> ModelResult:
+    """One result for a folder, with the diagnostics of all its files."""
+    diagnostics = (
+        replace(found, location=in_file(PurePath(file.path).name, found.location))
+        for file in files
+        for found in file.diagnostics
+    )
+    gravest_first = sorted(diagnostics, key=lambda found: [*Severity].index(found.severity))
+    return ModelResult(path=path, diagnostics=tuple(gravest_first))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +109,7 @@ class CheckResult(ModelResult):
     diff: str | None = None
     targets: tuple[str, ...] = ()  # the labels of those that it was held to
     baselined: int = 0  # findings left out because a baseline has them
-    # The external data that the result rests on, for the cache. None if it must not be kept.
+    # The other files that the result rests on, for the cache. None if it must not be kept.
     data_files: tuple[str, ...] | None = None
     read: tuple[tuple[str, int, int], ...] = ()  # the bytes that it rests on: file, offset, length
 

@@ -14,6 +14,7 @@ from onnxdoctor.support.errors import DoctorError
 
 DEFAULT_TIMEOUT = 120.0  # seconds
 REPAIR_TIMEOUT = 3600.0
+MAX_TIMEOUT = 1e6  # about what a system's timers can count
 
 
 class Selection(NamedTuple):
@@ -47,6 +48,23 @@ class Gates(NamedTuple):
         return Gates(*(b if a is None else a for a, b in zip(self, weaker, strict=True)))
 
 
+FITS, CHANNEL_ORDERS = ("stretch", "crop", "pad"), ("rgb", "bgr")
+
+
+class ImageSettings(NamedTuple):
+    """How a picture is prepared for a model that has no preprocessor's settings beside it."""
+
+    size: tuple[int, int] | None = None  # the height and the width
+    fit: str | None = None
+    channel_order: str | None = None
+    scale: float | None = None
+    mean: tuple[float, ...] | None = None  # one for all channels, or one for each
+    std: tuple[float, ...] | None = None
+
+    def over(self, weaker: ImageSettings) -> ImageSettings:
+        return weaker._replace(**{k: v for k, v in self._asdict().items() if v is not None})
+
+
 @dataclass(frozen=True)
 class Settings:
     selection: tuple[Selection, ...] = ()
@@ -64,6 +82,9 @@ class Settings:
     excerpts: bool = False  # keep the graph round each finding, for a report that draws it
     custom_ops: tuple[Path, ...] = ()  # only ever from the command line or the API
     fail_on: Severity = Severity.ERROR
+    image: ImageSettings = ImageSettings()  # noqa: RUF009 - it is immutable
+    # Where the model was named by its export's folder: the graph that speaks for that folder.
+    folder_lead: str | None = None
 
 
 def parse_shape(text: str) -> tuple[int, ...]:

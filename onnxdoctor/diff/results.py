@@ -130,10 +130,13 @@ class DiffResult:
     sensitivity: Sensitivity = Sensitivity()  # noqa: RUF009 - it is immutable
     passes: tuple[str, ...] = ()  # the optimiser passes without which the results agree
     notes: tuple[str, ...] = ()
+    parts: tuple[DiffResult, ...] = ()  # for two folders, the result for each pair of graphs
 
     @property
     def outputs_agree(self) -> bool:
         """What was not compared is no agreement, unless no edit can have changed it."""
+        if self.parts:
+            return all(part.outputs_agree for part in self.parts)
         is_proven = self.coverage is not None and not self.coverage.unproven
         return bool(agree(self.outputs or {})) and is_proven and not self.has_idle_gates
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from onnxdoctor.core.answers import Answers
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.valuetypes import type_json
@@ -136,6 +137,7 @@ class RunResult(ModelResult):
     samples: Screening | None = None
     data_sets: tuple[SetResult, ...] | None = None  # None without --test-data
     keep_float32: tuple[Location, ...] = ()  # the nodes that float16 cannot compute
+    answers: Answers | None = None
     trace: Trace | None = None
     profile: Profile | None = None
     # What was fed and what came out, for a caller in this process that asked for them.
@@ -154,6 +156,9 @@ class RunResult(ModelResult):
             },
             "backend": self.backend and _backend_json(self.backend),
         }
+        if self.answers is not None:
+            content["answers"] = [answer.to_json() for answer in self.answers.each]
+            content["task"] = {"name": self.answers.task, "files": [*self.answers.files]}
         if self.comparisons is not None:
             content["expected"] = {name: c.to_json() for name, c in self.comparisons.items()}
         if self.keep_float32:

@@ -26,18 +26,21 @@ def find(subject: Subject, *, inference_only: bool = False) -> list[Finding]:
         if rule.check and (rule.with_infer or not inference_only) and is_selected(rule, settings)
     ]
     inferred = [f for f in subject.analysis.findings if is_selected(f.rule, settings)]
-    return _checked(subject, rules, inferred)
+    return checked(subject, rules, subject.settings, inferred)
 
 
 def suspicions(subject: Subject) -> list[Finding]:
     """What the family `suspect` finds, whatever is selected."""
     rules = catalogue.in_family("suspect")
     inferred = [f for f in subject.analysis.findings if f.rule in (*rules, *ALWAYS_ON)]
-    return _checked(subject, rules, inferred)
+    return checked(subject, rules, subject.settings, inferred)
 
 
-def _checked(subject: Subject, rules: Iterable[Rule], inferred: list[Finding]) -> list[Finding]:
-    settings, found = subject.settings, list(inferred)
+def checked(
+    subject: object, rules: Iterable[Rule], settings: Settings, inferred: Iterable[Finding] = ()
+) -> list[Finding]:
+    """`subject` is whatever the checks of these rules take."""
+    found = list(inferred)
     for rule in rules:
         if rule.check and (rule.needs is None or getattr(settings, rule.needs)):
             try:

@@ -20,7 +20,7 @@ class Samples:
 
     def __init__(self, subject: Subject, source: InputSource) -> None:
         self._subject, self.seed = subject, source.seed
-        self.are_given = bool(source.samples or source.path or source.named)
+        self.are_given = source.is_given
         self.source, self.notes = sifted(source._replace(progress=iter), subject.model.main.inputs)
         entries = dict(samples_of(self.source))
         self.names, self.sources = [*entries], [*entries.values()]

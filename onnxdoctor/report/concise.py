@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
-from onnxdoctor.report import cost_text
+from onnxdoctor.report import answers, cost_text
 from onnxdoctor.report.grouping import grouped, more_like
 from onnxdoctor.report.tally import Tally
-from onnxdoctor.report.text import interface, one_line, place
+from onnxdoctor.report.text import answers_of, interface, one_line, place
 from onnxdoctor.report.view import View
 from onnxdoctor.support.text import printable
 
@@ -43,6 +43,8 @@ def _lines(result: ModelResult) -> Iterator[str]:
         yield from (
             f"{result.path}: {role} {name}: {kind}" for role, name, kind in interface(result)
         )
+    for answer in found.each if (found := answers_of(result)) else ():
+        yield f"{result.folder or result.path}: {answer.sample}: {answers.in_one_line(answer)}"
     if isinstance(result, CheckResult):
         yield from (result.diff or "").splitlines()
     for first, *others in grouped(result.diagnostics):

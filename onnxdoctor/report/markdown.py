@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from onnxdoctor.core.diagnostics import Diagnostic
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
-from onnxdoctor.report import cost_text
+from onnxdoctor.report import answers, cost_text
 from onnxdoctor.report.grouping import grouped, more_like
 from onnxdoctor.report.markup import code, document, prose, table
 from onnxdoctor.report.tally import Tally
-from onnxdoctor.report.text import folded_rows, interface, place
+from onnxdoctor.report.text import answers_of, folded_rows, interface, place
 from onnxdoctor.report.view import View
 
 
@@ -27,6 +27,10 @@ def render(results: Iterable[ModelResult], view: View) -> Iterator[str]:
 
 
 def _parts(result: ModelResult) -> Iterator[str]:
+    if found := answers_of(result):
+        said = ((answers.sample_of(answer), answers.in_one_line(answer)) for answer in found.each)
+        yield table(("sample", prose(found.task)), [[*map(prose, row)] for row in said])
+        yield from (f"Note: {prose(remark)}" for remark in answers.remarks(found))
     if ends := folded_rows((name, role, kind) for role, name, kind in interface(result)):
         yield table(("", "name", "type"), [(role, code(n), code(t)) for n, role, t in ends])
     if isinstance(result, InferResult) and result.constraints:

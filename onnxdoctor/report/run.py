@@ -7,25 +7,62 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from onnxdoctor.core.answers import Answers
 from onnxdoctor.examination.result import Match, ProbeState, RunResult, Screening, SetResult, Trace
-from onnxdoctor.report import terminal
+from onnxdoctor.report import answers, terminal
 from onnxdoctor.report.run_profile import duration, show_profile
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
 from onnxdoctor.report.text import folded_rows, place
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import folded, percent, plural, series
 
 if TYPE_CHECKING:  # this is imported before the model is sent to its worker, and numpy only after
     from onnxdoctor.runtime.summary import Summary
 
 MAX_ROWS = 12
+MAX_ANSWERS = 20
+MAX_LABELS = 2  # of each sample, where there are several
 _PROBE_COLOURS = {ProbeState.HELD: "green", ProbeState.FAILED: "yellow"}
 _MATCH_COLOURS = {Match.MATCHES: "green", Match.NOT_COMPARED: "yellow"}
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
 def render(results: Iterable[RunResult], view: View) -> Iterator[str]:
-    return terminal.render(results, view, _show_briefly if view.brief else _show)
+    answered: list[tuple[str, Answers]] = []
+
+    def body(screen: Screen, result: RunResult) -> None:
+        (_show_briefly if view.brief else _show)(screen, result)
+        if result.answers:
+            answered.append((result.folder or result.path, result.answers))
+
+    def closing(screen: Screen) -> None:
+        if answered and screen.is_after_text:
+            screen.line()
+        for path, found in answered:
+            _show_answers(screen, path, found, view)
+
+    return terminal.render(results, view, body, closing)
+
+
+def _show_answers(screen: Screen, path: str, found: Answers, view: View) -> None:
+    screen.paragraph(
+        Text.assemble(styled(path, "bold"), styled(f": {answers.title(found)}")), indent=4
+    )
+    screen.line()
+    shown = found.each if view.everything else found.each[:MAX_ANSWERS]
+    for answer in shown:
+        screen.paragraph(Text(printable(answers.sample_of(answer)), "dim"), "  ")
+        lines = [*answers.lines_of(answer)]
+        for line in lines[:MAX_LABELS] if answer.labels and shown[1:] else lines:
+            screen.paragraph(Text(printable(line)), "    ")
+    if hidden := len(found.each) - len(shown):
+        screen.paragraph(f"… and {plural(hidden, 'more answer')}: --all shows them.", "  ")
+    screen.line()
+    for remark in (said := [*answers.remarks(found)]):
+        screen.paragraph(remark, Text("  note: ", "bold"))
+    if said:
+        screen.line()
 
 
 def _show_briefly(screen: Screen, result: RunResult) -> None:

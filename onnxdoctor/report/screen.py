@@ -53,6 +53,7 @@ class Screen:
         )
         self.width = max(self.console.width, MIN_WIDTH)
         self._lines: list[str] = []
+        self.is_after_text = False  # the last line, taken or not, is not blank
 
     @property
     def height(self) -> int:
@@ -66,6 +67,7 @@ class Screen:
         """One line, however long."""
         content = text if isinstance(text, Text) else Text(printable(text))
         content.rstrip()
+        self.is_after_text = bool(content.plain)
         if _CI_COMMAND.search(content.plain):  # wrapping can bring a name to the front
             content = Text(_CI_COMMAND.sub(lambda found: f"{found[1]}\\", content.plain))
         if self.console.color_system is None:
@@ -108,6 +110,7 @@ class Screen:
         with self.console.capture() as captured:
             self.console.print(renderable, width=self.width)
         self._lines += [line.rstrip() for line in captured.get().splitlines()]
+        self.is_after_text = True
 
     def table(
         self, header: Sequence[str], rows: Iterable[Sequence[Cell]], *, shorten: Sequence[int] = ()

@@ -18,7 +18,8 @@ Table = tuple[Sequence[str], Sequence[Sequence[str]]]  # a header, and rows
 class Tally:
     """The counts of a whole run."""
 
-    models: int = 0
+    models: int = 0  # files
+    folders: Counter[str] = field(default_factory=Counter)  # the files of each export
     levels: Counter[Severity] = field(default_factory=Counter)
     fixes: Counter[str | None] = field(default_factory=Counter)
     fixed: int = 0
@@ -35,6 +36,7 @@ class Tally:
 
     def add(self, result: ModelResult) -> None:
         self.models += 1
+        self.folders.update(filter(None, [result.folder]))
         self.statuses[result.standing] += 1
         self.failing += result.fails_gate
         self.unchecked |= dict.fromkeys(d.unchecked for d in result.diagnostics if d.unchecked)
@@ -59,6 +61,14 @@ class Tally:
             self.previewed += len(result.fixed)
 
     @property
+    def subject(self) -> str:
+        """What was examined. An export's folder is one model."""
+        wholes = self.models - self.folders.total() + len(self.folders)
+        return plural(wholes, "model") + (
+            f" of {self.models:,} files" if wholes < self.models else ""
+        )
+
+    @property
     def has_findings(self) -> bool:
         return bool(self.levels[Severity.ERROR] or self.levels[Severity.WARNING])
 
@@ -72,15 +82,18 @@ class Tally:
             return self._by_target()
         order = (*map(str, Status), *self.statuses)
         by_status = [(s, f"{self.statuses[s]:,}") for s in dict.fromkeys(order) if self.statuses[s]]
-        levels = list(Severity)
+        levels, unit = (
+            list(Severity),
+            "files" if self.folders.total() > len(self.folders) else "models",
+        )
         ranked = sorted(self.findings, key=lambda k: (levels.index(k[0]), -self.affected[k], k[1]))
         by_rule = [
             (key[1], key[0].value, f"{self.affected[key]:,}", f"{self.findings[key]:,}")
             for key in ranked
         ]
         return [
-            *[(("status", "models"), by_status)] * (self.models > 1),
-            (("rule", "severity", "models", "findings"), by_rule),
+            *[(("status", unit), by_status)] * (self.models > 1),
+            (("rule", "severity", unit, "findings"), by_rule),
             *self._by_target(),
         ]
 
@@ -97,7 +110,7 @@ class Tally:
         none = "No new faults" if self.baselined or unread else "No faults"
         if self.unchecked or self.failing:  # which must not read as a clean pass
             none = "No error or warning"
-        found = f"{series(counts) or none} in {plural(self.models, 'model')}"
+        found = f"{series(counts) or none} in {self.subject}"
         said = [
             f"{found}, after {plural(self.fixed, 'fix', 'fixes')}." if self.fixed else f"{found}."
         ]

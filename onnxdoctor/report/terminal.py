@@ -39,9 +39,14 @@ class Room:
     by_cause: bool = True
 
 
-def render(results: Iterable[ModelResult], view: View, body: Body | None = None) -> Iterator[str]:
+def render(
+    results: Iterable[ModelResult],
+    view: View,
+    body: Body | None = None,
+    closing: Callable[[Screen], None] = lambda _: None,
+) -> Iterator[str]:
+    """`closing` shows what must not be scrolled away, just above the verdict."""
     screen, tally = Screen(plain=view.plain), Tally()
-    gap = False  # whether the last line so far has text
     room = Room(inf, inf, by_cause=False) if view.everything else Room()
     for result in results:
         tally.add(result)
@@ -51,10 +56,9 @@ def render(results: Iterable[ModelResult], view: View, body: Body | None = None)
             _show_repairs(screen, result)
         show_diagnostics(screen, result, room)
         if piece := screen.take():
-            gap = not piece.endswith("\n\n")
             yield piece
     tally.is_cut = bool(room.hidden)
-    if tally.tables() and gap:
+    if tally.tables() and screen.is_after_text:
         screen.line()
     if room.hidden:
         screen.paragraph(f"… and {plural(room.hidden, 'more finding')}: --all shows them.")
@@ -62,6 +66,7 @@ def render(results: Iterable[ModelResult], view: View, body: Body | None = None)
     for header, rows in tally.tables():
         screen.table(header, rows if view.everything else abridged(rows, MAX_ROWS), shorten=(0,))
         screen.line()
+    closing(screen)
     _show_verdict(screen, tally.sentences(hint=True))
     yield screen.take()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from onnxdoctor.core.answers import Answers
 from onnxdoctor.core.diagnostics import Diagnostic, Location
 from onnxdoctor.core.inferred import InferResult
 from onnxdoctor.core.results import CheckResult, ModelResult
@@ -46,3 +47,8 @@ def folded_rows(rows: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
         for pattern, members in folded(alike).items()
     }
     return [shown[row] for row in listed if row in shown]
+
+
+def answers_of(result: ModelResult) -> Answers | None:
+    found: Answers | None = getattr(result, "answers", None)  # only `run` gives any
+    return found

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+DEFAULT_NEW_TOKENS = 128
+
 
 @dataclass(frozen=True, eq=False)
 class InMemory:
@@ -14,6 +16,7 @@ class InMemory:
 
     name: str  # for messages, as in `inputs` or `samples[3]`
     values: Mapping[str, Any]
+    is_real: bool = False  # they were prepared from a text, a picture or a recording
 
     def __str__(self) -> str:
         return self.name
@@ -27,8 +30,14 @@ class InputSource(NamedTuple):
     named: tuple[str, ...] = ()  # each --input, as NAME=FILE_OR_JSON
     seed: int = 0
     samples: Path | tuple[ValueSource, ...] | None = None  # --samples, in the place of `path`
-    progress: Callable[[Sequence[ValueSource]], Iterable[ValueSource]] = iter  # shows how far
+    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter  # shows how far
     left_out: tuple[Path, ...] = ()  # the entries of that folder that are no samples
+    texts: tuple[str, ...] = ()  # each --text
+    max_new_tokens: int | None = None
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self.path or self.named or self.samples or self.texts)
 
 
 class Tolerance(NamedTuple):

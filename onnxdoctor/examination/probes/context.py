@@ -91,7 +91,10 @@ class ProbeContext:
         if len(self.first.generated) == len(self.first.values):
             return self.first
         small = self.chooser.make(self.first.recipe, {})
-        if self.runner.run(small.values).failure is None:
+        outcome = self.runner.run(small.values)
+        # A corner of a photograph may show a detector nothing, where the whole does.
+        is_too_small = self.chooser.is_real and all(map(is_void, outcome.values.values()))
+        if outcome.failure is None and not is_too_small:
             return small
         alike = self.chooser.make(self.first.recipe, self.first.sizes.values)
         self.run(alike.values)

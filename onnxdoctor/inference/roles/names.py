@@ -1,6 +1,7 @@
 """What exporters call their inputs and axes. No other module reads a meaning from such a name."""
 
 import re
+from collections.abc import Collection
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -33,8 +34,31 @@ EMBEDDINGS = _pattern(r"embed")
 SCORES = _pattern(r"logit|prob|score|class|pred")
 FEATURES = _pattern(r"embed|hidden|feat|pool|state|present|box")
 PRESENT = _pattern(r"^present")
+PAST = _pattern(r"^past")
+
+# The ends of the graphs in an export's folder.
+TOKEN_IDS = _pattern(r"input_ids|tokens?(_ids)?$")
+TOKEN_TYPES = _pattern(r"token_type|segment_ids")
+PIXELS = _pattern(r"pixel_values|^images?$")
+SOUND = _pattern(r"audio|wave|wav\b|speech|signal|input_values|input_features|^mel")
+ENCODED = _pattern(r"^encoder_(hidden_states|outputs)$")
+ENCODER_MASK = _pattern(r"^encoder_\w*mask$")
+LOGITS = _pattern(r"^((pred|lm)_)?logits$")
+BOXES = _pattern(r"boxes")
+POOLER = _pattern(r"pooler")  # BERT's, which is not what sentence-transformers pools by
+EMBEDDING_OUTPUT = _pattern(r"embed|hidden_state|feat")
+OF_FIXED_WIDTH = _pattern(r"^(logits|last_hidden_state|\w+_embeddings?)$")
 
 
 def inputs_fed_from(output: str) -> tuple[str, ...]:
     """The usual names of the input that takes a cache back: `past.0.key` for `present.0.key`."""
     return tuple(output.replace("present", word) for word in ("past_key_values", "past"))
+
+
+def output_fed_to(past: str) -> str:
+    return re.sub(r"^past(_key_values)?", "present", past)
+
+
+def encoder_output_for(name: str, outputs: Collection[str]) -> str | None:
+    """Which output of an encoder goes to this input of a decoder."""
+    return next((n for n in (name, "last_hidden_state", *outputs) if n in outputs), None)

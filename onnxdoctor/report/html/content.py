@@ -14,7 +14,7 @@ class Datum(NamedTuple):
     """A cell of a table. A plain string is one too, with its names in backticks."""
 
     text: str
-    style: str = ""  # "code", "number", or the tone of a badge: a severity, "good" or "plain"
+    style: str = ""  # "code", "number", "verbatim", or a badge's tone: a severity, "good", "plain"
     order: float | None = None  # what it is sorted by, if not its text
     share: float | None = None  # the length of its bar, from 0 to 1
     link: str | None = None  # the id of what it leads to
@@ -34,6 +34,23 @@ def figure(value: float | None, text: str | None = None, share: float | None = N
 Row = Sequence[Datum | str]
 
 
+class Outline(NamedTuple):
+    """A box on a picture, in percent of the picture's sides."""
+
+    label: str
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+class Picture(NamedTuple):
+    name: str
+    jpeg: str  # in base64
+    caption: Sequence[str]
+    outlines: Sequence[Outline] = ()
+
+
 class Panel(NamedTuple):
     """A titled table, chart or text. One with nothing in it is not shown."""
 
@@ -43,12 +60,13 @@ class Panel(NamedTuple):
     remarks: Sequence[str] = ()
     chart: ErrorChart | None = None
     patch: str = ""  # a unified diff
+    pictures: Sequence[Picture] = ()
     is_wide: bool = False
     is_whole: bool = False  # no row is left out, however large the page gets
 
     @property
     def is_empty(self) -> bool:
-        return not (self.rows or self.remarks or self.chart or self.patch)
+        return not (self.rows or self.remarks or self.chart or self.patch or self.pictures)
 
 
 class Pane(NamedTuple):

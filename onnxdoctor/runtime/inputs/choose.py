@@ -16,14 +16,14 @@ from onnxdoctor.inference.facts import UNKNOWN, Fact, Seq, dims_in
 from onnxdoctor.inference.protos import from_type, numbers_only
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.inference.roles.kinds import InputKind
-from onnxdoctor.model.arrays import Array
+from onnxdoctor.model.arrays import Array, is_uniform
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.runtime.inputs.contents import MAX_ELEMENTS, CannotGenerateError, Content, Filler
 from onnxdoctor.runtime.inputs.given import read_given
 from onnxdoctor.runtime.inputs.recipes import FALLBACKS, USUAL, Recipe
 from onnxdoctor.runtime.inputs.sizes import Sizes, choose_sizes
 from onnxdoctor.runtime.inputs.uses import uses_of
-from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.options import InMemory, InputSource
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.wording import series
 from onnxdoctor.symbolic import Dim, evaluate, symbols_of
@@ -69,6 +69,7 @@ class Chooser:
         self.analysis, self.seed = analysis, source.seed
         self.roles = roles or Roles(analysis)
         self._given, self.notes = read_given(analysis, source)
+        self.is_real = isinstance(source.path, InMemory) and source.path.is_real
         self._has_branches = any(node.op_type == "If" for node in analysis.model.operators)
         self._branches: dict[object, Analysis] = {}
         declared = {entry.name: entry.type for entry in analysis.model.proto.graph.input}
@@ -153,6 +154,9 @@ class Chooser:
             kind = self.roles.kinds.get(name, InputKind.DATA)
             filler = Filler(name, uses, sizes, recipe, random, length, kind, room)
             values[name], contents[name], how[name] = filler.fill(self._facts[name])
+            is_plain = kind is InputKind.DATA and not seed and not recipe.floats
+            if self.is_real and is_plain and _put_first(self._given.get(name), values[name]):
+                how[name] = f"the sample, and then {how[name]}"
             room -= sum(tensor.size for tensor in tensors_in(values[name]))
         return Inputs(values, contents, how, sizes, recipe)
 
@@ -191,6 +195,17 @@ def _fact(analysis: Analysis, name: str, declared: pb.TypeProto) -> Fact:
         return Seq(from_type(declared.sequence_type.elem_type, size))
     value = analysis.value(analysis.model.main, name)
     return value.fact if value else UNKNOWN
+
+
+def _put_first(sample: Value | None, generated: Value) -> bool:
+    """Puts the start of a real sample into the first row, if the sample is large enough."""
+    if not (isinstance(sample, np.ndarray) and isinstance(generated, np.ndarray)):
+        return False
+    start = sample[(slice(1), *map(slice, generated.shape[1:]))] if sample.ndim > 1 else sample
+    if start.ndim < 2 or start.shape != generated[:1].shape or is_uniform(start):
+        return False
+    generated[:1] = start
+    return True
 
 
 def _scalars(inputs: Inputs) -> dict[str, int]:

@@ -17,7 +17,7 @@ def sifted(source: InputSource, inputs: Collection[str]) -> tuple[InputSource, l
     """Without what a folder holds besides samples, and with a note that names that."""
     if not isinstance(folder := source.samples, Path):
         return source, []
-    entries = _entries(folder)
+    entries = entries_of(folder)
     readable = [entry for entry in entries if _is_readable(entry)]
     # Where none fits, reading the first says why.
     kept = {entry for entry in readable if _is_for(entry, inputs)} or {*readable}
@@ -39,14 +39,19 @@ def samples_of(source: InputSource) -> Iterator[tuple[str, InputSource]]:
         yield "", source
     elif isinstance(source.samples, Path):
         others = {*source.left_out}
-        for entry in source.progress([e for e in _entries(source.samples) if e not in others]):
+        for entry in source.progress([e for e in entries_of(source.samples) if e not in others]):
             yield entry.name, source._replace(path=entry, samples=None)
     else:  # files from several folders may share a name
-        yield from ((str(s), source._replace(path=s, samples=None)) for s in source.samples)
+        for sample in source.progress(source.samples):
+            yield str(sample), source._replace(path=sample, samples=None)
 
 
-def _entries(folder: Path) -> list[Path]:
+def entries_of(folder: Path) -> list[Path]:
     return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+
+
+def holds_tensors(entry: Path, inputs: Collection[str]) -> bool:
+    return _is_readable(entry) and _is_for(entry, inputs)
 
 
 def _is_readable(entry: Path) -> bool:

@@ -1,0 +1,69 @@
+"""`run` on texts, pictures and recordings: their answers, and the usual examination on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+
+from onnxdoctor.core.answers import Answers
+from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.examination.examining import Examination
+from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.pipeline.answering import answer_all
+from onnxdoctor.pipeline.errors import NoAnswerError, UnknownTaskError
+from onnxdoctor.pipeline.feeding import NotTakenError, feeding_of
+from onnxdoctor.pipeline.rules.samples.no_answer import NO_ANSWER
+from onnxdoctor.pipeline.samples import RealSamples
+from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.runner import Runner
+
+
+def examine_with_answers(
+    runner: Runner,
+    subject: Subject,
+    source: InputSource,
+    samples: RealSamples,
+    examine: Callable[[InputSource], Examination],
+    *,
+    is_lead: bool,
+    in_float16: bool,
+) -> tuple[Examination, Answers | None]:
+    """Of the files of a folder, only the lead gives answers."""
+
+    def runner_for(part: Subject) -> Runner:
+        if part is subject and not in_float16:
+            return runner
+        model = HalfModel(part.analysis, converted=True).rounding() if in_float16 else part.model
+        other = Runner(
+            model,
+            runner.backend.tuned(optimization="none") if in_float16 else runner.backend,
+            runner.timeout,
+        )
+        other.memory_limit = runner.memory_limit
+        return other
+
+    with feeding_of(subject, samples, source, runner_for) as feeding:
+        runner.deadline = inf  # while answering, the time limit is for each run of a graph
+        answers, findings = answer_all(feeding, source.progress) if is_lead else (None, [])
+        try:
+            fed = feeding.source(source)
+            runner.restart_clock()
+            found = examine(fed)
+        except (NoAnswerError, UnknownTaskError, NotTakenError) as error:
+            if is_lead and isinstance(error, NotTakenError):
+                raise
+            runner.restart_clock()
+            found = examine(InputSource(None, source.named, source.seed))
+            findings = findings or [_not_reached(error)]
+        found.notes += [] if answers or not is_lead else feeding.notes
+    if found.outcome.failure:  # which says more of the same
+        findings = [finding for finding in findings if finding.rule is not NO_ANSWER]
+    found.findings += findings
+    return found, answers
+
+
+def _not_reached(error: Exception) -> Finding:
+    message = f"the real samples do not reach this graph, so it ran on generated inputs: {error}"
+    return Finding(NO_ANSWER, message, severity=Severity.INFO, unchecked="real samples")

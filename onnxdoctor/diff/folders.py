@@ -1,0 +1,86 @@
+"""One result for two folders, from the results for each pair of their graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from onnxdoctor.core.comparison import Coverage
+from onnxdoctor.core.diagnostics import Location
+from onnxdoctor.core.results import in_file, joined
+from onnxdoctor.diff.results import Change, DiffResult, Discrepancy, Divergence, Level
+from onnxdoctor.pipeline.choosing import Paired
+
+
+def as_one(parts: Sequence[DiffResult], paired: Paired) -> DiffResult:
+    """Each place and each name starts with its file."""
+    if len(parts) == 1 and not any(paired.lone):
+        return parts[0]
+    named = [_in_files(part) for part in parts]
+    ran = [part for part in named if part.outputs is not None]
+    # An error that starts in the encoder is the one to explain first.
+    worst = next((part for part in ran if not part.outputs_agree), named[0])
+    ours, theirs = (joined(paired.labels[end], [p.models[end] for p in parts]) for end in (0, 1))
+    return replace(
+        worst,
+        models=(ours, theirs),
+        parts=tuple(parts),
+        changes=(*_lone(paired), *(change for part in named for change in part.changes)),
+        costs=None,
+        compared=all(part.compared for part in parts),
+        inputs=named[0].inputs,
+        outputs={n: c for part in ran for n, c in (part.outputs or {}).items()} if ran else None,
+        coverage=_covered([part.coverage for part in ran if part.coverage]),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+
+
+def _lone(paired: Paired) -> Iterator[Change]:
+    for end, paths in enumerate(paired.lone):
+        for name in (Path(path).name for path in paths):
+            a, b = (None, Location(name)) if end else (Location(name), None)
+            yield Change(Level.INTERFACE, a, b, f"the file `{name}`", "a file", breaking=not end)
+
+
+def _in_files(part: DiffResult) -> DiffResult:
+    ours, theirs = (Path(model.path).name for model in part.models)
+
+    def placed(found: Discrepancy) -> Discrepancy:
+        return found._replace(a=in_file(ours, found.a), b=in_file(theirs, found.b))
+
+    def change(found: Change) -> Change:
+        at = found.a or found.b
+        is_placed = at and (at.op_type or at.value) and at.trail
+        return found._replace(
+            a=found.a and in_file(ours, found.a),
+            b=found.b and in_file(theirs, found.b),
+            message=found.message if is_placed else f"{ours} › {found.message}",
+        )
+
+    first, sources, profile = part.divergence
+    costs = (
+        cost._replace(location=in_file(ours, cost.location), b=in_file(theirs, cost.b))
+        for cost in part.sensitivity.costs
+    )
+    return replace(
+        part,
+        changes=tuple(map(change, part.changes)),
+        outputs=part.outputs and {f"{Path(ours).stem}/{n}": c for n, c in part.outputs.items()},
+        divergence=Divergence(first and placed(first), tuple(map(placed, sources)), profile),
+        sensitivity=part.sensitivity._replace(costs=tuple(costs)),
+    )
+
+
+def _covered(each: Sequence[Coverage]) -> Coverage | None:
+    if not each:
+        return None
+    return Coverage(
+        min(found.samples for found in each),
+        any(found.is_generated for found in each),
+        tuple({size[0]: size for found in each for size in found.sizes}.values()),
+        each[-1].padding,
+        (sum(found.branches[0] for found in each), sum(found.branches[1] for found in each)),
+        tuple(dict.fromkeys(gap for found in each for gap in found.gaps)),
+        tuple(name for found in each for name in found.unproven),
+    )

@@ -1,0 +1,1 @@
+"""The rules about an export's folder, and about real samples."""

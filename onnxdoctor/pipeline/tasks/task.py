@@ -1,0 +1,15 @@
+"""What every task is."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from onnxdoctor.core.answers import Answer
+from onnxdoctor.pipeline.pipeline import Pipeline
+from onnxdoctor.pipeline.preparing.prepared import Prepared
+
+
+class Task(NamedTuple):
+    name: str
+    fits: Callable[[Pipeline], bool]  # by the graphs and the settings, without running anything
+    # It may add to the sample's notes. Raises NoAnswerError and UnknownTaskError.
+    answer: Callable[[Pipeline, Prepared], Answer]

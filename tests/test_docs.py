@@ -10,12 +10,24 @@ import numpy as np
 import pytest
 
 from onnxdoctor.batch import config
+from tests.pipeline import folders
 from tests.support import ROOT, parse
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEED_MORE_THAN_FILES = ("--scheduler", "--test")  # tests/batch and tests/reduce run those
 # onnxruntime's optimiser changes the result of the model below, which is what these show.
 FAILING = ("diff model.onnx --optimization",)
+EXPORTS = {
+    "whisper": lambda: folders.whisper("whisper"),
+    "chat": lambda: folders.write(
+        folders.language_model("chat"), {"model_q4.onnx": folders.decoder()}
+    ),
+    "classifier": lambda: folders.classifier("classifier"),
+    "bare.onnx": lambda: folders.write(".", {"bare.onnx": folders.colour_graph()}),
+    "hello.wav": lambda: folders.record("hello.wav", [5, -5] * 9),
+    "cat.jpg": lambda: folders.paint("cat.jpg", "grey"),
+    "photos/": lambda: folders.paint("photos/a.png", "red"),
+}
 
 
 def blocks(language, pages=PAGES):
@@ -67,6 +79,8 @@ def test_the_command_runs(doctor, examples, save, command):
     for role in ("in", "out"):
         shutil.copy(f"{role}.npz", f"zoo/a.{role}puts.npz")
     save(b'{"baseline_version": 1, "models": {}}', "baseline.json")
+    for name in {*words} & EXPORTS.keys():
+        EXPORTS[name]()
     done = doctor(*words)
     assert done.exit_code == any(mark in command for mark in FAILING), done.output
 

@@ -17,7 +17,7 @@ from onnxdoctor.inference.rules.shapes.pinned_shape import PINNED_SHAPE
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Model
+from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.reader import Source
 from onnxdoctor.pipeline.samples import real_samples
 from onnxdoctor.runtime.backend import Backend, backend_named
@@ -107,6 +107,8 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         if (outcome.failure and f.rule.family != "suspect")
         or (is_selected(f.rule, chosen) and not engine.is_ignored_at_node(f, settings))
     ]
+    explained = {misfit.at for misfit in misfits if isinstance(misfit.at, Node)}
+    findings = [f for f in findings if f.rule is not RUN_FAILED or f.at not in explained]
     labels = subject.analysis.sizes
     return result(
         diagnostics=engine.diagnose(misfits + findings, settings),

@@ -40,7 +40,8 @@ def _lone(paired: Paired) -> Iterator[Change]:
     for end, paths in enumerate(paired.lone):
         for name in (Path(path).name for path in paths):
             a, b = (None, Location(name)) if end else (Location(name), None)
-            yield Change(Level.INTERFACE, a, b, f"the file `{name}`", "a file", breaking=not end)
+            said = f"the file `{name}` {'added' if end else 'removed'}"
+            yield Change(Level.INTERFACE, a, b, said, said, breaking=not end)
 
 
 def _in_files(part: DiffResult) -> DiffResult:

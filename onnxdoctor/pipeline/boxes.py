@@ -48,6 +48,6 @@ def boxes_in_picture(
     shares = (places - np.tile((left, top), 2)) / np.tile((width, height), 2)
     pixels = (shares.clip(0, 1) * size).round(1).tolist()
     return tuple(
-        Box(labels.get(int(classes[n]), str(classes[n])), float(scores[n]), tuple(pixels[n]))
+        Box(labels.get(int(classes[n]), f"class {classes[n]}"), float(scores[n]), tuple(pixels[n]))
         for n in np.argsort(-scores, kind="stable")
     )

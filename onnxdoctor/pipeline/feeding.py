@@ -67,10 +67,9 @@ class Feeding:
         media = {sample.medium, *([] if sample.text is None else [Medium.TEXT])}
         if not any(map(preparer.takes, media)):
             front = self.pipeline.front
-            takes = series(f"`{name}` {kind}" for name, kind in front.ends.inputs.items())
+            takes = series(f"`{name}` {kind}" for name, kind in front.ends.inputs.items()) or "none"
             raise NotTakenError(
-                f"`{sample.name}` is a {sample.medium}, and `{front.file.path}` has no input for "
-                f"one: it takes {takes or 'nothing'}"
+                f"`{front.file.path}` has no input for a {sample.medium}: it takes {takes}"
             )
         prepared = preparer.prepare(sample)
         self.remarks |= dict.fromkeys(prepared.notes)

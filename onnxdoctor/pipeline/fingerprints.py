@@ -9,7 +9,6 @@ from typing import NamedTuple
 from onnxdoctor.model import dtypes, tensors
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.model.tensors import Stored
 
 ELEMENTS = 6
 LEAST_SIDE = 4  # anything narrower is more likely a constant of the architecture
@@ -31,12 +30,18 @@ class Fingerprint(NamedTuple):
         return all(isclose(a, b, rel_tol=1e-3, abs_tol=1e-4) or a != a for a, b in pairs)
 
 
-def fingerprints(stored: Iterable[Stored], model: Model) -> Iterator[Fingerprint]:
+def initializers_of(model: Model) -> Iterator[tuple[str, pb.TensorProto]]:
+    """Exporters keep the weights there, and looking into every Constant would take much longer."""
+    stored = (pair for graph in model.graphs for pair in graph.initializers)
+    return ((name, tensor) for name, tensor in stored if isinstance(tensor, pb.TensorProto))
+
+
+def fingerprints(model: Model) -> Iterator[Fingerprint]:
     """Of the weights in floats. A matrix is read on its diagonal, which a transposition keeps."""
-    for tensor, _, name, sparse in stored:
+    for name, tensor in initializers_of(model):
         dims, dtype = tensor.dims[:], dtypes.BY_CODE.get(tensor.data_type)
         is_weight = len(dims) == 2 or (len(dims) == 1 and _TRAINED_VECTOR.search(name))
-        if not is_weight or min(dims) < LEAST_SIDE or sparse or _OF_QUANTISER.search(name):
+        if not is_weight or min(dims) < LEAST_SIDE or _OF_QUANTISER.search(name):
             continue
         if dtype is None or dtype.name not in dtypes.FLOATS or not dtype.packing:
             continue
@@ -72,6 +77,8 @@ def without_twin(
     by_kind: dict[Hashable, list[Fingerprint]] = {}
     for weight in theirs:
         by_kind.setdefault(weight.kind, []).append(weight)
+    exact = {weight.elements for alike in by_kind.values() for weight in alike}
     compared = [weight for weight in ours if weight.kind in by_kind]
-    lone = [w for w in compared if not any(map(w.matches, by_kind[w.kind]))]
+    inexact = (weight for weight in compared if weight.elements not in exact)
+    lone = [weight for weight in inexact if not any(map(weight.matches, by_kind[weight.kind]))]
     return lone, len(compared)

@@ -8,20 +8,28 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.model import reader, tensors
+from onnxdoctor.model import external, reader
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.pipeline.ends import Ends
+from onnxdoctor.pipeline.fingerprints import initializers_of
 from onnxdoctor.pipeline.layout import Folder, GraphFile, Part, folder_around
 from onnxdoctor.pipeline.settings_files import SettingsFiles
 from onnxdoctor.pipeline.vocabulary import Vocabulary
 from onnxdoctor.support.errors import DoctorError, UnreadableError
+from onnxdoctor.support.files import version_of
+
+
+@lru_cache(maxsize=1)
+def _read(path: str, _version: str) -> Model:
+    """Most graphs of a folder are compared with the same one."""
+    return reader.read(path)
 
 
 @dataclass
@@ -70,12 +78,18 @@ class Member:
     def leads_generation(self) -> bool:
         return self.is_lead and self.ends.generates(self.settings)
 
+    @property
+    def decoder(self) -> GraphFile | None:
+        """The one that takes this encoder's result. Of two, the smaller is quicker to read."""
+        return self.folder.partner(self.file, Part.DECODER, Part.MERGED, Part.WHOLE)
+
     def other(self, file: GraphFile | None) -> Model | None:
         """Another graph of the folder. One that is unreadable says so in its own turn."""
         if file and file.path not in self._others:
             try:
-                self._others[file.path] = reader.read(file.path)
-            except (UnreadableError, DoctorError):
+                version = version_of(os.stat(file.path))
+                self._others[file.path] = _read(os.path.abspath(file.path), version)
+            except (OSError, UnreadableError, DoctorError):
                 self._others[file.path] = None
         return self._others[file.path] if file else None
 
@@ -88,9 +102,10 @@ class Member:
         A directory stands for the files that it lacks: it changes when one is added.
         """
         data = (
-            os.path.join(os.path.dirname(path), location)
+            os.path.join(os.path.dirname(path), external.entries(tensor).get("location", ""))
             for path, model in self._others.items()
-            for location in (tensors.data_locations(model) if model else ())
+            for _, tensor in (initializers_of(model) if model else ())
+            if external.is_external(tensor)
         )
         places = filter(os.path.isdir, self.settings.places)
         paths = (*places, *self.settings.consulted, *self._others, *data)

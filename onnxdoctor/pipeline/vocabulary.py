@@ -15,9 +15,9 @@ from onnxdoctor.pipeline.settings_files import (
 
 # tokenizers writes the vocabulary in the order of its ids, before the merges or last of all.
 _MERGES = re.compile(r'"merges"\s*:\s*\[')
-_LAST_ID = re.compile(r'"\s*:\s*(\d{1,9})\s*\}\s*(?:,|\}\s*\})\s*\Z')
+_LAST_IDS = re.compile(r'":\s*(\d{1,9}),\s*"(?:[^"\\]|\\.)*":\s*(\d{1,9})\s*\}')
 _ADDED = re.compile(r'"added_tokens"\s*:\s*')
-_TAIL = 200  # characters
+_TAIL = 400  # characters
 
 
 class Vocabulary:
@@ -35,8 +35,9 @@ class Vocabulary:
         """How many tokens it has besides the added ones. None where the file does not show it."""
         merges = _MERGES.search(self._text)
         end = merges.start() if merges else len(self._text)
-        if last := _LAST_ID.search(self._text[max(end - _TAIL, 0) : end]):
-            return Setting(TOKENIZER, "model.vocab", int(last[1]) + 1)
+        last = _LAST_IDS.search(self._text[max(end - _TAIL, 0) : end])
+        if last and int(last[2]) == int(last[1]) + 1:  # another program may have sorted them anew
+            return Setting(TOKENIZER, "model.vocab", int(last[2]) + 1)
         return None
 
     @cached_property

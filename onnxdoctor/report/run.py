@@ -9,6 +9,7 @@ from rich.text import Text
 
 from onnxdoctor.core.answers import Answers
 from onnxdoctor.examination.result import Match, ProbeState, RunResult, Screening, SetResult, Trace
+from onnxdoctor.pipeline.rules.samples.unknown_task import UNKNOWN_TASK
 from onnxdoctor.report import answers, terminal
 from onnxdoctor.report.run_profile import duration, show_profile
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
@@ -32,7 +33,8 @@ def render(results: Iterable[RunResult], view: View) -> Iterator[str]:
     answered: list[tuple[str, Answers]] = []
 
     def body(screen: Screen, result: RunResult) -> None:
-        (_show_briefly if view.brief else _show)(screen, result)
+        is_brief = view.brief and not result.has(UNKNOWN_TASK)  # its tensors are all there is
+        (_show_briefly if is_brief else _show)(screen, result)
         if result.answers:
             answered.append((result.folder or result.path, result.answers))
 

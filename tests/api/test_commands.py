@@ -27,6 +27,11 @@ X = np.array([[1, -1]], np.float32)
 NOT_IN_PYTHON = {"output_format", "output_file", "isolated", "exit_zero", "textconv"}
 NOT_IN_PYTHON |= {"files_from", "exclude", "force_exclude", "shard", "jobs", "scheduler"}
 NOT_IN_PYTHON |= {"no_cache", "cache_dir", "help", "verbose"}
+# Python has one dict, `image`, for these.
+NOT_IN_PYTHON |= {
+    "channel_order",
+    *(f"image_{key}" for key in ("size", "fit", "scale", "mean", "std")),
+}
 
 
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name != "explain"])

@@ -36,7 +36,7 @@ def answer(pipeline: Pipeline, prepared: Prepared) -> Answer:
         is_done = not pipeline.main.ends.logits and are_shares(logits, 0)
         scores = logits if is_done else softmax(logits)
     labels, best = label_names(pipeline), np.argsort(-logits, kind="stable")[:SHOWN].tolist()
-    return Answer(labels=tuple(Label(labels.get(n, str(n)), float(scores[n])) for n in best))
+    return Answer(labels=tuple(Label(labels.get(n, f"class {n}"), float(scores[n])) for n in best))
 
 
 CLASSIFICATION = Task("classification", lambda pipeline: bool(_scores_of(pipeline)), answer)

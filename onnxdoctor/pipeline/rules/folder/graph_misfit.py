@@ -21,7 +21,7 @@ from onnxdoctor.inference.roles import names
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.types import declared_types
-from onnxdoctor.pipeline.layout import FIRST_STEPS, GraphFile, Part
+from onnxdoctor.pipeline.layout import GraphFile, Part
 from onnxdoctor.pipeline.member import Member
 from onnxdoctor.support.wording import quoted
 
@@ -31,7 +31,7 @@ _AGAIN = "export both files from one checkpoint"
 def check(member: Member) -> Iterator[Finding]:
     folder, file = member.folder, member.file
     if file.part is Part.ENCODER:
-        yield from _against_decoder(member, folder.partner(file, *FIRST_STEPS))
+        yield from _against_decoder(member, member.decoder)
     elif file.part is not Part.OTHER:
         yield from _against_past(member, file, member.subject.model)
     if file.part is Part.DECODER:

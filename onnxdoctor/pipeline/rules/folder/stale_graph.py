@@ -19,10 +19,9 @@ from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.inference.roles import names
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.tensors import stored_tensors
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.pipeline.fingerprints import fingerprints, without_twin
-from onnxdoctor.pipeline.layout import FIRST_STEPS, GraphFile, Part
+from onnxdoctor.pipeline.layout import GraphFile, Part
 from onnxdoctor.pipeline.member import Member
 from onnxdoctor.pipeline.settings_files import (
     CONFIG,
@@ -71,8 +70,8 @@ def _other_sizes(member: Member, model: Model) -> str | None:
 
 
 def _other_weights(member: Member, original: GraphFile, model: Model) -> str | None:
-    ours = [*fingerprints(member.subject.tensors, member.subject.model)]
-    theirs = [*fingerprints(stored_tensors(model), model)]
+    ours = [*fingerprints(member.subject.model)]
+    theirs = [*fingerprints(model)]
     if is_variant := original.variant != member.file.variant:  # its norms may have been rescaled
         ours = [weight for weight in ours if weight.is_matrix or weight.name.endswith("bias")]
     lone, compared = without_twin(ours, theirs)
@@ -91,12 +90,11 @@ def _other_embeddings(member: Member) -> Iterator[Finding]:
         and not settings.find(CONFIG, "encoder", "src_vocab_size", kind=(dict, int))
         and all(settings.value(CONFIG, key, kind=bool) is not False for key in _UNSHARED)
     )
-    decoder = member.folder.partner(member.file, *FIRST_STEPS)
+    decoder = member.decoder
     if not (is_shared and table and decoder and (model := member.other(decoder))):
         return
-    own = (stored for stored in member.subject.tensors if stored.name == table.name)
-    ours = [*fingerprints(own, member.subject.model)]
-    if ours and without_twin(ours, fingerprints(stored_tensors(model), model))[0]:
+    ours = [weight for weight in fingerprints(member.subject.model) if weight.name == table.name]
+    if ours and without_twin(ours, fingerprints(model))[0]:
         message = (
             f"`{member.file.name}` and `{decoder.name}` should share the weight `{table.name}`, "
             "and hold different ones"

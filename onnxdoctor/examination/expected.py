@@ -8,13 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from onnxdoctor.comparison.judge import compare
 from onnxdoctor.comparison.pair import Pair
-from onnxdoctor.comparison.policy import FLOAT16, FLOAT32, coarsest
+from onnxdoctor.comparison.policy import FLOAT16, FLOAT32, Policy, coarsest
 from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import ModelSide, Sample, StoredSide, Values
 from onnxdoctor.core.comparison import Comparison, agree
 from onnxdoctor.core.diagnostics import NoteKind, Related
-from onnxdoctor.examination.resemblance import REORDERED, RESHAPED, Suspects, resemblance
+from onnxdoctor.examination.resemblance import resemblance
+from onnxdoctor.examination.slips.naming import with_causes
+from onnxdoctor.examination.slips.search import SlipSearch
+from onnxdoctor.inference.dataflow import random_in_main
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -28,7 +32,7 @@ from onnxdoctor.runtime.storage import files
 from onnxdoctor.runtime.storage.literals import MisfitError
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.values import OptionalValue, Value, type_of
-from onnxdoctor.support.wording import did_you_mean, quoted
+from onnxdoctor.support.wording import did_you_mean, plural, quoted
 
 
 def load(path: ValueSource, outputs: files.Wanted, notes: list[str]) -> dict[str, Value]:
@@ -70,20 +74,36 @@ def check(
         if name not in outputs
     ]
     expected = {n: _fitted(wanted, outputs[n]) for n, wanted in expected.items() if n in outputs}
-    comparisons = _compared(runner, subject, feeds, outputs, expected, watch)
-    alike: dict[tuple[str | None, ...], list[Finding]] = {}
+    policies = _policies(subject, expected, watch)
+    comparisons = _compared(runner, subject, feeds, outputs, expected, policies)
+    differences = []
     for name, found in comparisons.items():
         if found.match is False:
-            analysis, wanted = subject.analysis, expected[name]
-            suspects = Suspects(runner, analysis, feeds, name, wanted, watch.tolerance)
-            difference = _difference(subject, suspects, outputs[name], found)
-            alike.setdefault((found.aspect, difference.help), []).append(difference)
+            differences.append(_difference(subject, name, outputs[name], expected[name], found))
         elif found.match is None:
             rule = NOTHING_COMPARED if agree(comparisons) is None else NOT_WATCHED
             message = f"`{name}` is not as expected, and that proves nothing: {found.doubt}"
             cure = "give inputs that lie further from a tie, or state a tolerance with --atol"
             findings.append(Finding(rule, message, cure, main, name, unchecked=f"`{name}`"))
-    findings += (finding for group in alike.values() for finding in _as_one(group))
+
+    def agrees(name: str, value: Value) -> bool:
+        return bool(compare(value, expected[name], policies[name]).match)
+
+    # What was excused as rounding, or proves nothing, has no say in the cause.
+    telling = {
+        n: v for n, v in expected.items() if comparisons[n].match is False or agrees(n, outputs[n])
+    }
+    search = SlipSearch(runner, subject, feeds, outputs, telling, agrees)
+    if differences and (causes := search.causes()):
+        findings.append(with_causes(_as_one(differences, least=1)[0], causes))
+    else:
+        alike: dict[tuple[str | None, ...], list[Finding]] = {}
+        for finding in differences:
+            finding = _with_guess(subject, finding)
+            alike.setdefault((comparisons[finding.value or ""].aspect, finding.help), []).append(
+                finding
+            )
+        findings += (finding for group in alike.values() for finding in _as_one(group))
     if skipped := [name for name in outputs if name not in expected]:
         message = f"nothing is expected of {quoted(skipped)}, so it was not compared"
         findings.append(
@@ -105,9 +125,7 @@ def _fitted(wanted: Value, actual: Value) -> Value:
     return narrowed(wanted, type_of(actual))
 
 
-def _compared(
-    runner: Runner, subject: Subject, feeds: Values, outputs: Values, expected: Values, watch: Watch
-) -> dict[str, Comparison]:
+def _policies(subject: Subject, expected: Values, watch: Watch) -> dict[str, Policy]:
     """What the user states is right counts, even if it is zeros or the model is random."""
     pair, policies = Pair(subject.analysis, subject.analysis, watch.tolerance), {}
     for name in expected:
@@ -115,26 +133,38 @@ def _compared(
         if watch.in_float16:
             rules = replace(rules, precision=coarsest(rules.precision, FLOAT16), is_copy=True)
         policies[name] = rules
+    return policies
+
+
+def _compared(
+    runner: Runner,
+    subject: Subject,
+    feeds: Values,
+    outputs: Values,
+    expected: Values,
+    policies: Mapping[str, Policy],
+) -> dict[str, Comparison]:
     with ModelSide(runner, subject.analysis) as model:
-        is_steady = not any(map(pair.is_random, expected))
+        is_steady = random_in_main(subject.analysis).keys().isdisjoint(expected)
         sides = StoredSide(expected), StoredSide(outputs, model if is_steady else None)
         return Comparator(*sides, policies).run([Sample("", feeds)]).outputs()
 
 
-def _as_one(alike: list[Finding]) -> list[Finding]:
+def _as_one(alike: list[Finding], least: int = 2) -> list[Finding]:
     """The outputs of many layers, with one remedy. The comparisons still have each."""
     first, *others = alike
-    if len(others) < 2:
+    if len(others) < least:
         return alike
     names = quoted(other.value or "" for other in others)
-    note = Related(f"{len(others):,} more outputs differ likewise: {names}")
-    return [replace(first, notes=(*first.notes, note))]
+    more = plural(len(others), "more output differs", "more outputs differ")
+    return [first.with_notes(Related(f"{more} likewise: {names}"))]
 
 
-def _difference(subject: Subject, suspects: Suspects, actual: Value, found: Comparison) -> Finding:
-    main, name, expected = subject.model.main, suspects.output, suspects.expected
-    message, notes = f"the output `{name}` is not as expected: {found.reason or found.detail}", []
-    at, cure, likeness = main.producers.get(name, main), None, None
+def _difference(
+    subject: Subject, name: str, actual: Value, expected: Value, found: Comparison
+) -> Finding:
+    main, notes, cure = subject.model.main, [], None
+    message = f"the output `{name}` is not as expected: {found.reason or found.detail}"
     if found.max_abs_error and not found.ruling:
         errors = (
             f"the largest error is {show(found.max_abs_error)}, and "
@@ -143,30 +173,26 @@ def _difference(subject: Subject, suspects: Suspects, actual: Value, found: Comp
         notes.append(
             Related(f"{errors}; the tolerance is {found.atol:.3g} + {found.rtol:g} × |expected|")
         )
-    if (
-        isinstance(actual, np.ndarray)
-        and isinstance(expected, np.ndarray)
-        and found.aspect != "dtype"
-    ):
-        likeness = resemblance(actual, expected, found)
+    if isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
+        likeness = None if found.aspect == "dtype" else resemblance(actual, expected, found)
         notes += [Related(likeness)] if likeness else []
-    way = main.upstream(main.makers([name]))
-    known = next((f for f in engine.suspicions(subject) if f.at in way), None)
-    is_reordered = likeness in (REORDERED, RESHAPED) or found.aspect == "shape"
-    if found.aspect in ("values", "shape") and (
-        culprit := suspects.find(is_reordered=is_reordered)
-    ):
-        at, what, cure = culprit
-        notes.append(Related(what))
-    elif known:
-        guess = f"it may come from this: {known.message}"
-        notes.append(Related(guess, known.location, NoteKind.GUESS))
-        cure = known.help
-    elif found.is_measured and found.error < FLOAT32.limit:
+    if found.is_measured and found.error < FLOAT32.limit:
         cure = "the difference is small enough for rounding; if that is near enough, raise --rtol"
     elif found.is_measured:
         cure = (
-            "that is more than rounding: check the inputs' preparation, and "
-            "that the export was in eval mode"
+            "that is more than rounding, and none of the usual slips that were tried explains it: "
+            "check the inputs' preparation, and that the export was in eval mode"
         )
-    return Finding(UNEXPECTED_OUTPUT, message, cure, at, name, tuple(notes))
+    return Finding(
+        UNEXPECTED_OUTPUT, message, cure, main.producers.get(name, main), name, tuple(notes)
+    )
+
+
+def _with_guess(subject: Subject, finding: Finding) -> Finding:
+    """A suspicion of `check` on the way to the output may be the cause."""
+    main = subject.model.main
+    way = main.upstream(main.makers([finding.value or ""]))
+    if known := next((f for f in engine.suspicions(subject) if f.at in way), None):
+        guess = Related(f"it may come from this: {known.message}", known.location, NoteKind.GUESS)
+        return replace(finding.with_notes(guess), help=known.help)
+    return finding

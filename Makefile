@@ -13,7 +13,7 @@ test: .venv/.tools
 # The tests that need PyTorch, which the others skip. The guide's downloads MiniLM.
 test-torch: | $(BIN)/python
 	$(PYTHON) -m venv .venv/torch
-	.venv/torch/bin/python -m pip install --quiet --editable . torch==2.13.0 onnxscript transformers hypothesis jsonschema pytest
+	.venv/torch/bin/python -m pip install --quiet --editable '.[torch]' torch==2.13.0 onnxscript hypothesis jsonschema pytest
 	OMP_NUM_THREADS=1 .venv/torch/bin/python -m pytest -q tests/api/test_torch_*.py tests/test_guide.py
 
 # The lower bounds of pyproject.toml.

@@ -69,6 +69,9 @@ def diff(
     min_cosine: float | None = None,
     min_top1: float | None = None,
     max_error: float | None = None,
+    at_least: runtime_arguments.Limits = None,
+    at_most: runtime_arguments.Limits = None,
+    no_blame: bool = False,
     dims: Dims = None,
     input_shapes: Shapes = None,
     backend: Names | None = None,
@@ -93,6 +96,8 @@ def diff(
         runtime_arguments.tolerance(rtol, atol),
         runtime_arguments.seconds(timeout),
         runtime_arguments.gates(min_cosine, min_top1, max_error),
+        runtime_arguments.limits(at_least, at_most),
+        not no_blame,
     )
     gate = arguments.chosen("fail_on", fail_on, (*usage.LEVELS, usage.NO_LEVEL))
     variants = arguments.names(variant)
@@ -101,9 +106,13 @@ def diff(
         gate = usage.FAIL_ON_WITH_RUN if run else usage.FAIL_ON
     view = View("diff", everything=all, fail_on=gate)
     paths = [os.fspath(m) for m in models.values() if isinstance(m, str | os.PathLike)]
+    settings_of = partial(configured.under, own)
+    if len(paths) == 2 and usage.is_source(a):
+        from onnxdoctor.commands.diff_source import diff_source
+
+        return DiffResult.of(diff_source(paths[0], paths[1], variants, settings_of, how), view)
     if len(paths) == len(models) and any(map(os.path.isdir, paths)):
         pinned = Pinnable(tuple(own.dims), tuple(own.input_shapes))
-        settings_of = partial(configured.under, own)
         return DiffResult.of(
             diff_folders(paths, variants, settings_of, pinned, how if run else None), view
         )

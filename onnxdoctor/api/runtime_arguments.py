@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from onnxdoctor.api.arguments import File, Names, access, chosen, described, names, number, whole
 from onnxdoctor.commands.guard import Access
+from onnxdoctor.core.measures import Limit, limits_of
 from onnxdoctor.core.settings import MAX_TIMEOUT, Gates
 from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS, Backend
 from onnxdoctor.runtime.options import InMemory, InputSource, Tolerance, ValueSource
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from onnxdoctor.model.arrays import Array
 
 Values: TypeAlias = "Mapping[str, Any] | Array | File"
+Limits: TypeAlias = "Mapping[str, float] | None"
 Samples: TypeAlias = "File | Iterable[Values]"
 
 
@@ -103,6 +105,12 @@ def gates(min_cosine: float | None, min_top1: float | None, max_error: float | N
         number("min_top1", min_top1, 0, 1),
         number("max_error", max_error),
     )
+
+
+def limits(at_least: Limits, at_most: Limits) -> tuple[Limit, ...]:
+    if not all(isinstance(given or {}, Mapping) for given in (at_least, at_most)):
+        raise DoctorError("`at_least` and `at_most` map the names of measures to numbers")
+    return limits_of(at_least or {}, at_most or {})
 
 
 def seconds(timeout: float | None) -> float | None:

@@ -11,7 +11,14 @@ import click
 
 from onnxdoctor.cli import git_driver, options, runtime_options
 from onnxdoctor.cli.paths import expanded
-from onnxdoctor.commands.usage import FAIL_ON, FAIL_ON_WITH_RUN, LEVELS, NO_LEVEL, runs_in_diff
+from onnxdoctor.commands.usage import (
+    FAIL_ON,
+    FAIL_ON_WITH_RUN,
+    LEVELS,
+    NO_LEVEL,
+    is_source,
+    runs_in_diff,
+)
 from onnxdoctor.core.settings import Gates
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
@@ -22,6 +29,7 @@ from onnxdoctor.support.wording import did_you_mean, series
 if TYPE_CHECKING:
     from onnxdoctor.cli.job import Job
     from onnxdoctor.commands.diff import Opened, Run
+    from onnxdoctor.core.measures import Limit
     from onnxdoctor.diff.results import DiffResult
 
 
@@ -68,6 +76,8 @@ def _levels(
 @runtime_options.backends
 @runtime_options.tolerances
 @runtime_options.gates
+@runtime_options.limits
+@click.option("--no-blame", is_flag=True, help="Do not look for the nodes that cause a difference.")
 @options.time_limit("run")
 @options.configuration
 @options.output("diff")
@@ -86,17 +96,21 @@ def command(
     backends: tuple[Backend, ...],
     tolerance: Tolerance,
     gates: Gates,
+    limits: tuple[Limit, ...],
+    no_blame: bool,
     timeout: float | None,
     **shared: Any,
 ) -> None:
     """Compare two models, or one model run in two ways.
 
     A model may be an export's folder. For two variants of one, give --variant twice.
+    A may be the checkpoint that B was exported from: its folder, or hf:NAME.
     For one model, give --backend, --provider or --optimization twice.
     """
     from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, Job
     from onnxdoctor.commands.diff import Run, diff
     from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
+    from onnxdoctor.report.status import status_line
 
     if textconv:
         if len(paths) != 1:
@@ -104,7 +118,7 @@ def command(
         job = Job(paths, **shared)
         git_driver.textconv(job, *_open_all(job))
         ctx.exit(CLEAN)
-    how = Run(backends, source, tolerance, timeout, gates)
+    how = Run(backends, source, tolerance, timeout, gates, limits, not no_blame)
     if git_driver.is_from_git(paths):
         git_driver.drive(paths, Job([], **shared), how if run else None, every=every)
         ctx.exit(CLEAN)
@@ -116,17 +130,29 @@ def command(
     job = Job(paths, **shared)
     if not run:
         collector.rest()
-    if any(map(os.path.isdir, paths)):
-        result = _diff_folders(job, variants, how if run else None)
-    else:
-        opened = _open_all(job)
-        result = diff(opened[0], opened[-1], job.settings(paths[0]), how if run else None)
+    with status_line() as show:
+        chosen = how._replace(progress=show) if run else None
+        if is_source(paths[0]) and paths[1:]:
+            result = _diff_source(job, variants, how._replace(progress=show))
+        elif any(map(os.path.isdir, paths)):
+            result = _diff_folders(job, variants, chosen)
+        else:
+            opened = _open_all(job)
+            result = diff(opened[0], opened[-1], job.settings(paths[0]), chosen)
     gate = fail_on or (FAIL_ON_WITH_RUN if run else FAIL_ON)
     job.report(result, View("diff", everything=every, fail_on=gate))
     if any(model.has(INTERNAL_ERROR) for model in result.models):
         ctx.exit(CANNOT_DO)
     sound = all(model.ok for model in result.models)
     ctx.exit(CLEAN if sound and not result.failures(gate) else FINDINGS)
+
+
+def _diff_source(job: Job, variants: Sequence[str], how: Run) -> DiffResult:
+    from onnxdoctor.commands.diff_source import diff_source
+
+    (source, export), job.paths = job.paths, job.paths[1:]
+    _ = job.models
+    return diff_source(source, export, variants, job.settings, how)
 
 
 def _diff_folders(job: Job, variants: Sequence[str], how: Run | None) -> DiffResult:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,7 +20,10 @@ from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS
 from onnxdoctor.runtime.options import DEFAULT_NEW_TOKENS, InputSource, Tolerance
 from onnxdoctor.runtime.ways import backends_of, one_backend
 
-__all__ = ["backends", "gates", "inputs", "one_backend", "tolerances"]
+if TYPE_CHECKING:
+    from onnxdoctor.core.measures import Limit
+
+__all__ = ["backends", "gates", "inputs", "limits", "one_backend", "tolerances"]
 
 
 def _gathered(
@@ -191,6 +194,32 @@ tolerances = _gathered(
 )
 
 
+def _limits(*given: tuple[str, ...]) -> tuple[Limit, ...]:
+    if not any(given):
+        return ()
+    from onnxdoctor.core.measures import limits_of
+
+    at_least, at_most = (dict(text.partition("=")[::2] for text in texts) for texts in given)
+    return limits_of(at_least, at_most)
+
+
+limits = _gathered(
+    "limits",
+    _limits,
+    ("at_least", "at_most"),
+    *(
+        click.option(
+            flag,
+            metavar="MEASURE=X",
+            multiple=True,
+            help=f"A gate on the answers, as in {example}.",
+        )
+        for flag, example in (
+            ("--at-least", "same_answers=0.9"),
+            ("--at-most", "kl_divergence=0.1"),
+        )
+    ),
+)
 gates = _gathered(
     "gates",
     Gates,

@@ -2,34 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.commands.common import examine, subject_of
-from onnxdoctor.commands.real_samples import as_tensors
+from onnxdoctor.commands.real_samples import as_tensors, runners_on
 from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.cost import ModelCost
+from onnxdoctor.core.measures import Limit
 from onnxdoctor.core.results import ModelResult, Pinnable
 from onnxdoctor.core.settings import Gates, Settings
 from onnxdoctor.diff import static
-from onnxdoctor.diff.results import DiffResult, Level
+from onnxdoctor.diff.results import DiffResult, Divergence, Level, Sensitivity
 from onnxdoctor.diff.weights import Weight
 from onnxdoctor.inference import custom
 from onnxdoctor.inference.cost.total import cost_of
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.data.external_data import EXTERNAL_DATA
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import plural, quoted
 
 if TYPE_CHECKING:  # without --run, numpy is not imported
-    from onnxdoctor.diff.running.paired import PairedRun
+    from onnxdoctor.commands.diff_answers import AnswerWatch
+    from onnxdoctor.diff.running.paired import Onlooker, PairedRun
+    from onnxdoctor.pipeline.feeding import Feeding
 
 MAX_COSTED_NODES = 15_000  # past that, inferring both models takes longer than comparing them
 
@@ -59,9 +66,22 @@ class Run(NamedTuple):
     tolerance: Tolerance = Tolerance()
     timeout: float | None = None
     gates: Gates = Gates()
+    limits: tuple[Limit, ...] = ()  # the gates on the answers
+    blames: bool = True  # whether the nodes that cause a difference are looked for
+    progress: Callable[[str], None] = lambda _: None
+
+    def require_samples(self, feeding: Feeding | None) -> None:
+        if self.limits and not feeding:
+            raise DoctorError("--at-least and --at-most need texts, pictures or recordings")
+
+    def has_gates(self, settings: Settings) -> bool:
+        """Whether the user has said how near the tensors must be."""
+        return bool(settings.gates) or self.gates != Gates() or self.tolerance != Tolerance()
 
 
-def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> DiffResult:
+def diff(
+    a: Opened, b: Opened, settings: Settings, run: Run | None = None, *, with_answers: bool = True
+) -> DiffResult:
     """For one model in two ways, `a` and `b` are the same."""
     ways = (str(run.backends[0]), str(run.backends[-1])) if run and a is b else None
     result = DiffResult(models=(a.result, b.result), ways=ways)
@@ -71,12 +91,7 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
         if run is None:
             result = _with_changes(result, static.compare(a.model, b.model), settings)
         else:
-            how = run.source, run.backends[0], run.timeout, b.model.origin.path
-            with as_tensors(a.model, settings, *how) as (source, notes):
-                paired = run_both(a.model, b.model, settings, run._replace(source=source))
-                result = result if ways else _with_changes(result, paired.static, settings)
-                result = _with_results(result, paired, settings)
-            result = replace(result, gates=run.gates, notes=(*notes, *result.notes))
+            result = _after_runs(result, a.model, b.model, settings, run, with_answers)
     if settings.excerpts:
         from onnxdoctor.commands.illustrate_diff import illustrated_diff
 
@@ -84,9 +99,52 @@ def diff(a: Opened, b: Opened, settings: Settings, run: Run | None = None) -> Di
     return result
 
 
-def run_both(a: Model, b: Model, settings: Settings, run: Run) -> PairedRun:
-    from onnxdoctor.runtime.runner import Runner
+def _after_runs(
+    result: DiffResult, a: Model, b: Model, settings: Settings, run: Run, with_answers: bool
+) -> DiffResult:
+    given = as_tensors(a, settings, run.source, run.backends[0], run.timeout, b.origin.path)
+    with given as fed, ExitStack() as sessions:
+        run.require_samples(fed.feeding)
+        watch = None
+        if fed.feeding and with_answers:
+            watch = _answer_watch(fed.feeding, b, settings, run, sessions)
+        run.progress("comparing the outputs")
+        paired = run_both(
+            a, b, settings, run._replace(source=fed.source), watch.sharing if watch else None
+        )
+        if watch:
+            result = watch.add_to(result, run.limits, has_other_gates=run.has_gates(settings))
+            watch.a.pipeline.own.side = None  # that session has ended
+        result = result if result.ways else _with_changes(result, paired.static, settings)
+        result = _with_results(result, paired, settings, run, fed.feeding)
+    result = replace(result, gates=run.gates, notes=(*fed.notes, *result.notes))
+    if run.limits:
+        from onnxdoctor.commands.diff_answers import under_limits
 
+        return under_limits(result)
+    return result
+
+
+def _answer_watch(
+    first: Feeding, b: Model, settings: Settings, run: Run, sessions: ExitStack
+) -> AnswerWatch:
+    from onnxdoctor.commands.diff_answers import AnswerWatch
+    from onnxdoctor.pipeline.feeding import feeding_like, sides_on
+
+    def runner_for(part: Subject) -> Runner:
+        """A CPU computes float16 in float32, which would flatter the answers."""
+        runner = runners_on(run.backends[-1], settings, run.timeout)(part)
+        is_rounded = runner.backend.widens_float16 and not run.backends[1:]
+        half = HalfModel(part.analysis) if is_rounded else None
+        return runner.like(half.rounding()) if half else runner
+
+    side_for = sessions.enter_context(sides_on(runner_for))
+    return AnswerWatch(first, feeding_like(first, subject_of(b, settings), side_for), run.progress)
+
+
+def run_both(
+    a: Model, b: Model, settings: Settings, run: Run, onlooker: Onlooker | None = None
+) -> PairedRun:
     first, last = (run.backends[end].tuned(custom_ops=settings.custom_ops) for end in (0, -1))
     with Runner(a, first, run.timeout) as ours, Runner(b, last, run.timeout) as theirs:
         ours.preload()  # the workers start while the graphs are aligned and numpy is imported
@@ -96,7 +154,9 @@ def run_both(a: Model, b: Model, settings: Settings, run: Run) -> PairedRun:
 
         changes = static.compare(a, b)
         try:
-            return run_pair(changes, (ours, theirs), run.source, run.tolerance, run.gates, settings)
+            return run_pair(
+                changes, (ours, theirs), run.source, run.tolerance, run.gates, settings, onlooker
+            )
         except CannotGenerateError as error:
             cause = "the input `{}` cannot be generated: {}".format(*error.args)
             raise DoctorError(f"{cause}; give it with --input") from None
@@ -126,13 +186,17 @@ def _costs(a: Model, b: Model, settings: Settings) -> tuple[ModelCost, ModelCost
     return first, cost_of(theirs.analysis, theirs.roles, first.example_sizes, in_detail=False)
 
 
-def _with_results(result: DiffResult, paired: PairedRun, settings: Settings) -> DiffResult:
+def _with_results(
+    result: DiffResult, paired: PairedRun, settings: Settings, run: Run, feeding: Feeding | None
+) -> DiffResult:
     from onnxdoctor.diff.running.explaining import Explanation
     from onnxdoctor.runtime.values import type_of
 
-    found = Explanation(paired)
-    divergence, passes = found.divergence()
-    sensitivity = found.sensitivity()
+    is_encoder = feeding and feeding.pipeline.encoder is feeding.pipeline.own
+    onward = feeding.onward if feeding and is_encoder and run.source.samples else None
+    found = Explanation(paired, onward, run.progress)
+    divergence, passes = found.divergence() if run.blames else (Divergence(), ())
+    sensitivity = found.sensitivity() if run.blames else Sensitivity()
     causes = [cause for cause in found.causes if is_selected(cause.rule, settings)]
     ours, theirs = (
         _with_findings(model, _failure(paired, side, settings), settings)

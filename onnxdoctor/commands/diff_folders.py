@@ -27,4 +27,9 @@ def diff_folders(
     known = [side.result.pinnable for pair in pairs for side in pair]
     if all(names is not None for names in known):
         reduce(Pinnable.merged, filter(None, known), Pinnable()).require(*pinned)
-    return as_one([diff(a, b, settings_of(a.result.path), run) for a, b in pairs], chosen)
+    # The answers come from all the graphs together, so only the last pair is asked for them.
+    parts = [
+        diff(*pair, settings_of(pair[0].result.path), run, with_answers=pair is pairs[-1])
+        for pair in pairs
+    ]
+    return as_one(parts, chosen)

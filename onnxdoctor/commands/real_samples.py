@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.commands.common import subject_of
 from onnxdoctor.core.settings import Settings
+from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
 from onnxdoctor.pipeline.errors import NoAnswerError, UnknownTaskError
 from onnxdoctor.pipeline.samples import real_samples
@@ -15,6 +17,20 @@ from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
+
+if TYPE_CHECKING:
+    from onnxdoctor.pipeline.feeding import Feeding
+
+
+class Fed(NamedTuple):
+    source: InputSource  # with each real sample as the model's inputs
+    feeding: Feeding | None = None  # None unless there are real samples
+
+    @property
+    def notes(self) -> list[str]:
+        """On how the samples have been prepared so far."""
+        feeding = self.feeding
+        return [*feeding.notes, *filter(None, [feeding.what_was_cut()])] if feeding else []
 
 
 @contextmanager
@@ -25,23 +41,22 @@ def as_tensors(
     backend: Backend,
     timeout: float | None,
     beside: Path | None = None,
-) -> Iterator[tuple[InputSource, list[str]]]:
-    """The source with each real sample as the model's inputs, and notes on how they were made.
-
-    The notes are there once the block has ended.
-    """
-    notes: list[str] = []
+) -> Iterator[Fed]:
     if not (samples := real_samples(source, model.main.inputs)).each:
-        yield source, notes
+        yield Fed(source)
         return
     from onnxdoctor.pipeline.feeding import feeding_of
 
-    backend, subject = backend.tuned(custom_ops=settings.custom_ops), subject_of(model, settings)
-    with feeding_of(
-        subject, samples, source, lambda s: Runner(s.model, backend, timeout), beside
-    ) as feeding:
+    subject, runner_for = subject_of(model, settings), runners_on(backend, settings, timeout)
+    with feeding_of(subject, samples, source, runner_for, beside) as feeding:
         try:
-            yield feeding.source(source), notes
+            yield Fed(feeding.source(source, whole_texts=True), feeding)
         except (NoAnswerError, UnknownTaskError) as error:
             raise DoctorError(f"the samples cannot be fed to the model: {error}") from None
-        notes += [*feeding.notes, *filter(None, [feeding.what_was_cut()])]
+
+
+def runners_on(
+    backend: Backend, settings: Settings, timeout: float | None
+) -> Callable[[Subject], Runner]:
+    tuned = backend.tuned(custom_ops=settings.custom_ops)
+    return lambda part: Runner(part.model, tuned, timeout)

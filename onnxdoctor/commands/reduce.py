@@ -61,8 +61,8 @@ def _reduce(settings: Settings, request: Request, model: Model, path: str) -> Re
         Runner, backend=plain.tuned(optimization="none"), timeout=request.run.timeout
     )
     fed = as_tensors(model, settings, request.run.source, plain, request.run.timeout)
-    with scratch_folder() as scratch, fed as (source, _):
-        request = request._replace(run=request.run._replace(source=source))
+    with scratch_folder() as scratch, fed as given:
+        request = request._replace(run=request.run._replace(source=given.source))
         start, fault = _confirmed(subject, request, scratch)
         pins = Pins.of(settings)
         search = Search(start, fault, pins, runner_for, request.progress)

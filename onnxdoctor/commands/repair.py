@@ -69,13 +69,13 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
 
     def work(model: Model, path: str) -> RepairResult:
         beside = Path(options.reference) if isinstance(options.reference, str | PathLike) else None
-        fed = as_tensors(model, settings, options.source, backend, options.timeout, beside)
-        with scratch_folder() as folder, fed as (source, notes):
+        given = as_tensors(model, settings, options.source, backend, options.timeout, beside)
+        with scratch_folder() as folder, given as fed:
             workspace = Workspace(
                 settings, backend, folder, deadline, options.progress, options.unsafe_fixes
             )
-            result = _repair(workspace, options._replace(source=source), model, path)
-        return replace(result, notes=(*notes, *result.notes))
+            result = _repair(workspace, options._replace(source=fed.source), model, path)
+        return replace(result, notes=(*fed.notes, *result.notes))
 
     return examine(source, settings, RepairResult, work)
 

@@ -18,6 +18,8 @@ LEVELS = ("interface", "structure", "weights", "names", "metadata", "outputs")
 FAIL_ON = ("interface", "structure", "weights")
 FAIL_ON_WITH_RUN = ("interface", "outputs")
 NO_LEVEL = "none"
+HUB = "hf:"
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
 def require_for_check(
@@ -39,6 +41,17 @@ def require_for_run(source: InputSource, watch: Watch, *, test_data: bool) -> No
             raise DoctorError(f"--{option} goes with --expect or --test-data")
 
 
+def is_source(model: object) -> bool:
+    """Whether it names a checkpoint of transformers: `hf:NAME`, or a folder with such weights."""
+    if not isinstance(model, str | PathLike):
+        return False
+    path = Path(model)
+    if not path.exists():
+        return isinstance(model, str) and model.startswith(HUB)
+    has_weights = any(any(path.glob(pattern)) for pattern in _WEIGHTS)
+    return has_weights and (path / "config.json").is_file()
+
+
 def runs_in_diff(
     named: Sequence[object],
     variants: Sequence[str],
@@ -51,7 +64,13 @@ def runs_in_diff(
     has_folder = any(isinstance(model, str | PathLike) and Path(model).is_dir() for model in named)
     if variants and not has_folder:
         raise DoctorError("--variant chooses among the files of a folder, and none is named")
-    run = run or len(named) == 1 or len(variants) == 2 or (has_folder and how.source.is_given)
+    run = (
+        run
+        or len(named) == 1
+        or is_source(named[0] if named else None)
+        or len(variants) == 2
+        or (has_folder and how.source.is_given)
+    )
     _require_for_diff(2 if len(named) == 1 and variants[1:] else len(named), how, fail_on, run=run)
     return run
 
@@ -66,7 +85,9 @@ def _require_for_diff(models: int, how: Run, fail_on: Collection[str], *, run: b
         raise DoctorError(f"two models run in the same way; {twice} goes with one model")
     if models == 1 and len({*how.backends}) == 1:
         raise DoctorError("the two ways are the same")
-    if not run and (how != type(how)() or "outputs" in fail_on):
+    if not run and (
+        how._replace(progress=type(how)().progress) != type(how)() or "outputs" in fail_on
+    ):
         raise DoctorError("inputs, backends, tolerances, gates and --fail-on outputs go with --run")
 
 

@@ -1,5 +1,6 @@
-"""One number for how much a result has suffered, by which searches rank their choices."""
+"""How much a result has suffered: one number for searches, and what other gates may excuse."""
 
+from dataclasses import replace
 from math import isfinite
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from onnxdoctor.comparison.elements import Elements
 from onnxdoctor.comparison.forms import FormError, paired
 from onnxdoctor.comparison.measures import Measures
-from onnxdoctor.comparison.policy import Meaning, Policy
+from onnxdoctor.comparison.policy import LOST_CACHE, Meaning, Policy
 from onnxdoctor.comparison.scores import agreement
+from onnxdoctor.core.comparison import Comparison, Ruling
+from onnxdoctor.core.settings import Gates
 from onnxdoctor.runtime.values import Value
 
 RUINED = 10.0  # the harm to an output that is no longer finite, or of a run that fails
@@ -41,3 +44,19 @@ def harm(actual: Value, expected: Value, rules: Policy, *, by_choices: bool) -> 
         measures.add("", elements, by_parts=True)
         found = sum(m.error**2 for m in (*measures.of_samples(0), *measures.of_parts()))
     return min(max(found, 0), RUINED) if isfinite(found) else RUINED
+
+
+def excused(found: Comparison) -> Comparison:
+    """For an output that something else judges: its values may differ, short of being lost.
+
+    Another form, a NaN and a miss of the user's own gate still count.
+    """
+    has_own_gate = found.ruling and not found.ruling.default
+    if (
+        found.match is not False
+        or has_own_gate
+        or not found.is_measured
+        or not found.error < LOST_CACHE
+    ):
+        return found
+    return replace(found, ruling=Ruling(True, None, Gates(), None, found.error))

@@ -146,6 +146,11 @@ def _precisions(analysis: Analysis) -> dict[str, frozenset[Precision]]:
     return in_main(analysis, propagate(analysis, step, own))
 
 
+def is_coarse(analysis: Analysis) -> bool:
+    """Whether any node is quantised, or computes in 16 bits."""
+    return any(_coarseness(analysis))
+
+
 def _coarseness(analysis: Analysis) -> tuple[int, int]:
     quantised = halves = 0
     for visit in analysis.visits():

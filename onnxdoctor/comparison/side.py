@@ -8,6 +8,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Protocol, Self
 
+import numpy as np
+
 from onnxdoctor.comparison.jitter import jittered
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
@@ -17,7 +19,7 @@ from onnxdoctor.runtime.execution import Execution
 from onnxdoctor.runtime.messages import Ending, Failure
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Outcome, Runner
-from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.log import log
 
 Values = Mapping[str, Value]
@@ -89,6 +91,7 @@ class ModelSide(Side):
         self.model, self.backend = (analysis or runner).model, runner.backend
         self._beside: list[Runner] = []
         self._last: tuple[Values, Outcome] | None = None
+        self._last_own: tuple[Values, Outcome] | None = None  # under the model's own names
         self._half: HalfModel | None = None
         self.in_half = False  # its float16 values are rounded between nodes
         self._slowest = 0.0
@@ -127,7 +130,8 @@ class ModelSide(Side):
             if sample.is_extreme:
                 self.runner.timeout = self.patience
             try:
-                outcome = self._run(self.feeds(sample.feeds))
+                outcome = self._run(own := self.feeds(sample.feeds))
+                self._last_own = own, outcome
             except MisfitError as error:
                 outcome = Outcome({}, failure=Failure(Ending.MISFIT, str(error)))
             self.runner.timeout = limit
@@ -135,9 +139,19 @@ class ModelSide(Side):
             self._last = sample.feeds, outcome._replace(values=self._renamed(outcome.values))
         return self._last[1]
 
+    def run_own(self, feeds: Values) -> Outcome:
+        """Under the model's own names. What the last sample has just run is not run again."""
+        last, outcome = self._last_own or ({}, None)
+        is_same = last.keys() == feeds.keys() and all(
+            np.array_equal(a, b)
+            for name in feeds
+            for a, b in zip(tensors_in(last[name]), tensors_in(feeds[name]), strict=False)
+        )
+        return outcome if outcome and is_same else self._run(feeds)
+
     def fed_by(self, feeds: Callable[[Values], Values]) -> Self:
         """From now on, the inputs are translated in this way."""
-        self.feeds, self._last = feeds, None
+        self.feeds, self._last, self._last_own = feeds, None, None
         return self
 
     def own_name(self, output: str) -> str | None:
@@ -197,3 +211,13 @@ class ModelSide(Side):
                 yield self._renamed(outcome.values)
 
         return iter(()) if self._restarts else pairwise(results())
+
+
+@dataclass
+class SharedSide(Side):
+    """A second use of a side's session, under the model's own names."""
+
+    side: ModelSide
+
+    def run(self, sample: Sample) -> Outcome:
+        return self.side.run_own(sample.feeds)

@@ -9,7 +9,7 @@ from pathlib import Path
 from onnxdoctor.core.comparison import Coverage
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.results import in_file, joined
-from onnxdoctor.diff.results import Change, DiffResult, Discrepancy, Divergence, Level
+from onnxdoctor.diff.results import Change, DiffResult, Discrepancy, Divergence, Level, Sensitivity
 from onnxdoctor.pipeline.choosing import Paired
 
 
@@ -28,6 +28,8 @@ def as_one(parts: Sequence[DiffResult], paired: Paired) -> DiffResult:
         parts=tuple(parts),
         changes=(*_lone(paired), *(change for part in named for change in part.changes)),
         costs=None,
+        task=next(filter(None, (part.task for part in parts)), None),
+        sensitivity=_ranked([part.sensitivity for part in named]) or worst.sensitivity,
         compared=all(part.compared for part in parts),
         inputs=named[0].inputs,
         outputs={n: c for part in ran for n, c in (part.outputs or {}).items()} if ran else None,
@@ -47,8 +49,12 @@ def _lone(paired: Paired) -> Iterator[Change]:
 def _in_files(part: DiffResult) -> DiffResult:
     ours, theirs = (Path(model.path).name for model in part.models)
 
+    stem = Path(theirs if part.is_of_source else ours).stem
+
     def placed(found: Discrepancy) -> Discrepancy:
-        return found._replace(a=in_file(ours, found.a), b=in_file(theirs, found.b))
+        return found._replace(
+            a=found.a if part.is_of_source else in_file(ours, found.a), b=in_file(theirs, found.b)
+        )
 
     def change(found: Change) -> Change:
         at = found.a or found.b
@@ -67,10 +73,25 @@ def _in_files(part: DiffResult) -> DiffResult:
     return replace(
         part,
         changes=tuple(map(change, part.changes)),
-        outputs=part.outputs and {f"{Path(ours).stem}/{n}": c for n, c in part.outputs.items()},
+        outputs=part.outputs and {f"{stem}/{n}": c for n, c in part.outputs.items()},
         divergence=Divergence(first and placed(first), tuple(map(placed, sources)), profile),
         sensitivity=part.sensitivity._replace(costs=tuple(costs)),
     )
+
+
+def _ranked(each: Sequence[Sensitivity]) -> Sensitivity | None:
+    """One ranking for all files. None unless each was measured on the final scores."""
+    found = [part for part in each if part.costs]
+    totals = [part.divergence for part in found if part.divergence]
+    if not found or len(totals) < len(found):
+        return None
+    costs = (
+        cost._replace(share=cost.share * total / sum(totals))
+        for part, total in zip(found, totals, strict=True)
+        for cost in part.costs
+    )
+    ranked = tuple(sorted(costs, key=lambda cost: -cost.share))
+    return Sensitivity(ranked, sum(p.nodes for p in found), sum(p.runs for p in found), sum(totals))
 
 
 def _covered(each: Sequence[Coverage]) -> Coverage | None:

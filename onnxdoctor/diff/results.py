@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from onnxdoctor.core.comparison import Comparison, Coverage, agree
 from onnxdoctor.core.cost import ModelCost
 from onnxdoctor.core.diagnostics import Location
+from onnxdoctor.core.measures import TaskMeasures
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.settings import Gates
 from onnxdoctor.core.valuetypes import ValueType, type_json
@@ -104,15 +105,18 @@ class Cost(NamedTuple):
     location: Location  # in the first model, whose names a quantiser's options take
     b: Location
     share: float  # of what all nodes of lower precision cost the outputs
+    module: str | None = None  # of the source, where the exporter recorded it
 
     def to_json(self) -> dict[str, Any]:
-        return {"location": _place(self.location), "b": _place(self.b), "share": self.share}
+        return self._asdict() | {"location": _place(self.location), "b": _place(self.b)}
 
 
 class Sensitivity(NamedTuple):
     costs: tuple[Cost, ...] = ()  # the largest first; a group that costs little is not split
     nodes: int = 0  # how many add error
     runs: int = 0
+    # What all of them add to the KL divergence of the final scores, if that is what was measured.
+    divergence: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,11 +134,15 @@ class DiffResult:
     sensitivity: Sensitivity = Sensitivity()  # noqa: RUF009 - it is immutable
     passes: tuple[str, ...] = ()  # the optimiser passes without which the results agree
     notes: tuple[str, ...] = ()
+    task: TaskMeasures | None = None  # on real samples
+    is_of_source: bool = False  # the first side is a checkpoint, so no graphs were compared
     parts: tuple[DiffResult, ...] = ()  # for two folders, the result for each pair of graphs
 
     @property
     def outputs_agree(self) -> bool:
         """What was not compared is no agreement, unless no edit can have changed it."""
+        if self.task and self.task.failures:
+            return False
         if self.parts:
             return all(part.outputs_agree for part in self.parts)
         is_proven = self.coverage is not None and not self.coverage.unproven
@@ -164,6 +172,7 @@ class DiffResult:
             "cost": self.costs and {"a": self.costs[0].to_json(), "b": self.costs[1].to_json()},
             "inputs": self.inputs and {k: type_json(v) for k, v in self.inputs.items()},
             "outputs": None if outputs is None else {k: v.to_json() for k, v in outputs.items()},
+            "task": self.task and self.task.to_json(),
             "coverage": self.coverage and self.coverage.to_json(),
             "first_divergence": first and first.to_json(),
             "error_sources": [discrepancy.to_json() for discrepancy in self.divergence.sources],

@@ -31,7 +31,7 @@ def answer_all(
         task = task_of(pipeline)
         for sample in progress(feeding.samples.each):
             name = sample.name
-            found.append(_answer(feeding, task, sample, with_picture=len(found) < MAX_THUMBNAILS))
+            found.append(answer_of(feeding, task, sample, with_picture=len(found) < MAX_THUMBNAILS))
     except UnknownTaskError as error:
         message = f"there are no answers, only the tensors: {error}"
         cure = "read the outputs yourself; --save-outputs keeps them"
@@ -57,10 +57,15 @@ def task_of(pipeline: Pipeline) -> Task:
     )
 
 
-def _answer(feeding: Feeding, task: Task, sample: RealSample, *, with_picture: bool) -> Answer:
+def answer_of(
+    feeding: Feeding, task: Task, sample: RealSample, *, with_picture: bool = False
+) -> Answer:
+    if sample.name in feeding.answers:
+        return feeding.answers[sample.name]
     prepared = feeding.prepared(sample)
     answer = task.answer(feeding.pipeline, prepared)
     feeding.remarks |= dict.fromkeys(prepared.notes)
     is_drawn = with_picture and feeding.pipeline.subject.settings.excerpts
     thumbnail = thumbnail_of(prepared.picture) if prepared.picture and is_drawn else None
-    return answer._replace(sample=sample.name, prompt=sample.text, thumbnail=thumbnail)
+    answer = answer._replace(sample=sample.name, prompt=sample.text, thumbnail=thumbnail)
+    return feeding.answers.setdefault(sample.name, answer)

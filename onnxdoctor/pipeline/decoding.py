@@ -15,16 +15,19 @@ from onnxdoctor.pipeline.preparing.prepared import Prepared
 
 
 class Decoding:
-    """Making one runs the encoder, if there is one."""
+    """Making one runs the encoder, if there is one and its outputs are not given."""
 
-    def __init__(self, pipeline: Pipeline, prepared: Prepared) -> None:
+    def __init__(
+        self, pipeline: Pipeline, prepared: Prepared, encoded: Arrays | None = None
+    ) -> None:
         self.pipeline, self.prepared = pipeline, prepared
         self.tokens: list[int] = []  # those that have been fed
         self._encoded: Arrays = {}  # the encoder's outputs
         self._mask: Array | None = None  # of the encoder's tokens
+        self._latest: Array = np.zeros(0)  # the scores after the last token
         self._cache: Arrays = {}  # by the output that gave each part
         if encoder := pipeline.encoder:
-            self._encoded = pipeline.run_front(prepared)
+            self._encoded = encoded or pipeline.run_front(prepared)
             masks = encoder.ends.subject.roles.masks if prepared.tokens else ()
             self._mask = encoder.feeds(pipeline.first_step(prepared))[masks[0]] if masks else None
         elif pipeline.main.ends.encoded:
@@ -49,6 +52,12 @@ class Decoding:
 
     def feed(self, new: Sequence[int]) -> Array:
         """Gives the scores for the token after these."""
+        if new:
+            self.scores_at_each(new)
+        return self._latest.copy()
+
+    def scores_at_each(self, new: Sequence[int]) -> Array:
+        """Feeds them, and gives a row of scores after each. Some graphs give only the last."""
         graph, step = self.next_step(new)
         outputs = graph.run(step)
         # A merged decoder computes the encoder's keys and values in its first step only.
@@ -58,6 +67,8 @@ class Decoding:
             if name not in self._cache or not names.CROSS_ATTENTION.search(name)
         }
         self.tokens += new
-        scores = graph.first_row(outputs, graph.ends.logits)
-        last: Array = scores[min(len(step.tokens), len(scores)) - 1]  # past it is padding
-        return last.astype(np.float32)
+        scores = graph.first_row(outputs, graph.ends.logits)[
+            : len(step.tokens)
+        ]  # the rest is padding
+        self._latest = scores[-1].astype(np.float32)
+        return scores[-len(new) :].astype(np.float32, copy=False)

@@ -41,11 +41,7 @@ class Graph:
     ends: Ends
     settings: SettingsFiles
     open_side: Callable[[], Side]
-    has_run: bool = False
-
-    @cached_property
-    def _side(self) -> Side:
-        return self.open_side()
+    side: Side | None = None  # it is opened for the first run
 
     def feeds(self, step: Step) -> Arrays:
         """An input whose meaning is not known is left out. Raises NoAnswerError."""
@@ -144,7 +140,8 @@ class Graph:
             raise UnknownTaskError(
                 f"the sample gives nothing for {quoted(unknown)} of `{self.file.name}`"
             )
-        outcome, self.has_run = self._side.run(Sample("", feeds)), True
+        self.side = self.side or self.open_side()
+        outcome = self.side.run(Sample("", feeds))
         if outcome.failure:
             raise NoAnswerError(f"`{self.file.name}` does not run: {outcome.failure.message}")
         return {n: value for n, value in outcome.values.items() if isinstance(value, np.ndarray)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -14,22 +15,42 @@ from onnxdoctor.pipeline.settings_files import Setting, SettingsFiles
 from onnxdoctor.runtime.options import DEFAULT_NEW_TOKENS
 
 
-def generate(decoding: Decoding) -> tuple[list[int], bool]:
-    """The new tokens, and whether a stop token ended them. That one is left out."""
-    pipeline, prompt = decoding.pipeline, prompt_of(decoding)
-    most = pipeline.max_new_tokens or DEFAULT_NEW_TOKENS
-    if limit := token_limit(pipeline.main.ends, pipeline.settings, is_decoder=True):
-        most = min(most, limit - len(prompt) + 1)  # the last token is never fed
-    choice, new = _Choice(pipeline.settings, len(prompt)), list[int]()
-    while len(new) < most:
+class Generation:
+    """Gives the new tokens one by one. A stop token ends them, and is left out."""
+
+    def __init__(self, decoding: Decoding, usual: int = DEFAULT_NEW_TOKENS) -> None:
+        """It goes on from what has been fed, if anything has.
+
+        `usual` is the most tokens, where the user has set no limit.
+        """
+        self._decoding, self._usual = decoding, usual
+        self.prompt, self.new = [*decoding.tokens] or prompt_of(decoding), list[int]()
+        self.is_finished = False  # by a stop token
+
+    def __iter__(self) -> Iterator[int]:
+        pipeline, prompt, new = self._decoding.pipeline, self.prompt, self.new
+        most = pipeline.max_new_tokens or self._usual
+        if limit := token_limit(pipeline.main.ends, pipeline.settings, is_decoder=True):
+            most = min(most, limit - len(prompt) + 1)  # the last token is never fed
+        choice = _Choice(pipeline.settings, len(prompt))
         # Some models must end with a stop token, which then takes the last place.
-        if choice.must_stop and len(new) == most - 1:
-            break
-        token = choice.after(decoding.feed(new[-1:] or prompt), [*prompt, *new])
-        if token in choice.stops:
-            return new, True
-        new.append(token)
-    return new, False
+        while len(new) < most - choice.must_stop:
+            unfed = [*prompt, *new][len(self._decoding.tokens) :]
+            token = choice.after(self._decoding.feed(unfed), [*prompt, *new])
+            if token in choice.stops:
+                self.is_finished = True
+                return
+            new.append(token)
+            yield token
+
+    def to_its_end(self) -> Self:
+        _ = [*self]
+        return self
+
+    @property
+    def text(self) -> str:
+        tokenizer = self._decoding.pipeline.preparer.processors.tokenizer
+        return str(tokenizer.decode(self.new, skip_special_tokens=True))
 
 
 class _Choice:

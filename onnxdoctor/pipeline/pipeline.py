@@ -29,7 +29,7 @@ class Pipeline:
     folder: Folder | None
     side_for: Callable[[Subject], Side]
     max_new_tokens: int | None = None
-    as_chat: bool = True
+    stands_for: GraphFile | None = None  # the file whose part it plays, if its own name gives none
 
     @cached_property
     def settings(self) -> SettingsFiles:
@@ -39,7 +39,9 @@ class Pipeline:
     def own(self) -> Graph:
         path, ends = str(self.subject.model.origin.path or "the model"), Ends(self.subject)
         file = self.folder.file(path) if self.folder else GraphFile(path, Part.OTHER, path, PLAIN)
-        if file.part is Part.OTHER:  # such as a repaired copy, under a name of the user's
+        if file.part is Part.OTHER and self.stands_for:
+            file = self.stands_for._replace(path=path)
+        elif file.part is Part.OTHER:  # such as a repaired copy, under a name of the user's
             is_later = self.subject.roles.takes_one_token and not self.subject.roles.cache_switch
             file = file._replace(part=Part.LATER_STEPS if is_later else Part.WHOLE)
         return Graph(file, ends, self.settings, partial(self.side_for, self.subject))
@@ -87,13 +89,13 @@ class Pipeline:
 
     @cached_property
     def preparer(self) -> Preparer:
-        return Preparer(self.front.ends, self.settings, as_chat=self.as_chat)
+        return Preparer(self.front.ends, self.settings)
 
     @property
     def files_run(self) -> tuple[str, ...]:
         """The names of the graphs that have been run, in the order of a sample's way."""
         graphs = (vars(self).get(name) for name in ("front", "main", "later_steps"))
-        return tuple(dict.fromkeys(graph.file.name for graph in graphs if graph and graph.has_run))
+        return tuple(dict.fromkeys(graph.file.name for graph in graphs if graph and graph.side))
 
     def first_step(self, prepared: Prepared) -> Step:
         return Step(prepared.arrays, prepared.tokens, padding=prepared.padding)

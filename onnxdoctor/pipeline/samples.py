@@ -34,6 +34,7 @@ class RealSample(NamedTuple):
     name: str
     text: str | None = None
     file: Path | None = None  # a picture or a recording
+    is_question: bool = False  # it was typed as --text, and is no line of a corpus
 
     @property
     def medium(self) -> Medium:
@@ -61,7 +62,10 @@ def real_samples(source: InputSource, inputs: Collection[str]) -> RealSamples:
         )
         assert file is None or isinstance(file, Path)
         return RealSamples(
-            tuple(RealSample(*pair, file) for pair in zip(names, source.texts, strict=True))
+            tuple(
+                RealSample(*pair, file, is_question=True)
+                for pair in zip(names, source.texts, strict=True)
+            )
         )
     if isinstance(file, Path):
         return RealSamples((RealSample(file.name, None, file),))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from onnxdoctor.diff.results import DiffResult, Level
 from onnxdoctor.report import diff_text as words
+from onnxdoctor.report import measures
 from onnxdoctor.report.text import one_line
 from onnxdoctor.report.view import View
 from onnxdoctor.support.text import printable
@@ -19,6 +20,7 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
 def _lines(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iterator[str]:
     for model in dict.fromkeys(result.models):
         yield from (one_line(model.path, d) for d in model.diagnostics)
+    yield from measures.lines(result.task) if result.task else ()
     for level in Level:
         changes = [change for change in result.changes if change.level is level]
         if changes and level in words.COSMETIC and not every:
@@ -34,7 +36,7 @@ def _lines(result: DiffResult, fail_on: Collection[str], *, every: bool) -> Iter
         yield f"output `{name}`: {', '.join(filter(None, [state, *details]))}"
         yield from (f"output {text}" for text in words.measures(name, output))
     for cost in result.sensitivity.costs[: None if every else 3]:
-        yield f"cost: {percent(cost.share)} at {words.node(cost.location)}"
+        yield f"cost: {percent(cost.share)} at {words.blamed(cost)}"
     if first := result.divergence.first:
         yield f"first divergence: {words.first_divergence(first)}"
     for discrepancy in result.divergence.sources[: None if every else 3]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from onnxdoctor.diff.results import DiffResult, Level
 from onnxdoctor.report import diff_text as words
+from onnxdoctor.report import measures
 from onnxdoctor.report.markup import code, diff_block, document, table
 from onnxdoctor.report.view import View
 from onnxdoctor.support.text import printable
@@ -29,6 +30,10 @@ def _blocks(result: DiffResult, fail_on: Collection[str], limit: int | None) -> 
             yield diff_block(
                 _clipped(f"- {model.path}: {d.severity}[{d.rule}]: {d.message}") for d in faults
             )
+    if task := result.task:
+        yield table(measures.header(task), measures.rows(task))
+        if changed := [[*map(_code, row)] for row in measures.changed_rows(task)][:limit]:
+            yield table(measures.CHANGED, changed)
     if moved := words.cost_changes(result):
         yield f"Cost: {_code('; '.join(moved))}"
     if outputs := result.outputs:
@@ -37,7 +42,7 @@ def _blocks(result: DiffResult, fail_on: Collection[str], limit: int | None) -> 
         yield table(("Output", "Result", "Abs. error", "Rel. error", "Cosine", "Note"), rows)
         yield from (_code(text) for entry in ranked[:3] for text in words.measures(*entry))
     if costs := result.sensitivity.costs:
-        rows = [(_code(words.node(cost.location)), percent(cost.share)) for cost in costs[:limit]]
+        rows = [(_code(words.blamed(cost)), percent(cost.share)) for cost in costs[:limit]]
         yield table((words.costs_title(result.sensitivity).capitalize(), "Share"), rows)
     if first := result.divergence.first:
         yield f"First divergence: {_code(words.first_divergence(first))}"

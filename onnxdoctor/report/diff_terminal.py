@@ -8,11 +8,14 @@ from math import ceil, isfinite
 from rich.text import Text
 
 from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.measures import TaskMeasures
 from onnxdoctor.diff.results import DiffResult, Level, Sensitivity
 from onnxdoctor.report import diff_text as words
-from onnxdoctor.report.screen import Screen, styled
+from onnxdoctor.report import measures
+from onnxdoctor.report.screen import Screen, abridged, styled
 from onnxdoctor.report.terminal import show_diagnostics
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import percent, plural
 
 MARGIN = 11  # the column of labels
@@ -20,6 +23,7 @@ MAX_LINES = 8  # of one level
 MAX_LINES_BESIDE_SOURCES = 2
 MAX_OUTPUTS = 6
 MAX_SOURCES = 3
+MAX_CHANGED = 5
 MAX_COSTS, BAR = 4, 12
 CHART_ROWS = 3
 BARS = " ▁▂▃▄▅▆▇█"
@@ -31,6 +35,8 @@ _VERDICT_COLOURS = {True: "green", False: "red", None: "yellow"}
 def render(result: DiffResult, view: View) -> Iterator[str]:
     screen, every = Screen(plain=view.plain), view.everything
     screen.paragraph(styled(words.title(result), "bold"))
+    if result.task:
+        _show_measures(screen, result.task, every=every)
     _show_changes(screen, result, every=every)
     moved = words.cost_changes(result)
     for number, text in enumerate(["; ".join(moved)] if moved and result.outputs else moved):
@@ -38,14 +44,19 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
     if result.outputs:
         if result.inputs:
             _labelled(screen, "inputs", words.fed(result.inputs))
-        _show_outputs(screen, result.outputs, every=every)
+        _show_outputs(screen, result.outputs, every=every, is_brief=bool(result.task))
     _show_divergence(screen, result, every=every)
     for label, text in words.evidence(result):
         _labelled(screen, label, text)
     for note in result.notes:
         _labelled(screen, "note", note)
     is_spoilt = result.sensitivity.costs and not result.ways and not result.outputs_agree
-    if is_spoilt and result.coverage and not result.coverage.is_generated:
+    if (
+        is_spoilt
+        and not result.is_of_source
+        and result.coverage
+        and not result.coverage.is_generated
+    ):
         _labelled(screen, "help", "try `onnxdoctor repair`, with the first model as --reference")
     if any(model.diagnostics for model in result.models):
         screen.line()
@@ -53,6 +64,15 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
             show_diagnostics(screen, model)
     screen.paragraph(styled(words.verdict(result, view.fail_on), "bold"))
     yield screen.take()
+
+
+def _show_measures(screen: Screen, found: TaskMeasures, *, every: bool) -> None:
+    screen.table(measures.header(found), measures.rows(found))
+    rows = [[Text(printable(cell)) for cell in row] for row in measures.changed_rows(found)]
+    if rows:
+        screen.line()
+        screen.table(measures.CHANGED, rows if every else abridged(rows, MAX_CHANGED))
+    screen.line()
 
 
 def _labelled(screen: Screen, label: str, text: str) -> None:
@@ -76,7 +96,10 @@ def _show_changes(screen: Screen, result: DiffResult, *, every: bool) -> None:
             screen.paragraph(line.text, Text.assemble((label, "bold"), sign, " "))
 
 
-def _show_outputs(screen: Screen, outputs: dict[str, Comparison], *, every: bool) -> None:
+def _show_outputs(
+    screen: Screen, outputs: dict[str, Comparison], *, every: bool, is_brief: bool
+) -> None:
+    """`is_brief` leaves out the figures that the task's measures have replaced."""
     short = outputs if every or len(outputs) <= MAX_OUTPUTS else words.folded_outputs(outputs)
     is_whole, outputs = len(short) == len(outputs), short
     ranked = sorted(outputs, key=lambda name: words.urgency(outputs[name]))
@@ -90,6 +113,10 @@ def _show_outputs(screen: Screen, outputs: dict[str, Comparison], *, every: bool
     if len(shown) < len(ranked):
         more = plural(len(ranked) - len(shown), "more output" if is_whole else "more row")
         screen.line(f"  and {more} (--all lists them)")
+    if is_brief and not every:
+        for name in (name for name in shown[:1] if outputs[name].reason):
+            screen.paragraph(f"`{name}`: {outputs[name].reason}", "  ", indent=4)
+        return
     for name in shown:
         for text in (
             words.measures(name, outputs[name])
@@ -122,7 +149,7 @@ def _show_divergence(screen: Screen, result: DiffResult, *, every: bool) -> None
 def _show_costs(screen: Screen, found: Sensitivity, *, every: bool) -> None:
     top = found.costs[0].share or 1
     rows = [
-        (words.node(cost.location), percent(cost.share), BARS[-1] * round(BAR * cost.share / top))
+        (words.blamed(cost), percent(cost.share), BARS[-1] * round(BAR * cost.share / top))
         for cost in found.costs[: None if every else MAX_COSTS]
     ]
     screen.table((words.costs_title(found), "share", ""), rows, shorten=(0,))

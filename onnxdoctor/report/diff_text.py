@@ -10,7 +10,15 @@ from typing import NamedTuple
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.valuetypes import ValueType
-from onnxdoctor.diff.results import OUTPUTS, Change, DiffResult, Discrepancy, Level, Sensitivity
+from onnxdoctor.diff.results import (
+    OUTPUTS,
+    Change,
+    Cost,
+    DiffResult,
+    Discrepancy,
+    Level,
+    Sensitivity,
+)
 from onnxdoctor.report import cost_text
 from onnxdoctor.report.grouping import MAX_ALIKE
 from onnxdoctor.support.wording import folded, percent, plural, quoted, series
@@ -168,6 +176,10 @@ def evidence(result: DiffResult) -> Iterator[tuple[str, str]]:
             yield "left out", series(coverage.gaps, limit=3)
     rulings = (found.ruling for found in outputs if found.match and found.ruling)
     limits = {(ruling.gates.max_error or 0, ruling.default) for ruling in rulings if ruling.default}
+    if result.task and result.task.limits:
+        yield "gate", f"{series(result.task.limits)}, in the place of the tolerance"
+        yield from (("doubt", doubt) for doubt in result.task.doubts())
+        return
     for limit, default in sorted(limits):
         yield "gate", f"{percent(limit)} error in each part, the default {default}"
 
@@ -178,6 +190,13 @@ def costs_title(found: Sensitivity) -> str:
 
 def node(at: Location) -> str:
     return " › ".join(at.trail)
+
+
+def blamed(cost: Cost) -> str:
+    """By its module where that is known, which is shorter and is what the user wrote."""
+    at = cost.location
+    file = at.trail[0] + " › " if at.trail and at.trail[0].endswith(".onnx") else ""
+    return f"{file}{at.op_type} in `{cost.module}`" if cost.module else node(at)
 
 
 def first_divergence(discrepancy: Discrepancy) -> str:
@@ -200,13 +219,17 @@ def verdict(result: DiffResult, fail_on: Collection[str]) -> str:
     partial = not all(model.ok for model in result.models)
     if real:
         said.append(f"{plural(real, 'change')}.")
-    elif not result.ways:
+    elif not (result.ways or result.is_of_source):
         but = f" but {series(map(str, levels))}" if levels else ""
         said.append(f"No change{but}{', in what could be compared' if partial else ''}.")
     if any(change.breaking for change in result.changes):
         said.append("Existing callers break.")
     if result.outputs is not None:
         said.append(_outputs_verdict(result.outputs.values()))
+    if result.task and (missed := result.task.failures):
+        said += (f"{text[0].upper()}{text[1:]}." for text in missed)
+    elif result.task and result.task.limits:
+        said.append("The answers meet the gates.")
     if result.has_idle_gates:
         said.append("No gate applies to any output.")
     if failures := result.failures(fail_on):

@@ -38,6 +38,9 @@ def of_diff(result: DiffResult, view: View) -> Iterator[str]:
         wrong = "failure" if OUTPUTS in failed else "skipped"
         outcome = {True: None, False: wrong, None: "skipped"}[output.match]
         case(f"output {name}", outcome, output.reason or output.detail)
+    if result.task:
+        missed = "; ".join(result.task.failures)
+        case("answers", ("failure" if OUTPUTS in failed else "skipped") if missed else None, missed)
     if OUTPUTS in failed and all(output.match is None for output in outputs.values()):
         case(OUTPUTS, "failure", "no output could be compared")
     _count(suite)

@@ -8,26 +8,23 @@ Unlike that, it also shows one overflow among several, and no other node's round
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from onnxdoctor.comparison.harm import RUINED, harm
-from onnxdoctor.comparison.policy import MASKED, Policy
-from onnxdoctor.comparison.side import Values
+from onnxdoctor.comparison.policy import MASKED, Meaning, Policy
+from onnxdoctor.comparison.side import Sample, Values
 from onnxdoctor.diff.flow import Op
-from onnxdoctor.diff.results import Cost, Sensitivity
 from onnxdoctor.diff.running.locating import Survey
 from onnxdoctor.diff.running.measuring import CannotWatchError, Checkpoint
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model import dtypes
-from onnxdoctor.model.arrays import dtype_of, is_float
+from onnxdoctor.model.arrays import Array, dtype_of, is_float
 from onnxdoctor.rewrite.disturb import disturbed
 from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.files import scratch_folder
 
 MAX_SAMPLES, MAX_RUNS = 8, 250  # the worst samples are taken, as many as both allow
@@ -44,6 +41,9 @@ class Suspect(NamedTuple):
 
 
 Group = tuple[int, ...]  # indexes of suspects
+# From a sample's name and an encoder's outputs, the scores that its decoder makes of them.
+Onward = Callable[[str, Values], Array]
+_SCORES = Policy(meaning=Meaning.SCORES)
 
 
 def suspects_of(survey: Survey) -> list[Suspect]:
@@ -72,28 +72,26 @@ def _only_requantises(a: Op, point: Checkpoint) -> bool:
 def rank(
     survey: Survey,
     suspects: Sequence[Suspect],
-    samples: Iterable[tuple[Values, Values]],
+    samples: Sequence[tuple[Sample, Values]],
     outputs: Mapping[str, Policy],
-) -> Sensitivity:
-    """Each sample has the feeds of both sides. `outputs` are those to judge by.
+    onward: Onward | None,
+    progress: Callable[[str], None],
+) -> tuple[dict[Group, float], int]:
+    """The mean harm of each suspect, or of each group that does little; and the count of runs.
 
-    Raises CannotWatchError."""
+    Each sample comes with the second side's feeds. Raises CannotWatchError.
+    """
     with scratch_folder() as folder:
-        injector = _Injector(folder, suspects, outputs)
+        injector = _Injector(folder, suspects, outputs, onward, progress)
         trials = len(suspects) if len(suspects) <= SINGLY else MAX_TRIALS
-        for sample in islice(samples, min(MAX_SAMPLES, MAX_RUNS // (trials + 1))):
-            injector.record(survey, sample)
+        for sample, theirs in samples[: MAX_RUNS // (trials + 1)]:
+            progress(f"measuring the error that each node adds on `{sample.name or 'the inputs'}`")
+            injector.record(survey, sample, theirs)
         side = survey.a
         model, injector.inputs = disturbed(side.model, injector.types)
         with side._replace(model=model).runner() as runner:
-            costs = by_groups(len(suspects), lambda groups: injector.costs(runner, groups))
-    total = sum(costs.values())
-    singles = sorted((g for g in costs if len(g) == 1), key=lambda group: -costs[group])
-    ranked = (
-        Cost(suspects[n].a.location(), suspects[n].b.location(), costs[n,] / total)
-        for (n,) in (singles if total else ())
-    )
-    return Sensitivity(tuple(ranked), len(suspects), injector.runs)
+            harms = by_groups(len(suspects), lambda groups: injector.costs(runner, groups))
+    return harms, injector.runs
 
 
 def by_groups(count: int, measure: Callable[[list[Group]], list[float]]) -> dict[Group, float]:
@@ -121,18 +119,24 @@ class _Injector:
     """Keeps each sample's errors on disk, so that memory does not grow with them."""
 
     def __init__(
-        self, folder: Path, suspects: Sequence[Suspect], outputs: Mapping[str, Policy]
+        self,
+        folder: Path,
+        suspects: Sequence[Suspect],
+        outputs: Mapping[str, Policy],
+        onward: Onward | None,
+        progress: Callable[[str], None],
     ) -> None:
+        self._onward, self._progress = onward, progress
         self._folder, self._outputs = folder, outputs
         self._owners = {p: n for n, suspect in enumerate(suspects) for p in suspect.points}
-        self._samples: list[tuple[Mapping[str, Value], dict[int, list[tuple[str, Path]]]]] = []
+        self._samples: list[tuple[Sample, dict[int, list[tuple[str, Path]]]]] = []
         self.types: dict[str, str] = {}  # of the reference's values that are disturbed
         self.inputs: dict[str, str] = {}  # for each of those, the input that is added to it
         self.runs = 0
 
-    def record(self, survey: Survey, sample: tuple[Values, Values]) -> None:
+    def record(self, survey: Survey, sample: Sample, theirs_fed: Values) -> None:
         number, files = len(self._samples), defaultdict(list)
-        made = survey.measurer(*sample).forced([*self._owners], survey.points)
+        made = survey.measurer(sample.feeds, theirs_fed).forced([*self._owners], survey.points)
         for index, (point, ours, theirs) in enumerate(made):
             if not isinstance(ours, np.ndarray) or not isinstance(theirs, np.ndarray):
                 continue
@@ -146,27 +150,30 @@ class _Injector:
                 np.save(path := self._folder / f"{number}-{index}.npy", error)
                 files[self._owners[point]].append((point.a.name, path))
                 self.types[point.a.name] = dtype_of(ours)
-        self._samples.append((sample[0], files))
+        self._samples.append((sample, files))
 
     def costs(self, runner: Runner, groups: list[Group]) -> list[float]:
         totals = [0.0] * len(groups)
-        for feeds, files in self._samples:
-            if not (expected := self._run(runner, feeds, [])):
+        policies = {"": _SCORES} if self._onward else self._outputs
+        for sample, files in self._samples:
+            if not (expected := self._run(runner, sample, [])):
                 raise CannotWatchError("the reference does not run with errors added")
             for index, group in enumerate(groups):
-                actual = self._run(runner, feeds, [entry for n in group for entry in files[n]])
+                actual = self._run(runner, sample, [entry for n in group for entry in files[n]])
                 harms = (
                     harm(actual[n], expected[n], rules, by_choices=True)
-                    for n, rules in self._outputs.items()
+                    for n, rules in policies.items()
                 )
-                totals[index] += sum(harms) if actual else RUINED
+                totals[index] += (sum(harms) if actual else RUINED) / len(self._samples)
         return totals
 
-    def _run(
-        self, runner: Runner, feeds: Mapping[str, Value], errors: list[tuple[str, Path]]
-    ) -> dict[str, Value]:
+    def _run(self, runner: Runner, sample: Sample, errors: list[tuple[str, Path]]) -> Values:
         added = {self.inputs[name]: np.zeros((), dtype) for name, dtype in self.types.items()}
         for name, path in errors:
             added[self.inputs[name]] = np.asarray(added[self.inputs[name]] + np.load(path))
         self.runs += 1
-        return runner.run({**feeds, **added}, [*self._outputs]).values
+        self._progress(f"measuring what each node costs the outputs: run {self.runs:,}")
+        outputs = runner.run(
+            {**sample.feeds, **added}, None if self._onward else [*self._outputs]
+        ).values
+        return {"": self._onward(sample.name, outputs)} if self._onward and outputs else outputs

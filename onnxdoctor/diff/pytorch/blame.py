@@ -86,6 +86,8 @@ class Inquiry:
             return False
         if not names and seen not in self._vouched_for:
             return True
+        if names and seen.sources and not self._is_handed_on(crossing):
+            return False  # the model computes it, though under the name of another module
         strangers = (sightings.kept.get(name) for name in places if name not in sightings.found)
         return (
             names.isdisjoint(places)
@@ -94,6 +96,13 @@ class Inquiry:
                 v is not None and v.shape == seen.array.shape and is_float(v) for v in strangers
             )
         )
+
+    def _is_handed_on(self, crossing: Crossing) -> bool:
+        """Whether the tensor is one that the call was given, as a Dropout's result is."""
+        given = (
+            c.seen for c in self.recording.crossings if c.call is crossing.call and not c.is_result
+        )
+        return crossing.is_result and crossing.seen in given
 
     @cached_property
     def _vouched_for(self) -> set[Seen]:

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from onnxdoctor.comparison.judge import compare
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.diff.pytorch.blame import Culprit, Inquiry
 from onnxdoctor.diff.pytorch.judging import Compared, Export
 from onnxdoctor.diff.pytorch.recording import ModuleCall, TorchStep
 from onnxdoctor.diff.pytorch.walk import error_between
+from onnxdoctor.examination.slips.naming import with_causes
+from onnxdoctor.examination.slips.search import Cause, SlipSearch
 from onnxdoctor.inference.dataflow import random_in_main
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.lint.subject import Subject
@@ -19,6 +23,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
+from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.watch import failures
 from onnxdoctor.support.wording import percent, plural, quoted, series
 
@@ -67,7 +72,23 @@ def explain(export: Export, subject: Subject, run: Compared, healthy: Inquiry | 
         cure = "an export from those takes them for one input, so give it separate tensors"
         finding = replace(finding, help=f"{quoted(aliases)} were one tensor; {cure}")
     finding = replace(finding, notes=(*finding.notes, *notes))
+    if healthy is None and not random:
+        finding = with_causes(finding, _slips(export, subject, run))
     return Blamed(culprit.call.name if culprit else None, finding)
+
+
+def _slips(export: Export, subject: Subject, run: Compared) -> list[Cause]:
+    told = (name for name, found in run.comparisons.items() if found.match is not None)
+    expected = {name: run.results[run.wires[name]] for name in told if name in run.wires}
+    if not expected.keys() <= {*subject.model.main.outputs}:  # the items of a sequence
+        return []
+
+    def agrees(name: str, value: Value) -> bool:
+        part = export.telling_part(value) if isinstance(value, np.ndarray) else value
+        return bool(compare(part, expected[name], export.policy(name)).match)
+
+    found = SlipSearch(export.runner, subject, run.variant.feeds, run.outputs, expected, agrees)
+    return [cause for cause in found.causes() if cause.slips]
 
 
 def sized(run: Compared) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from onnxdoctor.comparison.policy import FLOAT32, MAX_RERUNS, Policy, coarsest
 from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import Sample, Side, StoredSide, Values
 from onnxdoctor.core.comparison import Comparison
+from onnxdoctor.core.settings import Gates
 from onnxdoctor.diff.pytorch import noise, wiring
 from onnxdoctor.diff.pytorch.sizing import Variant
 from onnxdoctor.diff.pytorch.source import Arrays, ModuleError, SourceModule
@@ -19,6 +20,7 @@ from onnxdoctor.diff.pytorch.torch_api import Observing
 from onnxdoctor.diff.pytorch.wiring import Wires
 from onnxdoctor.examination.result import Match
 from onnxdoctor.inference.analysis import Analysis
+from onnxdoctor.model.arrays import Array
 from onnxdoctor.runtime.messages import Failure
 from onnxdoctor.runtime.options import Tolerance
 from onnxdoctor.runtime.runner import Outcome, Runner
@@ -57,9 +59,14 @@ class ModuleSide(Side):
     source: SourceModule
     run_of: Compared
     step: float  # the size of rounding in the coarsest type of the model
+    telling_part: Callable[[Array], Array]
 
     def _named(self, results: Arrays) -> dict[str, Value]:
-        return {name: results[path] for name, path in self.run_of.wires.items() if path in results}
+        return {
+            name: self.telling_part(results[path])
+            for name, path in self.run_of.wires.items()
+            if path in results
+        }
 
     def run(self, sample: Sample) -> Outcome:
         return Outcome(self._named(self.run_of.results))
@@ -84,10 +91,12 @@ class Export:
     runner: Runner
     analysis: Analysis
     tolerance: Tolerance
+    gates: Gates = Gates()  # noqa: RUF009 - it is immutable
+    telling_part: Callable[[Array], Array] = lambda array: array  # of a result, on either side
 
     @cached_property
     def _pair(self) -> Pair:
-        return Pair(self.analysis, self.analysis, self.tolerance)
+        return Pair(self.analysis, self.analysis, self.tolerance, self.gates)
 
     def policy(self, output: str) -> Policy:
         """A model may have narrower floats than its module. An item of a sequence is an output."""
@@ -106,8 +115,11 @@ class Export:
         outcome = self.runner.run(variant.feeds)
         if outcome.failure:
             return Compared(variant, results, failure=outcome.failure)
-        found = Compared(variant, results, wiring.flattened(outcome.values))
-        outputs = found.outputs
+        outputs, results = (
+            {name: self.telling_part(array) for name, array in side.items()}
+            for side in (wiring.flattened(outcome.values), results)
+        )
+        found = Compared(variant, results, outputs)
         names = outputs.keys(), results.keys()
         is_alike = given and (given.outputs.keys(), given.results.keys()) == names
         found.wires = given.wires if given and is_alike else wiring.output_wires(outputs, results)
@@ -120,7 +132,10 @@ class Export:
 
     def _comparisons(self, run: Compared) -> dict[str, Comparison]:
         """The module is run again only for outputs that differ: first to see if they are random."""
-        module, sample = ModuleSide(self.source, run, self.step), Sample("", run.variant.feeds)
+        module, sample = (
+            ModuleSide(self.source, run, self.step, self.telling_part),
+            Sample("", run.variant.feeds),
+        )
         expected = module.run(sample).values
         policies = {name: self.policy(name) for name in run.outputs if name in expected}
 

@@ -11,7 +11,7 @@ try:
     torch: Any = import_module("torch")
 except ImportError as error:
     raise DoctorError(
-        f"`compare_torch` needs PyTorch ({error}); install it, as the extra `torch` does"
+        f"comparing with the source needs PyTorch ({error}); install it, as the extra `torch` does"
     ) from None
 
 TorchTensor: TypeAlias = Any

@@ -13,6 +13,7 @@ import numpy as np
 from onnxdoctor.comparison.judge import compare_inner
 from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.diff.pytorch.source import Arrays, SourceModule
+from onnxdoctor.inference.roles.names import cache_place
 from onnxdoctor.model.arrays import Array, is_float
 from onnxdoctor.runtime.inputs.given import converted, misfit
 from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value, type_of
@@ -91,12 +92,17 @@ def _distance(output: Array, result: Array) -> tuple[bool, bool, bool, float]:
 
 
 def _by_name(names: Mapping[str, object], paths: Mapping[str, object]) -> Wires:
-    """By the whole path, or else by its last key. An exporter's own numbers name nothing."""
+    """By the whole path, by its last key, or by its place in a KV cache.
+
+    An exporter's own numbers name nothing.
+    """
     wires: Wires = {}
+    places = {path: cache_place(path) for path in paths}
     for name in names:
         whole = [path for path in paths if path.replace(".", "_") == name.replace(".", "_")]
         ends = [path for path in paths if path.endswith(f".{name}")]
-        found = [path for path in whole or ends if path not in wires.values()]
+        cached = [path for path, at in places.items() if at and at == cache_place(name)]
+        found = [path for path in whole or ends or cached if path not in wires.values()]
         if len(found) == 1 and not name.replace(".", "").isdigit():
             wires[name] = found[0]
     return wires

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,8 +11,8 @@ from onnxdoctor.comparison.policy import Meaning, Policy
 from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import StoredSide
 from onnxdoctor.core.comparison import agree
-from onnxdoctor.diff.accuracy import sensitivity
-from onnxdoctor.diff.accuracy.causes import causes
+from onnxdoctor.diff.accuracy.blaming import Blaming
+from onnxdoctor.diff.accuracy.sensitivity import Onward
 from onnxdoctor.diff.results import Discrepancy, Divergence, Sensitivity
 from onnxdoctor.diff.running.locating import Survey, locate
 from onnxdoctor.diff.running.measuring import CannotWatchError
@@ -21,12 +22,12 @@ from onnxdoctor.runtime.execution import Execution, run_all
 from onnxdoctor.runtime.runner import Ending
 from onnxdoctor.support.log import log
 
-MAX_EXPLAINED = 5  # of the costliest nodes
-
 
 @dataclass
 class Explanation:
     paired: PairedRun
+    onward: Onward | None = None
+    progress: Callable[[str], None] = lambda _: None
     notes: list[str] = field(default_factory=list)
     causes: list[Finding] = field(default_factory=list)  # in the second model
     _survey: Survey | None = None  # which `divergence` and `sensitivity` share
@@ -48,6 +49,7 @@ class Explanation:
         if not wrong and not (paired.pair.is_one_model and is_one_sided):
             return Divergence(), ()
         log.info("looking for the first node at which the results part")
+        self.progress("looking for the first node at which the results part")
         a, b = paired.execution(0), paired.execution(1)
         if not paired.pair.is_one_model:
             return self._locate(a.unoptimised(), b.unoptimised(), wrong), ()
@@ -104,23 +106,15 @@ class Explanation:
         if not is_wanted or not paired.pair.second_is_coarser or not (judged := self._judged()):
             return Sensitivity()
         log.info("measuring what each node of lower precision costs the outputs")
-        sides = paired.execution(0).unoptimised(), paired.execution(1).unoptimised()
-        samples = paired.worst_samples(sensitivity.MAX_SAMPLES)
-        feeds = ((sample.feeds, paired.sides[1].feeds(sample.feeds)) for sample in samples)
+        blaming = Blaming(paired, judged, self.onward, self.progress, self._survey)
         try:
-            survey = self._survey or Survey(paired.static.weights, *sides, paired.pair, judged)
-            if not (suspects := sensitivity.suspects_of(survey)):
-                return Sensitivity()
-            found = sensitivity.rank(survey, suspects, feeds, judged)
-            costliest = [cost.b for cost in found.costs[:MAX_EXPLAINED]] if is_wrong else []
-            own = len(sides[1].model.main.nodes)  # the survey may have added some
-            self.causes += causes(
-                [s for s in suspects if s.b.location() in costliest], survey.b, own
-            )
+            found, causes = blaming.rank(with_causes=is_wrong)
         except CannotWatchError as error:
             self.notes.append(f"the nodes could not be ranked: {error}")
             return Sensitivity()
-        return found
+        self.causes += causes
+        is_of_scores = all(rules.meaning is Meaning.SCORES for rules in judged.values())
+        return found if self.onward or is_of_scores else found._replace(divergence=None)
 
     def _judged(self) -> dict[str, Policy]:
         """The outputs that fail, or else all. Scores come first, and KV caches last."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -27,6 +27,10 @@ from onnxdoctor.runtime.inputs.samples import samples_of
 from onnxdoctor.runtime.options import InputSource, Tolerance
 from onnxdoctor.runtime.runner import Ending, Runner
 from onnxdoctor.support.wording import quoted
+
+# It is given the two sides while their sessions are open, and then the name of each given sample
+# that they have just run.
+Onlooker = Callable[[ModelSide, ModelSide], Callable[[str], None]]
 
 
 @dataclass
@@ -82,6 +86,7 @@ def run_pair(
     tolerance: Tolerance,
     gates: Gates,
     settings: Settings,
+    onlooker: Onlooker | None = None,
 ) -> PairedRun:
     """Raises CannotGenerateError."""
     alignment, pins = static.alignment, Pins.of(settings)
@@ -104,10 +109,12 @@ def run_pair(
             theirs.as_deployed()
         comparator = Comparator(ours, theirs, policies, is_symmetric=is_one)
         search = Search(comparator, (ours, theirs), Edited() if is_one else edited_in(static))
+        watch = onlooker(ours, theirs) if onlooker else lambda _: None
         if feeder.source.samples:
-            search.on_given(given_samples(a, roles, feeder.source))
+            search.on_given(_watched(given_samples(a, roles, feeder.source), watch))
         else:
             search.on_generated(Chooser(a, feeder.source, roles))
+            watch(str(feeder.source.path))
     coverage = search.coverage()
     judged = {name: on_second_side(found) for name, found in search.outputs(coverage).items()}
     added = (op.name for op in alignment.b.outputs if op.partner is None)
@@ -117,6 +124,12 @@ def run_pair(
             op.name, Comparison(doubt="the second model does not have it")
         )
     return PairedRun(static, pair, feeder, comparator, (ours, theirs), outputs, coverage, notes)
+
+
+def _watched(samples: Iterable[Sample], watch: Callable[[str], None]) -> Iterator[Sample]:
+    for sample in samples:
+        yield sample
+        watch(sample.name)
 
 
 def _are_quantised_alike(runners: tuple[Runner, Runner], policies: Iterable[Policy]) -> bool:

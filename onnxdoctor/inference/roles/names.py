@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import NamedTuple
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -45,6 +46,7 @@ ENCODED = _pattern(r"^encoder_(hidden_states|outputs)$")
 ENCODER_MASK = _pattern(r"^encoder_\w*mask$")
 LOGITS = _pattern(r"^((pred|lm)_)?logits$")
 BOXES = _pattern(r"boxes")
+POOLED = _pattern(r"^sentence_embedding$")
 POOLER = _pattern(r"pooler")  # BERT's, which is not what sentence-transformers pools by
 EMBEDDING_OUTPUT = _pattern(r"embed|hidden_state|feat")
 OF_FIXED_WIDTH = _pattern(r"^(logits|last_hidden_state|\w+_embeddings?)$")
@@ -62,3 +64,25 @@ def output_fed_to(past: str) -> str:
 def encoder_output_for(name: str, outputs: Collection[str]) -> str | None:
     """Which output of an encoder goes to this input of a decoder."""
     return next((n for n in (name, "last_hidden_state", *outputs) if n in outputs), None)
+
+
+class CachePlace(NamedTuple):
+    layer: int
+    is_cross: bool
+    is_value: bool  # or else it holds keys
+
+
+def cache_place(name: str) -> CachePlace | None:
+    """What a part of a KV cache holds, by an exporter's name or by its path in transformers.
+
+    Those are such as `present.3.encoder.key`, `cache.layers.3.values`, and for the
+    tuples of earlier releases `past_key_values.3.1`.
+    """
+    rest, is_cache = re.subn(r"(?i)^.*?(past_key_values|past|present|cache)", "", name)
+    numbers = [*map(int, re.findall(r"\d{1,6}", rest))] if is_cache else []
+    kinds = re.findall(r"key|value", rest)
+    if len(numbers) == len(kinds) == 1:
+        return CachePlace(numbers[0], bool(CROSS_ATTENTION.search(rest)), kinds == ["value"])
+    if len(numbers) == 2 and not kinds and numbers[1] < 4:
+        return CachePlace(numbers[0], numbers[1] > 1, numbers[1] % 2 == 1)
+    return None

@@ -25,6 +25,7 @@ class Frame(NamedTuple):
 class Prepared:
     sample: RealSample
     tokens: list[int] = field(default_factory=list)
+    written: list[int] = field(default_factory=list)  # of a prompt, without the chat template
     padding: int = 0  # the token that fills an input of a fixed length
     arrays: dict[str, Array] = field(default_factory=dict)  # by the input that takes each
     picture: Image | None = None

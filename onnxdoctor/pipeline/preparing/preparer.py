@@ -26,8 +26,8 @@ _HOW_TO_STATE = (
 class Preparer:
     """For the graph that a sample enters first."""
 
-    def __init__(self, ends: Ends, settings: SettingsFiles, *, as_chat: bool = True) -> None:
-        self._ends, self._settings, self._as_chat = ends, settings, as_chat
+    def __init__(self, ends: Ends, settings: SettingsFiles) -> None:
+        self._ends, self._settings = ends, settings
         self.processors = Processors(settings)
 
     def takes(self, medium: Medium) -> bool:
@@ -61,7 +61,7 @@ class Preparer:
         is_decoder = ends.generates(self._settings)
         limit = text.token_limit(ends, self._settings, is_decoder=is_decoder)
         if is_decoder:
-            text.add_prompt(prepared, self.processors.tokenizer, limit, as_chat=self._as_chat)
+            text.add_prompt(prepared, self.processors.tokenizer, limit)
         else:
             text.add_text(prepared, self.processors.tokenizer, limit)
 

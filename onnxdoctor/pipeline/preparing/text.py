@@ -50,16 +50,16 @@ def add_text(prepared: Prepared, tokenizer: Any, limit: int | None) -> None:
     _keep(prepared, tokens, tokenizer)
 
 
-def add_prompt(prepared: Prepared, tokenizer: Any, limit: int | None, *, as_chat: bool) -> None:
+def add_prompt(prepared: Prepared, tokenizer: Any, limit: int | None) -> None:
     """For a decoder. A prompt that is too long is refused, since cutting it asks something else."""
     name, text = prepared.sample.name, prepared.sample.text
-    if is_chat := as_chat and bool(tokenizer.chat_template):
+    if is_chat := bool(tokenizer.chat_template):
         with complaints_about("the folder's chat template cannot be applied"):
             turn = [{"role": "user", "content": text}]
             text = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
-        prepared.notes.append("each text is the user's turn in the folder's chat template")
     with complaints_about(f"cannot tokenize `{name}`"):
         tokens = tokenizer(text, add_special_tokens=not is_chat)["input_ids"]
+        prepared.written = tokenizer(prepared.sample.text)["input_ids"] or tokens
     if limit and len(tokens) > limit:
         raise DoctorError(
             f"`{name}` has {len(tokens):,} tokens, and the model takes {limit:,}; shorten it"

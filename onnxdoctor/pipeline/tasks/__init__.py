@@ -4,7 +4,7 @@ from onnxdoctor.pipeline.tasks.classification import CLASSIFICATION
 from onnxdoctor.pipeline.tasks.ctc import CTC
 from onnxdoctor.pipeline.tasks.detr import DETR
 from onnxdoctor.pipeline.tasks.embedding import EMBEDDING
-from onnxdoctor.pipeline.tasks.generation import GENERATION
+from onnxdoctor.pipeline.tasks.generation import CONDITIONED, LANGUAGE_MODEL
 from onnxdoctor.pipeline.tasks.yolo import YOLO
 
-TASKS = (GENERATION, CTC, DETR, YOLO, CLASSIFICATION, EMBEDDING)
+TASKS = (CONDITIONED, LANGUAGE_MODEL, CTC, DETR, YOLO, CLASSIFICATION, EMBEDDING)

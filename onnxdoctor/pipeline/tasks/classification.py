@@ -7,12 +7,11 @@ from onnxdoctor.core.answers import Answer, Label
 from onnxdoctor.inference.roles import names
 from onnxdoctor.inference.roles.outputs import class_axes
 from onnxdoctor.pipeline.labels import label_names
+from onnxdoctor.pipeline.measures.labels import BEST, compare_labels
 from onnxdoctor.pipeline.pipeline import Pipeline
 from onnxdoctor.pipeline.preparing.prepared import Prepared
 from onnxdoctor.pipeline.settings_files import CONFIG
 from onnxdoctor.pipeline.tasks.task import Task
-
-SHOWN = 5
 
 
 def _scores_of(pipeline: Pipeline) -> str | None:
@@ -35,8 +34,10 @@ def answer(pipeline: Pipeline, prepared: Prepared) -> Answer:
     else:
         is_done = not pipeline.main.ends.logits and are_shares(logits, 0)
         scores = logits if is_done else softmax(logits)
-    labels, best = label_names(pipeline), np.argsort(-logits, kind="stable")[:SHOWN].tolist()
+    labels, best = label_names(pipeline), np.argsort(-logits, kind="stable")[:BEST].tolist()
     return Answer(labels=tuple(Label(labels.get(n, f"class {n}"), float(scores[n])) for n in best))
 
 
-CLASSIFICATION = Task("classification", lambda pipeline: bool(_scores_of(pipeline)), answer)
+CLASSIFICATION = Task(
+    "classification", lambda pipeline: bool(_scores_of(pipeline)), answer, compare_labels
+)

@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from onnxdoctor.core.answers import Answer
+from onnxdoctor.pipeline.measures.transcripts import compare_texts
 from onnxdoctor.pipeline.pipeline import Pipeline
 from onnxdoctor.pipeline.preparing.prepared import Prepared
 from onnxdoctor.pipeline.tasks.task import Task
@@ -22,4 +23,4 @@ def answer(pipeline: Pipeline, prepared: Prepared) -> Answer:
     return Answer(text=tokenizer.decode(tokens, group_tokens=False))
 
 
-CTC = Task("speech recognition", fits, answer)
+CTC = Task("speech recognition", fits, answer, compare_texts)

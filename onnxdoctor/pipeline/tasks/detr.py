@@ -5,6 +5,7 @@ from onnxdoctor.core.answers import Answer
 from onnxdoctor.inference.roles import names
 from onnxdoctor.pipeline.boxes import LEAST_SCORE, boxes_in_picture, corners
 from onnxdoctor.pipeline.labels import label_names
+from onnxdoctor.pipeline.measures.detections import compare_boxes
 from onnxdoctor.pipeline.pipeline import Pipeline
 from onnxdoctor.pipeline.preparing.prepared import Prepared
 from onnxdoctor.pipeline.tasks.task import Task
@@ -33,4 +34,4 @@ def answer(pipeline: Pipeline, prepared: Prepared) -> Answer:
     )
 
 
-DETR = Task("object detection", lambda pipeline: bool(_boxes_of(pipeline)), answer)
+DETR = Task("object detection", lambda pipeline: bool(_boxes_of(pipeline)), answer, compare_boxes)

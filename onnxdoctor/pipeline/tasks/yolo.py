@@ -7,6 +7,7 @@ from onnxdoctor.inference.roles import names
 from onnxdoctor.pipeline.boxes import boxes_in_picture, corners, without_overlaps
 from onnxdoctor.pipeline.errors import UnknownTaskError
 from onnxdoctor.pipeline.labels import label_names
+from onnxdoctor.pipeline.measures.detections import compare_boxes
 from onnxdoctor.pipeline.pipeline import Pipeline
 from onnxdoctor.pipeline.preparing.prepared import Prepared
 from onnxdoctor.pipeline.tasks.task import Task
@@ -53,4 +54,4 @@ def answer(pipeline: Pipeline, prepared: Prepared) -> Answer:
     return Answer(boxes=boxes_in_picture(places[kept], best[kept], classes[kept], prepared, labels))
 
 
-YOLO = Task("object detection", fits, answer)
+YOLO = Task("object detection", fits, answer, compare_boxes)

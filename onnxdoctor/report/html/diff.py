@@ -5,12 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from onnxdoctor.core.measures import TaskMeasures
 from onnxdoctor.diff.foci import foci
 from onnxdoctor.diff.results import Change, DiffResult, Discrepancy, Divergence, Level, Sensitivity
 from onnxdoctor.report import diff_text as words
+from onnxdoctor.report import measures
 from onnxdoctor.report.grouping import MAX_ALIKE
 from onnxdoctor.report.html.charts import error_chart
-from onnxdoctor.report.html.content import Card, Chapter, Page, Pane, Panel, Tile, figure
+from onnxdoctor.report.html.content import (
+    Card,
+    Chapter,
+    Datum,
+    Page,
+    Pane,
+    Panel,
+    Tile,
+    figure,
+    literal,
+)
 from onnxdoctor.report.html.findings import finding_groups, pane
 from onnxdoctor.report.html.outputs import compared
 from onnxdoctor.report.html.page import write
@@ -31,6 +43,7 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
     fed = [f"Inputs: {words.fed(result.inputs)}"] if result.inputs else []
     cause = [f"Cause: {words.blame(result)}"] if result.passes else []
     overview = [
+        *(_measures(result.task) if result.task else ()),
         compared(
             "Outputs" if result.outputs else "Notes",
             result.outputs or {},
@@ -55,9 +68,17 @@ def render(result: DiffResult, view: View) -> Iterator[str]:
     yield write(page, view)
 
 
+def _measures(found: TaskMeasures) -> list[Panel]:
+    changed = [[Datum(cell, "verbatim") for cell in row] for row in measures.changed_rows(found)]
+    return [
+        Panel("Answers", measures.header(found), [*measures.rows(found)]),
+        Panel("Answers that changed", measures.CHANGED, changed),
+    ]
+
+
 def _tiles(result: DiffResult) -> list[Tile]:
     kinds = Counter(change.kind for change in result.changes if change.level not in words.COSMETIC)
-    shown = words.SIGNS if result.compared and not result.ways else ()
+    shown = words.SIGNS if result.compared and not (result.ways or result.is_of_source) else ()
     tiles = [Tile(f"{kinds[kind]:,}", kind, kind if kinds[kind] else "") for kind in shown]
     if errors := [o.error for o in (result.outputs or {}).values() if o.is_measured]:
         tone = "good" if result.outputs_agree else "error"
@@ -107,10 +128,14 @@ def _along(divergence: Divergence) -> Panel:
 def _sensitivity(found: Sensitivity) -> Panel:
     top = max((cost.share for cost in found.costs), default=0) or 1
     rows = [
-        (words.node(cost.location), figure(cost.share, percent(cost.share), cost.share / top))
+        (
+            words.node(cost.location),
+            literal(cost.module or ""),
+            figure(cost.share, percent(cost.share), cost.share / top),
+        )
         for cost in found.costs
     ]
-    return Panel(f"Sensitivity: {words.costs_title(found)}", ("node", "share"), rows)
+    return Panel(f"Sensitivity: {words.costs_title(found)}", ("node", "module", "share"), rows)
 
 
 def _sources(divergence: Divergence) -> Panel:

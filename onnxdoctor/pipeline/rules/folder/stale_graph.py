@@ -8,6 +8,8 @@ encoder's token embeddings with the decoder's where the two share them. A few el
 weight in floats are read. Quantised weights are not compared, and since a quantiser may adjust
 some of the others, two variants must differ in more than half.
 
+`diff` with a checkpoint reports this as an error, for a weight that is not the checkpoint's.
+
 ## How to mend it
 
 Export all the graphs again, into an empty folder, and make the variants from those.

@@ -101,6 +101,8 @@ def _session(model: Portable, chosen: Mapping[str, Any], profile: Path | None = 
             f"this onnxruntime has no `{provider}`; it has {quoted(available)}{_clash()}"
         )
     options = runtime.SessionOptions()
+    # Idle threads would spin after each run, on the cores that another session needs then.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level, options.intra_op_num_threads = _FATAL_ONLY, chosen["threads"]
     level = getattr(runtime.GraphOptimizationLevel, _LEVELS[chosen["optimization"]])
     options.graph_optimization_level = level

@@ -1,0 +1,1 @@
+"""Holds an export against the transformers checkpoint that it was made from."""

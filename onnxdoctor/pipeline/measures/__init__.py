@@ -1,0 +1,1 @@
+"""How the answers of two models are compared: one file for each kind of answer."""

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from onnxdoctor.api import arguments, folders, runtime_arguments
+from onnxdoctor.api import arguments, runtime_arguments
 from onnxdoctor.api.arguments import Dims, File, Files, Names, Shapes, access, in_keywords
 from onnxdoctor.api.configuration import Configured
 from onnxdoctor.api.runtime_arguments import Samples, Values
 from onnxdoctor.api.showing import ShownModel, findings, named, short
 from onnxdoctor.commands import repair as command
 from onnxdoctor.commands.guard import guard
+from onnxdoctor.commands.repair_folder import repair_any
 from onnxdoctor.core.results import Pinnable
+from onnxdoctor.core.settings import parse_budget
 from onnxdoctor.model.reader import Source
 from onnxdoctor.repair import results
 from onnxdoctor.report import repair_text
@@ -38,6 +41,8 @@ def repair(
     output: File | None = None,
     *,
     variant: str | None = None,
+    new_variant: str | None = None,
+    max_size: int | str | None = None,
     precision: str | None = None,
     reference: Source | None = None,
     target: Names | None = None,
@@ -53,6 +58,8 @@ def repair(
     min_cosine: float | None = None,
     min_top1: float | None = None,
     max_error: float | None = None,
+    at_least: runtime_arguments.Limits = None,
+    at_most: runtime_arguments.Limits = None,
     dims: Dims = None,
     input_shapes: Shapes = None,
     backend: str | None = None,
@@ -77,7 +84,7 @@ def repair(
         selection=(selection,),
         targets=parse_targets(target or ()),
     )
-    configured, model = Configured(config), folders.one_graph(model, variant)
+    configured = Configured(config)
     settings = configured.under(own, model)
     options = command.RepairOptions(
         arguments.file("output", output),
@@ -92,9 +99,12 @@ def repair(
         runtime_arguments.seconds(timeout),
         Pinnable(tuple(own.dims), tuple(own.input_shapes)),
         selection,
+        limits=runtime_arguments.limits(at_least, at_most),
+        max_size=None if max_size is None else max(parse_budget(max_size, "max_size"), 1),
     )
     reads = arguments.reads(settings, model, *[reference] * (reference is not None))
     reads += [*configured.reads, *runtime_arguments.read_by(options.source)]
     reads += access("expect", options.expect, "output")
     guard(reads, [*access("output", options.output, is_model=True)])
-    return RepairResult.of(command.repair(model, settings, options), View("repair", everything=all))
+    result = repair_any(model, variant, new_variant, partial(configured.under, own), options)
+    return RepairResult.of(result, View("repair", everything=all))

@@ -21,9 +21,19 @@ ON_WINDOWS = os.name == "nt"
 class Used(click.Path):
     """`role` is "input" or "output" for values, which may be a folder."""
 
-    def __init__(self, *, writes: bool, role: str | None = None, is_model: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        writes: bool,
+        role: str | None = None,
+        is_model: bool = False,
+        may_be_folder: bool = False,
+    ) -> None:
         super().__init__(
-            exists=not writes, dir_okay=role is not None, readable=not writes, path_type=Path
+            exists=not writes,
+            dir_okay=may_be_folder or role is not None,
+            readable=not writes,
+            path_type=Path,
         )
         self.writes, self.role, self.is_model = writes, role, is_model
 

@@ -10,7 +10,8 @@ import click
 
 from onnxdoctor.cli import options, runtime_options
 from onnxdoctor.cli.paths import WRITTEN_MODEL, Used
-from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Selection
+from onnxdoctor.core.measures import Limit
+from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Selection, parse_budget
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.backend import Backend
 from onnxdoctor.runtime.options import InputSource
@@ -20,7 +21,15 @@ from onnxdoctor.runtime.options import InputSource
 @click.argument("path", metavar="MODEL", type=click.Path(allow_dash=True, readable=False))
 @options.variant
 @click.option(
-    "-o", "--output", type=WRITTEN_MODEL, required=True, help="Write the cured model here."
+    "-o",
+    "--output",
+    type=WRITTEN_MODEL,
+    help="Write the cured model here. For a folder, this may be a new folder.",
+)
+@click.option(
+    "--new-variant",
+    metavar="NAME",
+    help="Write a folder's cured graphs beside the others, as _NAME.onnx.",
 )
 @click.option(
     "--precision",
@@ -29,9 +38,17 @@ from onnxdoctor.runtime.options import InputSource
 )
 @click.option(
     "--reference",
-    type=Used(writes=False, is_model=True),
+    type=Used(writes=False, is_model=True, may_be_folder=True),
     metavar="MODEL",
     help="The model whose results are right, such as the one that was quantised.",
+)
+@click.option(
+    "--max-size",
+    metavar="BYTES",
+    callback=lambda _ctx, _option, text: (
+        None if text is None else max(parse_budget(text, "--max-size"), 1)
+    ),
+    help="For a 4-bit model: write the most accurate one within this size, as in 250M.",
 )
 @options.targets
 @click.option(
@@ -49,6 +66,7 @@ from onnxdoctor.runtime.options import InputSource
     help="The outputs that are right for --inputs.",
 )
 @runtime_options.gates
+@runtime_options.limits
 @options.selection
 @options.time_limit("repair", REPAIR_TIMEOUT)
 @options.configuration
@@ -61,7 +79,9 @@ def command(
     *,
     path: str,
     variant: str | None,
-    output: Path,
+    output: Path | None,
+    new_variant: str | None,
+    max_size: int | None,
     precision: str | None,
     reference: Path | None,
     best_effort: bool,
@@ -70,6 +90,7 @@ def command(
     backends: tuple[Backend, ...],
     expect: Path | None,
     gates: Gates,
+    limits: tuple[Limit, ...],
     select: tuple[str, ...],
     extend_select: tuple[str, ...],
     ignore: tuple[str, ...],
@@ -84,18 +105,19 @@ def command(
     """
     from onnxdoctor.runtime.workers import warm_up
 
+    if output is None and new_variant is None:
+        raise click.UsageError("Missing option '-o' / '--output'.")
     backend = runtime_options.one_backend(backends)
     warm_up()
     from onnxdoctor.cli.job import CANNOT_DO, CLEAN, FINDINGS, STDIN, Job
-    from onnxdoctor.commands.repair import RepairOptions, repair
+    from onnxdoctor.commands.repair import RepairOptions
+    from onnxdoctor.commands.repair_folder import repair_any
     from onnxdoctor.core.results import Pinnable
     from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
-    from onnxdoctor.pipeline.choosing import one_graph
     from onnxdoctor.report.status import status_line
 
-    path = one_graph(path, variant)
     job = Job([path], selection=Selection(select or None, extend_select, ignore), **shared)
-    job.require_files()
+    _ = job.models
     pinned = Pinnable(tuple(job.dims), tuple(job.input_shapes))
     with status_line() as show:
         chosen = RepairOptions(
@@ -112,9 +134,16 @@ def command(
             pinned,
             job.selection,
             show,
+            limits,
+            max_size,
         )
-        result = repair(
-            sys.stdin.buffer.read() if path == STDIN else path, job.settings(path), chosen
+        model = sys.stdin.buffer.read() if path == STDIN else path
+        result = repair_any(
+            model,
+            variant,
+            new_variant,
+            lambda m: job.settings(m if isinstance(m, str) else path),
+            chosen,
         )
     job.report(result, View("repair", everything=everything))
     ctx.exit(CANNOT_DO if result.has(INTERNAL_ERROR) else CLEAN if result.ok else FINDINGS)

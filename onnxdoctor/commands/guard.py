@@ -82,10 +82,18 @@ def _identities(access: Access) -> Iterator[object]:
 
 
 def _with_data(reads: Iterable[Access]) -> Iterator[Access]:
-    for source in reads:
+    for source in (file for read in reads for file in _graphs_of(read)):
         yield source
         for location in _data_of(source.path) if source.is_model and source.path.is_file() else ():
             yield Access(source.path.parent / location, f"the external data of `{source.path}`")
+
+
+def _graphs_of(read: Access) -> list[Access]:
+    """A model may be an export's folder."""
+    if not (read.is_model and read.path.is_dir()):
+        return [read]
+    files = (file for place in ("*", "onnx/*") for file in read.path.glob(place))
+    return [read._replace(path=f) for f in files if f.suffix.lower() in kinds.MODEL_SUFFIXES]
 
 
 def _data_of(path: Path) -> list[str]:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.commands.common import examine, pinnable
 from onnxdoctor.commands.real_samples import as_tensors
 from onnxdoctor.core.catalogue import for_running
 from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.measures import Limit
 from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Selection, Settings
 from onnxdoctor.examination.rules.probes.left_padding import LEFT_PADDING
@@ -22,6 +24,7 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.repair import faults
+from onnxdoctor.repair.blockwise.matrices import has_blocks
 from onnxdoctor.repair.curing import Repair
 from onnxdoctor.repair.precision import Goal, has_integers
 from onnxdoctor.repair.results import RepairOutcome, RepairResult
@@ -34,6 +37,9 @@ from onnxdoctor.runtime.storage import files
 from onnxdoctor.support.errors import DoctorError, UnreadableError
 from onnxdoctor.support.files import scratch_folder
 from onnxdoctor.support.wording import quoted
+
+if TYPE_CHECKING:
+    from onnxdoctor.pipeline.feeding import Feeding
 
 
 class RepairOptions(NamedTuple):
@@ -50,6 +56,8 @@ class RepairOptions(NamedTuple):
     pinned: Pinnable = Pinnable()  # the names that must be the model's
     selection: Selection = Selection()  # the command line's
     progress: Callable[[str], None] = lambda _: None
+    limits: tuple[Limit, ...] = ()  # the gates on the answers
+    max_size: int | None = None  # bytes
 
 
 def repair(source: Source, settings: Settings, options: RepairOptions) -> RepairResult:
@@ -70,20 +78,53 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
     def work(model: Model, path: str) -> RepairResult:
         beside = Path(options.reference) if isinstance(options.reference, str | PathLike) else None
         given = as_tensors(model, settings, options.source, backend, options.timeout, beside)
-        with scratch_folder() as folder, given as fed:
+        with scratch_folder() as folder, given as fed, ExitStack() as sessions:
             workspace = Workspace(
                 settings, backend, folder, deadline, options.progress, options.unsafe_fixes
             )
-            result = _repair(workspace, options._replace(source=fed.source), model, path)
+            goal = _goal(workspace, options, model, fed.feeding, sessions)
+            result = _repair(workspace, options._replace(source=fed.source), goal, model, path)
         return replace(result, notes=(*fed.notes, *result.notes))
 
     return examine(source, settings, RepairResult, work)
 
 
-def _repair(workspace: Workspace, options: RepairOptions, model: Model, path: str) -> RepairResult:
+def _goal(
+    workspace: Workspace,
+    options: RepairOptions,
+    model: Model,
+    feeding: Feeding | None,
+    sessions: ExitStack,
+) -> Goal:
+    truth = _truth(model, options)
+    if options.max_size and not (isinstance(truth, Model) and has_blocks(model)):
+        raise DoctorError(
+            "--max-size is for a model with MatMulNBits, and needs its float --reference"
+        )
+    goal = Goal(options.gates, options.in_float16, truth, options.max_size)
+    if not options.limits:
+        return goal
+    if feeding is None or not (isinstance(truth, Model) or options.in_float16):
+        raise DoctorError(
+            "--at-least and --at-most need real samples, and --reference or --precision"
+        )
+    from onnxdoctor.commands.repair_answers import TaskGate
+    from onnxdoctor.pipeline.feeding import feeding_like, sides_on
+
+    side_for = sessions.enter_context(sides_on(lambda part: workspace.runner(part.model)))
+    right = (
+        feeding_like(feeding, workspace.subject(truth), side_for)
+        if isinstance(truth, Model)
+        else feeding
+    )
+    return goal._replace(answer_gate=TaskGate(right, options.limits))
+
+
+def _repair(
+    workspace: Workspace, options: RepairOptions, goal: Goal, model: Model, path: str
+) -> RepairResult:
     subject = workspace.subject(model)
     pinnable(subject).require(*options.pinned)
-    goal = Goal(options.gates, options.in_float16, _truth(model, options))
     state = Repair(workspace, subject, Samples(subject, options.source))
     (treatment := Treatment(state, goal)).carry_out()
     left, found = treatment.left, treatment.examination

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from onnxdoctor.comparison.side import Side
@@ -90,6 +90,17 @@ class Pipeline:
     @cached_property
     def preparer(self) -> Preparer:
         return Preparer(self.front.ends, self.settings)
+
+    def with_side(self, side: Side) -> Pipeline:
+        """The same, with this side in the place of its own graph's. The others are shared."""
+        other, own = replace(self), replace(self.own, side=side)
+        graphs = {
+            name: getattr(self, name) for name in ("own", "main", "encoder", "later_steps", "front")
+        }
+        vars(other).update(
+            {n: own if g is self.own else g for n, g in graphs.items()}, preparer=self.preparer
+        )
+        return other
 
     @property
     def files_run(self) -> tuple[str, ...]:

@@ -9,12 +9,15 @@ from typing import NamedTuple
 from onnxdoctor.core.settings import Gates
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import writer
 from onnxdoctor.model.graph import Model
+from onnxdoctor.repair.blockwise.matrices import has_blocks
+from onnxdoctor.repair.blockwise.planning import requantised_models
 from onnxdoctor.repair.curing import Repair
 from onnxdoctor.repair.float16.planning import mixed_models
 from onnxdoctor.repair.float16.slots import deciding_in_half
 from onnxdoctor.repair.quantised.planning import restored_models
-from onnxdoctor.repair.reference import Reference
+from onnxdoctor.repair.reference import AnswerGate, Reference
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.repair.workspace import Feeds, Workspace
 from onnxdoctor.runtime.precision.halves import HalfModel
@@ -26,6 +29,13 @@ class Goal(NamedTuple):
     gates: Gates  # the command line's
     in_float16: bool
     truth: Model | Feeds | None  # the reference, or the expected outputs
+    max_size: int | None = None  # bytes
+    answer_gate: AnswerGate | None = None
+
+    @property
+    def is_ungated(self) -> bool:
+        """With a size and no gate, the most accurate model is wanted, however far off it is."""
+        return self.max_size is not None and self.gates == Gates()
 
     def is_about_precision(self, subject: Subject) -> bool:
         is_judged = isinstance(self.truth, Model) and has_integers(subject.model)
@@ -38,8 +48,14 @@ def has_integers(model: Model) -> bool:
 
 def restore_precision(repair: Repair, goal: Goal) -> None:
     workspace, subject, reference = repair.workspace, repair.subject, repair.reference
+    count = len(repair.steps)
     if reference and isinstance(goal.truth, Model) and has_integers(subject.model):
-        if not reference.accuracy(subject.model).passes:
+        if has_blocks(subject.model) and (
+            goal.max_size or not reference.accuracy(subject.model).passes
+        ):
+            _requantise(repair, reference, goal.truth, goal.max_size)
+        if not goal.max_size and not reference.accuracy(repair.subject.model).passes:
+            del repair.steps[count:]  # floats in the place of some matrices are the last resort
             _take_first(
                 repair, reference, restored_models(workspace, subject, goal.truth, reference)
             )
@@ -50,13 +66,35 @@ def restore_precision(repair: Repair, goal: Goal) -> None:
         exact = half.rounding(deciding_in_half(subject.analysis)) if half else subject.model
         against = "the model in float32"
         reference = Reference(
-            workspace, subject, repair.samples, exact, against, goal.gates, in_float16=True
+            workspace,
+            subject,
+            repair.samples,
+            exact,
+            against,
+            goal.gates,
+            goal.answer_gate,
+            in_float16=True,
         )
         repair.reference = reference
     if goal.in_float16 or _is_spoilt(workspace, subject.model, reference):
         _take_first(
             repair, reference, mixed_models(workspace, subject, reference, converts=goal.in_float16)
         )
+
+
+def _requantise(repair: Repair, reference: Reference, source: Model, max_size: int | None) -> None:
+    """A model that is within the size already stays, unless the new one is more accurate."""
+    before, count = repair.subject, len(repair.steps)
+    _take_first(
+        repair,
+        reference,
+        requantised_models(repair.workspace, before.model, source, reference, max_size),
+    )
+    if max_size and repair.subject is not before and writer.stored_size(before.model) <= max_size:
+        old, new = (reference.accuracy(form.model).error for form in (before, repair.subject))
+        if old <= new or writer.stored_size(repair.subject.model) > max_size:
+            del repair.steps[count:]
+            repair.subject = before
 
 
 def _is_spoilt(workspace: Workspace, model: Model, reference: Reference) -> bool:
@@ -80,6 +118,8 @@ def _take_first(
             repair.take(repair.workspace.subject(model), step)
             found = reference.accuracy(model)
             evidence = f"{'meets' if found.passes else 'misses'} the gate"
+            if found.passes and reference.is_ungated:
+                evidence = "measured against the reference; no gate was set"
             repair.steps[-1] = step._replace(evidence=evidence)
             if found.passes:
                 break

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
-from onnxdoctor.comparison.harm import RUINED, harm
+from onnxdoctor.comparison.harm import RUINED, excused, harm
 from onnxdoctor.comparison.pair import Pair
 from onnxdoctor.comparison.policy import EXACT, FLOAT16, FLOAT16_AIM, Meaning, Policy, coarsest
 from onnxdoctor.comparison.samples import Comparator, without_padding
@@ -25,6 +26,12 @@ from onnxdoctor.runtime.runner import Outcome
 from onnxdoctor.support.wording import percent, series
 
 HARMED = 2  # samples on which the harm of a choice is measured
+
+
+class AnswerGate(Protocol):
+    """Gates on the measures of the model's task. As text, it says which."""
+
+    def missed(self, side: Side, samples: Sequence[str]) -> Sequence[str]: ...
 
 
 class NoTruthError(Exception):
@@ -66,9 +73,12 @@ class Reference:
         truth: Model | Feeds,
         against: str,
         gates: Gates,
+        answer_gate: AnswerGate | None = None,
         *,
         in_float16: bool,
+        is_ungated: bool = False,
     ) -> None:
+        self._answer_gate, self.is_ungated = answer_gate, is_ungated and not answer_gate
         self._workspace, self.samples, self.truth, self._against = (
             workspace,
             samples,
@@ -106,14 +116,28 @@ class Reference:
     @property
     def has_gates(self) -> bool:
         """The user's, or the default for a lower precision."""
-        return any(rules.is_copy or rules.gates != Gates() for rules in self.policies.values())
+        return bool(self._answer_gate) or any(
+            rules.is_copy or rules.gates != Gates() for rules in self.policies.values()
+        )
 
     @property
     def standard(self) -> Standard:
         answers = (self.policies[name] for name in self._answers)
         words = dict.fromkeys(word for rules in answers for word in _in_words(rules))
+        if self._answer_gate or self.is_ungated:  # in the place of a default
+            own = (rules for rules in self.answer_policies.values() if rules.gates != Gates())
+            words = dict.fromkeys(
+                [
+                    str(self._answer_gate or "none but the size"),
+                    *(w for r in own for w in _in_words(r)),
+                ]
+            )
         counts = len(self.samples.searched), len(self.samples.held_out)
         return Standard(self._against, series(words) or "the usual tolerance", *counts)
+
+    @property
+    def answer_policies(self) -> dict[str, Policy]:
+        return {name: self.policies[name] for name in self._answers}
 
     @property
     def _answers(self) -> list[str]:
@@ -146,7 +170,12 @@ class Reference:
         if not self._harmed:
             ranks = {n: comparator.ranks[self.samples.name(n)] for n in numbers}
             self._harmed = sorted(numbers, key=ranks.__getitem__, reverse=True)[:HARMED]
-        return Verdict(comparator.outputs(with_margin=with_margin) if numbers else {})
+        outputs = comparator.outputs(with_margin=with_margin) if numbers else {}
+        if self._answer_gate or self.is_ungated:
+            outputs = {name: excused(found) for name, found in outputs.items()}
+        names = [*map(self.samples.name, numbers)]
+        missed = self._answer_gate.missed(side, names) if self._answer_gate and names else ()
+        return Verdict(outputs, missed=tuple(missed))
 
     def harm(self, side: Side) -> float:
         total = 0.0

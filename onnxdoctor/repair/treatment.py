@@ -23,6 +23,7 @@ from onnxdoctor.runtime.inputs.choose import CannotGenerateError
 from onnxdoctor.runtime.options import InMemory, Watch
 from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
+from onnxdoctor.support.wording import byte_size
 
 TIMED = 0.3  # seconds, for each model
 
@@ -66,7 +67,9 @@ class Treatment:
                 goal.truth,
                 against,
                 goal.gates,
+                goal.answer_gate,
                 in_float16=goal.in_float16,
+                is_ungated=goal.is_ungated,
             )
             if not reference.has_gates:  # then `run` can say which node differs
                 watch = Watch(InMemory(against, reference.expected(0)))
@@ -89,6 +92,9 @@ class Treatment:
         if reference and not (accuracy := reference.accuracy(model)).passes and not is_explained:
             cure = "lower the gate" + ", or take this model with --best-effort" * bool(repair.steps)
             self._give_up(f"the gate is not met: {accuracy.shortfall}", cure)
+        if self.goal.max_size and (size := writer.stored_size(model)) > self.goal.max_size:
+            over = f"{byte_size(size)} is over --max-size, {byte_size(self.goal.max_size)}"
+            self._give_up(f"no model was found that is small enough: {over}", "raise --max-size")
         unproven = (f for f in found.findings if f.rule in (NOT_CHECKED, GENERATED_INPUTS))
         if repair.has_new_sizes and (doubt := next(unproven, None)):
             cure = "export it again with dynamic sizes, or take this model with --best-effort"

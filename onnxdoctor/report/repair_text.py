@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
+from math import isfinite
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import NoteKind, Severity
@@ -49,6 +50,8 @@ def table(result: RepairResult) -> tuple[Row, list[Row]]:
         "work in integers": lambda f: _share(f.integer_share),
         "top-1 agreement": lambda f: _top1(f.outputs),
         "  on held-out samples": lambda f: _top1(f.held_out),
+        "KL divergence": lambda f: _divergence(f.outputs),
+        "  on held-out samples   ": lambda f: _divergence(f.held_out),
         "largest error": lambda f: _error(f.outputs),
         "  on held-out samples ": lambda f: _error(f.held_out),
     }
@@ -81,6 +84,12 @@ def _share(share: float | None) -> str:
 def _top1(outputs: Mapping[str, Comparison] | None) -> str:
     shares = [found.agreement.means[0] for found in (outputs or {}).values() if found.agreement]
     return f"{min(shares):.1%}" if shares else ""
+
+
+def _divergence(outputs: Mapping[str, Comparison] | None) -> str:
+    means = (found.agreement.means[2] for found in (outputs or {}).values() if found.agreement)
+    known = [mean for mean in means if isfinite(mean)]  # labels have none
+    return f"{max(known):.3g}" if known else ""
 
 
 def _cosine(outputs: Mapping[str, Comparison] | None) -> str:

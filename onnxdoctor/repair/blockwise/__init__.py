@@ -1,0 +1,1 @@
+"""Quantises the weights of MatMulNBits anew, from the reference's floats."""

@@ -1,0 +1,116 @@
+"""Finds, for each MatMulNBits, the reference's matrix that it was made from.
+
+Quantisers rename nodes and weights, so the two are matched by their numbers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from onnxdoctor.model import constants, dtypes, tensors
+from onnxdoctor.model.arrays import Array, to_array, widened
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.repair.blockwise.quantiser import Scheme
+
+CORNER = 16  # rows and columns that are compared
+ALIKE = 0.9  # their correlation; 4 bits leave about 0.99
+GROUP_INDEX = 4  # the operand that puts rows into other blocks than their own
+
+
+@dataclass
+class Matrix:
+    weight: Array  # with a row for each feature that goes in
+    products: list[Node]  # of the reference
+    nodes: list[Node] = field(default_factory=list)  # the MatMulNBits that stand for those
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(self.nodes[0].setting("bits", 4), self.nodes[0].setting("block_size"))
+
+    @cached_property
+    def scale_type(self) -> str:
+        return str(dtypes.name_of(_stored(self.nodes[0])[self.nodes[0].inputs[2]].data_type))
+
+    @property
+    def size(self) -> int:
+        stored = {name: t for node in self.nodes for name, t in _stored(node).items()}
+        return sum(map(tensors.needed_entries, stored.values()))
+
+
+def has_blocks(model: Model) -> bool:
+    return any(node.op_type == "MatMulNBits" for node in model.operators)
+
+
+def matrices_of(model: Model, reference: Model) -> list[Matrix]:
+    by_weight: dict[object, Matrix] = {}
+    for node in reference.nodes:
+        for key, weight in _weight_of(node):
+            by_weight.setdefault(key, Matrix(weight, [])).products.append(node)
+    corners = [
+        (matrix, _directions(matrix.weight[:CORNER, :CORNER])) for matrix in by_weight.values()
+    ]
+    for node in (node for node in model.nodes if node.op_type == "MatMulNBits"):
+        shape = node.setting("K"), node.setting("N")
+        if (levels := _corner_of(node)) is not None:
+            ours = _directions(levels)
+            alike = [
+                (np.abs((ours * theirs).sum(0)).mean(), m)
+                for m, theirs in corners
+                if m.weight.shape == shape
+            ]
+            likeness, matrix = max(alike, key=lambda pair: pair[0], default=(0, None))
+            if matrix and likeness > ALIKE:
+                matrix.nodes.append(node)
+    return [matrix for matrix in by_weight.values() if matrix.nodes]
+
+
+def _weight_of(node: Node) -> Iterator[tuple[object, Array]]:
+    """A tied head reads the table of embeddings through a Transpose."""
+    if node.op_type not in ("MatMul", "Gemm") or node.domain or node.setting("transA", 0):
+        return
+    name, is_flipped = node.inputs[1], bool(node.setting("transB", 0))
+    while (home := node.graph.resolve(name)) and (maker := home.producers.get(name)):
+        if maker.op_type not in ("Transpose", "Identity", "Cast"):
+            break
+        name, is_flipped = maker.inputs[0], is_flipped != (maker.op_type == "Transpose")
+    tensor = constants.named(node.graph, name)
+    is_float = tensor and dtypes.name_of(tensor.data_type) in dtypes.FLOATS
+    if tensor and is_float and len(tensor.dims) == 2 and node.setting("alpha", 1) == 1:
+        with suppress(ValueError):  # `check` reports faulty data
+            weight = to_array(tensor, node.graph.model)
+            yield (home, name, is_flipped), weight.T if is_flipped else weight
+
+
+def _stored(node: Node) -> dict[str, pb.TensorProto]:
+    """Its levels, scales and zero points."""
+    found = {name: constants.named(node.graph, name) for name in node.inputs[1:4] if name}
+    return {name: tensor for name, tensor in found.items() if tensor}
+
+
+def _corner_of(node: Node) -> Array | None:
+    bits, stored = node.setting("bits", 4), _stored(node)
+    is_plain = (
+        not any(node.inputs[GROUP_INDEX : GROUP_INDEX + 1]) and {*node.inputs[1:3]} <= stored.keys()
+    )
+    if bits not in (4, 8) or not is_plain or node.setting("weight_prepacked", 0):
+        return None
+    packed = to_array(stored[node.inputs[1]], node.graph.model).reshape(node.setting("N"), -1)[
+        :CORNER, :CORNER
+    ]
+    levels = (
+        packed if bits == 8 else np.stack([packed & 15, packed >> 4], -1).reshape(len(packed), -1)
+    )
+    return np.asarray(levels[:, : min(CORNER, node.setting("K"))].T)
+
+
+def _directions(corner: Array) -> Array:
+    """Each column without its zero point and its scale."""
+    centred = widened(corner).astype(np.float64)
+    centred -= centred.mean(0)
+    return np.asarray(centred / np.linalg.norm(centred, axis=0).clip(1e-30))

@@ -75,10 +75,10 @@ _onnxdoctor() {
             esac
             ;;
         diff)
-            options='--variant --run --fail-on --all --textconv --inputs --text --input --seed --samples --max-new-tokens --image-size --image-fit --channel-order --image-scale --image-mean --image-std --backend --provider --optimization --threads --rtol --atol --min-cosine --min-top1 --max-error --timeout --dim --input-shape --custom-ops --config --isolated --output-format --output-file -v --verbose -h --help'
+            options='--variant --run --fail-on --all --textconv --inputs --text --input --seed --samples --max-new-tokens --image-size --image-fit --channel-order --image-scale --image-mean --image-std --backend --provider --optimization --threads --rtol --atol --min-cosine --min-top1 --max-error --at-least --at-most --no-blame --timeout --dim --input-shape --custom-ops --config --isolated --output-format --output-file -v --verbose -h --help'
             kind=models
             case $prev in
-                --variant | --fail-on | --text | --input | --seed | --max-new-tokens | --image-size | --image-fit | --channel-order | --image-scale | --image-mean | --image-std | --provider | --threads | --rtol | --atol | --min-cosine | --min-top1 | --max-error | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
+                --variant | --fail-on | --text | --input | --seed | --max-new-tokens | --image-size | --image-fit | --channel-order | --image-scale | --image-mean | --image-std | --provider | --threads | --rtol | --atol | --min-cosine | --min-top1 | --max-error | --at-least | --at-most | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
                 --inputs | --samples | --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
                 --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
@@ -99,10 +99,10 @@ _onnxdoctor() {
             esac
             ;;
         repair)
-            options='--variant -o --output --precision --reference --target --best-effort --unsafe-fixes --inputs --text --input --seed --samples --max-new-tokens --image-size --image-fit --channel-order --image-scale --image-mean --image-std --backend --provider --optimization --threads --expect --min-cosine --min-top1 --max-error --select --extend-select --ignore --timeout --dim --input-shape --custom-ops --config --isolated --all --output-format --output-file -v --verbose -h --help'
+            options='--variant -o --output --new-variant --precision --reference --max-size --target --best-effort --unsafe-fixes --inputs --text --input --seed --samples --max-new-tokens --image-size --image-fit --channel-order --image-scale --image-mean --image-std --backend --provider --optimization --threads --expect --min-cosine --min-top1 --max-error --at-least --at-most --select --extend-select --ignore --timeout --dim --input-shape --custom-ops --config --isolated --all --output-format --output-file -v --verbose -h --help'
             kind=models
             case $prev in
-                --variant | --target | --text | --input | --seed | --max-new-tokens | --image-size | --image-fit | --channel-order | --image-scale | --image-mean | --image-std | --provider | --threads | --min-cosine | --min-top1 | --max-error | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
+                --variant | --new-variant | --max-size | --target | --text | --input | --seed | --max-new-tokens | --image-size | --image-fit | --channel-order | --image-scale | --image-mean | --image-std | --provider | --threads | --min-cosine | --min-top1 | --max-error | --at-least | --at-most | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
                 -o | --output | --reference | --inputs | --samples | --expect | --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
                 --precision) _onnxdoctor_offer words "$cur" 'float16'; return ;;
                 --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;

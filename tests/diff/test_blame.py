@@ -55,7 +55,9 @@ def looping(is_quantised):
     ("build", "inside"), [(branching, "choose/then_branch"), (looping, "repeat/body")]
 )
 def test_the_node_inside_is_blamed_once_with_its_module(build, inside):
-    result = onnxdoctor.diff(build(False), build(True), run=True, inputs={"x": X, "go": True})
+    # onnxruntime's optimiser refuses a scale that lies outside its node's subgraph.
+    how = {"inputs": {"x": X, "go": True}, "optimization": "none"}
+    result = onnxdoctor.diff(build(False), build(True), run=True, **how)
     first, second = result.sensitivity.costs
     assert (first.module, second.module) == ("net.layers.1.fc2", "net.fc1")
     assert (first.location.graph, first.share > 0.9) == (f"main/{inside}", True)

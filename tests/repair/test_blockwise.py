@@ -8,6 +8,7 @@ import pytest
 
 import onnxdoctor
 from onnxdoctor import DoctorError
+from onnxdoctor.repair.blockwise import planning
 from onnxdoctor.repair.blockwise.quantiser import Scheme, quantise, stored_bytes
 from tests.pipeline import folders
 from tests.pipeline.folders import V, graph, write
@@ -155,7 +156,7 @@ def test_a_gate_on_the_answers_decides_how_far_the_model_grows(export):
 
 
 def test_a_table_in_float16_makes_room(monkeypatch, export):
-    monkeypatch.setattr("onnxdoctor.repair.blockwise.planning.LEAST_TABLE", 100)
+    monkeypatch.setattr(planning, "LEAST_TABLE", 100)
     size = Path("m/model_q4.onnx").stat().st_size
     assert onnxdoctor.repair("m", "out.onnx", variant="q4", samples="lines.txt", max_size=size).ok
     assert Path("out.onnx").stat().st_size <= size

@@ -129,6 +129,8 @@ def _text_of(file: Path, *, keep_lines: bool = False) -> str:
         raise DoctorError(f"cannot read `{file}`: {error.strerror}") from None
     except UnicodeDecodeError:
         raise DoctorError(f"`{file}` is not text in UTF-8; save it in that encoding") from None
-    if "\0" in text or not text.strip():
+    if "\0" in text:
+        raise DoctorError(f"`{file}` has a NUL byte, so it is not taken for text")
+    if not text.strip():
         raise DoctorError(f"`{file}` has no text")
     return text if keep_lines else text.strip().replace("\r\n", "\n")

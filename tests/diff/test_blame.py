@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import onnxdoctor
+from onnxdoctor.diff.accuracy import sensitivity
 from onnxdoctor.model.reader import read
 from onnxdoctor.rewrite.unroll import unrolled
 from tests.pipeline import folders
@@ -61,6 +62,15 @@ def test_the_node_inside_is_blamed_once_with_its_module(build, inside):
     first, second = result.sensitivity.costs
     assert (first.module, second.module) == ("net.layers.1.fc2", "net.fc1")
     assert (first.location.graph, first.share > 0.9) == (f"main/{inside}", True)
+
+
+@pytest.mark.parametrize(("seconds", "runs"), [(1e9, 9), (0, 3)])
+def test_a_slow_model_is_ranked_on_fewer_samples(monkeypatch, seconds, runs):
+    monkeypatch.setattr(sensitivity, "SECONDS", seconds)
+    models = (built(layers("x", "y", is_quantised)) for is_quantised in (False, True))
+    samples = [{"x": X * n, "go": True} for n in (1, 2, 3)]
+    found = onnxdoctor.diff(*models, run=True, samples=samples).sensitivity
+    assert (found.runs, found.costs[0].module) == (runs, "net.layers.1.fc2")
 
 
 @pytest.mark.parametrize(

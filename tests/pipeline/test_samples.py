@@ -145,6 +145,7 @@ def test_a_recording_that_is_too_long_is_said_to_be_cut():
         (folders.sentiment, "x.png", b"", "has no input for a picture"),
         (folders.sentiment, "x.txt", b"caf\xe9 au lait", "is not text in UTF-8"),
         (folders.sentiment, "x.txt", b" \n", "`x.txt` has no text"),
+        (folders.sentiment, "x.txt", b"a long\0 text", "`x.txt` has a NUL byte"),
         (folders.sentiment, "x.npz", b"", "give `x.npz` to --inputs"),
     ],
 )

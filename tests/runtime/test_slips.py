@@ -91,11 +91,21 @@ def test_nine_in_ten_are_named_and_none_wrongly(build):
         if cause := cause_of(*planted(build, slips, seed)):
             named = {name for name, words in WORDS.items() if re.search(words, cause)}
             steps = 1 + len(
-                re.findall(r" and then | and `| and the outputs", re.sub(r"\(.*\)", "", cause))
+                re.findall(r" and then | and `| and the outputs", re.sub(r"\(.*?\)", "", cause))
             )
             assert (named, steps) == ({*slips}, len(slips)), cause
             right += 1
     assert right >= 0.9 * len(cases)
+
+
+@pytest.mark.parametrize("rank", range(6))
+def test_no_shape_of_output_troubles_the_search(rank):
+    shape = (2, 3, 1, 3, 2)[:rank]
+    kind = f"float{[*shape] if shape else ''}"
+    model = graph(f"g ({kind} x) => ({kind} y) {{ y = Exp (x) }}")
+    x = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    result = onnxdoctor.run(model, {"x": x}, expect={"y": np.asarray(7 - x)}, no_probes=True)
+    assert [error.rule for error in result.errors] == ["unexpected-output"]
 
 
 def test_three_slips_in_one_picture():

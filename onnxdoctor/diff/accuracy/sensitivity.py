@@ -27,7 +27,8 @@ from onnxdoctor.rewrite.disturb import disturbed
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.files import scratch_folder
 
-MAX_SAMPLES, MAX_RUNS = 8, 250  # the worst samples are taken, as many as both allow
+# The worst samples are taken, as many as these allow, and at least one.
+MAX_SAMPLES, MAX_RUNS, SECONDS = 8, 250, 40
 SINGLY = 40  # up to this many nodes are tried one by one
 MAX_TRIALS, PARTS = 96, 8  # beyond that, the costliest group is split until these are spent
 
@@ -83,13 +84,14 @@ def rank(
     """
     with scratch_folder() as folder:
         injector = _Injector(folder, suspects, outputs, onward, progress)
-        trials = len(suspects) if len(suspects) <= SINGLY else MAX_TRIALS
-        for sample, theirs in samples[: MAX_RUNS // (trials + 1)]:
+        runs = 1 + (len(suspects) if len(suspects) <= SINGLY else MAX_TRIALS)  # for each sample
+        for sample, theirs in samples[: MAX_RUNS // runs]:
             progress(f"measuring the error that each node adds on `{sample.name or 'the inputs'}`")
             injector.record(survey, sample, theirs)
         side = survey.a
         model, injector.inputs = disturbed(side.model, injector.types)
         with side._replace(model=model).runner() as runner:
+            injector.keep_within(runner, SECONDS / runs)
             harms = by_groups(len(suspects), lambda groups: injector.costs(runner, groups))
     return harms, injector.runs
 
@@ -152,6 +154,12 @@ class _Injector:
                 self.types[point.a.name] = dtype_of(ours)
         self._samples.append((sample, files))
 
+    def keep_within(self, runner: Runner, seconds: float) -> None:
+        """Drops the samples past those that can each be run once in this time."""
+        if self._samples[1:]:
+            taken = runner.run(self._feeds(self._samples[0][0], [])).seconds
+            del self._samples[max(int(seconds / taken), 1) if taken else MAX_SAMPLES :]
+
     def costs(self, runner: Runner, groups: list[Group]) -> list[float]:
         totals = [0.0] * len(groups)
         policies = {"": _SCORES} if self._onward else self._outputs
@@ -167,13 +175,15 @@ class _Injector:
                 totals[index] += (sum(harms) if actual else RUINED) / len(self._samples)
         return totals
 
-    def _run(self, runner: Runner, sample: Sample, errors: list[tuple[str, Path]]) -> Values:
+    def _feeds(self, sample: Sample, errors: list[tuple[str, Path]]) -> Values:
         added = {self.inputs[name]: np.zeros((), dtype) for name, dtype in self.types.items()}
         for name, path in errors:
             added[self.inputs[name]] = np.asarray(added[self.inputs[name]] + np.load(path))
+        return {**sample.feeds, **added}
+
+    def _run(self, runner: Runner, sample: Sample, errors: list[tuple[str, Path]]) -> Values:
         self.runs += 1
         self._progress(f"measuring what each node costs the outputs: run {self.runs:,}")
-        outputs = runner.run(
-            {**sample.feeds, **added}, None if self._onward else [*self._outputs]
-        ).values
+        wanted = None if self._onward else [*self._outputs]
+        outputs = runner.run(self._feeds(sample, errors), wanted).values
         return {"": self._onward(sample.name, outputs)} if self._onward and outputs else outputs

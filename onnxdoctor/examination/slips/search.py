@@ -303,6 +303,7 @@ def _mark(x: Array) -> bytes:
     return repr(x.shape).encode() + " ".join(f"{n:.3g}" for n in some.tolist()).encode()
 
 
+@np.errstate(all="ignore")
 def _is_near(made: Array, expected: Array) -> bool:
     """A quick look, before the judge's."""
     if made.shape != expected.shape or not is_float(expected):

@@ -229,7 +229,7 @@ SLIPS = (
         "pooling",
         "pooled, by taking its last token",
         _POOL,
-        lambda x, k: x[range(len(x)), _real_tokens(x, k).sum((1, 2)) - 1],
+        lambda x, k: x[range(x.shape[0]), _real_tokens(x, k).sum((1, 2)) - 1],
     ),
     Slip(
         _OUT,

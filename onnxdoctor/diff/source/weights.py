@@ -37,7 +37,7 @@ def strangers(model: Model, checkpoint: Checkpoint) -> list[Stranger]:
     for node, weight in _weights(model):
         path, shape, starts = ".".join(module_of(node)), sorted(weight.shape), _starts(weight)
         alike = {name: theirs for name, (sizes, theirs) in stored.items() if sizes == shape}
-        named = [name for name in alike if path and f".{name}".endswith(f".{path}")]
+        named = [name for name in alike if path and _is_one_module(name, path)]
         if named and starts and all(alike[name] for name in named):
             compared += 1
             # An exporter keeps one of several equal weights, under any of their names.
@@ -45,6 +45,11 @@ def strangers(model: Model, checkpoint: Checkpoint) -> list[Stranger]:
             if not any(len(a) == len(b) and abs(a @ b) > ALIKE for a, b in pairs):
                 found.append(Stranger(node, [f"{name}.weight" for name in named]))
     return found if len(found) <= max(MOST_DIFFERING * compared, 1) else []
+
+
+def _is_one_module(stored: str, exported: str) -> bool:
+    """What was exported may be a part of the checkpoint, or a wrapper round it."""
+    return f".{stored}".endswith(f".{exported}") or exported.endswith(f".{stored}")
 
 
 def _weights(model: Model) -> Iterator[tuple[Node, Array]]:

@@ -18,6 +18,7 @@ from onnxdoctor.lint.cures import alternatives
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import Array, is_float, is_uniform, widened
 from onnxdoctor.model.graph import Node
+from onnxdoctor.model.statistics import finite
 from onnxdoctor.runtime.execution import Execution, run_all
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.values import Value, tensors_in
@@ -119,7 +120,7 @@ class SlipSearch:
         count = 0
         for array in (t for value in self.expected.values() for t in tensors_in(value)):
             if is_float(array):
-                x = np.abs(widened(array)[np.isfinite(widened(array))])
+                x = finite(np.abs(widened(array)))
                 count += np.unique(x[(x > 1e-3 * x.max(initial=0)) & (np.abs(x - 1) > 1e-2)]).size
             elif not is_uniform(array):
                 count += array.size // FEW_LABELS * (FEW_NUMBERS + 1)
@@ -128,11 +129,7 @@ class SlipSearch:
     def _agrees_exactly(self, name: str, value: Value) -> bool:
         pairs = zip(tensors_in(value), tensors_in(self.expected[name]), strict=False)
         return self.agrees(name, value) and all(
-            np.allclose(
-                widened(a), widened(e), rtol=EXACTLY, atol=EXACTLY * np.abs(e).max(initial=0)
-            )
-            for a, e in pairs
-            if is_float(e)
+            _is_close(widened(a), widened(e), EXACTLY, EXACTLY) for a, e in pairs if is_float(e)
         )
 
     @cached_property
@@ -251,7 +248,8 @@ class SlipSearch:
             return None
         known, caches = Known(expected, self._mask), self.subject.roles.cache_outputs
         sources = [name, *(other for other in outputs if other != name and other not in caches)]
-        for size in range(min(most, 2) + 1 if is_float(expected) and name not in caches else 1):
+        may_slip = is_float(expected) and not np.iscomplexobj(expected) and name not in caches
+        for size in range(min(most, 2) + 1 if may_slip else 1):
             for source in sources:
                 if not isinstance(value := outputs[source], np.ndarray):
                     continue
@@ -280,6 +278,8 @@ def _sequences(where: Where, size: int) -> Iterator[Steps]:
 
 @np.errstate(all="ignore")
 def _undone(steps: Steps, value: Array, known: Known, *, only_likely: bool = False) -> Array | None:
+    if not value.size or value.dtype.kind == "c":
+        return None
     x = value.astype(np.float64) if value.size < 1 << 20 else widened(value)
     try:
         for slip in steps:
@@ -309,16 +309,20 @@ def _is_near(made: Array, expected: Array) -> bool:
     if made.shape != expected.shape or not is_float(expected):
         return bool(made.shape == expected.shape)
     ours, theirs = (widened(x).reshape(-1)[:1024] for x in (made, expected))
-    finite = np.isfinite(theirs)
-    return bool(
-        np.linalg.norm(ours[finite] - theirs[finite]) <= 0.5 * np.linalg.norm(theirs[finite])
-    )
+    sound = np.isfinite(theirs)
+    return bool(np.linalg.norm(ours[sound] - theirs[sound]) <= 0.5 * np.linalg.norm(theirs[sound]))
 
 
+@np.errstate(all="ignore")
 def _has_same_elements(actual: Value, expected: Value) -> bool:
     if not isinstance(actual, np.ndarray) or not isinstance(expected, np.ndarray):
         return False
-    if actual.shape != expected.shape or actual.dtype == object:
+    if actual.shape != expected.shape or {actual.dtype.kind, expected.dtype.kind} & {*"OU"}:
         return bool(actual.shape != expected.shape)
-    ours, theirs = (np.sort(widened(x), axis=None).astype(np.float64) for x in (actual, expected))
-    return bool(np.allclose(ours, theirs, rtol=1e-2, atol=1e-3 * np.abs(theirs).max(initial=0)))
+    ours, theirs = (np.sort(widened(x), axis=None) * 1.0 for x in (actual, expected))
+    return _is_close(ours, theirs, 1e-2, 1e-3)
+
+
+def _is_close(actual: Array, expected: Array, of_each: float, of_largest: float) -> bool:
+    largest = finite(np.abs(expected)).max(initial=0)
+    return bool(np.allclose(actual, expected, rtol=of_each, atol=of_largest * largest))

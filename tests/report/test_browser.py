@@ -225,7 +225,7 @@ def test_a_diff_has_its_sides_next_to_each_other_and_its_charts(visit, twins):
     assert 0.5 < marked["height"] / whole["height"] < 0.75  # about 20%, between 1% and 100%
     expect(column(page, "Sensitivity", 1).first).to_contain_text("dense1")
     widths = [
-        bar.bounding_box()["width"] for bar in column(page, "Sensitivity", 2).locator("i").all()
+        bar.bounding_box()["width"] for bar in column(page, "Sensitivity", 3).locator("i").all()
     ]
     assert widths[0] > 5 * widths[1] > 0
     page.get_by_text("2 more like it").click()

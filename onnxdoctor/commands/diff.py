@@ -69,6 +69,7 @@ class Run(NamedTuple):
     limits: tuple[Limit, ...] = ()  # the gates on the answers
     blames: bool = True  # whether the nodes that cause a difference are looked for
     progress: Callable[[str], None] = lambda _: None
+    is_timed: bool = True
 
     def require_samples(self, feeding: Feeding | None) -> None:
         if self.limits and not feeding:
@@ -116,6 +117,10 @@ def _after_runs(
             result = watch.add_to(result, run.limits, has_other_gates=run.has_gates(settings))
             watch.a.pipeline.own.side = None  # that session has ended
         result = result if result.ways else _with_changes(result, paired.static, settings)
+        # The reply of a generating model is timed as a whole, with the pair that gives the answers.
+        is_a_part = fed.feeding and fed.feeding.has_decoder and not with_answers
+        if run.is_timed and not is_a_part:
+            result = _with_speed(result, paired, settings, run, watch)
         result = _with_results(result, paired, settings, run, fed.feeding)
     result = replace(result, gates=run.gates, notes=(*fed.notes, *result.notes))
     if run.limits:
@@ -213,6 +218,26 @@ def _with_results(
         passes=passes,
         notes=(*result.notes, *paired.caveats(), *found.notes),
     )
+
+
+def _with_speed(
+    result: DiffResult, paired: PairedRun, settings: Settings, run: Run, watch: AnswerWatch | None
+) -> DiffResult:
+    from onnxdoctor.commands.diff_speed import Race, first_runs
+    from onnxdoctor.runtime.stopwatch import NotTimedError
+
+    sides = watch.stages if watch and watch.stages else first_runs(paired, settings)
+    if sides is None:
+        return result
+    first, last = (run.backends[end].tuned(custom_ops=settings.custom_ops) for end in (0, -1))
+    try:
+        race = Race(sides, (first, last), run.timeout, run.progress)
+        findings = [*race.warning(settings), *(race.explain(settings) if run.blames else ())]
+    except NotTimedError as error:
+        return replace(result, notes=(*result.notes, f"the two were not timed: {error}"))
+    ours, theirs = result.models
+    theirs = theirs if result.ways else _with_findings(theirs, findings, settings)
+    return replace(result, models=(ours, theirs), speed=race.speed)
 
 
 def _failure(paired: PairedRun, side: int, settings: Settings) -> list[Finding]:

@@ -12,6 +12,7 @@ from onnxdoctor.diff.results import DiffResult
 from onnxdoctor.pipeline.comparing import Measuring
 from onnxdoctor.pipeline.errors import NoAnswerError, UnknownTaskError
 from onnxdoctor.pipeline.feeding import Feeding
+from onnxdoctor.pipeline.pacing import Stage, stages_of
 from onnxdoctor.support.errors import DoctorError
 
 
@@ -22,6 +23,7 @@ class AnswerWatch:
     a: Feeding
     b: Feeding
     progress: Callable[[str], None]
+    stages: tuple[list[Stage], list[Stage]] | None = None  # of a reply, for the timer
     _measuring: Measuring | None = None
     _trouble: str | None = None
 
@@ -40,6 +42,8 @@ class AnswerWatch:
         try:
             self._measuring = self._measuring or Measuring(self.a, self.b)
             self._measuring.add(self._left.pop(name))
+            if self.stages is None and self.a.has_decoder:
+                self.stages = stages_of(self.a), stages_of(self.b)
         except (UnknownTaskError, NoAnswerError) as error:
             self._trouble = str(error)
 

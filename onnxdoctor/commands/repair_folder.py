@@ -219,6 +219,7 @@ def _held_together(
         options.source,
         limits=options.limits,
         blames=False,
+        is_timed=False,
         progress=options.progress,
     )
     found = diff(open_model(right, settings), open_model(cured, settings), settings, how).task

@@ -12,9 +12,10 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.pipeline.answering import answer_all
 from onnxdoctor.pipeline.errors import NoAnswerError, UnknownTaskError
-from onnxdoctor.pipeline.feeding import NotTakenError, feeding_of
+from onnxdoctor.pipeline.feeding import Feeding, NotTakenError, feeding_of
 from onnxdoctor.pipeline.rules.samples.no_answer import NO_ANSWER
 from onnxdoctor.pipeline.samples import RealSamples
+from onnxdoctor.runtime.execution import Execution
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Runner
@@ -51,6 +52,8 @@ def examine_with_answers(
             fed = feeding.source(source)
             runner.restart_clock()
             found = examine(fed)
+            if found.profile and answers:
+                _time_tokens(found, feeding, runner)
         except (NoAnswerError, UnknownTaskError, NotTakenError) as error:
             if is_lead and isinstance(error, NotTakenError):
                 raise
@@ -62,6 +65,20 @@ def examine_with_answers(
         findings = [finding for finding in findings if finding.rule is not NO_ANSWER]
     found.findings += findings
     return found, answers
+
+
+def _time_tokens(found: Examination, feeding: Feeding, runner: Runner) -> None:
+    from onnxdoctor.comparison.timing import in_turns
+    from onnxdoctor.pipeline.pacing import of_a_reply, stages_of
+    from onnxdoctor.runtime.stopwatch import NotTimedError
+
+    runner.restart_clock()
+    if found.profile and (stages := stages_of(feeding)):
+        runs = [Execution(s.subject.model, runner.backend, s.feeds, runner.timeout) for s in stages]
+        try:
+            found.profile = found.profile._replace(tokens=of_a_reply(stages, in_turns(runs)).tokens)
+        except NotTimedError as error:
+            found.gave_up("timing the tokens", str(error))
 
 
 def _not_reached(error: Exception) -> Finding:

@@ -52,6 +52,7 @@ class Comparator:
     is_symmetric: bool = False  # neither side is right, so the reference must run too
     ranks: dict[str, tuple[bool, bool, float]] = field(default_factory=dict)  # of those that ran
     generated: dict[str, Sample] = field(default_factory=dict)  # the optional ones among those
+    first: Sample | None = None  # on which both ran
     failed: Trial | None = None  # the first in which a side failed that had to run
     _never_finite: set[str] = field(default_factory=set)  # outputs, such as masked scores
     _worst: Trial | None = None
@@ -91,6 +92,7 @@ class Comparator:
         elif trial.failure:
             self.failed = self.failed or trial
         else:
+            self.first = self.first or sample
             self._judge(trial)
         return trial
 

@@ -22,7 +22,8 @@ class Rule:
     fix: Callable[..., None] | None = None  # edits a Model, given the Findings that have a detail
     # From a ProbeContext to a Finding, or else to what held, in words.
     probe: Callable[..., Any] | None = None
-    order: int = 0  # probes run from the lowest to the highest, and by name where it is equal
+    explain: Callable[..., Iterable[Any]] | None = None  # from a Profiled run to its Findings
+    order: int = 0  # probes and explanations go from the lowest to the highest, and then by name
     # What only a run can verify, so only `repair` applies: from a Subject and a Finding to
     # Cures, the best first. A long search gives None between its steps, for the clock to be read.
     # Where no edit can help, this is the reason.

@@ -9,6 +9,7 @@ from pathlib import Path
 from onnxdoctor.core.comparison import Coverage
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.results import in_file, joined
+from onnxdoctor.core.speed import Speed
 from onnxdoctor.diff.results import Change, DiffResult, Discrepancy, Divergence, Level, Sensitivity
 from onnxdoctor.pipeline.choosing import Paired
 
@@ -28,6 +29,7 @@ def as_one(parts: Sequence[DiffResult], paired: Paired) -> DiffResult:
         parts=tuple(parts),
         changes=(*_lone(paired), *(change for part in named for change in part.changes)),
         costs=None,
+        speed=_of_all([part.speed for part in parts]),
         task=next(filter(None, (part.task for part in parts)), None),
         sensitivity=_ranked([part.sensitivity for part in named]) or worst.sensitivity,
         compared=all(part.compared for part in parts),
@@ -92,6 +94,18 @@ def _ranked(each: Sequence[Sensitivity]) -> Sensitivity | None:
     )
     ranked = tuple(sorted(costs, key=lambda cost: -cost.share))
     return Sensitivity(ranked, sum(p.nodes for p in found), sum(p.runs for p in found), sum(totals))
+
+
+def _of_all(each: Sequence[Speed | None]) -> Speed | None:
+    """That of a whole reply if it was timed, or else that of one run of each graph."""
+    timed = [speed for speed in each if speed]
+    if whole := next((speed for speed in timed if speed.a.tokens or not each[1:]), None):
+        return whole
+    if len(timed) < len(each):
+        return None
+    from onnxdoctor.comparison.timing import added, compared  # it brings numpy
+
+    return compared(added([speed.a for speed in timed]), added([speed.b for speed in timed]))
 
 
 def _covered(each: Sequence[Coverage]) -> Coverage | None:

@@ -13,6 +13,7 @@ from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.measures import TaskMeasures
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.settings import Gates
+from onnxdoctor.core.speed import Speed
 from onnxdoctor.core.valuetypes import ValueType, type_json
 from onnxdoctor.support.wording import json_number
 
@@ -135,6 +136,7 @@ class DiffResult:
     passes: tuple[str, ...] = ()  # the optimiser passes without which the results agree
     notes: tuple[str, ...] = ()
     task: TaskMeasures | None = None  # on real samples
+    speed: Speed | None = None  # None unless both ran
     is_of_source: bool = False  # the first side is a checkpoint, so no graphs were compared
     parts: tuple[DiffResult, ...] = ()  # for two folders, the result for each pair of graphs
 
@@ -173,6 +175,7 @@ class DiffResult:
             "inputs": self.inputs and {k: type_json(v) for k, v in self.inputs.items()},
             "outputs": None if outputs is None else {k: v.to_json() for k, v in outputs.items()},
             "task": self.task and self.task.to_json(),
+            "speed": self.speed and self.speed.to_json(),
             "coverage": self.coverage and self.coverage.to_json(),
             "first_divergence": first and first.to_json(),
             "error_sources": [discrepancy.to_json() for discrepancy in self.divergence.sources],

@@ -22,6 +22,7 @@ from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding, as_one
+from onnxdoctor.runtime.execution import Execution
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.samples import sifted
 from onnxdoctor.runtime.options import InputSource, Watch
@@ -33,7 +34,7 @@ from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.inconsistent_sizes import INCONSISTENT_SIZES
 from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
 from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
-from onnxdoctor.runtime.runner import Ending, Failure, Outcome, Runner
+from onnxdoctor.runtime.runner import Ending, Outcome, Runner
 from onnxdoctor.runtime.stepping import StepError
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.runtime.watch import failures, non_finite
@@ -92,12 +93,7 @@ def examine(
         if found.trace.stopped and failure is None:
             found.gave_up("the trace", found.trace.stopped)
     if watch.profile is not None and failure is None:
-        timed = runner.profile(found.inputs.values, *watch.profile)
-        if isinstance(timed, Failure):
-            found.gave_up("the profile", timed.message)
-        else:
-            nodes = sorted(timed[1], key=lambda node: -node.seconds)
-            found.profile = Profile(watch.profile[0], tuple(sorted(timed[0])), tuple(nodes))
+        _profile(found, runner, subject, watch.profile, is_wanted)
     probed: list[Finding] = []
     if watch.probes and failure is None:
         with ModelSide(runner, subject.analysis) as side:
@@ -108,6 +104,31 @@ def examine(
         [s for s in suspicions if is_wanted(s.rule)], probed, found.findings, subject.settings
     )
     return found
+
+
+def _profile(
+    found: Examination,
+    runner: Runner,
+    subject: Subject,
+    counts: tuple[int, int],
+    is_wanted: Callable[[Rule], bool],
+) -> None:
+    from onnxdoctor.comparison.timing import alone
+    from onnxdoctor.examination.speed import causes, profile_of
+    from onnxdoctor.runtime.profiling import kernels_of
+    from onnxdoctor.runtime.stopwatch import NotTimedError
+
+    runner.close()  # one copy of the weights at a time
+    run = Execution(subject.model, runner.backend, found.inputs.values, runner.time_left)
+    try:
+        timed = alone(run, *counts, runner.memory_limit)
+        run = run._replace(timeout=runner.time_left)
+        kernels = kernels_of(run, timed.seconds, memory_limit=runner.memory_limit)
+    except NotTimedError as error:
+        found.gave_up("the profile", str(error))
+        return
+    found.profile = profile_of(counts[0], timed.laps, kernels)
+    found.findings += causes(subject, kernels, runner.backend, is_wanted)
 
 
 def _in_true_half(

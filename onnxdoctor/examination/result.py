@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from onnxdoctor.core.answers import Answers
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.speed import TokenTimes
 from onnxdoctor.core.valuetypes import type_json
 from onnxdoctor.runtime.backend import Backend
-from onnxdoctor.runtime.messages import NodeTime
 from onnxdoctor.support.wording import json_number
 
 if TYPE_CHECKING:  # they bring numpy, which can wait until the model is loading
@@ -76,10 +76,23 @@ class Trace(NamedTuple):
     stopped: str | None = None  # where and why, if it did not reach the end
 
 
+class TimedNode(NamedTuple):
+    name: str
+    op_type: str  # the runtime's, after its optimiser
+    seconds: float  # in one run, without its subgraphs
+    body_seconds: float | None  # of the nodes in those
+    provider: str | None
+    location: Location | None  # None for a node that the runtime has added
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"location": self.location and self.location.to_json()}
+
+
 class Profile(NamedTuple):
     warmup: int
     runs: tuple[float, ...]  # seconds, in order of size
-    nodes: tuple[NodeTime, ...]  # the slowest first
+    nodes: tuple[TimedNode, ...]  # the slowest first; they add up to the median run
+    tokens: TokenTimes | None = None
 
     @property
     def percentiles(self) -> dict[str, float]:
@@ -101,7 +114,8 @@ class Profile(NamedTuple):
             "runs": len(self.runs),
             "seconds": {"min": self.runs[0], **self.percentiles, "max": self.runs[-1]},
             "operators": [{"op_type": o, "nodes": n, "seconds": s} for o, n, s in self.operators],
-            "nodes": [node._asdict() for node in self.nodes],
+            "nodes": [node.to_json() for node in self.nodes],
+            "generation": self.tokens and self.tokens.to_json(),
         }
 
 

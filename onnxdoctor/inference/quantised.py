@@ -15,7 +15,11 @@ _RESULT_SCALE |= dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "Q
 
 
 def is_quantised(node: Node) -> bool:
-    return bool(_QUANTISED.search(node.op_type))
+    return is_quantised_operator(node.op_type)
+
+
+def is_quantised_operator(op_type: str) -> bool:
+    return bool(_QUANTISED.search(op_type))
 
 
 def bits_of(node: Node, operand_types: Iterable[str]) -> int:

@@ -61,10 +61,13 @@ def finite(chunk: Array) -> Array:
     return kept
 
 
-def is_mostly_subnormal(tensor: pb.TensorProto, model: Model) -> bool:
-    """For a tensor of float32."""
-    least = np.finfo(np.float32).tiny
-    counts = (
-        np.count_nonzero((c != 0) & (np.abs(c) < least)) for c in stored_chunks(tensor, model)
-    )
-    return bool(2 * sum(counts) > max(element_count(tensor), 1))
+def is_subnormal(chunk: Array) -> Array:
+    """For each element of an array of float32."""
+    found: Array = (chunk != 0) & (np.abs(chunk) < np.finfo(np.float32).tiny)
+    return found
+
+
+def subnormal_share(tensor: pb.TensorProto, model: Model) -> float:
+    """0 unless the tensor is of float32."""
+    parts = stored_chunks(tensor, model) if tensor.data_type == pb.TensorProto.FLOAT else ()
+    return sum(int(is_subnormal(chunk).sum()) for chunk in parts) / max(element_count(tensor), 1)

@@ -99,7 +99,7 @@ class Feeding:
     def feeds_of_text(self, sample: RealSample, *, through_cache: bool = False) -> Arrays:
         """For a decoder, the whole text at once; or its last token, after a cache of the others."""
         pipeline = self.pipeline
-        if pipeline.own.file.part is Part.ENCODER or not self._has_decoder:
+        if pipeline.own.file.part is Part.ENCODER or not self.has_decoder:
             return self.feeds(sample)
         decoding, tokens = Decoding(pipeline, self.prepared(sample)), self._text_of(sample)
         if through_cache or pipeline.own is not pipeline.main:
@@ -108,7 +108,7 @@ class Feeding:
         return pipeline.own.feeds(decoding.next_step(tokens)[1])
 
     @property
-    def _has_decoder(self) -> bool:
+    def has_decoder(self) -> bool:
         main = self.pipeline.main
         return bool(main.ends.tokens) and main.ends.generates(self.pipeline.settings)
 
@@ -140,7 +140,7 @@ class Feeding:
         if not each[1:] and not given.samples:
             return given._replace(path=each[0], texts=())
         own = self.pipeline.own
-        if whole_texts and self._has_decoder and own is self.pipeline.main and own.takes_back:
+        if whole_texts and self.has_decoder and own is self.pipeline.main and own.takes_back:
             cached = cache(partial(self.feeds_of_text, first, through_cache=True))
             each.append(InMemory(f"{first.name}, through the cache", _Lazy(cached), is_real=True))
         return given._replace(path=None, samples=tuple(each), texts=())

@@ -19,7 +19,7 @@ from onnxdoctor.diff.results import (
     Level,
     Sensitivity,
 )
-from onnxdoctor.report import cost_text
+from onnxdoctor.report import cost_text, speed
 from onnxdoctor.report.grouping import MAX_ALIKE
 from onnxdoctor.support.wording import folded, percent, plural, quoted, series
 
@@ -169,6 +169,8 @@ def measures(name: str, output: Comparison) -> Iterator[str]:
 def evidence(result: DiffResult) -> Iterator[tuple[str, str]]:
     """What the verdict rests on, and what it leaves out. Each has a label."""
     coverage, outputs = result.coverage, (result.outputs or {}).values()
+    if result.speed:
+        yield from speed.lines(result.speed)
     if coverage and coverage.samples:
         real = ". --samples gives real ones" if coverage.is_generated else ""
         yield "covered", f"{coverage}{real}"

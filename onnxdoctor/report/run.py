@@ -11,12 +11,12 @@ from onnxdoctor.core.answers import Answers
 from onnxdoctor.examination.result import Match, ProbeState, RunResult, Screening, SetResult, Trace
 from onnxdoctor.pipeline.rules.samples.unknown_task import UNKNOWN_TASK
 from onnxdoctor.report import answers, terminal
-from onnxdoctor.report.run_profile import duration, show_profile
+from onnxdoctor.report.run_profile import show_profile
 from onnxdoctor.report.screen import Cell, Screen, abridged, styled
 from onnxdoctor.report.text import folded_rows, place
 from onnxdoctor.report.view import View
 from onnxdoctor.support.text import printable
-from onnxdoctor.support.wording import folded, percent, plural, series
+from onnxdoctor.support.wording import duration, folded, percent, plural, series
 
 if TYPE_CHECKING:  # this is imported before the model is sent to its worker, and numpy only after
     from onnxdoctor.runtime.summary import Summary

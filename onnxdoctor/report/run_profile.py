@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from onnxdoctor.examination.result import Profile
 from onnxdoctor.report.screen import Cell, Screen, bar
-from onnxdoctor.support.wording import plural
+from onnxdoctor.report.speed import generation
+from onnxdoctor.support.wording import duration, plural
 
 MAX_ROWS = 10
+MAX_BODIES = 3
 BAR_WIDTH = 16
-
-
-def duration(seconds: float) -> str:
-    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
-    amount = seconds * scale
-    return f"{amount:,.{0 if amount >= 100 else 1 if amount >= 10 else 2}f} {unit}"
 
 
 def timings(profile: Profile) -> tuple[str, str]:
@@ -23,13 +21,26 @@ def timings(profile: Profile) -> tuple[str, str]:
     return f"{plural(len(profile.runs), 'run')}, after {profile.warmup:,} to warm up:", spread
 
 
+def remarks(profile: Profile) -> Iterator[str]:
+    """What the tables do not show: the loops and branches as a whole, and the tokens."""
+    total = sum(node.seconds for node in profile.nodes) or 1
+    owners = [
+        (n.seconds + n.body_seconds, n.op_type, n.name) for n in profile.nodes if n.body_seconds
+    ]
+    for seconds, op_type, name in sorted(owners, reverse=True)[:MAX_BODIES]:
+        yield f"{op_type} `{name}` takes {seconds / total:.0%}, with the nodes inside it."
+    if profile.tokens:
+        yield f"A reply gives {generation(profile.tokens)}."
+
+
 def show_profile(screen: Screen, profile: Profile) -> None:
-    for text in timings(profile):
+    for text in (*timings(profile), *remarks(profile)):
         screen.paragraph(text, "  ")
     screen.line()
     total = sum(node.seconds for node in profile.nodes)
     operators = [(op_type, f"{count:,}", seconds) for op_type, count, seconds in profile.operators]
-    for header, rows in ((("operator", "nodes"), operators), (("node", "operator"), profile.nodes)):
+    nodes = [(node.name, node.op_type, node.seconds) for node in profile.nodes]
+    for header, rows in ((("operator", "nodes"), operators), (("node", "operator"), nodes)):
         if not total:
             break
         cells: list[tuple[Cell, ...]] = [

@@ -7,7 +7,7 @@ from onnxdoctor.model.onnx_api import pb
 
 
 def exposed(model: Model, names: Iterable[str]) -> pb.ModelProto:
-    """A copy. Each node gets a name, so that a runtime's profile can tell them apart."""
+    """A copy. Each node gets a name, so that a runtime's errors can tell them apart."""
     proto = pb.ModelProto()
     proto.CopyFrom(model.proto)
     own = set(model.main.outputs)

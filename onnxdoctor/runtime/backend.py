@@ -25,7 +25,8 @@ NAMES = sorted(
 class Session(Protocol):
     def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]: ...
 
-    def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]: ...
+    def time_nodes(self, feeds: Mapping[str, Value], runs: int) -> list[NodeTime]:
+        """Over so many runs, after one to warm up."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,11 @@ class Backend(ABC):
     @property
     def widens_float16(self) -> bool:
         """Whether it computes float16 in float32, which hides an overflow."""
+        return False
+
+    @property
+    def keeps_its_memory(self) -> bool:
+        """Whether a session holds on to the most memory that a run has needed."""
         return False
 
     @property

@@ -31,6 +31,9 @@ class NodeTime(NamedTuple):
     name: str
     op_type: str
     seconds: float  # its own, without that of its subgraphs; the mean over the runs
+    provider: str | None = None
+    dtype: str | None = None  # of its first operand
+    results: tuple[str, ...] = ()  # the model's values that it computes
 
 
 class BackendError(Exception):

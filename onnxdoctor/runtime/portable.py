@@ -63,13 +63,17 @@ def _is_weight(tensor: pb.TensorProto, extent: Extent) -> bool:
     )
 
 
-def stored_path(model: Model) -> str | None:
-    """Where a runtime can load it from as its user will. That matters only for external data."""
+def file_of(model: Model) -> str | None:
+    """Where a runtime can load it from, as its user will."""
     path = model.origin.path
     if path is None or not model.is_as_stored or model.origin.form != text_formats.BINARY:
         return None
-    whole = str(path.absolute())
-    return whole if is_encodable(whole) and tensors.data_locations(model) else None
+    return whole if is_encodable(whole := str(path.absolute())) else None
+
+
+def stored_path(model: Model) -> str | None:
+    """The model's file if it has external data, since only then can the way of loading matter."""
+    return path if (path := file_of(model)) and tensors.data_locations(model) else None
 
 
 def _tensors(

@@ -115,14 +115,11 @@ class Runner:
         )
         return answer if isinstance(answer, Failure) else dict(answer)
 
-    def profile(
-        self, feeds: Mapping[str, Value], warmup: int, runs: int
-    ) -> tuple[list[float], list[NodeTime]] | Failure:
-        """The seconds of each run, and of each node that the backend really ran."""
-        outputs = tuple(self.model.main.outputs)
-        answer = self._ask(outputs, "profile", dict(feeds), warmup, runs)
+    def profile(self, feeds: Mapping[str, Value], runs: int) -> list[NodeTime] | Failure:
+        """The seconds of each node that the backend really ran."""
+        answer = self._ask(tuple(self.model.main.outputs), "profile", dict(feeds), runs)
         self._loaded = None  # the profiler has changed the session
-        return answer if isinstance(answer, Failure) else (answer[0], answer[1])
+        return answer if isinstance(answer, Failure) else [*answer]
 
     def _living_worker(self) -> Worker:
         if self._worker is None or not (self._worker.is_alive or self._worker.is_busy):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import gc
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from onnxdoctor.model.ort_api import onnxruntime
@@ -14,6 +15,7 @@ from onnxdoctor.runtime.backend import Backend, Session
 from onnxdoctor.runtime.complaints import tidy
 from onnxdoctor.runtime.messages import BackendError, Ending, Failure, NodeTime, Portable
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.memory import resident_bytes
 
 if TYPE_CHECKING:
     from onnxdoctor.runtime.values import Value
@@ -67,13 +69,38 @@ class Sessions:
         with _failing_as(Ending.FAILED):
             return session.run(feeds)
 
-    def profile(
-        self, feeds: Mapping[str, Value], warmup: int, runs: int
-    ) -> tuple[list[float], list[NodeTime]]:
-        """Whole runs are timed apart from their nodes, since a profiler slows them."""
-        totals = [self.run(feeds)[1] for _ in range(warmup + runs)]
-        with _failing_as(Ending.FAILED):
-            return totals[warmup:], self.session.time_nodes(feeds, warmup, runs)
+    @_failing_as(Ending.FAILED)
+    def profile(self, feeds: Mapping[str, Value], runs: int) -> list[NodeTime]:
+        return self.session.time_nodes(feeds, runs)
+
+    def hold(
+        self,
+        models: Sequence[tuple[Portable, Backend]],
+        runs: Sequence[tuple[int, Mapping[str, Value]]],
+    ) -> None:
+        """Open sessions to be timed. Each run is the number of one, with its inputs."""
+        self.forget()
+        self._held, self._runs = [_open(*model) for model in models], runs
+
+    @_failing_as(Ending.FAILED)
+    def laps(self, turns: Sequence[tuple[int, int]]) -> list[float]:
+        from statistics import median_low  # it is slow to import, and most runs are not timed
+
+        def lap(number: int) -> float:
+            place, feeds = self._runs[number]
+            start = time.perf_counter()
+            self._held[place].run(feeds)
+            return time.perf_counter() - start
+
+        return [median_low([lap(number) for _ in range(count)]) for number, count in turns]
+
+    def let_go(self) -> list[int]:
+        """The bytes that closing each session frees. That leaves out the runtime's own code."""
+        sizes = [resident_bytes()]
+        while self._held:
+            del self._held[0]
+            sizes.append(resident_bytes())
+        return [max(before - after, 0) for before, after in pairwise(sizes)]
 
     def forget(self) -> None:
         vars(self).clear()

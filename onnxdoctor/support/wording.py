@@ -112,6 +112,12 @@ def byte_size(count: float) -> str:
     return plural(int(count), "byte") if unit == "bytes" else f"{count:,.1f} {unit}"
 
 
+def duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    amount = seconds * scale
+    return f"{amount:,.{0 if amount >= 100 else 1 if amount >= 10 else 2}f} {unit}"
+
+
 def magnitude(count: int) -> str:
     """As parameters and operations are quoted: 22.6 M."""
     for power, prefix in reversed(list(enumerate("kMGTP", 1))):

@@ -16,11 +16,11 @@ from onnxdoctor.examination.result import (
 from onnxdoctor.report import run as words
 from onnxdoctor.report.html.content import Datum, Panel, Row, figure, literal
 from onnxdoctor.report.html.outputs import compared
-from onnxdoctor.report.run_profile import duration, timings
+from onnxdoctor.report.run_profile import remarks, timings
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.summary import Summary, show
-from onnxdoctor.support.wording import plural
+from onnxdoctor.support.wording import duration, plural
 
 _PROBE_TONES = {
     ProbeState.HELD: "good",
@@ -111,10 +111,11 @@ def _profile(profile: Profile) -> Iterator[Panel]:
             for name, detail, s in rows
         ]
 
-    said = [" ".join(timings(profile))]
+    said = [" ".join(timings(profile)), *remarks(profile)]
     operators = timed([(op, figure(count), seconds) for op, count, seconds in profile.operators])
     yield Panel("Time by operator", ("operator", "nodes", "a run", "share"), operators, said)
-    yield Panel("Time by node", ("node", "operator", "a run", "share"), timed(profile.nodes))
+    nodes = timed([(node.name, node.op_type, node.seconds) for node in profile.nodes])
+    yield Panel("Time by node", ("node", "operator", "a run", "share"), nodes)
 
 
 def _trace(trace: Trace) -> Panel:

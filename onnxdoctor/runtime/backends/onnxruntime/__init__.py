@@ -37,5 +37,9 @@ class OnnxRuntime(Backend):
     def widens_float16(self) -> bool:
         return self.provider == CPU
 
+    @property
+    def keeps_its_memory(self) -> bool:
+        return True
+
 
 BACKEND = OnnxRuntime()

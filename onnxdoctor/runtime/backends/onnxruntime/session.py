@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-import json
 import os
-from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,6 @@ _LEVELS = {
     "all": "ORT_ENABLE_ALL",
 }
 _FATAL_ONLY = 4
-_KERNEL = "_kernel_time"
 
 
 class OrtSession:
@@ -63,35 +61,28 @@ class OrtSession:
         results = _session(model, self._chosen).run(names, fed)
         return {n: r.astype(numpy_dtype(narrow[n])) for n, r in zip(narrow, results, strict=True)}
 
-    def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]:
+    def time_nodes(self, feeds: Mapping[str, Value], runs: int) -> list[NodeTime]:
+        from onnxdoctor.runtime.backends.onnxruntime.profile import node_times
+
         with scratch_folder() as folder:
             del self._session  # one copy of the weights at a time
-            self._session = _session(self._model, self._chosen, profile=folder / "profile")
-            for _ in range(warmup + runs):
+            opened = partial(_session, self._model, self._chosen, folder / "profile")
+            graph = folder / "optimised.onnx"
+            try:
+                self._session = opened(graph)
+            except Exception:  # noqa: BLE001 - a graph that a provider compiles cannot be saved
+                self._session = opened()
+            for _ in range(1 + runs):
                 self.run(feeds)
-            events = json.loads(Path(self._session.end_profiling()).read_bytes())
-        starts = sorted(event["ts"] for event in events if event["name"] == "model_run")
-        first = starts[len(starts) * warmup // (warmup + runs)]
-        kernels = [e for e in events if e["name"].endswith(_KERNEL) and e["ts"] >= first]
-        return [NodeTime(*node, total / runs / 1e6) for node, total in _own_times(kernels).items()]
+            return node_times(Path(self._session.end_profiling()), graph)
 
 
-def _own_times(events: list[dict[str, Any]]) -> Counter[tuple[str, str]]:
-    """The time of a Loop or an If includes that of its body, which is taken off."""
-    totals: Counter[tuple[str, str]] = Counter()
-    open_nodes: list[tuple[tuple[str, str], int]] = []
-    for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):
-        node = (event["name"].removesuffix(_KERNEL), event["args"]["op_name"])
-        while open_nodes and open_nodes[-1][1] <= event["ts"]:
-            open_nodes.pop()
-        if open_nodes:
-            totals[open_nodes[-1][0]] -= event["dur"]
-        totals[node] += event["dur"]
-        open_nodes.append((node, event["ts"] + event["dur"]))
-    return +totals
-
-
-def _session(model: Portable, chosen: Mapping[str, Any], profile: Path | None = None) -> Any:
+def _session(
+    model: Portable,
+    chosen: Mapping[str, Any],
+    profile: Path | None = None,
+    optimised: Path | None = None,
+) -> Any:
     runtime = onnxruntime()
     runtime.set_default_logger_severity(_FATAL_ONLY)
     provider = chosen["provider"]
@@ -106,19 +97,22 @@ def _session(model: Portable, chosen: Mapping[str, Any], profile: Path | None = 
     options.log_severity_level, options.intra_op_num_threads = _FATAL_ONLY, chosen["threads"]
     level = getattr(runtime.GraphOptimizationLevel, _LEVELS[chosen["optimization"]])
     options.graph_optimization_level = level
-    path = None if profile else model.path  # a profile needs the names that `content` has
-    if model.folder is not None and path is None:
+    if model.folder is not None and model.path is None:
         key = "session.model_external_initializers_file_folder_path"
         options.add_session_config_entry(key, os.fsencode(model.folder))
     if profile is not None:
         options.enable_profiling, options.profile_file_prefix = True, str(profile)
+    if optimised is not None:
+        options.optimized_model_filepath = str(optimised)
+        key = "session.optimized_model_external_initializers_file_name"  # for one past 2 GiB
+        options.add_session_config_entry(key, "weights")
     for library in (path for path in chosen["custom_ops"] if path.suffix != ".py"):
         try:
             options.register_custom_ops_library(str(library))
         except Exception as error:  # noqa: BLE001 - its errors share no base class
             raise DoctorError(f"onnxruntime cannot load `{library}`: {error}") from None
     session = runtime.InferenceSession(
-        path or model.content,
+        model.path or model.content,
         options,
         list(dict.fromkeys((provider, CPU))),
         disabled_optimizers=set(chosen["disabled_passes"]),

@@ -37,5 +37,9 @@ class OpenVino(Backend):
     def widens_float16(self) -> bool:
         return True
 
+    @property
+    def keeps_its_memory(self) -> bool:
+        return True
+
 
 BACKEND = OpenVino()

@@ -62,9 +62,9 @@ class OpenVinoSession:
         results = self._request.infer([_feed(name, feeds[name]) for name in names])
         return dict(zip(self._outputs, map(as_tensor, results.to_tuple()), strict=True))
 
-    def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]:
+    def time_nodes(self, feeds: Mapping[str, Value], runs: int) -> list[NodeTime]:
         self._request = self._compile(PERF_COUNT=True)
-        for _ in range(warmup + runs):
+        for _ in range(1 + runs):
             self.run(feeds)
         means = ((n.node_name, n.node_type, n.real_time) for n in self._request.profiling_info)
         return [NodeTime(name, kind, mean.total_seconds()) for name, kind, mean in means if mean]

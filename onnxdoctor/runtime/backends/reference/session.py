@@ -59,7 +59,7 @@ class ReferenceSession:
             for (name, kind), result in zip(self._types.items(), results, strict=True)
         }
 
-    def time_nodes(self, feeds: Mapping[str, Value], warmup: int, runs: int) -> list[NodeTime]:
+    def time_nodes(self, feeds: Mapping[str, Value], runs: int) -> list[NodeTime]:
         totals: Counter[tuple[str, str]] = Counter()
 
         def timed(run: Callable[..., Any], node: pb.NodeProto) -> Callable[..., Any]:
@@ -73,8 +73,8 @@ class ReferenceSession:
 
         for operator in self._evaluator.rt_nodes_:
             operator.run = timed(operator.run, operator.onnx_node)
-        for number in range(warmup + runs):
-            if number == warmup:
+        for number in range(1 + runs):
+            if number == 1:
                 totals.clear()
             self.run(feeds)
         return [NodeTime(*node, total / runs / 1e9) for node, total in totals.items()]

@@ -1,0 +1,99 @@
+"""The one timer: it warms models up, runs them in turns, and says whether their times differ."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from math import ceil, comb
+
+from onnxdoctor.core.speed import Pace, Speed, Timing
+from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.stopwatch import Stopwatch
+
+WARMUP = 2  # onnxruntime plans its memory in the first run, and uses the plan in the second
+LEAST_LAP = 5e-4  # seconds; a quicker model makes several runs in each turn
+DOUBT = 0.01  # the chance that a median lies outside its interval
+MIN_ROUNDS = 8  # the fewest that give such an interval
+FEW_ROUNDS, MAX_ROUNDS = 3, 60
+USUAL_SECONDS = 1.0  # once it has MIN_ROUNDS, the timer stops after so long
+MAX_SECONDS = 20.0  # once it has FEW_ROUNDS, it stops after so long
+STEADY = 0.02  # it also stops once each median is known to within this share
+# Two sessions of one model differ by a few percent, as their buffers lie at other addresses.
+MARGIN = 1.05
+WIDE_MARGIN = 1.25  # for fewer than MIN_ROUNDS
+LEAST_GAP = 5e-6  # seconds; the call into the runtime alone varies by this much
+NOTICEABLE = 1e-4  # seconds; a smaller loss is told, and raises no warning
+
+
+def in_turns(runs: Sequence[Execution], seconds: float = USUAL_SECONDS) -> list[Timing]:
+    """The order is reversed in every other round, so that none gains by its place.
+
+    Raises NotTimedError.
+    """
+    with Stopwatch(runs) as watch:
+        watch.load()
+        order = [*range(len(runs))]
+        for _ in range(WARMUP):
+            warm = watch.laps([(number, 1) for number in order])
+        repeats = [ceil(LEAST_LAP / lap) for lap in warm]
+        laps: list[list[float]] = [[] for _ in runs]
+        start, limit = time.monotonic(), min(MAX_SECONDS, watch.time_left / 2)
+        while not _is_enough(laps, time.monotonic() - start, seconds, limit):
+            for number, lap in zip(
+                order, watch.laps([(n, repeats[n]) for n in order]), strict=True
+            ):
+                laps[number].append(lap)
+            order.reverse()
+        return [Timing(tuple(own), size) for own, size in zip(laps, watch.memory(), strict=True)]
+
+
+def alone(run: Execution, warmup: int, count: int, memory_limit: int | None = None) -> Timing:
+    """So many single runs, for percentiles. Raises NotTimedError."""
+    with Stopwatch([run], memory_limit) as watch:
+        watch.load()
+        laps = watch.laps([(0, 1)] * (warmup + count))
+        return Timing(tuple(laps[warmup:]), watch.memory()[0])
+
+
+def _is_enough(laps: Sequence[Sequence[float]], spent: float, usual: float, limit: float) -> bool:
+    rounds = len(laps[0])
+    if rounds < MIN_ROUNDS:
+        return rounds >= FEW_ROUNDS and spent >= limit
+    intervals = map(_median_interval, laps)
+    is_steady = all(high - low <= 2 * STEADY * low for low, high in intervals)
+    return is_steady or rounds >= MAX_ROUNDS or spent >= min(usual, limit)
+
+
+def _median_interval(values: Iterable[float]) -> tuple[float, float]:
+    """By ranks, as in the sign test, so a lap that was interrupted weighs no more than another."""
+    ranked = sorted(values)
+    count = len(ranked)
+    tails = accumulate(comb(count, below) / 2**count for below in range(count))
+    left_out = max(sum(2 * tail <= DOUBT for tail in tails) - 1, 0)
+    return ranked[left_out], ranked[-1 - left_out]
+
+
+def compared(a: Timing, b: Timing, margin: float = MARGIN) -> Speed:
+    """Of two timings from the same rounds. A difference is clear if its whole interval is."""
+    ratios = [theirs / ours for ours, theirs in zip(a.laps, b.laps, strict=True)]
+    ends = (*_median_interval(ratios), b.seconds / a.seconds)
+    low, high = min(ends), max(ends)
+    margin = margin if len(ratios) >= MIN_ROUNDS else WIDE_MARGIN
+    pace = Pace.SLOWER if low > margin else Pace.FASTER if high < 1 / margin else Pace.UNCLEAR
+    return Speed(
+        a, b, (low, high), pace if abs(b.seconds - a.seconds) > LEAST_GAP else Pace.UNCLEAR
+    )
+
+
+def is_noticeable(speed: Speed) -> bool:
+    return speed.pace is not Pace.UNCLEAR and abs(speed.b.seconds - speed.a.seconds) >= NOTICEABLE
+
+
+def added(parts: Sequence[Timing], counts: Sequence[int] = ()) -> Timing:
+    """The timing of all these runs, one after another, each made `counts` times or once."""
+    weights = counts or [1] * len(parts)
+    rounds = zip(*(part.laps for part in parts), strict=False)
+    laps = tuple(sum(n * lap for n, lap in zip(weights, each, strict=True)) for each in rounds)
+    sizes = [part.memory for part in parts if part.memory is not None]
+    return Timing(laps, sum(sizes) if len(sizes) == len(parts) else None)

@@ -1,0 +1,1 @@
+"""Groups of nodes that a runtime could compute in fewer steps."""

@@ -1,0 +1,68 @@
+"""Runs a model with the runtime's profiler, and maps what really ran back to the user's nodes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from onnxdoctor.inference.kernels import Kernel
+from onnxdoctor.model.graph import Graph, Model, Node
+from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.messages import Failure, NodeTime
+from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.stopwatch import NotTimedError
+
+MAX_RUNS = 10
+PROFILED_SECONDS = 0.5
+# Names may be missing or repeated, so each node is named by its number. Most of the nodes that a
+# runtime makes have the name of the one that they replace within their own.
+_NUMBER = re.compile(r"\[\[(\d+)\]\]")
+
+
+def kernels_of(
+    run: Execution, seconds: float, times: int = 1, memory_limit: int | None = None
+) -> list[Kernel]:
+    """The slowest first. Raises NotTimedError.
+
+    A profiler slows a run, so the kernels are scaled to add up to the `seconds` of one without it,
+    or to those of as many runs as `times` says.
+    """
+    numbered = run.model.copy()
+    for number, node in enumerate(numbered.nodes):
+        node.proto.name = f"[[{number}]]"
+    count = max(min(int(PROFILED_SECONDS / seconds), MAX_RUNS), 1)
+    with Runner(numbered, run.backend, run.timeout) as runner:
+        runner.memory_limit = memory_limit
+        entries = runner.profile(run.feeds, count)
+    if isinstance(entries, Failure):
+        raise NotTimedError(entries.message)
+    scale = times * seconds / (sum(entry.seconds for entry in entries) or 1)
+    kernels = (
+        Kernel(
+            _name(entry, node),
+            entry.op_type,
+            scale * entry.seconds,
+            node,
+            entry.provider,
+            entry.dtype,
+        )
+        for entry, node in zip(entries, _nodes(run.model, entries), strict=True)
+    )
+    return sorted(kernels, key=lambda kernel: -kernel.seconds)
+
+
+def _nodes(model: Model, times: Sequence[NodeTime]) -> list[Node | None]:
+    """By the number in a kernel's name, or else as the maker of a value that the kernel gives."""
+    numbers = (_NUMBER.search(entry.name) for entry in times)
+    named = [model.nodes[int(found[1])] if found else None for found in numbers]
+    # The two branches of an If may use the same names, so those that are known to have run win.
+    ran: list[Graph] = [*dict.fromkeys(node.graph for node in named if node), model.main]
+    makers = {name: n for graph in (*model.graphs, *ran) for name, n in graph.producers.items()}
+    return [
+        node or next((makers[name] for name in entry.results if name in makers), None)
+        for entry, node in zip(times, named, strict=True)
+    ]
+
+
+def _name(entry: NodeTime, node: Node | None) -> str:
+    return (node.name or f"#{node.index}") if node else entry.name

@@ -1,0 +1,78 @@
+"""Holds several models in one worker, so that they can be timed in turns.
+
+In one process they share a thread and its place on the cores, which two workers would not.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any, Self
+
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT
+from onnxdoctor.model.external import ExternalDataError
+from onnxdoctor.model.graph import Model
+from onnxdoctor.runtime import workers
+from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.messages import Failure, Portable
+from onnxdoctor.runtime.portable import file_of, portable
+
+
+class NotTimedError(Exception):
+    """A model did not load or did not run. The text says why."""
+
+
+class Stopwatch:
+    """A context manager. Its methods raise NotTimedError."""
+
+    def __init__(self, runs: Sequence[Execution], memory_limit: int | None = None) -> None:
+        """Runs of one model on one backend share a session. The first run's time limit holds."""
+        self._runs, self._memory_limit = runs, memory_limit
+        limit = runs[0].timeout
+        self._deadline = time.monotonic() + (DEFAULT_TIMEOUT if limit is None else limit)
+        self._sessions = [*dict.fromkeys((run.model, run.backend) for run in runs)]
+        self._places = [self._sessions.index((run.model, run.backend)) for run in runs]
+        self._worker = workers.acquire()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        workers.release(self._worker)
+
+    @property
+    def time_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0)
+
+    def load(self) -> None:
+        models = [(_as_a_user_loads(model), backend) for model, backend in self._sessions]
+        feeds = (dict(run.feeds) for run in self._runs)
+        self._ask("hold", models, [*zip(self._places, feeds, strict=True)])
+
+    def laps(self, turns: Sequence[tuple[int, int]]) -> list[float]:
+        """Each turn is the number of a run and how often to make it. Gives its median seconds."""
+        return [*self._ask("laps", turns)]
+
+    def memory(self) -> list[int | None]:
+        """The bytes of each run's session, counted for its first run only. It ends the sessions."""
+        freed = dict(enumerate(self._ask("let_go")))
+        held = [freed.pop(place, 0) for place in self._places]
+        return [
+            size if run.backend.keeps_its_memory else None
+            for run, size in zip(self._runs, held, strict=True)
+        ]
+
+    def _ask(self, *request: Any) -> Any:
+        limit = self._memory_limit
+        answer = workers.ask(self._worker, self.time_left, *request, memory_limit=limit)
+        if isinstance(answer, Failure):
+            raise NotTimedError(answer.message)
+        return answer
+
+
+def _as_a_user_loads(model: Model) -> Portable:
+    """From its file where it has one: weights that are mapped would count as less memory."""
+    try:
+        return portable(model.copy().proto, model)._replace(path=file_of(model))
+    except ExternalDataError as error:
+        raise NotTimedError(error.cause) from None

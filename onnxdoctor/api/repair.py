@@ -44,6 +44,7 @@ def repair(
     new_variant: str | None = None,
     max_size: int | str | None = None,
     precision: str | None = None,
+    speed: bool = False,
     reference: Source | None = None,
     target: Names | None = None,
     best_effort: bool = False,
@@ -93,7 +94,7 @@ def repair(
         reference,
         runtime_arguments.values("expect", expect),
         runtime_arguments.gates(min_cosine, min_top1, max_error),
-        bool(arguments.chosen("precision", precision, ["float16"])),
+        next(iter(arguments.chosen("precision", precision, ["float16", "int8"])), None),
         best_effort,
         unsafe_fixes,
         runtime_arguments.seconds(timeout),
@@ -101,6 +102,7 @@ def repair(
         selection,
         limits=runtime_arguments.limits(at_least, at_most),
         max_size=None if max_size is None else max(parse_budget(max_size, "max_size"), 1),
+        speed=speed,
     )
     reads = arguments.reads(settings, model, *[reference] * (reference is not None))
     reads += [*configured.reads, *runtime_arguments.read_by(options.source)]

@@ -33,9 +33,10 @@ from onnxdoctor.runtime.options import InputSource
 )
 @click.option(
     "--precision",
-    type=click.Choice(["float16"]),
-    help="Convert to float16, but for the nodes that need float32.",
+    type=click.Choice(["float16", "int8"]),
+    help="Convert to this type, but for the nodes that need float32.",
 )
+@click.option("--speed", is_flag=True, help="Write the fastest form that meets the gate.")
 @click.option(
     "--reference",
     type=Used(writes=False, is_model=True, may_be_folder=True),
@@ -83,6 +84,7 @@ def command(
     new_variant: str | None,
     max_size: int | None,
     precision: str | None,
+    speed: bool,
     reference: Path | None,
     best_effort: bool,
     unsafe_fixes: bool,
@@ -101,7 +103,8 @@ def command(
     """Write a cured model, verified by running it.
 
     It cures what an export got wrong, converts to mixed precision, gives a quantised model back its
-    accuracy, and rewrites what a target refuses. The model itself is never changed.
+    accuracy, makes a model faster, and rewrites what a target refuses. The model itself is never
+    changed.
     """
     from onnxdoctor.runtime.workers import warm_up
 
@@ -127,7 +130,7 @@ def command(
             reference,
             expect,
             gates,
-            bool(precision),
+            precision,
             best_effort,
             unsafe_fixes,
             timeout,
@@ -136,6 +139,7 @@ def command(
             show,
             limits,
             max_size,
+            speed,
         )
         model = sys.stdin.buffer.read() if path == STDIN else path
         result = repair_any(

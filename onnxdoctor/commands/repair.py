@@ -26,7 +26,8 @@ from onnxdoctor.model.types import declared_types
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.blockwise.matrices import has_blocks
 from onnxdoctor.repair.curing import Repair
-from onnxdoctor.repair.precision import Goal, has_integers
+from onnxdoctor.repair.goal import Goal
+from onnxdoctor.repair.precision import has_integers
 from onnxdoctor.repair.results import RepairOutcome, RepairResult
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.treatment import Treatment
@@ -49,7 +50,7 @@ class RepairOptions(NamedTuple):
     reference: Source | None = None
     expect: ValueSource | None = None
     gates: Gates = Gates()
-    in_float16: bool = False
+    precision: str | None = None  # to convert to
     best_effort: bool = False  # write the best model that was found, verified or not
     unsafe_fixes: bool = False
     timeout: float | None = None  # for all of it
@@ -58,6 +59,7 @@ class RepairOptions(NamedTuple):
     progress: Callable[[str], None] = lambda _: None
     limits: tuple[Limit, ...] = ()  # the gates on the answers
     max_size: int | None = None  # bytes
+    speed: bool = False
 
 
 def repair(source: Source, settings: Settings, options: RepairOptions) -> RepairResult:
@@ -69,6 +71,8 @@ def repair(source: Source, settings: Settings, options: RepairOptions) -> Repair
         )
     if options.expect and not options.source.is_given:
         raise DoctorError("--expect needs the inputs that give those outputs: add --inputs")
+    if options.speed and options.precision == "float16":
+        raise DoctorError("--speed excludes --precision float16: convert first, and then speed up")
     # The original has this limit too, and no result without padding is the worse for it.
     severity = {LEFT_PADDING.name: Severity.WARNING, **settings.severity}
     settings = replace(for_running(settings, options.selection), severity=severity)
@@ -97,16 +101,18 @@ def _goal(
     sessions: ExitStack,
 ) -> Goal:
     truth = _truth(model, options)
-    if options.max_size and not (isinstance(truth, Model) and has_blocks(model)):
+    goal = Goal(options.gates, options.precision, truth, options.max_size, options.speed)
+    is_blockwise = isinstance(truth, Model) and has_blocks(model)
+    if options.max_size and not (is_blockwise or goal.times_candidates):
         raise DoctorError(
-            "--max-size is for a model with MatMulNBits, and needs its float --reference"
+            "--max-size is for a model with MatMulNBits, and needs its float --reference; "
+            "or it goes with --speed"
         )
-    goal = Goal(options.gates, options.in_float16, truth, options.max_size)
     if not options.limits:
         return goal
-    if feeding is None or not (isinstance(truth, Model) or options.in_float16):
+    if feeding is None or not (isinstance(truth, Model) or options.precision or options.speed):
         raise DoctorError(
-            "--at-least and --at-most need real samples, and --reference or --precision"
+            "--at-least and --at-most need real samples, and --reference, --precision or --speed"
         )
     from onnxdoctor.commands.repair_answers import TaskGate
     from onnxdoctor.pipeline.feeding import feeding_like, sides_on
@@ -135,10 +141,14 @@ def _repair(
         writer.write(
             state.subject.model.copy(), written, with_data=bool(tensors.data_locations(model))
         )
-    notes = [*state.samples.notes]
+    notes = [*state.samples.notes, *state.notes]
     if has_integers(model) and goal.truth is None:
         notes.append("the accuracy of a quantised model is judged only with --reference")
-    if state.reference and not state.samples.are_given:
+    if goal.times_candidates and not state.samples.are_given:
+        notes.append(
+            "the times rest on generated inputs; --dim sets their sizes, or give --samples"
+        )
+    elif state.reference and not state.samples.are_given:
         notes.append("this rests on generated inputs; --samples gives real ones")
     elif options.gates != Gates() and not state.reference:
         notes.append("the gates were not used: they go with --reference, --expect or float16")
@@ -149,6 +159,8 @@ def _repair(
         steps=tuple(state.steps),
         before=treatment.figures(model),
         after=treatment.figures(state.subject.model) if state.steps else None,
+        speeds=treatment.speeds,
+        tried=tuple(state.tried) if goal.times_candidates else None,
         standard=state.reference.standard if state.reference else None,
         probes=tuple(found.probes) if found else (),
         notes=tuple(notes),

@@ -96,7 +96,8 @@ def repair_folder(
                 own = options._replace(
                     output=draft / place, reference=reference, max_size=sizes[graph]
                 )
-                own = own._replace(limits=own.limits if reference or own.in_float16 else ())
+                is_gated = reference or own.precision or own.speed
+                own = own._replace(limits=own.limits if is_gated else ())
                 results.append(repair(graph.path, settings_of(graph.path), own))
             lead = lead_of(graphs)
             whole = _as_one(root, results, results[graphs.index(lead)])

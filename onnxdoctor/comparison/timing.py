@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from math import ceil, comb
 
@@ -18,7 +18,7 @@ MIN_ROUNDS = 8  # the fewest that give such an interval
 FEW_ROUNDS, MAX_ROUNDS = 3, 60
 USUAL_SECONDS = 1.0  # once it has MIN_ROUNDS, the timer stops after so long
 MAX_SECONDS = 20.0  # once it has FEW_ROUNDS, it stops after so long
-STEADY = 0.02  # it also stops once each median is known to within this share
+STEADY = 0.02  # it stops sooner if each median is known to within this share
 # Two sessions of one model differ by a few percent, as their buffers lie at other addresses.
 MARGIN = 1.05
 WIDE_MARGIN = 1.25  # for fewer than MIN_ROUNDS
@@ -26,9 +26,19 @@ LEAST_GAP = 5e-6  # seconds; the call into the runtime alone varies by this much
 NOTICEABLE = 1e-4  # seconds; a smaller loss is told, and raises no warning
 
 
-def in_turns(runs: Sequence[Execution], seconds: float = USUAL_SECONDS) -> list[Timing]:
+def _are_steady(timings: Sequence[Timing]) -> bool:
+    intervals = (_median_interval(timed.laps) for timed in timings)
+    return all(high - low <= 2 * STEADY * low for low, high in intervals)
+
+
+def in_turns(
+    runs: Sequence[Execution],
+    seconds: float = USUAL_SECONDS,
+    is_settled: Callable[[Sequence[Timing]], bool] = _are_steady,
+) -> list[Timing]:
     """The order is reversed in every other round, so that none gains by its place.
 
+    After MIN_ROUNDS, it stops when the timings are settled or the `seconds` are spent.
     Raises NotTimedError.
     """
     with Stopwatch(runs) as watch:
@@ -39,12 +49,18 @@ def in_turns(runs: Sequence[Execution], seconds: float = USUAL_SECONDS) -> list[
         repeats = [ceil(LEAST_LAP / lap) for lap in warm]
         laps: list[list[float]] = [[] for _ in runs]
         start, limit = time.monotonic(), min(MAX_SECONDS, watch.time_left / 2)
-        while not _is_enough(laps, time.monotonic() - start, seconds, limit):
+        for rounds in range(1, MAX_ROUNDS + 1):
             for number, lap in zip(
                 order, watch.laps([(n, repeats[n]) for n in order]), strict=True
             ):
                 laps[number].append(lap)
             order.reverse()
+            spent = time.monotonic() - start
+            if rounds >= FEW_ROUNDS and spent >= limit:
+                break
+            timings = [Timing(tuple(own)) for own in laps]
+            if rounds >= MIN_ROUNDS and (spent >= seconds or is_settled(timings)):
+                break
         return [Timing(tuple(own), size) for own, size in zip(laps, watch.memory(), strict=True)]
 
 
@@ -54,15 +70,6 @@ def alone(run: Execution, warmup: int, count: int, memory_limit: int | None = No
         watch.load()
         laps = watch.laps([(0, 1)] * (warmup + count))
         return Timing(tuple(laps[warmup:]), watch.memory()[0])
-
-
-def _is_enough(laps: Sequence[Sequence[float]], spent: float, usual: float, limit: float) -> bool:
-    rounds = len(laps[0])
-    if rounds < MIN_ROUNDS:
-        return rounds >= FEW_ROUNDS and spent >= limit
-    intervals = map(_median_interval, laps)
-    is_steady = all(high - low <= 2 * STEADY * low for low, high in intervals)
-    return is_steady or rounds >= MAX_ROUNDS or spent >= min(usual, limit)
 
 
 def _median_interval(values: Iterable[float]) -> tuple[float, float]:

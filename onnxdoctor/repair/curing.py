@@ -19,7 +19,7 @@ from onnxdoctor.repair import faults
 from onnxdoctor.repair.agreeing import Evidence, agreement
 from onnxdoctor.repair.readings import ReadingChoice
 from onnxdoctor.repair.reference import Reference
-from onnxdoctor.repair.results import RepairStep
+from onnxdoctor.repair.results import RepairStep, Tried
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.workspace import Feeds, OutOfTimeError, Workspace
 from onnxdoctor.runtime.options import Watch
@@ -46,6 +46,8 @@ class Repair:
     has_new_sizes: bool = False  # it is now meant to take sizes at which the original did not work
     doubts: list[str] = field(default_factory=list)
     feeds: Feeds | None = None  # on which the original ran
+    tried: list[Tried] = field(default_factory=list)  # in the search for a faster model
+    notes: list[str] = field(default_factory=list)
     _refusals: dict[tuple[object, ...], str] = field(default_factory=dict)
     _checked: dict[Model, list[Finding]] = field(default_factory=dict)
 

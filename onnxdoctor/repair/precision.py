@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from contextlib import closing
-from typing import NamedTuple
 
-from onnxdoctor.core.settings import Gates
+from onnxdoctor.comparison.policy import FLOAT16
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import writer
@@ -16,30 +15,23 @@ from onnxdoctor.repair.blockwise.planning import requantised_models
 from onnxdoctor.repair.curing import Repair
 from onnxdoctor.repair.float16.planning import mixed_models
 from onnxdoctor.repair.float16.slots import deciding_in_half
-from onnxdoctor.repair.quantised.planning import restored_models
-from onnxdoctor.repair.reference import AnswerGate, Reference
+from onnxdoctor.repair.goal import Goal
+from onnxdoctor.repair.quantised.planning import Restoration
+from onnxdoctor.repair.reference import Reference
 from onnxdoctor.repair.results import RepairStep
-from onnxdoctor.repair.workspace import Feeds, Workspace
+from onnxdoctor.repair.speed.candidate import Candidate
+from onnxdoctor.repair.speed.contest import Contest, Result
+from onnxdoctor.repair.speed.rewrites import folded_weights
+from onnxdoctor.repair.workspace import Workspace
 from onnxdoctor.runtime.precision.halves import HalfModel
 
+LITTLE_WEIGHT = 0.05  # of a model's size, in a search that is mostly about its speed
 _SEEN = "an earlier choice failed on the held-out samples, so they had a say"
 
 
-class Goal(NamedTuple):
-    gates: Gates  # the command line's
-    in_float16: bool
-    truth: Model | Feeds | None  # the reference, or the expected outputs
-    max_size: int | None = None  # bytes
-    answer_gate: AnswerGate | None = None
-
-    @property
-    def is_ungated(self) -> bool:
-        """With a size and no gate, the most accurate model is wanted, however far off it is."""
-        return self.max_size is not None and self.gates == Gates()
-
-    def is_about_precision(self, subject: Subject) -> bool:
-        is_judged = isinstance(self.truth, Model) and has_integers(subject.model)
-        return self.in_float16 or is_judged or bool(HalfModel(subject.analysis))
+def is_about_precision(goal: Goal, subject: Subject) -> bool:
+    is_judged = isinstance(goal.truth, Model) and has_integers(subject.model)
+    return goal.in_float16 or is_judged or bool(HalfModel(subject.analysis))
 
 
 def has_integers(model: Model) -> bool:
@@ -49,16 +41,16 @@ def has_integers(model: Model) -> bool:
 def restore_precision(repair: Repair, goal: Goal) -> None:
     workspace, subject, reference = repair.workspace, repair.subject, repair.reference
     count = len(repair.steps)
-    if reference and isinstance(goal.truth, Model) and has_integers(subject.model):
+    # The search for speed quantises anew, which also restores the accuracy.
+    is_left = goal.times_candidates
+    if reference and isinstance(goal.truth, Model) and has_integers(subject.model) and not is_left:
         if has_blocks(subject.model) and (
             goal.max_size or not reference.accuracy(subject.model).passes
         ):
             _requantise(repair, reference, goal.truth, goal.max_size)
         if not goal.max_size and not reference.accuracy(repair.subject.model).passes:
             del repair.steps[count:]  # floats in the place of some matrices are the last resort
-            _take_first(
-                repair, reference, restored_models(workspace, subject, goal.truth, reference)
-            )
+            _restore(repair, reference, subject, goal.truth)
         subject = repair.subject
     if not (half := HalfModel(subject.analysis)) and not goal.in_float16:
         return
@@ -73,13 +65,32 @@ def restore_precision(repair: Repair, goal: Goal) -> None:
             against,
             goal.gates,
             goal.answer_gate,
-            in_float16=True,
+            precision=FLOAT16,
         )
         repair.reference = reference
     if goal.in_float16 or _is_spoilt(workspace, subject.model, reference):
         _take_first(
             repair, reference, mixed_models(workspace, subject, reference, converts=goal.in_float16)
         )
+
+
+def _restore(repair: Repair, reference: Reference, subject: Subject, source: Model) -> None:
+    """The search weighs size and speed alike. If its result is slower, faster ones get a turn."""
+    with Restoration(repair.workspace, subject, source, reference) as restoration:
+        count = len(repair.steps)
+        _take_first(repair, reference, restoration.models())
+        contest = Contest(repair, reference)
+        if not (
+            reference.accuracy(repair.subject.model).passes and contest.is_behind(subject.model)
+        ):
+            return
+        found = restoration.first_that_passes(LITTLE_WEIGHT)
+    if found and found[1] != repair.steps[-1]._replace(evidence="", notes=()):
+        model, step = found
+        name = "more size, for more work in integers"
+        if contest.enter(Candidate(name, step.change, lambda: model, None, False)) is Result.WON:
+            repair.steps[count:] = [step._replace(evidence=repair.steps[-1].evidence)]
+    contest.enter(folded_weights(lambda: repair.subject))
 
 
 def _requantise(repair: Repair, reference: Reference, source: Model, max_size: int | None) -> None:

@@ -11,7 +11,15 @@ from typing import Protocol
 
 from onnxdoctor.comparison.harm import RUINED, excused, harm
 from onnxdoctor.comparison.pair import Pair
-from onnxdoctor.comparison.policy import EXACT, FLOAT16, FLOAT16_AIM, Meaning, Policy, coarsest
+from onnxdoctor.comparison.policy import (
+    EXACT,
+    FLOAT16,
+    FLOAT16_AIM,
+    Meaning,
+    Policy,
+    Precision,
+    coarsest,
+)
 from onnxdoctor.comparison.samples import Comparator, without_padding
 from onnxdoctor.comparison.side import ModelSide, Sample, Side, StoredSide, Values
 from onnxdoctor.core.settings import Gates
@@ -75,7 +83,7 @@ class Reference:
         gates: Gates,
         answer_gate: AnswerGate | None = None,
         *,
-        in_float16: bool,
+        precision: Precision = EXACT,  # that the model is being brought to
         is_ungated: bool = False,
     ) -> None:
         self._answer_gate, self.is_ungated = answer_gate, is_ungated and not answer_gate
@@ -93,14 +101,14 @@ class Reference:
             analysis, analysis, gates=gates, configured=settings.gates, roles=settings.roles
         )
         outputs = subject.model.main.outputs if isinstance(truth, Model) else [*truth]
-        self.policies = {name: self._adapted(pair.policy(name), in_float16) for name in outputs}
+        self.policies = {name: self._adapted(pair.policy(name), precision) for name in outputs}
         self.measured: dict[Model, Accuracy] = {}
         self._files = {samples.name(n): workspace.folder / f"{id(self)}-{n}" for n in samples.kept}
         self._harmed: list[int] = []  # the worst samples of the first model that was judged
 
-    def _adapted(self, rules: Policy, in_float16: bool) -> Policy:
+    def _adapted(self, rules: Policy, wanted: Precision) -> Policy:
         """Random nodes are seeded alike, and a NaN is no right answer to hold a model to."""
-        precision = coarsest(rules.precision, FLOAT16 if in_float16 else EXACT)
+        precision = coarsest(rules.precision, wanted)
         has_aim = precision.limit == FLOAT16.limit and rules.gates == Gates()
         return replace(
             rules,
@@ -160,6 +168,11 @@ class Reference:
                 parts = (self.samples.searched, self.samples.held_out)
                 self.measured[model] = Accuracy(*(self.verdict(side, part) for part in parts))
         return self.measured[model]
+
+    def has_room(self, model: Model) -> bool:
+        """Whether it meets the gate with the margin that inputs which were not seen need."""
+        with self._workspace.as_deployed(model) as side:
+            return self.verdict(side, self.samples.searched, with_margin=True).passes
 
     def verdict(self, side: Side, numbers: Sequence[int], *, with_margin: bool = False) -> Verdict:
         with self._right() as right:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Location, Status
 from onnxdoctor.core.results import ModelResult
+from onnxdoctor.core.speed import Speed
 from onnxdoctor.examination.result import ProbeResult
 
 
@@ -19,7 +20,7 @@ class RepairOutcome(StrEnum):
 
 
 class RepairStep(NamedTuple):
-    rule: str  # or else "float16" or "quantization"
+    rule: str  # or else "float16", "quantization" or "speed"
     change: str
     evidence: str
     export: str | None  # what to do in the export, so that the fault does not come back
@@ -49,6 +50,14 @@ class Figures(NamedTuple):
         }
 
 
+class Tried(NamedTuple):
+    """A candidate of the search for a faster model."""
+
+    name: str
+    ratio: float | None  # of its time to that of the model which the search began with
+    result: str
+
+
 class Standard(NamedTuple):
     """What the accuracy is measured by."""
 
@@ -66,6 +75,9 @@ class RepairResult(ModelResult):
     steps: tuple[RepairStep, ...] = ()
     before: Figures | None = None
     after: Figures | None = None  # None if nothing was changed
+    # The result against the "original" and the "reference", as far as those were timed.
+    speeds: dict[str, Speed] = field(default_factory=dict, hash=False)
+    tried: tuple[Tried, ...] | None = None  # None unless a faster model was looked for
     standard: Standard | None = None
     probes: tuple[ProbeResult, ...] = ()  # of the result
     notes: tuple[str, ...] = ()
@@ -84,6 +96,8 @@ class RepairResult(ModelResult):
             "steps": [step.to_json() for step in self.steps],
             "before": self.before and self.before.to_json(),
             "after": self.after and self.after.to_json(),
+            "speed": {role: speed.to_json() for role, speed in self.speeds.items()},
+            "tried": [candidate._asdict() for candidate in self.tried or ()],
             "standard": self.standard and self.standard._asdict(),
             "probes": {n: {"status": s.value, "reason": why} for n, s, why in self.probes},
             "notes": list(self.notes),

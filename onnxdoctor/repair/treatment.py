@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from onnxdoctor.core import catalogue
+from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.speed import Speed
 from onnxdoctor.examination.examining import Examination
 from onnxdoctor.inference.blame import Baked, Held
+from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.lint.rules.suspect.old_semantics import OLD_SEMANTICS
 from onnxdoctor.model import writer
@@ -13,19 +17,20 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.curing import Repair
-from onnxdoctor.repair.precision import Goal, restore_precision
+from onnxdoctor.repair.goal import Goal
+from onnxdoctor.repair.measuring import ORIGINAL, REFERENCE, Measurement
+from onnxdoctor.repair.precision import has_integers, is_about_precision, restore_precision
 from onnxdoctor.repair.reference import NoTruthError, Reference
 from onnxdoctor.repair.results import Figures
+from onnxdoctor.repair.speed import contest
+from onnxdoctor.repair.speed.planning import speed_up
 from onnxdoctor.repair.verdicts import Accuracy
-from onnxdoctor.repair.work import Work, in_float16, in_integers
-from onnxdoctor.repair.workspace import OutOfTimeError
+from onnxdoctor.repair.workspace import Feeds, OutOfTimeError
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError
 from onnxdoctor.runtime.options import InMemory, Watch
 from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.support.wording import byte_size
-
-TIMED = 0.3  # seconds, for each model
 
 
 @dataclass
@@ -33,6 +38,8 @@ class Treatment:
     repair: Repair
     goal: Goal
     examination: Examination | None = None  # of the result
+    speeds: dict[str, Speed] = field(default_factory=dict)
+    _slowness: list[Finding] = field(default_factory=list)
     _problems: list[Finding] = field(default_factory=list)  # of the repair itself
     _figures: dict[Model, Figures] = field(default_factory=dict)
 
@@ -68,7 +75,7 @@ class Treatment:
                 against,
                 goal.gates,
                 goal.answer_gate,
-                in_float16=goal.in_float16,
+                precision=goal.precision,
                 is_ungated=goal.is_ungated,
             )
             if not reference.has_gates:  # then `run` can say which node differs
@@ -76,9 +83,11 @@ class Treatment:
         repair.cure_by_checking()
         if any(faults.is_error(finding, workspace) for finding in repair.faults):
             return
-        if goal.is_about_precision(repair.subject):
+        if is_about_precision(goal, repair.subject) or goal.times_candidates:
             repair.cure_by_running(watch, only_curable=True)  # or a fault would be the truth
             restore_precision(repair, goal)
+            if goal.times_candidates:
+                speed_up(repair, goal)
             repair.cure_by_checking()
         found = repair.cure_by_running(watch)
         workspace.require_time()
@@ -95,24 +104,37 @@ class Treatment:
         if self.goal.max_size and (size := writer.stored_size(model)) > self.goal.max_size:
             over = f"{byte_size(size)} is over --max-size, {byte_size(self.goal.max_size)}"
             self._give_up(f"no model was found that is small enough: {over}", "raise --max-size")
+        if self.goal.in_int8 and not has_integers(model):
+            cure = "lower the gate, as with --min-top1, --min-cosine or --max-error"
+            self._give_up("no int8 model was found that meets the gate", cure)
         unproven = (f for f in found.findings if f.rule in (NOT_CHECKED, GENERATED_INPUTS))
         if repair.has_new_sizes and (doubt := next(unproven, None)):
             cure = "export it again with dynamic sizes, or take this model with --best-effort"
             self._give_up(f"it is not shown to work at other sizes: {doubt.message}", cure)
-        if not repair.steps:
-            return
-        workspace.progress("measuring the model before and after")
-        if reference and reference.truth is not original:
+        if repair.steps and reference and reference.truth is not original:
             reference.accuracy(original)
-        feeds = repair.feeds or found.inputs.values
-        for form in (original, model):
-            outcome, work = workspace.timed(form, feeds, TIMED), Work(form, feeds)
-            self._figures[form] = Figures(
-                writer.stored_size(form),
-                None if outcome.failure else outcome.seconds,
-                float16_share=work.share(in_float16),
-                integer_share=work.share(in_integers),
-            )
+        self._time(original, repair.feeds or found.inputs.values)
+
+    def _time(self, original: Model, feeds: Feeds) -> None:
+        """No repair may be slower without saying so, and no slow model may seem to need nothing."""
+        repair, goal = self.repair, self.goal
+        workspace, subject, settings = repair.workspace, repair.subject, repair.workspace.settings
+        others = {ORIGINAL: original} if repair.steps else {}
+        others |= {REFERENCE: goal.truth} if isinstance(goal.truth, Model) else {}
+        found = engine.checked(subject, catalogue.in_family("speed"), settings)
+        if others:
+            workspace.progress("timing the model before and after")
+            measurement = Measurement(workspace, subject.model, others, feeds)
+            measurement.take(*(contest.PATIENCE, contest.MARGIN) if goal.is_for_speed else ())
+            self._figures = {form: measurement.figures(form) for form in {original, subject.model}}
+            self.speeds = measurement.speeds
+            found += measurement.warnings(was_for_speed=goal.times_candidates)
+        self._slowness = [
+            finding
+            for finding in found
+            if catalogue.is_selected(finding.rule, settings)
+            and engine.severity_of(finding, settings) is not Severity.INFO
+        ]
 
     def _accuracy(self, model: Model) -> Accuracy | None:
         """If it has been measured."""
@@ -147,4 +169,5 @@ class Treatment:
             repair.refused(f) if faults.blocks(f, repair.workspace) and not f.unchecked else f
             for f in found
         )
-        return [*self._problems, *left]
+        known = {finding.identity for finding in found}
+        return [*self._problems, *left, *(f for f in self._slowness if f.identity not in known)]

@@ -18,13 +18,12 @@ from onnxdoctor.model.store import WeightStore
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.rewrite.seed import seeded
 from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.execution import Execution
 from onnxdoctor.runtime.inputs.given import converted
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Outcome, Runner
 from onnxdoctor.runtime.values import Value
-
-MAX_TIMED = 20  # runs
 
 Feeds = Mapping[str, Value]
 
@@ -98,17 +97,12 @@ class Workspace:
         half = HalfModel(analyse(model)) if self.backend.widens_float16 else None
         return self.side(half.rounding() if half else model, optimised=not half)
 
-    def runs(self, model: Model, feeds: Feeds) -> bool:
+    def execution(self, model: Model, feeds: Feeds) -> Execution:
         """As it is, on the backend as the user has set it."""
-        return not self.timed(model, feeds).failure
+        return Execution(model, self.backend, fitted(feeds, model), self.require_time())
 
-    def timed(self, model: Model, feeds: Feeds, seconds: float = 0) -> Outcome:
-        """The quickest of the runs that fit in so many seconds, after the first."""
+    def runs(self, model: Model, feeds: Feeds) -> bool:
         with self.runner(model) as runner:
-            best, end = runner.run(feeds), time.monotonic() + seconds
-            for _ in range(MAX_TIMED):
-                if best.failure or time.monotonic() >= end:
-                    break
-                best = min(best, runner.run(feeds), key=lambda outcome: outcome.seconds)
+            outcome = runner.run(fitted(feeds, model))
         self.require_time()
-        return best
+        return not outcome.failure

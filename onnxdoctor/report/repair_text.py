@@ -6,16 +6,28 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 from math import isfinite
 
+from onnxdoctor.core.catalogue import families
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import NoteKind, Severity
 from onnxdoctor.examination.result import ProbeState
 from onnxdoctor.repair.results import Figures, RepairOutcome, RepairResult, RepairStep
-from onnxdoctor.report import markup
+from onnxdoctor.report import markup, speed
 from onnxdoctor.report.markup import prose
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
 from onnxdoctor.support.text import printable
-from onnxdoctor.support.wording import MAX_UNFOLDED, byte_size, percent, plural, quoted, series
+from onnxdoctor.support.wording import (
+    MAX_UNFOLDED,
+    byte_size,
+    clipped,
+    duration,
+    percent,
+    plural,
+    quoted,
+    series,
+)
+
+MAX_REASON = 160  # characters
 
 Row = tuple[str, ...]
 
@@ -45,7 +57,7 @@ def table(result: RepairResult) -> tuple[Row, list[Row]]:
     sides = [figures for figures in (result.before, result.after) if figures]
     measures: dict[str, Callable[[Figures], str]] = {
         "size": lambda f: byte_size(f.size),
-        "time per run, here": lambda f: _duration(f.seconds),
+        "time per run, here": lambda f: duration(f.seconds) if f.seconds else "",
         "work in float16": lambda f: _share(f.float16_share),
         "work in integers": lambda f: _share(f.integer_share),
         "top-1 agreement": lambda f: _top1(f.outputs),
@@ -65,16 +77,6 @@ def table(result: RepairResult) -> tuple[Row, list[Row]]:
     return ("", "before", "after")[
         : len(sides) + 1
     ], said if result.after or result.standard else []
-
-
-def _duration(seconds: float | None) -> str:
-    return (
-        ""
-        if seconds is None
-        else f"{seconds:.3g} s"
-        if seconds >= 1
-        else f"{1000 * seconds:.3g} ms"
-    )
 
 
 def _share(share: float | None) -> str:
@@ -106,7 +108,18 @@ def _error(outputs: Mapping[str, Comparison] | None) -> str:
     return percent(max(errors)) if errors else ""
 
 
+def tried(result: RepairResult) -> tuple[Row, list[Row]]:
+    """The candidates of a search for speed, each with its share of the first model's time."""
+    rows: list[Row] = [
+        (name, "" if ratio is None else f"{ratio:.2f}×", clipped(outcome, MAX_REASON))
+        for name, ratio, outcome in result.tried or ()
+    ]
+    return ("tried", "time", "result"), rows
+
+
 def remarks(result: RepairResult) -> Iterator[tuple[str, str]]:
+    for role, found in result.speeds.items():
+        yield "time", f"against the {role}, {speed.ratio(found)}"
     if standard := result.standard:
         held = f", and {standard.held_out:,} held out" * bool(standard.held_out)
         counted = f"{plural(standard.searched, 'sample')}{held}"
@@ -122,6 +135,10 @@ def verdict(result: RepairResult) -> str:
         case RepairOutcome.HEALTHY:
             has_remarks = any(d.severity is Severity.WARNING for d in result.diagnostics)
             said = "It needs nothing that `repair` can do." if has_remarks else "It needs nothing."
+            if result.tried is not None:
+                said = "Nothing was faster."
+            elif any(families()[d.rule] == "speed" for d in result.diagnostics):
+                said = "It has no fault to cure, but --speed may make it faster."
             return said + f" {written} is a copy." * bool(result.written)
         case RepairOutcome.REPAIRED:
             return "Repaired and verified." + f" Wrote {written}." * bool(result.written)
@@ -146,6 +163,7 @@ def concise(result: RepairResult, _view: View) -> Iterator[str]:
         f"{label.strip()}: {' -> '.join(c or '?' for c in cells)}"
         for label, *cells in table(result)[1]
     )
+    lines += (f"tried: {', '.join(filter(None, row))}" for row in tried(result)[1])
     lines += (
         *(f"{label}: {text}" for label, text in remarks(result)),
         *_left(result),
@@ -161,12 +179,13 @@ def markdown(result: RepairResult, _view: View) -> Iterator[str]:
         )
         for s in result.steps
     )
-    header, rows = table(result)
+    (header, rows), (titles, candidates) = table(result), tried(result)
     said = (*(f"{label}: {text}" for label, text in remarks(result)), *_left(result))
     blocks = (
         f"## Repair of {markup.code(result.path)}",
         "\n".join(steps),
         markup.table(header, rows) if rows else "",
+        markup.table(titles, [[*map(prose, row)] for row in candidates]) if candidates else "",
         "\n".join(f"- {prose(line)}" for line in said),
         prose(verdict(result)),
     )

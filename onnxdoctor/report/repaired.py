@@ -23,10 +23,10 @@ def render(result: RepairResult, view: View) -> Iterator[str]:
         for label, text in repair_text.facts(step):
             screen.paragraph(text, Text(f"{label:>8}: ", "bold"))
         screen.line()
-    header, rows = repair_text.table(result)
-    if rows:
-        screen.table(header, rows)
-        screen.line()
+    for header, rows in (repair_text.tried(result), repair_text.table(result)):
+        if rows:
+            screen.table(header, rows)
+            screen.line()
     for label, text in (remarks := [*repair_text.remarks(result)]):
         screen.paragraph(text, Text(f"{label:>8}: ", "bold"))
     if remarks:

@@ -13,6 +13,7 @@ from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.stopwatch import NotTimedError
 
 MAX_RUNS = 10
+MAX_TAKEN_IN = 4
 PROFILED_SECONDS = 0.5
 # Names may be missing or repeated, so each node is named by its number. Most of the nodes that a
 # runtime makes have the name of the one that they replace within their own.
@@ -59,9 +60,21 @@ def _nodes(model: Model, times: Sequence[NodeTime]) -> list[Node | None]:
     ran: list[Graph] = [*dict.fromkeys(node.graph for node in named if node), model.main]
     makers = {name: n for graph in (*model.graphs, *ran) for name, n in graph.producers.items()}
     return [
-        node or next((makers[name] for name in entry.results if name in makers), None)
+        node or _head(entry, [makers[name] for name in entry.results if name in makers])
         for entry, node in zip(times, named, strict=True)
     ]
+
+
+def _head(entry: NodeTime, makers: list[Node]) -> Node | None:
+    """A Conv that has taken in the nodes after it gives the last one's result."""
+    near = makers[:1] if entry.op_type.endswith(("Conv", "Gemm")) else []
+    for _ in range(MAX_TAKEN_IN):
+        if head := next(
+            (n for n in near if n.op_type == entry.op_type.removeprefix("Fused")), None
+        ):
+            return head
+        near = [maker for node in near for maker in node.graph.makers(node.inputs)]
+    return next(iter(makers), None)
 
 
 def _name(entry: NodeTime, node: Node | None) -> str:

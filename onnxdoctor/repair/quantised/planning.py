@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Generator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import cache
 
 import numpy as np
 
@@ -38,19 +39,33 @@ from onnxdoctor.support.wording import plural, series
 AS_IT_IS = Graft("unchanged")
 
 
-def restored_models(
-    workspace: Workspace, subject: Subject, source: Model, reference: Reference
-) -> Generator[tuple[Model, RepairStep], None, None]:
-    """Each gives up more than the last. Raises NoTruthError."""
-    workspace.progress("matching the quantised nodes with the reference's")
-    feeds = reference.samples[reference.samples.searched[0]].feeds
-    survey = _survey(workspace, subject, source, feeds)
-    plan = _Rungs(workspace, reference, survey, feeds)
-    with ExitStack() as sessions:
-        plan.side = sessions.enter_context(workspace.side(plan.switchable(), optimised=False))
-        for choice in cheapest(plan, workspace.progress):
+class Restoration(ExitStack):
+    """A context manager. Making one raises NoTruthError."""
+
+    def __init__(
+        self, workspace: Workspace, subject: Subject, source: Model, reference: Reference
+    ) -> None:
+        super().__init__()
+        self._workspace, self._model, self._reference = workspace, subject.model, reference
+        workspace.progress("matching the quantised nodes with the reference's")
+        feeds = reference.samples[reference.samples.searched[0]].feeds
+        self._survey = _survey(workspace, subject, source, feeds)
+        self._plan = _Rungs(workspace, reference, self._survey, feeds)
+        self._plan.side = self.enter_context(
+            workspace.side(self._plan.switchable(), optimised=False)
+        )
+
+    def models(self, size_weight: float = 1) -> Generator[tuple[Model, RepairStep], None, None]:
+        """Each gives up more than the last. `size_weight` weighs growth against lost speed."""
+        plan, is_whole = self._plan, self._survey.b.model is self._model
+        plan.size_weight = size_weight
+        for choice in cheapest(plan, self._workspace.progress):
             model = plan.model(choice)
-            yield model if survey.b.model is subject.model else rechained(model), plan.step(choice)
+            yield model if is_whole else rechained(model), plan.step(choice)
+
+    def first_that_passes(self, size_weight: float) -> tuple[Model, RepairStep] | None:
+        with closing(self.models(size_weight)) as found:
+            return next((pair for pair in found if self._reference.accuracy(pair[0]).passes), None)
 
 
 def _survey(workspace: Workspace, subject: Subject, source: Model, feeds: Feeds) -> Survey:
@@ -72,6 +87,7 @@ def _survey(workspace: Workspace, subject: Subject, source: Model, feeds: Feeds)
 
 class _Rungs:
     side: ModelSide
+    size_weight = 1.0
 
     def __init__(
         self, workspace: Workspace, reference: Reference, survey: Survey, feeds: Feeds
@@ -89,10 +105,16 @@ class _Rungs:
             [claim_name("passes", self._taken) for _ in rungs[1:]] for rungs in self._rungs
         ]
         work, size = Work(self._model, feeds), writer.stored_size(self._model)
-        self.costs = [
+        self._costs = [
             [_cost(site, graft, work, size) for graft in rungs]
             for site, rungs in zip(self._sites, self._rungs, strict=True)
         ]
+        # A second search, with another weight, meets most of the same choices.
+        self.harm, self.holds = cache(self._harm), cache(self._holds)
+
+    @property
+    def costs(self) -> list[list[float]]:
+        return [[self.size_weight * growth + lost for growth, lost in row] for row in self._costs]
 
     def switchable(self) -> Model:
         ladders = zip(self._sites, self._rungs, self._flags, strict=True)
@@ -114,10 +136,10 @@ class _Rungs:
         }
         return self.side.fed_by(lambda feeds: {**feeds, **flags})
 
-    def harm(self, choice: Choice) -> float:
+    def _harm(self, choice: Choice) -> float:
         return self._reference.harm(self._chosen(choice))
 
-    def holds(self, choice: Choice) -> bool:
+    def _holds(self, choice: Choice) -> bool:
         searched = self._reference.samples.searched
         return self._reference.verdict(self._chosen(choice), searched, with_margin=True).passes
 
@@ -148,10 +170,10 @@ def _bytes(nodes: list[Node]) -> int:
     return sum(tensors.needed_entries(tensor) for tensor in stored.values() if tensor)
 
 
-def _cost(site: Site, graft: Graft, work: Work, size: int) -> float:
+def _cost(site: Site, graft: Graft, work: Work, size: int) -> tuple[float, float]:
     """The share by which the model grows, and that of its work which leaves the integers."""
     if graft.kind in (AS_IT_IS.kind, channels.KIND):
-        return 0.0
+        return 0.0, 0.0
     growth = sum(map(tensors.needed_entries, graft.tensors)) - _bytes(site.nodes)
     ends = {*site.ends.values()}
     if site.nodes[-1].op_type != "DequantizeLinear":
@@ -165,4 +187,4 @@ def _cost(site: Site, graft: Graft, work: Work, size: int) -> float:
         is_near = node in site.nodes or ends & {*node.inputs} or rounded & {*node.outputs}
         return bool(is_near) and in_integers(visit)
 
-    return max(growth, 0) / size + (work.share(is_lost) or 0)
+    return max(growth, 0) / size, work.share(is_lost) or 0

@@ -42,7 +42,7 @@ def render(result: RepairResult, view: View) -> Iterator[str]:
             Tile(f"{left:,}", "left", tone * bool(left)),
         ],
         facts(before or after),
-        [Panel("Figures", header, cells, said), *moved],
+        [Panel("Figures", header, cells, said), Panel("Candidates", *words.tried(result)), *moved],
         [
             Chapter([[_card(step, before, after)] for step in result.steps], title="What was done"),
             Chapter(finding_groups(result), title="What is left"),

@@ -1,0 +1,1 @@
+"""Looks for the fastest form of a model that still meets its gate."""

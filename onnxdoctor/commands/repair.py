@@ -23,7 +23,6 @@ from onnxdoctor.model import reader, tensors, writer
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.model.types import declared_types
-from onnxdoctor.repair import faults
 from onnxdoctor.repair.blockwise.matrices import has_blocks
 from onnxdoctor.repair.curing import Repair
 from onnxdoctor.repair.goal import Goal
@@ -134,7 +133,7 @@ def _repair(
     state = Repair(workspace, subject, Samples(subject, options.source))
     (treatment := Treatment(state, goal)).carry_out()
     left, found = treatment.left, treatment.examination
-    is_sound = not any(faults.blocks(finding, workspace) for finding in left)
+    is_sound = not any(map(treatment.blocks, left))
     outcome = RepairOutcome.REPAIRED if state.steps else RepairOutcome.HEALTHY
     written = options.output if is_sound or (options.best_effort and state.steps) else None
     if written:
@@ -142,7 +141,7 @@ def _repair(
             state.subject.model.copy(), written, with_data=bool(tensors.data_locations(model))
         )
     notes = [*state.samples.notes, *state.notes]
-    if has_integers(model) and goal.truth is None:
+    if has_integers(model) and goal.truth is None and not goal.times_candidates:
         notes.append("the accuracy of a quantised model is judged only with --reference")
     if goal.times_candidates and not state.samples.are_given:
         notes.append(

@@ -169,11 +169,6 @@ class Reference:
                 self.measured[model] = Accuracy(*(self.verdict(side, part) for part in parts))
         return self.measured[model]
 
-    def has_room(self, model: Model) -> bool:
-        """Whether it meets the gate with the margin that inputs which were not seen need."""
-        with self._workspace.as_deployed(model) as side:
-            return self.verdict(side, self.samples.searched, with_margin=True).passes
-
     def verdict(self, side: Side, numbers: Sequence[int], *, with_margin: bool = False) -> Verdict:
         with self._right() as right:
             comparator = Comparator(right, side, self.policies)

@@ -8,9 +8,11 @@ from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.speed import Speed
 from onnxdoctor.examination.examining import Examination
+from onnxdoctor.examination.rules.probes.sizes import SIZES
 from onnxdoctor.inference.blame import Baked, Held
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
+from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.rules.suspect.old_semantics import OLD_SEMANTICS
 from onnxdoctor.model import writer
 from onnxdoctor.model.findings import Finding
@@ -39,6 +41,7 @@ class Treatment:
     goal: Goal
     examination: Examination | None = None  # of the result
     speeds: dict[str, Speed] = field(default_factory=dict)
+    _inherits_sizes: bool = False  # its source works only at some of the sizes that it declares
     _slowness: list[Finding] = field(default_factory=list)
     _problems: list[Finding] = field(default_factory=list)  # of the repair itself
     _figures: dict[Model, Figures] = field(default_factory=dict)
@@ -80,6 +83,7 @@ class Treatment:
             )
             if not reference.has_gates:  # then `run` can say which node differs
                 watch = Watch(InMemory(against, reference.expected(0)))
+        self._inherit()
         repair.cure_by_checking()
         if any(faults.is_error(finding, workspace) for finding in repair.faults):
             return
@@ -93,6 +97,25 @@ class Treatment:
         workspace.require_time()
         self.examination = found
         self._measure(original, found)
+
+    def _inherit(self) -> None:
+        """Who asks for another precision or more speed does not ask for sizes that never worked."""
+        repair, goal = self.repair, self.goal
+        is_restored = isinstance(goal.truth, Model) and has_integers(repair.subject.model)
+        if goal.times_candidates or goal.in_float16 or is_restored:
+            truth = goal.truth if isinstance(goal.truth, Model) else None
+            source = repair.workspace.subject(truth) if truth else repair.subject
+            self._inherits_sizes = any(f.rule is BAKED_IN_SIZE for f in repair.check(source))
+
+    def blocks(self, finding: Finding) -> bool:
+        """Whether a result that has it is not repaired."""
+        workspace = self.repair.workspace
+        is_inherited = self._inherits_sizes and finding.rule in (BAKED_IN_SIZE, SIZES)
+        return (
+            faults.is_error(finding, workspace)
+            if is_inherited
+            else faults.blocks(finding, workspace)
+        )
 
     def _measure(self, original: Model, found: Examination) -> None:
         repair = self.repair
@@ -165,9 +188,6 @@ class Treatment:
         accuracy = self._accuracy(repair.subject.model)
         if self.goal.truth is not None and accuracy and accuracy.passes:
             found = [f for f in found if not self._is_borne_out(f)]
-        left = (
-            repair.refused(f) if faults.blocks(f, repair.workspace) and not f.unchecked else f
-            for f in found
-        )
+        left = (repair.refused(f) if self.blocks(f) and not f.unchecked else f for f in found)
         known = {finding.identity for finding in found}
         return [*self._problems, *left, *(f for f in self._slowness if f.identity not in known)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from onnxdoctor.core.speed import Pace, Speed, Timing, TokenTimes
+from onnxdoctor.core.speed import Speed, Timing, TokenTimes
 from onnxdoctor.support.wording import byte_size, duration, series
 
 
@@ -14,10 +14,7 @@ def with_spread(timing: Timing) -> str:
 
 
 def ratio(speed: Speed) -> str:
-    """As in "3.20× the time (3.10 to 3.30), so slower"."""
-    low, high = speed.interval
-    verdict = speed.pace.value if speed.pace is Pace.UNCLEAR else f"so {speed.pace}"
-    return f"{speed.ratio:.2f}× the time ({low:.2f} to {high:.2f}), {verdict}"
+    return f"{speed.ratio:.2f}× as long, {speed.pace}"
 
 
 def generation(*sides: TokenTimes) -> str:

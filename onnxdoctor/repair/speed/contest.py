@@ -74,9 +74,7 @@ class Contest:
             return self._noted(candidate, None, f"failed: {error}", Result.UNUSABLE)
         ratio = self._ratio * speed.ratio
         if self.has_best and speed.pace is not Pace.FASTER:
-            return self._noted(
-                candidate, ratio, "no faster than the best before it", Result.NO_FASTER
-            )
+            return self._noted(candidate, ratio, "no faster than the best so far", Result.NO_FASTER)
         workspace.progress(f"verifying {candidate.name}")
         if not (evidence := self._verify(candidate, subject)).holds:
             return self._noted(candidate, ratio, evidence.text, Result.INACCURATE)
@@ -143,9 +141,6 @@ class Contest:
         if not (accuracy := reference.accuracy(model)).passes:
             self._keep_as_runner_up(candidate, model)
             return Evidence(False, accuracy.shortfall)
-        if not candidate.is_exact and not reference.has_room(model):
-            self._keep_as_runner_up(candidate, model)
-            return Evidence(False, "it meets the gate, but with no room for other inputs")
         return self._probed(subject, evidence)
 
     def _keep_as_runner_up(self, candidate: Candidate, model: Model) -> None:

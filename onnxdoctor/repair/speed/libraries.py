@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+import psutil
+
 from onnxdoctor.model import reader, tensors, writer
 from onnxdoctor.model.graph import Model, canonical_domain
 from onnxdoctor.model.store import replace_data
@@ -15,6 +17,7 @@ from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.support.errors import DoctorError, UnreadableError
 from onnxdoctor.support.worker import Worker, WorkerEndedError
 
+MEMORY_SHARE = 0.8  # of what is free; a library can take twelve times the size of the model
 _SERVICE = "onnxdoctor.repair.speed.tools:Tools"
 
 
@@ -42,7 +45,9 @@ class Libraries:
         try:
             source.parent.mkdir()
             writer.write(with_named_nodes(model), source)
-            self._worker.ask(workspace.require_time(), tool, source, target, *arguments)
+            limit = int(MEMORY_SHARE * psutil.virtual_memory().available)
+            request = tool, source, target, *arguments
+            self._worker.ask(workspace.require_time(), *request, memory_limit=limit)
             return self._in_place_of(model, target)
         except WorkerEndedError as error:
             workspace.require_time()

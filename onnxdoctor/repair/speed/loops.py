@@ -113,6 +113,11 @@ def _recurrent(
     if cell.reset_part:
         settings["linear_before_reset"] = 1
     starts = [_along(build, "Unsqueeze", state.start, 0) for state in states]
+    # With no step, a loop gives the state that it started with, and onnxruntime's GRU crashes.
+    count = build.axis(rows, 0)
+    has_steps = build.op("Greater", count, build.ints(0))
+    spare = build.cast(build.op("Not", has_steps), "int64")
+    rows = build.op("Pad", rows, build.join([build.ints(0, 0, 0), spare, build.ints(0, 0)]))
     node = make_node(cell.op_type, [rows, *stored, "", *starts], draft.name("all"), **settings)
     if cell.op_type == "RNN":
         kind = pb.AttributeProto.STRINGS
@@ -120,12 +125,11 @@ def _recurrent(
     node.name = steps.node.name
     node.output.extend(draft.name(f"{state.end}_last") for state in states)
     build.add([node])
-    # With no step, the operator gives zeros, and the loop gives the state that it started with.
-    has_steps = build.op("Greater", build.axis(rows, 0), build.ints(0))
     for state, last in zip(states, node.output[1:], strict=True):
         final = build.op("Where", has_steps, _along(build, "Squeeze", last, 0), state.start)
         _give(build, final, state.end)
-    _collect(build, steps, cell.hidden.new, _along(build, "Squeeze", node.output[0], 1))
+    every = _along(build, "Squeeze", node.output[0], 1)
+    _collect(build, steps, cell.hidden.new, build.op("Slice", every, build.ints(0), count))
 
 
 def _weights(workspace: Workspace, steps: Steps, cell: Cell) -> tuple[Array, Array, Array]:

@@ -18,7 +18,7 @@ from onnxdoctor.repair.speed.schemes import Schemes
 from onnxdoctor.support.errors import DoctorError
 
 _NO_STATIC = "static quantisation was not tried: it needs three or more --samples"
-_NO_SOURCE = "no other quantisation was tried: that needs the float model as --reference"
+_NO_SOURCE = "with the float model as --reference, other ways to quantise it are tried too"
 _FROZEN = "its weights are also inputs, which stops optimisers; --unsafe-fixes takes them out"
 
 

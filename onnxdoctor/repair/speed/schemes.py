@@ -27,6 +27,7 @@ _LAYERS = ("Conv", "ConvTranspose", "MatMul", "Gemm")
 _PRODUCTS = ["MatMul", "Attention", "LSTM"]  # the quantiser makes a MatMul of each Gemm
 # The stretches of the layers that may stay in float. The two ends of a network suffer most.
 _IN_FLOAT = {
+    "the first eighth": (0, 0.125),
     "the first quarter": (0, 0.25),
     "the last quarter": (0.75, 1),
     "the first half": (0, 0.5),
@@ -70,17 +71,17 @@ class Schemes:
 
     def _static(self) -> Iterator[Candidate]:
         export = "use `quantize_static` with `activation_type=QuantType.QUInt8` and `per_channel`"
-        how = "statically, with unsigned activations and scales per channel"
+        how = "it statically, with unsigned activations and scales per channel"
 
         def scheme(name: str, detail: str, **options: Any) -> Candidate:
             make = partial(self._statically, **options)
-            return Candidate(name, f"quantised {how}{detail}", make, export, False, True)
+            return Candidate(name, f"quantised {how}{detail}", make, export + detail, False, True)
 
         yield scheme("static int8", "")
-        yield scheme("static int8, whole ranges", ", and no value clipped", clips=False)
+        yield scheme("static int8, unclipped", ", and no value clipped", clips=False)
         for part, stretch in _IN_FLOAT.items():
             detail = f", but for {part} of the layers"
-            yield scheme(f"static int8, {part} in float", detail, stretch=stretch)
+            yield scheme(f"static int8 but {part}", detail, stretch=stretch)
 
     def _statically(
         self, stretch: tuple[float, float] = (0, 0), clips: bool = True

@@ -75,6 +75,7 @@ class Tools:
                 _save(fused.model, target)
             if has_attention:
                 break
+            del fused  # before the next copy is loaded
         for file in target.parent.glob(f"{folded.name}*"):
             file.unlink()
 

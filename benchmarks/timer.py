@@ -41,7 +41,7 @@ def main():
     options = parser.parse_args()
     print("| Model | Machine | Time of a run | Called slower or faster |\n|---|---|---|---|")
     for model in options.models:
-        inputs = onnxdoctor.run(model, probes=False).inputs
+        inputs = onnxdoctor.run(model, no_probes=True).inputs
         for name, processes in (("idle", 0), ("busy", os.cpu_count())):
             with busy(processes):
                 speeds = [

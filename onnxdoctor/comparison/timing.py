@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, islice
 from math import ceil, comb
 
 from onnxdoctor.core.speed import Pace, Speed, Timing
@@ -18,11 +19,12 @@ MIN_ROUNDS = 8  # the fewest that give such an interval
 FEW_ROUNDS, MAX_ROUNDS = 3, 60
 USUAL_SECONDS = 1.0  # once it has MIN_ROUNDS, the timer stops after so long
 MAX_SECONDS = 20.0  # once it has FEW_ROUNDS, it stops after so long
+SECOND_HEAT = 1.5  # seconds; a timing that took less is made once more
 STEADY = 0.02  # it stops sooner if each median is known to within this share
 # Two sessions of one model differ by a few percent, as their buffers lie at other addresses.
 MARGIN = 1.05
 WIDE_MARGIN = 1.25  # for fewer than MIN_ROUNDS
-LEAST_GAP = 5e-6  # seconds; the call into the runtime alone varies by this much
+LEAST_GAP = 3e-5  # seconds, on top of the margin: small models vary by far more than that share
 NOTICEABLE = 1e-4  # seconds; a smaller loss is told, and raises no warning
 
 
@@ -41,27 +43,34 @@ def in_turns(
     After MIN_ROUNDS, it stops when the timings are settled or the `seconds` are spent.
     Raises NotTimedError.
     """
+    start, laps = time.monotonic(), [list[float]() for _ in runs]
     with Stopwatch(runs) as watch:
-        watch.load()
-        order = [*range(len(runs))]
-        for _ in range(WARMUP):
-            warm = watch.laps([(number, 1) for number in order])
-        repeats = [ceil(LEAST_LAP / lap) for lap in warm]
-        laps: list[list[float]] = [[] for _ in runs]
-        start, limit = time.monotonic(), min(MAX_SECONDS, watch.time_left / 2)
-        for rounds in range(1, MAX_ROUNDS + 1):
-            for number, lap in zip(
-                order, watch.laps([(n, repeats[n]) for n in order]), strict=True
-            ):
-                laps[number].append(lap)
-            order.reverse()
-            spent = time.monotonic() - start
-            if rounds >= FEW_ROUNDS and spent >= limit:
+        rounds, limit = _rounds(watch, laps), min(MAX_SECONDS, watch.time_left / 2)
+        for count, spent in enumerate(islice(rounds, MAX_ROUNDS), 1):
+            if count >= FEW_ROUNDS and spent >= limit:
                 break
             timings = [Timing(tuple(own)) for own in laps]
-            if rounds >= MIN_ROUNDS and (spent >= seconds or is_settled(timings)):
+            if count >= MIN_ROUNDS and (spent >= seconds or is_settled(timings)):
                 break
+        # A small model's time depends on where its buffers happen to lie. So where it costs little,
+        # as many rounds follow in new sessions, and a difference must show in both halves.
+        if time.monotonic() - start < min(SECOND_HEAT, limit):
+            deque(islice(_rounds(watch, laps), count), 0)
         return [Timing(tuple(own), size) for own, size in zip(laps, watch.memory(), strict=True)]
+
+
+def _rounds(watch: Stopwatch, laps: Sequence[list[float]]) -> Iterator[float]:
+    """Adds a lap to each list in each round, and gives the seconds that the rounds have taken."""
+    watch.load()
+    order = [*range(len(laps))]
+    for _ in range(WARMUP):
+        warm = watch.laps([(number, 1) for number in order])
+    repeats, start = [ceil(LEAST_LAP / lap) for lap in warm], time.monotonic()
+    while True:
+        for number, lap in zip(order, watch.laps([(n, repeats[n]) for n in order]), strict=True):
+            laps[number].append(lap)
+        order.reverse()
+        yield time.monotonic() - start
 
 
 def alone(run: Execution, warmup: int, count: int, memory_limit: int | None = None) -> Timing:
@@ -87,10 +96,9 @@ def compared(a: Timing, b: Timing, margin: float = MARGIN) -> Speed:
     ends = (*_median_interval(ratios), b.seconds / a.seconds)
     low, high = min(ends), max(ends)
     margin = margin if len(ratios) >= MIN_ROUNDS else WIDE_MARGIN
+    margin += LEAST_GAP / min(a.seconds, b.seconds)
     pace = Pace.SLOWER if low > margin else Pace.FASTER if high < 1 / margin else Pace.UNCLEAR
-    return Speed(
-        a, b, (low, high), pace if abs(b.seconds - a.seconds) > LEAST_GAP else Pace.UNCLEAR
-    )
+    return Speed(a, b, (low, high), pace)
 
 
 def is_noticeable(speed: Speed) -> bool:

@@ -31,7 +31,6 @@ class Stopwatch:
         limit = runs[0].timeout
         self._deadline = time.monotonic() + (DEFAULT_TIMEOUT if limit is None else limit)
         self._sessions = [*dict.fromkeys((run.model, run.backend) for run in runs)]
-        self._places = [self._sessions.index((run.model, run.backend)) for run in runs]
         self._worker = workers.acquire()
 
     def __enter__(self) -> Self:
@@ -44,7 +43,13 @@ class Stopwatch:
     def time_left(self) -> float:
         return max(self._deadline - time.monotonic(), 0)
 
+    @property
+    def _places(self) -> list[int]:
+        return [self._sessions.index((run.model, run.backend)) for run in self._runs]
+
     def load(self) -> None:
+        """Each call opens new sessions, in the opposite order to the last."""
+        self._sessions.reverse()
         models = [(_as_a_user_loads(model), backend) for model, backend in self._sessions]
         feeds = (dict(run.feeds) for run in self._runs)
         self._ask("hold", models, [*zip(self._places, feeds, strict=True)])

@@ -114,7 +114,7 @@ def test_weights_leave_the_inputs_only_when_that_is_asked_for(repair, clock):
 
 @pytest.mark.usefixtures("own_rewrites_only")
 def test_signed_activations_become_unsigned_and_the_work_in_integers_is_what_ran(repair, clock):
-    clock(Constant=-0.01)  # the new zero points
+    clock(Constant=-0.03)  # the new zero points
     done = repair(path := quantised(residual(), feeds(PICTURE)), "--speed")
     assert results(done)["unsigned activations"] == "verified"
     assert done.before["integer_share"] < 0.6

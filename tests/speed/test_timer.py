@@ -55,14 +55,17 @@ def execution(model, feeds):
 
 
 def test_the_models_warm_up_and_then_take_turns(monkeypatch):
-    asked, laps = [], Stopwatch.laps
+    asked, loads, laps, load = [], [], Stopwatch.laps, Stopwatch.load
+    monkeypatch.setattr(Stopwatch, "load", lambda watch: loads.append(load(watch)))
     monkeypatch.setattr(
         Stopwatch, "laps", lambda w, t: asked.append([n for n, _ in t]) or laps(w, t)
     )
     runs = [execution(networks.perceptron(), networks.feeds((2, 32))[0]) for _ in range(2)]
     a, b = timing.in_turns(runs)
     assert asked[:6] == [[0, 1], [0, 1], [0, 1], [1, 0], [0, 1], [1, 0]]
-    assert len(a.laps) == len(b.laps) == len(asked) - timing.WARMUP >= timing.MIN_ROUNDS
+    assert (
+        len(a.laps) == len(b.laps) == len(asked) - timing.WARMUP * len(loads) >= timing.MIN_ROUNDS
+    )
 
 
 def test_a_model_that_fails_is_not_timed():

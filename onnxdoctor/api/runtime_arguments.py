@@ -11,7 +11,7 @@ from onnxdoctor.api.arguments import File, Names, access, chosen, described, nam
 from onnxdoctor.commands.guard import Access
 from onnxdoctor.core.measures import Limit, limits_of
 from onnxdoctor.core.settings import MAX_TIMEOUT, Gates
-from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS, Backend
+from onnxdoctor.runtime.backend import OPTIMIZATIONS, Backend
 from onnxdoctor.runtime.options import InMemory, InputSource, Tolerance, ValueSource
 from onnxdoctor.runtime.ways import backends_of
 from onnxdoctor.support.errors import DoctorError
@@ -88,7 +88,7 @@ def backends(
     backend: Names | None, provider: Names | None, optimization: Names | None, threads: int | None
 ) -> tuple[Backend, ...]:
     return backends_of(
-        chosen("backend", backend, NAMES),
+        names(backend),
         names(provider),
         chosen("optimization", optimization, OPTIMIZATIONS),
         None if threads is None else whole("threads", threads, 1),

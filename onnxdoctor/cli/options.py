@@ -221,7 +221,7 @@ targets = click.option(
     metavar="RUNTIME[==VERSION][:PROVIDER]",
     multiple=True,
     callback=lambda _ctx, _option, given: parse_targets(given),
-    help="Say whether the model will load there, as in onnxruntime==1.18. Repeatable.",
+    help="Say whether it will load there, as in onnxruntime==1.18, coreml or web. Repeatable.",
 )
 
 

@@ -19,11 +19,19 @@ from onnxdoctor.core.settings import Gates, ImageSettings
 from onnxdoctor.runtime.backend import NAMES, OPTIMIZATIONS
 from onnxdoctor.runtime.options import DEFAULT_NEW_TOKENS, InputSource, Tolerance
 from onnxdoctor.runtime.ways import backends_of, one_backend
+from onnxdoctor.support.wording import series
 
 if TYPE_CHECKING:
     from onnxdoctor.core.measures import Limit
 
 __all__ = ["backends", "gates", "inputs", "limits", "one_backend", "tolerances"]
+
+
+class _BackendName(click.Choice[str]):
+    """The choices are for the shell's completions. A name may also carry a release."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value)
 
 
 def _gathered(
@@ -154,9 +162,11 @@ backends = _gathered(
     ("backend", "provider", "optimization", "threads"),
     click.option(
         "--backend",
-        type=click.Choice(NAMES),
+        type=_BackendName(NAMES),
+        metavar="NAME[==RELEASE]",
         multiple=True,
-        help="What runs the model.  [default: onnxruntime]",
+        help=f"What runs the model: {series(NAMES, 'or')}. onnxruntime-web, and a release as in "
+        "onnxruntime==1.17, are fetched once.  [default: onnxruntime]",
     ),
     click.option(
         "--provider",

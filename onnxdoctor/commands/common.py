@@ -16,9 +16,10 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.model import reader
 from onnxdoctor.model.findings import Finding, internal_error
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.reader import Source, read
+from onnxdoctor.model.reader import Source
 from onnxdoctor.support.errors import DoctorError, UnreadableError
 from onnxdoctor.support.log import log
 
@@ -26,7 +27,11 @@ Result = TypeVar("Result", bound=ModelResult)
 
 
 def examine(
-    source: Source, settings: Settings, kind: type[Result], work: Callable[[Model, str], Result]
+    source: Source,
+    settings: Settings,
+    kind: type[Result],
+    work: Callable[[Model, str], Result],
+    read: Callable[[Source], Model] = reader.read,
 ) -> Result:
     """Read a model and work on it. Whatever is wrong with it or with us becomes a diagnostic."""
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else "-"

@@ -28,6 +28,7 @@ from onnxdoctor.model.reader import Source
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource, Tolerance
+from onnxdoctor.runtime.ort_files import read_runnable
 from onnxdoctor.runtime.precision.halves import HalfModel
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
@@ -55,7 +56,9 @@ def open_model(source: Source, settings: Settings) -> Opened:
         names = Pinnable(tuple(dict.fromkeys(filter(None, dims))), tuple(model.main.inputs))
         return ModelResult(path=path, pinnable=names)
 
-    return Opened(examine(source, settings, ModelResult, keep), next(iter(models), None))
+    return Opened(
+        examine(source, settings, ModelResult, keep, read_runnable), next(iter(models), None)
+    )
 
 
 class Run(NamedTuple):

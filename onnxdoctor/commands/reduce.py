@@ -56,7 +56,7 @@ def _reduce(settings: Settings, request: Request, model: Model, path: str) -> Re
     request = request._replace(run=request.run._replace(backends=tuple(backends)))
     subject = subject_of(model, settings)
     pinnable(subject).require(*request.pinned)
-    plain = min(backends, key=lambda backend: backend.name != DEFAULT)
+    plain = min(backends, key=lambda backend: backend.spelled != DEFAULT)
     runner_for = partial(
         Runner, backend=plain.tuned(optimization="none"), timeout=request.run.timeout
     )

@@ -18,6 +18,7 @@ from onnxdoctor.core.measures import Limit
 from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import REPAIR_TIMEOUT, Gates, Selection, Settings
 from onnxdoctor.examination.rules.probes.left_padding import LEFT_PADDING
+from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
 from onnxdoctor.model import reader, tensors, writer
 from onnxdoctor.model.graph import Model
@@ -100,7 +101,10 @@ def _goal(
     sessions: ExitStack,
 ) -> Goal:
     truth = _truth(model, options)
-    goal = Goal(options.gates, options.precision, truth, options.max_size, options.speed)
+    # Only the command line's sizes are written in. A configuration's are about one use of a model.
+    settings, (dims, inputs) = workspace.settings, options.pinned
+    sizes = Pins({n: settings.dims[n] for n in dims}, {n: settings.input_shapes[n] for n in inputs})
+    goal = Goal(options.gates, options.precision, truth, options.max_size, options.speed, sizes)
     is_blockwise = isinstance(truth, Model) and has_blocks(model)
     if options.max_size and not (is_blockwise or goal.times_candidates):
         raise DoctorError(
@@ -137,16 +141,14 @@ def _repair(
     outcome = RepairOutcome.REPAIRED if state.steps else RepairOutcome.HEALTHY
     written = options.output if is_sound or (options.best_effort and state.steps) else None
     if written:
-        writer.write(
-            state.subject.model.copy(), written, with_data=bool(tensors.data_locations(model))
-        )
+        is_for_web = any(name.runtime == "onnxruntime-web" for name in workspace.settings.targets)
+        with_data = bool(tensors.data_locations(model)) and not is_for_web
+        writer.write(state.subject.model.copy(), written, with_data=with_data)
     notes = [*state.samples.notes, *state.notes]
     if has_integers(model) and goal.truth is None and not goal.times_candidates:
         notes.append("the accuracy of a quantised model is judged only with --reference")
     if goal.times_candidates and not state.samples.are_given:
-        notes.append(
-            "the times rest on generated inputs; --dim sets their sizes, or give --samples"
-        )
+        notes.append("the times rest on generated inputs; --inputs or --samples gives real ones")
     elif state.reference and not state.samples.are_given:
         notes.append("this rests on generated inputs; --samples gives real ones")
     elif options.gates != Gates() and not state.reference:
@@ -160,6 +162,7 @@ def _repair(
         after=treatment.figures(state.subject.model) if state.steps else None,
         speeds=treatment.speeds,
         tried=tuple(state.tried) if goal.times_candidates else None,
+        targets=tuple(treatment.targets),
         standard=state.reference.standard if state.reference else None,
         probes=tuple(found.probes) if found else (),
         notes=tuple(notes),

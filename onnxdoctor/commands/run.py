@@ -22,6 +22,7 @@ from onnxdoctor.model.reader import Source
 from onnxdoctor.pipeline.samples import real_samples
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.options import InputSource, Watch
+from onnxdoctor.runtime.ort_files import read_runnable
 from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.storage.data_sets import data_sets_of
@@ -43,7 +44,9 @@ class RunOptions(NamedTuple):
 
 
 def run(source: Source, settings: Settings, options: RunOptions | None = None) -> RunResult:
-    return examine(source, settings, RunResult, partial(_run, settings, options or RunOptions()))
+    return examine(
+        source, settings, RunResult, partial(_run, settings, options or RunOptions()), read_runnable
+    )
 
 
 def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> RunResult:

@@ -199,7 +199,7 @@ class ModelSide(Side):
     def _jittered(self) -> Runner:
         """On onnxruntime, whose seeded random nodes give other numbers in each run."""
         runner = self.beside(jittered(self.analysis))
-        if self.backend.name != DEFAULT:
+        if self.backend.spelled != DEFAULT:
             runner.switch(backend_named().tuned(optimization="none"))
         return runner
 

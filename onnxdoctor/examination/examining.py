@@ -127,6 +127,8 @@ def _profile(
     except NotTimedError as error:
         found.gave_up("the profile", str(error))
         return
+    if not kernels:
+        found.notes.append("this backend has no profiler, so only whole runs were timed")
     found.profile = profile_of(counts[0], timed.laps, kernels)
     found.findings += causes(subject, kernels, runner.backend, is_wanted)
 

@@ -191,6 +191,8 @@ class RunResult(ModelResult):
 
 def _backend_json(backend: Backend) -> dict[str, Any]:
     shown = {
-        key: value for key, value in backend.options.items() if key in ("provider", "optimization")
+        key: value
+        for key, value in backend.options.items()
+        if key in ("release", "provider", "optimization") and value
     }
     return {"name": backend.name, **shown}

@@ -45,7 +45,7 @@ _SIGNATURES = (
     (
         rb".{4}ORTM",
         "in the ORT format, onnxruntime's own flatbuffer",
-        "check the .onnx file that it was converted from",
+        "only `run` and `diff` take it; give this command the .onnx file that it came from",
     ),
     (rb"GGUF", "a GGUF model", "export the original model to ONNX"),
     (rb"\x89HDF", "an HDF5 file, such as a Keras model", "export the model to ONNX"),

@@ -44,7 +44,12 @@ def write(model: Model, target: Path, *, with_data: bool = False) -> None:
     if in_place and form != text_formats.BINARY and _has_comments(model):
         raise DoctorError(f"rewriting `{target}` would drop its comments; write a copy with -o")
     if not in_place and _has_no_folder(target):
-        _take_in(model, target)
+        if stored_size(model) > MAX_FILE:
+            raise DoctorError(
+                f"the model needs a data file beside it, and `{target}` is a link or a device; "
+                f"name the file itself, `{target.resolve()}`"
+            )
+        take_in(model)
         with_data = False
     earlier = [] if in_place else _earlier_data(model, target)
     own = _plan_data(model, target, with_data)
@@ -73,13 +78,8 @@ def _has_no_folder(target: Path) -> bool:
     return is_device or target.resolve().parent != target.parent.resolve()
 
 
-def _take_in(model: Model, target: Path) -> None:
+def take_in(model: Model) -> None:
     """Make the external data a part of the model's own file."""
-    if stored_size(model) > MAX_FILE:
-        raise DoctorError(
-            f"the model needs a data file beside it, and `{target}` is a link or a device; "
-            f"name the file itself, `{target.resolve()}`"
-        )
     for tensor in (stored.proto for stored in stored_tensors(model) if stored.has_external_data):
         extent = raw_extent(tensor, model)
         if extent is None or not isinstance(extent.source, Path):

@@ -151,7 +151,7 @@ def custom_ops(settings: Settings) -> list[str]:
 def ways(backends: list[Backend]) -> list[str]:
     """The options that ask for these backends."""
     usual = {"backend": DEFAULT, **backend_named().options}
-    chosen = [{"backend": backend.name, **backend.options} for backend in backends]
+    chosen = [{"backend": backend.spelled, **backend.options} for backend in backends]
     words = []
     for option in ("backend", "provider", "optimization", "threads"):
         values = list(dict.fromkeys(way[option] for way in chosen if option in way))

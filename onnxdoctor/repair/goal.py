@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from onnxdoctor.comparison.policy import EXACT, FLOAT16, INT8, Precision
 from onnxdoctor.core.settings import Gates
+from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.model.graph import Model
 from onnxdoctor.repair.reference import AnswerGate
 from onnxdoctor.repair.workspace import Feeds
@@ -17,6 +18,7 @@ class Goal(NamedTuple):
     truth: Model | Feeds | None  # the reference, or the expected outputs
     max_size: int | None = None  # bytes
     is_for_speed: bool = False
+    sizes: Pins = Pins()  # to be written into the model
     answer_gate: AnswerGate | None = None
 
     @property

@@ -58,6 +58,14 @@ class Tried(NamedTuple):
     result: str
 
 
+class Deployment(NamedTuple):
+    """What is known of the result on one target."""
+
+    target: str
+    was_run: bool
+    result: str
+
+
 class Standard(NamedTuple):
     """What the accuracy is measured by."""
 
@@ -78,6 +86,7 @@ class RepairResult(ModelResult):
     # The result against the "original" and the "reference", as far as those were timed.
     speeds: dict[str, Speed] = field(default_factory=dict, hash=False)
     tried: tuple[Tried, ...] | None = None  # None unless a faster model was looked for
+    targets: tuple[Deployment, ...] = ()
     standard: Standard | None = None
     probes: tuple[ProbeResult, ...] = ()  # of the result
     notes: tuple[str, ...] = ()
@@ -98,6 +107,7 @@ class RepairResult(ModelResult):
             "after": self.after and self.after.to_json(),
             "speed": {role: speed.to_json() for role, speed in self.speeds.items()},
             "tried": [candidate._asdict() for candidate in self.tried or ()],
+            "targets": [deployment._asdict() for deployment in self.targets],
             "standard": self.standard and self.standard._asdict(),
             "probes": {n: {"status": s.value, "reason": why} for n, s, why in self.probes},
             "notes": list(self.notes),

@@ -10,6 +10,7 @@ from onnxdoctor.core.speed import Speed
 from onnxdoctor.examination.examining import Examination
 from onnxdoctor.examination.rules.probes.sizes import SIZES
 from onnxdoctor.inference.blame import Baked, Held
+from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
@@ -19,11 +20,13 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.repair import faults
 from onnxdoctor.repair.curing import Repair
+from onnxdoctor.repair.deploying import deployments
+from onnxdoctor.repair.fixing_sizes import fix_sizes
 from onnxdoctor.repair.goal import Goal
 from onnxdoctor.repair.measuring import ORIGINAL, REFERENCE, Measurement
 from onnxdoctor.repair.precision import has_integers, is_about_precision, restore_precision
 from onnxdoctor.repair.reference import NoTruthError, Reference
-from onnxdoctor.repair.results import Figures
+from onnxdoctor.repair.results import Deployment, Figures
 from onnxdoctor.repair.speed import contest
 from onnxdoctor.repair.speed.planning import speed_up
 from onnxdoctor.repair.verdicts import Accuracy
@@ -42,6 +45,7 @@ class Treatment:
     examination: Examination | None = None  # of the result
     speeds: dict[str, Speed] = field(default_factory=dict)
     _inherits_sizes: bool = False  # its source works only at some of the sizes that it declares
+    targets: list[Deployment] = field(default_factory=list)
     _slowness: list[Finding] = field(default_factory=list)
     _problems: list[Finding] = field(default_factory=list)  # of the repair itself
     _figures: dict[Model, Figures] = field(default_factory=dict)
@@ -85,6 +89,11 @@ class Treatment:
                 watch = Watch(InMemory(against, reference.expected(0)))
         self._inherit()
         repair.cure_by_checking()
+        if goal.sizes != Pins():  # after the cures, since those may make these sizes work
+            self._problems += fix_sizes(repair, goal.sizes)
+            if self._problems:
+                return
+            repair.cure_by_checking()
         if any(faults.is_error(finding, workspace) for finding in repair.faults):
             return
         if is_about_precision(goal, repair.subject) or goal.times_candidates:
@@ -97,6 +106,10 @@ class Treatment:
         workspace.require_time()
         self.examination = found
         self._measure(original, found)
+        if not any(map(self.blocks, self.left)):
+            for deployment, finding in deployments(repair):
+                self.targets.append(deployment)
+                self._problems += [finding] if finding else []
 
     def _inherit(self) -> None:
         """Who asks for another precision or more speed does not ask for sizes that never worked."""

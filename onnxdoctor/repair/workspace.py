@@ -66,7 +66,7 @@ class Workspace:
         return seconds
 
     def subject(self, model: Model) -> Subject:
-        """No size is pinned: a pin is about one use of the model, and must not be written in."""
+        """No size is pinned, so that a cure holds at every size that the model declares."""
         return Subject(analyse(model), self.settings)
 
     def runner(self, model: Model, backend: Backend | None = None) -> Runner:

@@ -124,12 +124,20 @@ def remarks(result: RepairResult) -> Iterator[tuple[str, str]]:
         held = f", and {standard.held_out:,} held out" * bool(standard.held_out)
         counted = f"{plural(standard.searched, 'sample')}{held}"
         yield "gate", f"{standard.gate}, against {standard.against}; on {counted}"
+    yield from (("target", f"{entry.target}: {entry.result}") for entry in result.targets)
     if held_probes := [p.name for p in result.probes if p.state is ProbeState.HELD]:
         yield "probes", f"{series(held_probes)} {'holds' if len(held_probes) == 1 else 'hold'}"
     yield from (("note", note) for note in result.notes)
 
 
 def verdict(result: RepairResult) -> str:
+    predicted = [entry.target for entry in result.targets if not entry.was_run]
+    if not predicted or result.outcome is RepairOutcome.NOT_REPAIRED:
+        return _outcome(result)
+    return f"{_outcome(result)} That it runs on {series(predicted)} was predicted, not run."
+
+
+def _outcome(result: RepairResult) -> str:
     written = f"`{result.written}`"
     match result.outcome:
         case RepairOutcome.HEALTHY:

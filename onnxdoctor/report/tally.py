@@ -40,7 +40,7 @@ class Tally:
         self.statuses[result.standing] += 1
         self.failing += result.fails_gate
         self.unchecked |= dict.fromkeys(d.unchecked for d in result.diagnostics if d.unchecked)
-        if isinstance(result, CheckResult) and len(result.targets) > 1:
+        if isinstance(result, CheckResult) and result.targets:
             self.verdicts[result.path] = {
                 target: result.verdict(target) for target in result.targets
             }
@@ -100,7 +100,17 @@ class Tally:
     def _by_target(self) -> list[Table]:
         targets = list(dict.fromkeys(target for row in self.verdicts.values() for target in row))
         rows = [(path, *(row.get(t, "") for t in targets)) for path, row in self.verdicts.items()]
-        return [(("will it run on", *targets), rows)] if rows else []
+        return [(("will it run on", *targets), rows)] if targets[1:] else []
+
+    def _on_the_one_target(self) -> list[str]:
+        """Several targets get a table."""
+        targets = {target for row in self.verdicts.values() for target in row}
+        if len(targets) != 1:
+            return []
+        counts = Counter(verdict for row in self.verdicts.values() for verdict in row.values())
+        told = (f"{verdict} for {count:,}" for verdict, count in counts.most_common())
+        answer = series(told) if counts.total() > 1 else next(iter(counts))
+        return [f"Will it run on {targets.pop()}? {answer[0].upper()}{answer[1:]}."]
 
     def sentences(self, *, hint: bool = False) -> list[str]:
         counts = [
@@ -114,6 +124,7 @@ class Tally:
         said = [
             f"{found}, after {plural(self.fixed, 'fix', 'fixes')}." if self.fixed else f"{found}."
         ]
+        said += self._on_the_one_target()
         if self.baselined:
             said.append(f"The baseline hides {plural(self.baselined, 'finding')}.")
         if self.previewed:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from onnxdoctor.model import dtypes, external, tensors, text_formats, wire
 from onnxdoctor.model.blob import Extent
-from onnxdoctor.model.graph import Model
+from onnxdoctor.model.graph import Model, ModelFile
 from onnxdoctor.model.onnx_api import pb
+from onnxdoctor.model.ort_format import ORT
 from onnxdoctor.runtime.messages import Portable
 from onnxdoctor.support.text import is_encodable
 
@@ -43,6 +44,21 @@ def portable(proto: pb.ModelProto, model: Model) -> Portable:
     return Portable(proto.SerializeToString(), folder)
 
 
+def received(message: Portable) -> Model:
+    """In the worker."""
+    beside = Path(message.folder, "model") if message.folder else None
+    return Model(pb.ModelProto.FromString(message.content), ModelFile(Extent.of(b""), beside))
+
+
+def with_its_weights(message: Portable) -> Model:
+    """For a runtime that takes a model as one string of bytes."""
+    model = received(message)
+    for stored in tensors.stored_tensors(model):
+        if stored.has_external_data:
+            stored.proto.CopyFrom(tensors.loaded(stored.proto, model))
+    return model
+
+
 def _extent(tensor: pb.TensorProto, model: Model) -> Extent | None:
     if not external.is_external(tensor):
         return tensors.raw_extent(tensor, model)
@@ -66,14 +82,19 @@ def _is_weight(tensor: pb.TensorProto, extent: Extent) -> bool:
 def file_of(model: Model) -> str | None:
     """Where a runtime can load it from, as its user will."""
     path = model.origin.path
-    if path is None or not model.is_as_stored or model.origin.form != text_formats.BINARY:
+    if (
+        path is None
+        or not model.is_as_stored
+        or model.origin.form not in (text_formats.BINARY, ORT)
+    ):
         return None
     return whole if is_encodable(whole := str(path.absolute())) else None
 
 
 def stored_path(model: Model) -> str | None:
-    """The model's file if it has external data, since only then can the way of loading matter."""
-    return path if (path := file_of(model)) and tensors.data_locations(model) else None
+    """The model's file where the way of loading matters: for external data, or the ORT format."""
+    path = file_of(model)
+    return path if path and (model.origin.form == ORT or tensors.data_locations(model)) else None
 
 
 def _tensors(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onnxdoctor.model.ort_api import onnxruntime
@@ -27,7 +28,7 @@ MAX_KEPT_SIZE = 1 << 16  # bytes of a one-node model whose session is worth keep
 def _failing_as(ending: Ending) -> Iterator[None]:
     try:
         yield
-    except DoctorError:
+    except (DoctorError, BackendError):
         raise
     except Exception as error:  # noqa: BLE001 - the backends share no base class
         raise BackendError(Failure(ending, tidy(error))) from None
@@ -86,13 +87,17 @@ class Sessions:
     def laps(self, turns: Sequence[tuple[int, int]]) -> list[float]:
         from statistics import median_low  # it is slow to import, and most runs are not timed
 
-        def lap(number: int) -> float:
+        def lap(number: int, count: int) -> float:
             place, feeds = self._runs[number]
-            start = time.perf_counter()
-            self._held[place].run(feeds)
-            return time.perf_counter() - start
+            return median_low(self._held[place].time_runs(feeds, count))
 
-        return [median_low([lap(number) for _ in range(count)]) for number, count in turns]
+        return [lap(*turn) for turn in turns]
+
+    @_failing_as(Ending.REFUSED)
+    def unpack(self, ort_file: Path, graph: Path) -> None:
+        from onnxdoctor.runtime.backends.onnxruntime.session import write_graph
+
+        write_graph(ort_file, graph)
 
     def let_go(self) -> list[int]:
         """The bytes that closing each session frees. That leaves out the runtime's own code."""

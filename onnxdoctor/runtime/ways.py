@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import product
 
-from onnxdoctor.core.target_names import provider_name
+from onnxdoctor.core.target_names import TargetName, provider_name
 from onnxdoctor.runtime.backend import DEFAULT, NAMES, Backend, backend_named
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import series
@@ -12,7 +12,10 @@ from onnxdoctor.support.wording import series
 def backends_of(
     names: Sequence[str], providers: Sequence[str], levels: Sequence[str], threads: int | None
 ) -> tuple[Backend, ...]:
-    """One for each way that is asked for. `custom_ops` is for the caller to fill in."""
+    """One for each way that is asked for. `custom_ops` is for the caller to fill in.
+
+    To name a runtime is to ask for it, so one that is not here yet is fetched.
+    """
     chosen = [backend_named(name) for name in names or (DEFAULT,)]
     given: dict[str, Sequence[object]] = {
         "provider": [*map(provider_name, providers)],
@@ -30,7 +33,22 @@ def backends_of(
                 f"--provider, --optimization and --threads go with {series(takers, 'or')}"
             )
     ways = [dict(zip(given, way, strict=True)) for way in product(*given.values())]
+    for backend in chosen:
+        backend.fetch()
     return tuple(backend.tuned(**way) for backend in chosen for way in ways)
+
+
+def backend_for(target: TargetName) -> Backend | None:
+    """The backend that is this target, if it is on this machine already."""
+    if target.runtime not in NAMES:
+        return None
+    usual = backend_named(target.runtime)
+    release = target.version and "{}.{}".format(*target.version)
+    for backend in (usual, usual.tuned(release=release)):
+        own = backend.target if backend.is_ready else None
+        if own and target in (own, own._replace(version=None)):
+            return backend
+    return None
 
 
 def one_backend(chosen: Sequence[Backend]) -> Backend:

@@ -22,10 +22,15 @@ from onnxdoctor.support.wording import byte_size
 
 GRACE = 0.3  # seconds for it to tidy up
 POLL = 0.02  # seconds between looks at the clock and at its memory
-# It imports from where its parent does, and never from the working directory on its own account.
-_START = (
-    "import sys; sys.path[:] = sys.argv[3:]; from onnxdoctor.support.serving import serve; "
+_SERVE = (
+    "from onnxdoctor.support.serving import serve; "
     "serve(sys.argv[1], die_with_parent=sys.argv[2] == 'True')"
+)
+# It imports from where its parent does, and never from the working directory on its own account.
+_START = f"import sys; sys.path[:] = sys.argv[3:]; {_SERVE}"
+_START_ELSEWHERE = (
+    "import sys, importlib.util as u; spec = u.spec_from_file_location('onnxdoctor', sys.argv[3]); "
+    f"sys.modules['onnxdoctor'] = u.module_from_spec(spec); {_SERVE}"
 )
 # In a group of its own it does not hear Ctrl-C, and its children can be ended with it.
 if sys.platform == "win32":
@@ -54,12 +59,19 @@ class OverMemoryError(WorkerEndedError):
 class Worker:
     """For use by one thread, though any may call `kill`."""
 
-    def __init__(self, service: str, folder: str | None = None) -> None:
-        """`service` is the `module:Class` whose methods it runs, in this `folder`."""
+    def __init__(self, service: str, folder: str | None = None, python: Path | None = None) -> None:
+        """`service` is the `module:Class` whose methods it runs, in this `folder`.
+
+        Another `python` imports only onnxdoctor from here, and all else from its own environment.
+        """
         # The system can tie a child's life only to a thread, and no other lives as long as this.
         on_main_thread = threading.current_thread() is threading.main_thread()
         paths = (str(Path(entry).absolute()) for entry in sys.path)
-        command = [sys.executable, "-P", "-c", _START, service, str(on_main_thread), *paths]
+        arguments = [service, str(on_main_thread)]
+        command = [sys.executable, "-P", "-c", _START, *arguments, *paths]
+        if python:
+            package = Path(__file__).parents[1] / "__init__.py"
+            command = [str(python), "-I", "-c", _START_ELSEWHERE, *arguments, str(package)]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=folder, **_OWN_GROUP)
         self._breach: WorkerEndedError | None = None

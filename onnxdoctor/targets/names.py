@@ -16,12 +16,28 @@ _RUNTIMES = sorted(
 )
 
 
+_SHORT_NAMES = {
+    **{name: f"onnxruntime:{name}" for name in ("coreml", "cuda", "qnn", "nnapi", "directml")},
+    "web": "onnxruntime-web:wasm",
+    **{name: f"onnxruntime-web:{name}" for name in _WEB_BACKENDS},
+}
+
+
+def _in_full(text: str) -> str:
+    """`coreml==1.20` as `onnxruntime==1.20:coreml`."""
+    name, sign, version = text.strip().partition("==")
+    runtime, _, provider = _SHORT_NAMES.get(name.lower(), "").partition(":")
+    return f"{runtime}{sign}{version}:{provider}" if runtime else text.strip()
+
+
 def parse_target(text: str) -> TargetName:
-    match = re.fullmatch(r"([a-z-]+)(?:==(\d{1,4})\.(\d{1,4})(?:\.\d+)?)?(?::(\w+))?", text.strip())
+    match = re.fullmatch(
+        r"([a-z-]+)(?:==(\d{1,4})\.(\d{1,4})(?:\.\d+)?)?(?::(\w+))?", _in_full(text)
+    )
     if match is None or match[1] not in _RUNTIMES:
         raise DoctorError(
             f"`{text}` is not a target; write {'|'.join(_RUNTIMES)}[==VERSION][:PROVIDER], "
-            "as in onnxruntime==1.18:CUDA"
+            f"as in onnxruntime==1.18:CUDA, or {series(_SHORT_NAMES, 'or', len(_SHORT_NAMES))}"
         )
     version = (int(match[2]), int(match[3])) if match[2] else None
     return TargetName(match[1], version, _provider(match[1], match[4]))

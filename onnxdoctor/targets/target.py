@@ -40,6 +40,7 @@ class Remark(NamedTuple):
     basis: str | None = None  # what a doubt or a fall-back rests on
     unchecked: str | None = None
     stamp: Stamp | None = None  # the nearest that the target takes, where the model's is not
+    needs_one_file: bool = False  # it is about external data
 
 
 def not_checked(what: str, why: str, visit: Visit | None = None) -> Remark:

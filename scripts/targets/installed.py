@@ -25,6 +25,7 @@ RELEASES = {
     "onnxruntime": _FROM_1_16,
     # The others crash as they load their CUDA provider over the stand-ins of cuda_stubs.py.
     "onnxruntime-gpu": ["1.17", *_FROM_1_16[_FROM_1_16.index("1.23") :]],
+    "onnxruntime-qnn": ["2.7"],  # a plug-in, with release numbers of its own
     "onnxruntime-web": ["1.22", "1.31"],
     "openvino": ["2025.4", "2026.5"],
 }
@@ -60,6 +61,8 @@ class Installed(NamedTuple):
                 numpy = "numpy<2" if self.release in ("1.16", "1.17", "1.18", "2024.6") else "numpy"
                 pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
                 command = [*pip, folder, f"{self}.*", numpy, "packaging"]
+                if self.package.endswith("-qnn"):
+                    command.append(f"onnxruntime=={RELEASES['onnxruntime'][-1]}.*")
             subprocess.run(command, check=True)
         return folder
 

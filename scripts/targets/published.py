@@ -3,6 +3,7 @@
 A file in lists/ holds what no package ships in a form that a program can read:
 
     [kernels]       the types, or "" for any = the operators; `Name:16` has no later version
+    [other_types]   the same, for the operators of a package's list that do not take its `types`
     [forms]         the operators = the forms that are refused, each features joined by commas
     [restrictions]  names = those of onnxdoctor/targets/restrictions/ that hold
 """
@@ -55,12 +56,13 @@ def _cells(paths: Iterable[Path]) -> list[list[str]]:
 def mobile(name: str, runtime: Installed) -> Iterator[Fact]:
     folder = runtime.folder / "onnxruntime/tools/mobile_helpers"
     spelled = {known.lower(): known for known in schemas.standard_names()}  # it has `Argmax`
+    content = notes(name)
+    types = {op: kinds for kinds, ops in content["other_types"].items() for op in ops.split()}
     for first, *_ in _cells(folder.glob(f"{name}_supported_*ops.md")):
         if found := re.fullmatch(r"(ai\.onnx|com\.microsoft)[:.](\w+)", first):
             domain = found[1].removeprefix("ai.onnx")
-            yield _kernel(
-                operator_key(domain, spelled.get(found[2].lower(), found[2])), 1, ANY_LATER
-            )
+            key = operator_key(domain, spelled.get(found[2].lower(), found[2]))
+            yield _kernel(key, 1, ANY_LATER, types.get(key, content["types"]))
     yield from noted(name)
 
 

@@ -110,7 +110,8 @@ def make_cuda(cases: Sequence[Case]) -> None:
 
 def make_published(_: Sequence[Case]) -> None:
     facts = {
-        n: {published.notes(n)["release"]: published.noted(n)} for n in ("directml", "tensorrt")
+        n: {published.notes(n)["release"]: published.noted(n)}
+        for n in ("directml", "qnn", "tensorrt")
     }
     for name in ("coreml", "nnapi"):
         facts[name] = {r: published.mobile(name, b) for r, b in _each("onnxruntime").items()}

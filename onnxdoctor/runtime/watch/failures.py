@@ -23,6 +23,7 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import from_array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
+from onnxdoctor.model.tensors import data_locations
 from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.runtime import parts
 from onnxdoctor.runtime.backend import DEFAULT, backend_named
@@ -115,7 +116,7 @@ def _at_node(error: StepError, runner: Runner) -> Finding:
     if cause := _cause(error) or _unknown_category(error.step):
         notes = (*step.within, Related(f"{backend} says: {failure.message}"))
         return replace(found, message=cause.message, help=cause.help, notes=notes)
-    other = "reference" if backend.name == DEFAULT else DEFAULT
+    other = "reference" if backend.spelled == DEFAULT else DEFAULT
     if failure.ending is Ending.REFUSED and backend.target is None:
         message = f"{backend} cannot load {node.op_type}: {failure.message}"
         cure = f"use `--backend {other}`, or define the operator with --custom-ops"
@@ -175,7 +176,11 @@ def _of_whole(failure: Failure, runner: Runner, feeds: Mapping[str, Value]) -> F
     else:
         verb = "does not load" if failure.ending is Ending.REFUSED else "fails on"
         found = Finding(RUN_FAILED, f"{backend} {verb} the model: {failure.message}", _REDUCE)
-    if failure.ending is Ending.REFUSED and stored_path(runner.model):
+    if (
+        failure.ending is Ending.REFUSED
+        and stored_path(runner.model)
+        and data_locations(runner.model)
+    ):
         with Runner(runner.model.copy(), backend, runner.time_left) as inlined:
             if inlined.run(feeds).failure is None:
                 note = Related(

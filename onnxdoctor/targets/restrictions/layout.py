@@ -2,9 +2,10 @@
 
 from math import inf
 
+from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.targets.operation import Operation
+from onnxdoctor.targets.operation import Operation, is_static
 from onnxdoctor.targets.restrictions.registry import restriction
 
 
@@ -77,3 +78,19 @@ def uneven_branches(node: Operation) -> bool:
 @restriction("Loop", "with scan outputs and no trip count", "give the Loop its trip count `M`")
 def unbounded_scan(node: Operation) -> bool:
     return not node.has(0) and len(node.results) > len(node.operands) - 2
+
+
+@restriction("Split", "into parts of different sizes", "use a Slice for each part")
+def uneven_split(node: Operation) -> bool:
+    shapes = {shape_in(value) for value in node.results if is_static(value)}
+    return len(shapes) > 1
+
+
+@restriction("Pad", "with negative `pads`", "Slice first, and then Pad")
+def negative_pads(node: Operation) -> bool:
+    return min(node.tensor(1).known_ints or node.setting("pads") or (0,)) < 0
+
+
+@restriction("Min Max", "of other than two operands", "chain nodes of two operands each")
+def not_two_operands(node: Operation) -> bool:
+    return len(node.operands) != 2

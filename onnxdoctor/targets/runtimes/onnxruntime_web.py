@@ -7,8 +7,8 @@ from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Model
-from onnxdoctor.model.tensors import needed_entries, stored_tensors
-from onnxdoctor.support.wording import byte_size
+from onnxdoctor.model.tensors import data_locations, needed_entries, stored_tensors
+from onnxdoctor.support.wording import byte_size, quoted
 from onnxdoctor.targets.coverage import Coverage
 from onnxdoctor.targets.folding import operations
 from onnxdoctor.targets.interface import unfit_ports
@@ -37,6 +37,7 @@ class WebTarget(Target):
         if self.name.provider == "webgl":
             yield from self._on_webgl(analysis)
             return
+        yield from self._data_files(analysis.model)
         is_gpu, basis = self.name.provider == WEBGPU.name, self._wasm.inexact
         cpu = CpuProvider(self._release, self._wasm)
         device = Accelerator(WEBGPU, self._release) if is_gpu else None
@@ -54,6 +55,16 @@ class WebTarget(Target):
             if found := webgl.obstacle(node):
                 found = found._replace(help=f"{found.help}; or use the wasm backend")
                 yield from found.remarks(self.label, node, webgl.documented)
+
+    def _data_files(self, model: Model) -> Iterator[Remark]:
+        if files := data_locations(model):
+            yield Remark(
+                Concern.DOUBT,
+                f"{self.label} does not find the external data in {quoted(files)} by itself",
+                "pass each file in the session's `externalData`, or save the model as one file",
+                basis="the model loads only if the page that creates the session passes them",
+                needs_one_file=True,
+            )
 
     def _too_large(self, model: Model) -> Iterator[Remark]:
         tensors = (stored.proto for stored in stored_tensors(model))

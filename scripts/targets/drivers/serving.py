@@ -24,6 +24,13 @@ def decode(value: Any) -> Any:
     return np.frombuffer(base64.b64decode(value["data"]), value["dtype"]).reshape(value["shape"])
 
 
+def on_the_cpu(session: Any) -> str:
+    """The operators of the nodes that an accelerator has not taken."""
+    pieces = session.get_provider_graph_assignment_info()
+    left = (piece for piece in pieces if piece.ep_name == "CPUExecutionProvider")
+    return " ".join(node.op_type for piece in left for node in piece.get_nodes())
+
+
 def serve(load: Callable[[bytes], Any], run: Callable[[Any, dict[str, Any]], None] | None) -> None:
     """With no `run`, the answer says what `load` returns."""
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))

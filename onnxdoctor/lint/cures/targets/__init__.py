@@ -10,9 +10,10 @@ from onnxdoctor.lint.cures.opsets import OLDEST_LOWERED, at_opset
 from onnxdoctor.lint.cures.targets import casting
 from onnxdoctor.lint.cures.targets.equivalents import DEFINED, replaced
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.model import schemas
+from onnxdoctor.model import schemas, writer
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Node
+from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import plural
 from onnxdoctor.targets.target import Concern, Remark, Stamp
 
@@ -24,6 +25,8 @@ OLDEST_OPSET, SETTLED_OPSET = 7, 13
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
     if isinstance(finding.detail, Stamp):
         yield from _stamped(subject, finding.detail)
+    if any(r.needs_one_file and r.message == finding.message for r in _objections(subject)):
+        yield _in_one_file(subject.model)
     if not isinstance(finding.at, Node) or finding.value:
         raise IncurableError("the cure would change the model's interface, or how it is stored")
     yield from _bettering(subject, finding.message, _objections(subject), MAX_DEPTH)
@@ -65,6 +68,17 @@ def _weight(objections: Sequence[Remark]) -> tuple[int, int]:
     """No number of fall-backs is worth a refusal."""
     fallbacks = sum(remark.concern is Concern.FALLBACK for remark in objections)
     return len(objections) - fallbacks, fallbacks
+
+
+def _in_one_file(model: Model) -> Cure:
+    if writer.stored_size(model) > writer.MAX_FILE:
+        raise IncurableError("the weights are too large for one file")
+    copy = model.copy()
+    try:
+        writer.take_in(copy)
+    except DoctorError as error:
+        raise IncurableError(str(error)) from None
+    return Cure(copy.reindexed(), "took the external data into the model's own file", ())
 
 
 def _stamped(subject: Subject, stamp: Stamp) -> Iterator[Cure]:

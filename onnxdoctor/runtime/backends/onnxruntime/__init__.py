@@ -1,9 +1,11 @@
-"""onnxruntime, on any of its providers."""
+"""onnxruntime, on any of its providers. A release other than the installed one is fetched."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 from onnxdoctor.core.target_names import CPU, TargetName
+from onnxdoctor.model.ort_api import installed_release
+from onnxdoctor.model.release_table import Release
 from onnxdoctor.runtime.backend import Backend, Session
 from onnxdoctor.runtime.messages import Portable
 from onnxdoctor.support.errors import DoctorError
@@ -13,6 +15,7 @@ from onnxdoctor.support.errors import DoctorError
 class OnnxRuntime(Backend):
     name = "onnxruntime"
 
+    release: str | None = None  # None for the installed one
     provider: str = CPU
     optimization: str = "all"
     threads: int = 0  # 0 leaves it to onnxruntime
@@ -20,9 +23,37 @@ class OnnxRuntime(Backend):
 
     def __str__(self) -> str:
         provider = self.provider.removesuffix("ExecutionProvider")
-        return f"onnxruntime ({provider}, optimization {self.optimization})"
+        return f"{self.spelled.replace('==', ' ')} ({provider}, optimization {self.optimization})"
+
+    @property
+    def _elsewhere(self) -> str | None:
+        """The release, unless it is the installed one."""
+        return (
+            None
+            if self.release is None or self.release == str(installed_release())
+            else self.release
+        )
+
+    @property
+    def is_ready(self) -> bool:
+        from onnxdoctor.runtime.backends.onnxruntime import releases
+
+        return self._elsewhere is None or releases.is_fetched(self._elsewhere)
+
+    def fetch(self) -> None:
+        if self._elsewhere:
+            from onnxdoctor.runtime.backends.onnxruntime import releases
+
+            releases.fetch(self._elsewhere)
 
     def open(self, model: Portable) -> Session:
+        if self._elsewhere:
+            from onnxdoctor.runtime.backends.onnxruntime import elsewhere, releases
+            from onnxdoctor.runtime.hosted import HostedSession
+
+            self.require_ready()
+            python = releases.python_of(self._elsewhere)
+            return HostedSession(python, lambda: elsewhere.Environment(python), model, self.options)
         if find_spec("onnxruntime") is None:
             raise DoctorError("onnxruntime is not installed: pip install onnxruntime")
         from onnxdoctor.runtime.backends.onnxruntime.session import OrtSession
@@ -31,7 +62,11 @@ class OnnxRuntime(Backend):
 
     @property
     def target(self) -> TargetName:
-        return TargetName(self.name, None, self.provider)
+        return TargetName(
+            self.name,
+            Release.parse(self.release) if self.release else installed_release(),
+            self.provider,
+        )
 
     @property
     def widens_float16(self) -> bool:
@@ -39,7 +74,7 @@ class OnnxRuntime(Backend):
 
     @property
     def keeps_its_memory(self) -> bool:
-        return True
+        return not self._elsewhere  # another release holds its memory in another process
 
 
 BACKEND = OnnxRuntime()

@@ -16,6 +16,9 @@ from onnxdoctor.core.valuetypes import MapType, OptionalType, SequenceType, Tens
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, dtype_of, from_array, is_narrow, numpy_dtype, to_array
 from onnxdoctor.model.ort_api import onnxruntime
+from onnxdoctor.model.ort_format import is_ort_format
+from onnxdoctor.model.release_table import Release
+from onnxdoctor.runtime.backend import Session
 from onnxdoctor.runtime.messages import NodeTime, Portable
 from onnxdoctor.runtime.values import Value, from_native, to_native
 from onnxdoctor.support.errors import DoctorError
@@ -29,9 +32,10 @@ _LEVELS = {
     "all": "ORT_ENABLE_ALL",
 }
 _FATAL_ONLY = 4
+_FEEDS_ANY_TYPE = Release(1, 21)  # before it, Python can feed only the types that numpy has
 
 
-class OrtSession:
+class OrtSession(Session):
     def __init__(self, model: Portable, chosen: Mapping[str, Any]) -> None:
         self._model, self._chosen = model, chosen
         self._session = _session(model, chosen)
@@ -43,6 +47,15 @@ class OrtSession:
         }
 
     def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
+        narrow = {
+            n: v for n, v in feeds.items() if isinstance(v, np.ndarray) and is_narrow(dtype_of(v))
+        }
+        if narrow and Release.parse(onnxruntime().__version__) < _FEEDS_ANY_TYPE:
+            wide = OrtSession(_with_wide_inputs(self._model, narrow), self._chosen)
+            plain_feeds = {name: value for name, value in feeds.items() if name not in narrow}
+            return wide.run(
+                plain_feeds | {_wide(n): v.astype(np.float32) for n, v in narrow.items()}
+            )
         fed = {name: _feed(value) for name, value in feeds.items()}
         plain = [name for name in self._types if name not in self._narrow]
         found = dict(zip(plain, self._session.run(plain, fed), strict=True)) if plain else {}
@@ -100,6 +113,8 @@ def _session(
     if model.folder is not None and model.path is None:
         key = "session.model_external_initializers_file_folder_path"
         options.add_session_config_entry(key, os.fsencode(model.folder))
+    if model.path and is_ort_format(Path(model.path)):  # whatever its extension
+        options.add_session_config_entry("session.load_model_format", "ORT")
     if profile is not None:
         options.enable_profiling, options.profile_file_prefix = True, str(profile)
     if optimised is not None:
@@ -121,6 +136,16 @@ def _session(
     if provider not in session.get_providers():
         raise DoctorError(f"`{provider}` is installed, but could not start")
     return session
+
+
+def write_graph(ort_file: Path, graph: Path) -> None:
+    """Writes what an `.ort` file holds as an ONNX model."""
+    runtime = onnxruntime()
+    options = runtime.SessionOptions()
+    options.log_severity_level, options.optimized_model_filepath = _FATAL_ONLY, str(graph)
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.add_session_config_entry("session.load_model_format", "ORT")
+    runtime.InferenceSession(str(ort_file), options, [CPU])
 
 
 def _clash() -> str:
@@ -164,13 +189,33 @@ def _feed(value: Value) -> Any:
     return fed
 
 
+def _wide(name: str) -> str:
+    return f"{name} as float32"
+
+
+def _with_wide_inputs(model: Portable, narrow: Mapping[str, Array]) -> Portable:
+    """The model, taking these inputs as float32, which holds them exactly."""
+    from onnxdoctor.model.onnx_api import pb
+
+    proto = pb.ModelProto.FromString(model.content)
+    for declared in (declared for declared in proto.graph.input if declared.name in narrow):
+        kind = declared.type.tensor_type
+        cast = pb.NodeProto(op_type="Cast", input=[_wide(declared.name)], output=[declared.name])
+        cast.attribute.add(name="to", type=pb.AttributeProto.INT, i=kind.elem_type)
+        if dtype_of(narrow[declared.name]).startswith("float8"):  # or an infinity would be clipped
+            cast.attribute.add(name="saturate", type=pb.AttributeProto.INT, i=0)
+        proto.graph.node.insert(0, cast)
+        declared.name, kind.elem_type = cast.input[0], pb.TensorProto.FLOAT
+    return model._replace(content=proto.SerializeToString(), path=None)
+
+
 def _with_wide_copies(model: Portable, names: list[str]) -> tuple[Portable, list[str]]:
     """The model with these values as outputs in float32 too, which holds them exactly."""
     from onnxdoctor.model.onnx_api import pb  # most runs need no protobuf here
 
     addition = pb.ModelProto()
     for name in names:
-        cast = addition.graph.node.add(op_type="Cast", input=[name], output=[f"{name} as float32"])
+        cast = addition.graph.node.add(op_type="Cast", input=[name], output=[_wide(name)])
         cast.attribute.add(name="to", type=pb.AttributeProto.INT, i=pb.TensorProto.FLOAT)
         addition.graph.output.add(name=cast.output[0])
     merged = model._replace(content=model.content + addition.SerializeToString(), path=None)

@@ -6,17 +6,14 @@ import sys
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from onnxdoctor.model.arrays import as_tensor
-from onnxdoctor.model.blob import Extent
-from onnxdoctor.model.graph import Model, ModelFile
-from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.model.tensors import loaded, stored_tensors
+from onnxdoctor.runtime.backend import Session
 from onnxdoctor.runtime.messages import NodeTime, Portable
+from onnxdoctor.runtime.portable import with_its_weights
 from onnxdoctor.runtime.values import Value
 
 _NARROW = ("bf16", "f8", "f4", "i4", "u4", "i2", "u2")  # its arrays of these hold raw bits
@@ -30,13 +27,9 @@ def _core() -> Any:
     return import_module("openvino").Core()
 
 
-class OpenVinoSession:
+class OpenVinoSession(Session):
     def __init__(self, portable: Portable, threads: int) -> None:
-        beside = Path(portable.folder, "model") if portable.folder else None
-        model = Model(pb.ModelProto.FromString(portable.content), ModelFile(Extent.of(b""), beside))
-        for stored in stored_tensors(model):  # given bytes, it has no folder to find them in
-            if stored.has_external_data:
-                stored.proto.CopyFrom(loaded(stored.proto, model))
+        model = with_its_weights(portable)  # given bytes, it has no folder to find them in
         self._inputs, self._outputs = model.main.required_inputs, model.main.outputs
         self._options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
         self._model = _core().read_model(model.proto.SerializeToString())

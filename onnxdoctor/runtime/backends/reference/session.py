@@ -6,7 +6,6 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -14,24 +13,23 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from onnxdoctor.model.arrays import Array, to_array
-from onnxdoctor.model.blob import Extent
-from onnxdoctor.model.graph import Model, ModelFile
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.types import from_proto
+from onnxdoctor.runtime.backend import Session
 from onnxdoctor.runtime.backends.reference import operators as own
 from onnxdoctor.runtime.backends.reference.preparing import prepare
 from onnxdoctor.runtime.backends.reference.retyping import completed, inferred_types
 from onnxdoctor.runtime.messages import NodeTime, Portable
+from onnxdoctor.runtime.portable import received
 from onnxdoctor.runtime.values import Value
 
 _DEQUANTIZE_SINCE = 19  # in the evaluator
 
 
-class ReferenceSession:
+class ReferenceSession(Session):
     def __init__(self, portable: Portable, modules: Sequence[ModuleType]) -> None:
         warnings.simplefilter("ignore")  # numpy's, of what is reported at its node
-        beside = Path(portable.folder, "model") if portable.folder else None
-        model = Model(pb.ModelProto.FromString(portable.content), ModelFile(Extent.of(b""), beside))
+        model = received(portable)
         operators = [*_custom_operators(modules), *own.OPERATORS]  # the first one wins
         if model.opsets.get("", _DEQUANTIZE_SINCE) < _DEQUANTIZE_SINCE:
             operators.append(own.DequantizeLinear)

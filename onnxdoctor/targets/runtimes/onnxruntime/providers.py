@@ -18,14 +18,18 @@ class Device(NamedTuple):
     is_measured: bool = False  # its table is the registry of the real build
     compiles: bool = False  # it gets whole pieces, so even work on shapes can cut one
     max_rank: int | None = None
+    max_size: int | None = None  # of an operand's axis
     needs_fixed_sizes: bool = False
 
 
 DEVICES = {
     "CUDAExecutionProvider": Device("CUDA", "cuda", is_measured=True),
     "DmlExecutionProvider": Device("DirectML", "directml"),
-    "CoreMLExecutionProvider": Device("CoreML", "coreml", compiles=True, max_rank=5),
+    "CoreMLExecutionProvider": Device(
+        "CoreML", "coreml", compiles=True, max_rank=5, max_size=16_384
+    ),
     "NnapiExecutionProvider": Device("NNAPI", "nnapi", compiles=True, needs_fixed_sizes=True),
+    "QNNExecutionProvider": Device("QNN", "qnn", compiles=True, needs_fixed_sizes=True),
 }
 
 
@@ -61,9 +65,15 @@ class Accelerator:
             if most is not None and rank > most:
                 message = f"takes rank {most} at most, and {node.name} has rank {rank} here"
                 return Obstacle(message, "merge neighbouring axes, and drop those of size 1")
+        limit = self.device.max_size
+        for position, operand in enumerate(node.operands):
+            longest = max((size for size in shape_in(operand) if isinstance(size, int)), default=0)
+            if limit and longest > limit:
+                message = f"takes no axis past {limit:,}, and {node.name} reads one of {longest:,}"
+                return Obstacle(message, "split that operand along its long axis", position)
         if self.device.needs_fixed_sizes and not all(map(is_static, filter(None, node.operands))):
             return Obstacle(
                 f"needs fixed sizes for {node.name}",
-                "export with fixed sizes; --dim shows what that would gain",
+                "`onnxdoctor repair` with --dim or --input-shape writes a copy with fixed sizes",
             )
         return None

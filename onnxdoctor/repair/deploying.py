@@ -1,0 +1,75 @@
+"""Runs a repair's result on each target that is here as a backend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from onnxdoctor.comparison.coverage.search import Search
+from onnxdoctor.comparison.pair import Pair
+from onnxdoctor.comparison.samples import Comparator
+from onnxdoctor.comparison.side import Sample
+from onnxdoctor.core.comparison import agree
+from onnxdoctor.core.target_names import TargetName
+from onnxdoctor.model.findings import Finding
+from onnxdoctor.repair.curing import Repair
+from onnxdoctor.repair.results import Deployment
+from onnxdoctor.runtime.backend import Backend, backend_named
+from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser
+from onnxdoctor.runtime.messages import Ending
+from onnxdoctor.runtime.options import InputSource
+from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
+from onnxdoctor.runtime.ways import backend_for
+from onnxdoctor.support.wording import plural
+
+
+def deployments(repair: Repair) -> Iterator[tuple[Deployment, Finding | None]]:
+    """Each with the finding that keeps the result from being written, if there is one."""
+    for target in repair.subject.targets:
+        if (backend := _backend(repair, target.name)) is None:
+            yield Deployment(target.label, False, "predicted from its table, and not run"), None
+            continue
+        repair.workspace.progress(f"running the result on {target.label}")
+        is_sound, text = _tried_on(repair, backend)
+        cure = f"`onnxdoctor diff --backend onnxruntime --backend {backend.spelled}` shows where"
+        finding = Finding(NOT_REPAIRED, f"on {target.label}, the result {text}", cure)
+        yield Deployment(target.label, True, text), None if is_sound else finding
+
+
+def _backend(repair: Repair, target: TargetName) -> Backend | None:
+    """The one that was asked for, or else one that is here already. Nothing is fetched."""
+    asked = repair.workspace.backend
+    own = asked.target
+    is_asked = own and target in (own, own._replace(version=None)) and asked.options.get("release")
+    found = asked if is_asked else backend_for(target)
+    return found and found.tuned(custom_ops=asked.custom_ops)
+
+
+def _tried_on(repair: Repair, backend: Backend) -> tuple[bool, str]:
+    """Against the installed onnxruntime, on the given samples and on inputs that cover it."""
+    subject, samples = repair.subject, repair.samples
+    here = replace(repair.workspace, backend=backend_named().tuned(custom_ops=backend.custom_ops))
+    there, pair = replace(here, backend=backend), Pair(subject.analysis, subject.analysis)
+    policies = {name: pair.policy(name) for name in subject.model.main.outputs}
+    with (
+        here.side(subject.model, doubting=[Ending.REFUSED]) as ours,
+        there.side(subject.model) as theirs,
+    ):
+        comparator = Comparator(ours, theirs, policies)
+        search = Search(comparator, (ours, theirs))
+        with suppress(CannotGenerateError):
+            if samples.are_given:
+                search.on_given(Sample(samples.name(n), samples[n].feeds) for n in samples.kept)
+            else:
+                source = InputSource(seed=samples.seed)
+                search.on_generated(Chooser(subject.analysis, source, subject.roles))
+        coverage = search.coverage()
+    if comparator.failed and (failure := comparator.failed.failure):
+        return False, f"does not run: {failure.message}"
+    outputs, inputs = search.outputs(coverage), f"{plural(coverage.samples, 'set')} of inputs"
+    if wrong := next((name for name, found in outputs.items() if found.match is False), None):
+        return False, f"gives another `{wrong}` than it does here: {outputs[wrong].detail}"
+    if agree(outputs):
+        return True, f"ran, and gave the same results as here on {inputs}"
+    return bool(coverage.samples), f"ran on {inputs}, with no output that could be compared"

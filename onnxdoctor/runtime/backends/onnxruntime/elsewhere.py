@@ -1,0 +1,57 @@
+"""Runs sessions on another release, in a process of that release's environment."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from onnxdoctor.runtime.backends.onnxruntime.session import OrtSession
+from onnxdoctor.runtime.complaints import tidy
+from onnxdoctor.runtime.hosted import Host
+from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.worker import Worker
+
+
+class Environment(Host):
+    def __init__(self, python: Path) -> None:
+        super().__init__()
+        self._worker = Worker(f"{__name__}:Sessions", python=python)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._worker.is_alive
+
+    def call(self, method: str, key: int, *arguments: Any) -> Any:
+        return self._worker.ask(inf, "call", method, key, *arguments)
+
+
+class Sessions:
+    """What runs in that environment."""
+
+    def __init__(self) -> None:
+        self._sessions: dict[int, OrtSession] = {}
+        if np.__version__.startswith("1."):  # numpy 2 pickles its arrays under this name
+            sys.modules["numpy._core.numeric"] = import_module("numpy.core.numeric")
+
+    def call(self, method: str, key: int, *arguments: Any) -> Any:
+        try:
+            if method in ("open", "close"):
+                return getattr(self, method)(key, *arguments)
+            return getattr(self._sessions[key], method)(*arguments)
+        except DoctorError:
+            raise
+        except Exception as error:  # noqa: BLE001 - the other process may lack its class
+            raise RuntimeError(tidy(error)) from None
+
+    def open(self, key: int, model: Portable, options: Mapping[str, Any]) -> None:
+        self._sessions[key] = OrtSession(model, options)
+
+    def close(self, key: int) -> None:
+        del self._sessions[key]

@@ -1,0 +1,75 @@
+"""Runtimes that are fetched when a user names them, each into a folder of its own in the cache."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.text import printable
+
+PATIENCE = 1800  # seconds for one installer
+MAX_SAID = 600  # characters of its complaint
+
+
+def home(name: str) -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("onnxdoctor", appauthor=False) / "runtimes" / name
+
+
+def fetch(
+    what: str, folder: Path, is_whole: Callable[[], bool], fill: Callable[[Path], None]
+) -> None:
+    """The folder appears only once it is whole, so a command that is killed spoils nothing."""
+    if is_whole():
+        return
+    from filelock import FileLock
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if is_whole():  # another command has fetched it meanwhile
+                return
+            for stale in (folder, *folder.parent.glob(f".{folder.name}.part-*")):
+                shutil.rmtree(stale, ignore_errors=True)
+            print(printable(f"Fetching {what} into {folder}"), file=sys.stderr, flush=True)
+            draft = Path(tempfile.mkdtemp(prefix=f".{folder.name}.part-", dir=folder.parent))
+            try:
+                fill(draft)
+                draft.rename(folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        raise DoctorError(f"cannot fetch {what} into `{folder}`: {error.strerror}") from None
+
+
+def install(
+    what: str,
+    command: Sequence[str | Path],
+    folder: Path,
+    settings: Mapping[str, str] | None = None,
+) -> None:
+    """It runs in `folder`, so that no project's configuration has a say in what is fetched."""
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env={**(settings or {}), **os.environ},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        raise DoctorError(f"cannot fetch {what}: no answer came in {PATIENCE} s") from None
+    if done.returncode:
+        said = " ".join((done.stderr or done.stdout).split())[:MAX_SAID]
+        tool = Path(command[0]).stem
+        raise DoctorError(f"cannot fetch {what}, so nothing was run. {tool} says: {said}")

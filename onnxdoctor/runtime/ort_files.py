@@ -1,0 +1,35 @@
+"""Reads an `.ort` file, by having onnxruntime write out the graph that it holds."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from onnxdoctor.core.settings import DEFAULT_TIMEOUT
+from onnxdoctor.model import reader
+from onnxdoctor.model.graph import Model
+from onnxdoctor.model.ort_format import ORT, is_ort_format
+from onnxdoctor.runtime import workers
+from onnxdoctor.runtime.messages import Failure
+from onnxdoctor.support.errors import UnreadableError
+from onnxdoctor.support.files import scratch_folder
+
+
+def read_runnable(source: reader.Source) -> Model:
+    """A run of the whole model loads the file itself. The graph serves to explain that run."""
+    if not (isinstance(source, str | os.PathLike) and is_ort_format(path := Path(source))):
+        return reader.read(source)
+    worker = workers.acquire()
+    with scratch_folder() as folder:
+        graph = folder / "graph.onnx"
+        try:
+            request = "unpack", path.absolute(), graph
+            answer = workers.ask(worker, DEFAULT_TIMEOUT, *request, memory_limit=None)
+        finally:
+            workers.release(worker)
+        if isinstance(answer, Failure):
+            cause = f"onnxruntime cannot read this file in the ORT format: {answer.message}"
+            raise UnreadableError(cause, "convert it again, with the release that is installed")
+        model = reader.read(graph.read_bytes())
+    model.origin, model.is_as_stored = model.origin._replace(path=path, form=ORT), True
+    return model

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-torch test-oldest lint docs benchmark limits target-tables target-scores
+.PHONY: demo test test-torch test-backends test-oldest lint docs benchmark limits target-tables target-scores
 
 # The examples are faulty on purpose, hence --exit-zero.
 demo: .venv/.product
@@ -15,6 +15,14 @@ test-torch: | $(BIN)/python
 	$(PYTHON) -m venv .venv/torch
 	.venv/torch/bin/python -m pip install --quiet --editable '.[torch]' torch==2.13.0 onnxscript hypothesis jsonschema pytest
 	OMP_NUM_THREADS=1 .venv/torch/bin/python -m pytest -q tests/api/test_torch_*.py tests/test_guide.py
+
+# The tests of the other runtimes, which the others skip. They need Node, and fetch onnxruntime 1.17
+# and onnxruntime-web into .venv. OpenVINO comes without its telemetry package.
+test-backends: | $(BIN)/python
+	$(PYTHON) -m venv .venv/backends
+	.venv/backends/bin/python -m pip install --quiet --editable . hypothesis jsonschema pytest
+	.venv/backends/bin/python -m pip install --quiet --no-deps openvino
+	TEST_BACKENDS=1 .venv/backends/bin/python -m pytest -q tests/backends
 
 # The lower bounds of pyproject.toml.
 OLDEST := click==8.2.0 numpy==2.0.0 onnx==1.19.0 onnxruntime==1.22.0 rich==14.0.0

@@ -60,8 +60,13 @@ class Race:
         return [slower(self.speed, "the second model", "the first", cure)]
 
     def explain(self, settings: Settings) -> list[Finding]:
-        """Adds the operators to `speed`, and gives the causes that only the second model has."""
-        if not timing.is_noticeable(self.speed):
+        """Adds the operators to `speed`, and gives the causes that only the second model has.
+
+        Two kinds of runtime do not divide a model into the same steps, so they are not profiled.
+        """
+        if not (
+            timing.is_noticeable(self.speed) and self.backends[0].name == self.backends[1].name
+        ):
             return []
         self.progress("profiling the two models")
         ours, theirs = (self._kernels(side) for side in (0, 1))

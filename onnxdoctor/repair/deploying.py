@@ -51,7 +51,9 @@ def _tried_on(repair: Repair, backend: Backend) -> tuple[bool, str]:
     subject, samples = repair.subject, repair.samples
     here = replace(repair.workspace, backend=backend_named().tuned(custom_ops=backend.custom_ops))
     there, pair = replace(here, backend=backend), Pair(subject.analysis, subject.analysis)
-    policies = {name: pair.policy(name) for name in subject.model.main.outputs}
+    # Runtimes compute in a lower precision each in its own way, so its usual limit is the gate.
+    own = ((name, pair.policy(name)) for name in subject.model.main.outputs)
+    policies = {name: replace(rules, is_copy=rules.precision.is_reduced) for name, rules in own}
     with (
         here.side(subject.model, doubting=[Ending.REFUSED]) as ours,
         there.side(subject.model) as theirs,

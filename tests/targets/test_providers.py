@@ -32,6 +32,21 @@ def summary(model, target=CUDA):
         ("onnxruntime:CoreML", single("Gemm", "float[2,1]", "float[1,1] = {1}"), False),
         ("onnxruntime:NNAPI", single("Relu", "float[N,2]"), True),
         ("onnxruntime:NNAPI", single("Relu", "float[1,2]"), False),
+        ("coreml", single("Relu", "float[16384,2]"), False),
+        ("coreml", single("Relu", "float[2,16385]"), True),
+        ("coreml", single("Add", "int32[2]", "int32[2]"), True),
+        ("coreml", single("Add", "float16[2]", "float16[2]"), False),
+        ("coreml", single("GridSample", "float[1,1,4,4]", "float[1,4,4,2]"), False),
+        ("coreml", single('GridSample <mode = "cubic">', "float[1,1,4,4]", "float[1,4,4,2]"), True),
+        ("nnapi", single("Mul", "int64[2]", "int64[2]"), True),
+        ("nnapi", single("Cast <to = 7>", "float[2]"), True),
+        ("nnapi", single("Split", "float[4]", [2, 2], outputs=2), False),
+        ("nnapi", single("Split", "float[4]", [1, 3], outputs=2), True),
+        ("nnapi", single("Split <num_outputs = 2>", "float[5]", outputs=2), True),
+        ("qnn", single("Relu", "float[1,2]"), False),
+        ("qnn", single("Relu", "float[N,2]"), True),
+        ("qnn", single("Hardmax", "float[1,2]"), True),
+        ("qnn", single("ArgMax <select_last_index = 1>", "float[1,2]"), True),
         ("onnxruntime-web:webgpu", single("Hardmax", "float[2]"), True),
         ("onnxruntime-web:webgpu", single("Erf", "float[2]"), False),
     ],
@@ -70,5 +85,5 @@ def test_fallbacks_side_by_side_make_one_cut():
 
 
 def test_a_provider_with_no_table_is_not_passed():
-    result = check(single("Abs", "float[2]"), target="onnxruntime==1.23:QNN")
-    assert result.verdict("onnxruntime 1.23 (QNN)") == "not fully checked"
+    result = check(single("Abs", "float[2]"), target="onnxruntime==1.23:VitisAI")
+    assert result.verdict("onnxruntime 1.23 (VitisAI)") == "not fully checked"

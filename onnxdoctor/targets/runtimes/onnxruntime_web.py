@@ -14,6 +14,7 @@ from onnxdoctor.targets.folding import operations
 from onnxdoctor.targets.interface import unfit_ports
 from onnxdoctor.targets.runtimes.onnxruntime import releases
 from onnxdoctor.targets.runtimes.onnxruntime.cpu import CpuProvider
+from onnxdoctor.targets.runtimes.onnxruntime.fusions import failed_fusions
 from onnxdoctor.targets.runtimes.onnxruntime.providers import Accelerator, Device
 from onnxdoctor.targets.runtimes.onnxruntime.session import DefaultSession
 from onnxdoctor.targets.target import Concern, Remark, Target
@@ -45,6 +46,7 @@ class WebTarget(Target):
         yield from releases.too_new(analysis.model, self._release, self.label)
         yield from unfit_ports(analysis, self.label, FED, RETURNED, basis)
         yield from session.judge(analysis, operations(analysis))
+        yield from () if is_gpu else failed_fusions(analysis, self._release, self.label, basis)
 
     def _on_webgl(self, analysis: Analysis) -> Iterator[Remark]:
         """It folds nothing, and has no CPU to fall back on."""

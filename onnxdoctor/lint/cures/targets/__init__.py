@@ -10,11 +10,13 @@ from onnxdoctor.lint.cures.opsets import OLDEST_LOWERED, at_opset
 from onnxdoctor.lint.cures.targets import casting
 from onnxdoctor.lint.cures.targets.equivalents import DEFINED, replaced
 from onnxdoctor.lint.subject import Subject
-from onnxdoctor.model import schemas, writer
+from onnxdoctor.model import constants, schemas, writer
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model, Node
+from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import plural
+from onnxdoctor.targets.runtimes.onnxruntime.fusions import outer_constants
 from onnxdoctor.targets.target import Concern, Remark, Stamp
 
 MAX_DEPTH = 3  # of definitions within one another
@@ -98,6 +100,8 @@ def _ways(subject: Subject, visits: Sequence[Visit]) -> Iterator[Cure]:
     counted = plural(len(nodes), f"{first.op_type} node")
     if first.op_type == "Squeeze" and not any(first.inputs[1:]) and not first.attributes:
         yield counts.with_axes(subject, nodes)
+    if first.op_type == "DequantizeLinear" and outer_constants(first):
+        yield _with_own_constants(subject.model, nodes)
     rewritten = [*replaced(subject.model, visits)]
     casts = [*casting.around(subject.model, visits)]
     exact = [found for found in casts if not found.risk]
@@ -108,6 +112,15 @@ def _ways(subject: Subject, visits: Sequence[Visit]) -> Iterator[Cure]:
         with suppress(IncurableError):
             yield Cure(at_opset(subject.model, opset), f"converted to opset {opset}", nodes)
     yield from (found for found in casts if found.risk)
+
+
+def _with_own_constants(model: Model, nodes: Sequence[Node]) -> Cure:
+    draft = Draft(model)
+    for node in nodes:
+        for at in outer_constants(node):
+            tensor = constants.named(node.graph, node.inputs[at])
+            draft.node(node).input[at] = draft.before(node).op("Constant", value=tensor)
+    return Cure(draft.done(), "gave each subgraph its own copy of what it dequantises", nodes)
 
 
 def _other_opsets(node: Node) -> list[int]:

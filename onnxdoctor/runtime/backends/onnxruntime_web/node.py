@@ -15,16 +15,20 @@ from typing import IO, Any
 
 import numpy as np
 
+from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.model import dtypes, reader
 from onnxdoctor.model.arrays import Array, dtype_of, from_array, to_array
+from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.ort_format import is_ort_format
 from onnxdoctor.model.tensors import data_locations
+from onnxdoctor.model.types import declared_types
 from onnxdoctor.runtime.hosted import Host
 from onnxdoctor.runtime.messages import Portable
-from onnxdoctor.runtime.portable import with_its_weights
+from onnxdoctor.runtime.portable import received, with_its_weights
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.worker import WorkerEndedError
+from onnxdoctor.targets.runtimes.onnxruntime_web import FED, RETURNED
 
 _LENGTH = struct.Struct("<Q")
 _LEVELS = {"none": "disabled"}  # the others have our names
@@ -57,6 +61,7 @@ class Node(Host):
 
     def _open(self, key: int, model: Portable, options: Mapping[str, Any]) -> None:
         """A file is loaded as a page must do it, with each data file as `externalData`."""
+        _require_carried(received(model))
         level = _LEVELS.get(options["optimization"], options["optimization"])
         request: dict[str, Any] = {"method": "open", "key": key, "level": level}
         if model.path is None:
@@ -91,6 +96,19 @@ class Node(Host):
         if "error" in answer:
             raise RuntimeError(answer["error"])
         return answer, rest
+
+
+def _require_carried(model: Model) -> None:
+    """The package loads such a model, but no run of it can succeed, whatever it is fed."""
+    main = model.main
+    for role, names, carried in (
+        ("input", main.required_inputs, FED),
+        ("output", main.outputs, RETURNED),
+    ):
+        for name, kind in declared_types(main, role).items():
+            is_carried = isinstance(kind, TensorType) and kind.dtype in (None, *carried)
+            if name in names and kind is not None and not is_carried:
+                raise TypeError(f"JavaScript cannot carry the {role} `{name}`, of type {kind}")
 
 
 def _length(stream: IO[bytes]) -> int:

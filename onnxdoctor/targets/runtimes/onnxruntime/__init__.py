@@ -13,6 +13,7 @@ from onnxdoctor.targets.folding import operations
 from onnxdoctor.targets.operation import Operation
 from onnxdoctor.targets.runtimes.onnxruntime import releases
 from onnxdoctor.targets.runtimes.onnxruntime.cpu import CpuProvider
+from onnxdoctor.targets.runtimes.onnxruntime.fusions import failed_fusions
 from onnxdoctor.targets.runtimes.onnxruntime.providers import DEVICES, Accelerator
 from onnxdoctor.targets.runtimes.onnxruntime.session import DefaultSession
 from onnxdoctor.targets.target import Concern, Remark, Target, not_checked
@@ -44,6 +45,8 @@ class OnnxRuntimeTarget(Target):
             cpu, device = CpuProvider(release), self._device and Accelerator(self._device, release)
             session = self._session(cpu, device)
             yield from session.judge(analysis, _in_release(analysis, nodes, release))
+            if device is None:
+                yield from failed_fusions(analysis, release, self.label, cpu.coverage.inexact)
 
     def _session(self, cpu: CpuProvider, device: Accelerator | None = None) -> DefaultSession:
         has_library = any(map(is_library, self.custom_ops))
@@ -54,7 +57,8 @@ class OnnxRuntimeTarget(Target):
         for release in (known for known in self._known if first and known >= first):
             cpu = CpuProvider(release)
             seen = self._session(cpu).nodes(_in_release(analysis, nodes, release))
-            if all(found is None or found.basis for found in map(cpu.obstacle, seen)):
+            is_fused = not any(failed_fusions(analysis, release, "", None))
+            if is_fused and all(found is None or found.basis for found in map(cpu.obstacle, seen)):
                 is_faulty = any(f.is_failure or f.rule.at_load for f in analysis.findings)
                 what = "the nodes that have no fault" if is_faulty else "the model"
                 message = f"the oldest onnxruntime that runs {what} is {release}"

@@ -1,13 +1,9 @@
-from importlib.util import find_spec
-
 import numpy as np
 import onnx
 import pytest
 
 from tests.support import parse
 
-IS_INSTALLED = find_spec("openvino") is not None
-needs_openvino = pytest.mark.skipif(not IS_INSTALLED, reason="OpenVINO is not installed")
 GRAPH = "g (float[N,64] x, float[2] unused) => (y, x) { [mm] m = MatMul (x, w) [act] y = Tanh (m) }"
 
 
@@ -19,25 +15,16 @@ def model(save):
     return save(model)
 
 
-@pytest.mark.skipif(IS_INSTALLED, reason="OpenVINO is installed")
-def test_it_says_what_to_install(doctor, model):
-    done = doctor("run", model, "--backend", "openvino")
-    assert (done.exit_code, "pip install openvino" in done.output) == (2, True)
-
-
-@needs_openvino
 def test_it_agrees_with_onnxruntime_in_float32(doctor, model):
     done = doctor("diff", model, "--backend", "onnxruntime", "--backend", "openvino")
     assert done.exit_code == 0, done.output
 
 
-@needs_openvino
 def test_it_times_nodes(doctor, model):
     done = doctor("run", model, "--backend", "openvino", "--profile")
     assert done.exit_code == 0, done.output
 
 
-@needs_openvino
 def test_a_refusal_is_put_at_its_node(doctor, save):
     path = save("g (float[2,2] x) => (y) { a = Neg (x) [det] y = Det (a) }")
     done = doctor("run", path, "--backend", "openvino")

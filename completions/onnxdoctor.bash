@@ -66,7 +66,7 @@ _onnxdoctor() {
             case $prev in
                 --variant | --text | --input | --seed | --max-new-tokens | --image-size | --image-fit | --channel-order | --image-scale | --image-mean | --image-std | --provider | --threads | --rtol | --atol | --filter | --runs | --warmup | --dim | --input-shape | --exclude | --shard | -j | --jobs | --timeout | --memory-limit | --scheduler) _onnxdoctor_offer text "$cur"; return ;;
                 --inputs | --samples | --expect | --save-inputs | --save-outputs | --custom-ops | --config | --files-from | --output-file) _onnxdoctor_offer files "$cur"; return ;;
-                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;
+                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime onnxruntime-web openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
                 --precision) _onnxdoctor_offer words "$cur" 'float16'; return ;;
                 --select | --extend-select | --ignore) _onnxdoctor_offer rule-list "$cur"; return ;;
@@ -80,7 +80,7 @@ _onnxdoctor() {
             case $prev in
                 --variant | --fail-on | --text | --input | --seed | --max-new-tokens | --image-size | --image-fit | --channel-order | --image-scale | --image-mean | --image-std | --provider | --threads | --rtol | --atol | --min-cosine | --min-top1 | --max-error | --at-least | --at-most | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
                 --inputs | --samples | --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
-                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;
+                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime onnxruntime-web openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
                 --output-format) _onnxdoctor_offer words "$cur" 'rich concise json markdown junit html'; return ;;
             esac
@@ -93,7 +93,7 @@ _onnxdoctor() {
                 -o | --output | --save-inputs | --inputs | --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
                 --fault) _onnxdoctor_offer words "$cur" 'check run'; return ;;
                 --rule) _onnxdoctor_offer rules "$cur"; return ;;
-                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;
+                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime onnxruntime-web openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
                 --output-format) _onnxdoctor_offer words "$cur" 'rich concise json'; return ;;
             esac
@@ -105,7 +105,7 @@ _onnxdoctor() {
                 --variant | --new-variant | --max-size | --target | --text | --input | --seed | --max-new-tokens | --image-size | --image-fit | --channel-order | --image-scale | --image-mean | --image-std | --provider | --threads | --min-cosine | --min-top1 | --max-error | --at-least | --at-most | --timeout | --dim | --input-shape) _onnxdoctor_offer text "$cur"; return ;;
                 -o | --output | --reference | --inputs | --samples | --expect | --custom-ops | --config | --output-file) _onnxdoctor_offer files "$cur"; return ;;
                 --precision) _onnxdoctor_offer words "$cur" 'float16 int8'; return ;;
-                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime openvino reference'; return ;;
+                --backend) _onnxdoctor_offer words "$cur" 'onnxruntime onnxruntime-web openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
                 --select | --extend-select | --ignore) _onnxdoctor_offer rule-list "$cur"; return ;;
                 --output-format) _onnxdoctor_offer words "$cur" 'rich concise json markdown html'; return ;;

@@ -30,7 +30,7 @@ def notes(name: str) -> dict[str, Any]:
     return tomllib.loads((Path(__file__).with_name("lists") / f"{name}.toml").read_text("utf-8"))
 
 
-def _kernel(operator: str, first: int, last: int, types: str = "") -> Fact:
+def kernel(operator: str, first: int, last: int, types: str = "") -> Fact:
     kinds = {DATA: "|".join(types.split())} if types else {}
     return Fact("kernels", operator, {"versions": [first, last], "types": kinds})
 
@@ -39,7 +39,7 @@ def noted(name: str) -> Iterator[Fact]:
     content = notes(name)
     for types, operators in content.get("kernels", {}).items():
         for operator, _, last in (word.partition(":") for word in operators.split()):
-            yield _kernel(operator, 1, int(last or content.get("newest_opset", ANY_LATER)), types)
+            yield kernel(operator, 1, int(last or content.get("newest_opset", ANY_LATER)), types)
     for operators, forms in content.get("forms", {}).items():
         for operator in operators.split():
             yield from (Fact("forms", operator, {"features": form.split(", ")}) for form in forms)
@@ -62,7 +62,7 @@ def mobile(name: str, runtime: Installed) -> Iterator[Fact]:
         if found := re.fullmatch(r"(ai\.onnx|com\.microsoft)[:.](\w+)", first):
             domain = found[1].removeprefix("ai.onnx")
             key = operator_key(domain, spelled.get(found[2].lower(), found[2]))
-            yield _kernel(key, 1, ANY_LATER, types.get(key, content["types"]))
+            yield kernel(key, 1, ANY_LATER, types.get(key, content["types"]))
     yield from noted(name)
 
 
@@ -77,5 +77,5 @@ def browser(name: str, runtime: Installed) -> Iterator[Fact]:
             types = "" if key in content.get("any_type", "").split() else content["types"]
             if (numbers := re.findall(r"\d+", spans)) and not domain.startswith("com.ms."):
                 last = ANY_LATER if spans.endswith("+") else int(numbers[-1])
-                yield _kernel(key, int(numbers[0]), last, types)
+                yield kernel(key, int(numbers[0]), last, types)
     yield from noted(name)

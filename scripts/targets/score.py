@@ -57,10 +57,9 @@ def tally(cases: Sequence[Case], *, verbose: bool) -> dict[Installed, Counter[tu
     return counts
 
 
-def cuda_fallbacks(cases: Sequence[Case]) -> str:
-    """Of single nodes that load. The provider's own code places them, over stand-in libraries."""
-    build = Installed("onnxruntime-gpu", RELEASES["onnxruntime-gpu"][-1])
-    target = target_for(parse_target(f"onnxruntime=={build.release}:CUDA"))
+def fallbacks(package: str, spelled: str, cases: Sequence[Case]) -> str:
+    """Of single nodes that load. The provider's own code places them, though it runs none."""
+    build, target = Installed(package, RELEASES[package][-1]), target_for(parse_target(spelled))
     counts = Counter(
         (bool(answer.said), bool(target.remarks(case.analysed(), Concern.FALLBACK)))
         for case, answer in zip(cases, build.answers(cases), strict=True)
@@ -68,7 +67,7 @@ def cuda_fallbacks(cases: Sequence[Case]) -> str:
     )
     left, taken = (counts[real, True] + counts[real, False] for real in (True, False))
     return (
-        f"CUDA {build.release}: {counts[True, True]:,} of {left:,} fall-backs foreseen, "
+        f"{build}: {counts[True, True]:,} of {left:,} fall-backs foreseen, "
         f"and {counts[False, True]:,} of {taken:,} other cases wrongly said to fall back"
     )
 
@@ -96,7 +95,11 @@ def main() -> None:
                 f"| {title} | {runtime} | {foreseen:,} of {refused:,} ({foreseen / refused:.1%}) "
                 f"| {false:,} of {loaded:,} ({false / loaded:.2%}) |"
             )
-    print(*rows, "", cuda_fallbacks(sets["held out"]), sep="\n")
+    providers = {
+        "onnxruntime-gpu": f"cuda=={RELEASES['onnxruntime-gpu'][-1]}",
+        "onnxruntime-qnn": "qnn",
+    }
+    print(*rows, "", *(fallbacks(*pair, sets["held out"]) for pair in providers.items()), sep="\n")
     sys.exit(not holds)
 
 

@@ -15,7 +15,7 @@ from onnxdoctor.model.release_table import Release
 from onnxdoctor.targets.coverage import TABLES, Coverage
 from onnxdoctor.targets.folding import operations
 from onnxdoctor.targets.interface import unfit_ports
-from onnxdoctor.targets.operation import Operation
+from onnxdoctor.targets.operation import Operation, is_static
 from onnxdoctor.targets.runtimes import openvino
 from onnxdoctor.targets.runtimes.onnxruntime import releases
 from onnxdoctor.targets.runtimes.onnxruntime.cpu import CpuProvider
@@ -93,6 +93,28 @@ def make_openvino(cases: Sequence[Case]) -> None:
     write_table(TABLES / "openvino.json", f"{TRIED} OpenVINO's CPU device", facts)
 
 
+def _placements(build: Installed, cases: Sequence[Case]) -> list[Trial]:
+    """Of the models that load, with each that leaves a node to the CPU counted as refused."""
+    placed = (t for t in _trials(build, cases, lambda _: ()) if not t.answer.is_refusal)
+    return [t._replace(answer=Answer("refused", "")) if t.answer.said else t for t in placed]
+
+
+def make_qnn(cases: Sequence[Case]) -> None:
+    ((release, build),), path = _each("onnxruntime-qnn").items(), TABLES / "qnn.json"
+    trials, source = _placements(build, cases), published.notes("qnn")["source"]
+    # Of several nodes, the optimiser may have folded or fused any.
+    alone = (t.nodes[0] for t in trials if not (t.answer.is_refusal or t.nodes[1:]))
+    facts = [*published.noted("qnn")]
+    facts += (
+        published.kernel(node.key, 1, published.ANY_LATER) for node in alone if not node.is_folded
+    )
+    write_table(path, source, {release: facts})
+    # It takes no dynamic size at all, so such a case says nothing of its node.
+    static = (t for t in trials if all(is_static(v) for n in t.nodes for v in n.operands if v))
+    facts += refusals.learn(static, Coverage.named("qnn", None).obstacle)
+    write_table(path, source, {release: facts})
+
+
 def make_cuda(cases: Sequence[Case]) -> None:
     builds, path = _each("onnxruntime-gpu"), TABLES / "cuda.json"
     source = "the CUDA provider's kernel registry in the onnxruntime-gpu wheel"
@@ -100,9 +122,9 @@ def make_cuda(cases: Sequence[Case]) -> None:
     write_table(path, source, facts)
     # The newest is also asked where it puts each node. It says those that it leaves to the CPU.
     newest = max(builds, key=Release.parse)
-    placed = (t for t in _trials(builds[newest], cases, lambda _: ()) if not t.answer.is_refusal)
-    trials = (t._replace(answer=Answer("refused", "")) if t.answer.said else t for t in placed)
-    learnt = refusals.learn(trials, Coverage.named("cuda", None).obstacle)
+    learnt = refusals.learn(
+        _placements(builds[newest], cases), Coverage.named("cuda", None).obstacle
+    )
     # Some kernels cannot be made over stand-ins, so "it never takes this operator" proves nothing.
     facts[newest] += (fact for fact in learnt if fact.content.get("features"))
     write_table(path, source, facts)
@@ -110,8 +132,7 @@ def make_cuda(cases: Sequence[Case]) -> None:
 
 def make_published(_: Sequence[Case]) -> None:
     facts = {
-        n: {published.notes(n)["release"]: published.noted(n)}
-        for n in ("directml", "qnn", "tensorrt")
+        n: {published.notes(n)["release"]: published.noted(n)} for n in ("directml", "tensorrt")
     }
     for name in ("coreml", "nnapi"):
         facts[name] = {r: published.mobile(name, b) for r, b in _each("onnxruntime").items()}
@@ -126,6 +147,7 @@ MAKERS = {
     "wasm": make_wasm,
     "openvino": make_openvino,
     "cuda": make_cuda,
+    "qnn": make_qnn,
     "published": make_published,
 }
 

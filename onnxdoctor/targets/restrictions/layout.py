@@ -89,8 +89,3 @@ def uneven_split(node: Operation) -> bool:
 @restriction("Pad", "with negative `pads`", "Slice first, and then Pad")
 def negative_pads(node: Operation) -> bool:
     return min(node.tensor(1).known_ints or node.setting("pads") or (0,)) < 0
-
-
-@restriction("Min Max", "of other than two operands", "chain nodes of two operands each")
-def not_two_operands(node: Operation) -> bool:
-    return len(node.operands) != 2

@@ -21,6 +21,7 @@ USUAL_SECONDS = 1.0  # once it has MIN_ROUNDS, the timer stops after so long
 MAX_SECONDS = 20.0  # once it has FEW_ROUNDS, it stops after so long
 SECOND_HEAT = 1.5  # seconds; a timing that took less is made once more
 STEADY = 0.02  # it stops sooner if each median is known to within this share
+ROUGH, FAR = 0.2, 3  # or to within this share, where one of two takes so many times as long
 # Two sessions of one model differ by a few percent, as their buffers lie at other addresses.
 MARGIN = 1.05
 WIDE_MARGIN = 1.25  # for fewer than MIN_ROUNDS
@@ -30,7 +31,9 @@ NOTICEABLE = 1e-4  # seconds; a smaller loss is told, and raises no warning
 
 def _are_steady(timings: Sequence[Timing]) -> bool:
     intervals = (_median_interval(timed.laps) for timed in timings)
-    return all(high - low <= 2 * STEADY * low for low, high in intervals)
+    times = [timed.seconds for timed in timings]
+    share = ROUGH if len(times) == 2 and max(times) > FAR * min(times) else STEADY
+    return all(high - low <= 2 * share * low for low, high in intervals)
 
 
 def in_turns(

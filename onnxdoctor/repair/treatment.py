@@ -141,8 +141,12 @@ class Treatment:
             over = f"{byte_size(size)} is over --max-size, {byte_size(self.goal.max_size)}"
             self._give_up(f"no model was found that is small enough: {over}", "raise --max-size")
         if self.goal.in_int8 and not has_integers(model):
-            cure = "lower the gate, as with --min-top1, --min-cosine or --max-error"
-            self._give_up("no int8 model was found that meets the gate", cure)
+            if any(candidate.ratio for candidate in repair.tried):
+                cure = "lower the gate, as with --min-top1, --min-cosine or --max-error"
+                self._give_up("no int8 model was found that meets the gate", cure)
+            else:
+                cure = "give three or more --samples for convolutions, and a model in float32"
+                self._give_up("no layer of the model could be quantised", cure)
         unproven = (f for f in found.findings if f.rule in (NOT_CHECKED, GENERATED_INPUTS))
         if repair.has_new_sizes and (doubt := next(unproven, None)):
             cure = "export it again with dynamic sizes, or take this model with --best-effort"

@@ -124,7 +124,7 @@ class Runner:
     def _living_worker(self) -> Worker:
         if self._worker is None or not (self._worker.is_alive or self._worker.is_busy):
             self.close()
-            self._worker = workers.acquire()
+            self._worker = workers.acquire(self.backend)
         return self._worker
 
     def _ask(self, outputs: tuple[str, ...], *request: Any) -> Any:

@@ -31,7 +31,7 @@ class Stopwatch:
         limit = runs[0].timeout
         self._deadline = time.monotonic() + (DEFAULT_TIMEOUT if limit is None else limit)
         self._sessions = [*dict.fromkeys((run.model, run.backend) for run in runs)]
-        self._worker = workers.acquire()
+        self._worker = workers.acquire(*(run.backend for run in runs))
 
     def __enter__(self) -> Self:
         return self

@@ -1,13 +1,17 @@
 """The workers that run models. One that is sound and at rest is kept for the next model."""
 
-from contextlib import suppress
+import threading
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from onnxdoctor.runtime.backend import DEFAULT, Backend
 from onnxdoctor.runtime.messages import BackendError, Ending, Failure
 from onnxdoctor.support.worker import OverTimeError, Worker, WorkerEndedError
 
 _SERVICE = "onnxdoctor.runtime.sessions:Sessions"
 _idle: list[Worker] = []
+_has_run: WeakKeyDictionary[Worker, set[str]] = WeakKeyDictionary()
+_choosing = threading.Lock()  # a program may run models on several threads
 
 
 def warm_up() -> None:
@@ -16,12 +20,19 @@ def warm_up() -> None:
         _idle.append(Worker(_SERVICE))
 
 
-def acquire() -> Worker:
-    with suppress(IndexError):
-        while not (worker := _idle.pop()).is_alive:
-            pass
-        return worker
-    return Worker(_SERVICE)
+def acquire(*backends: Backend) -> Worker:
+    """One that has run these backends comes first, since starting Node takes a second."""
+    wanted = {backend.spelled for backend in backends} - {DEFAULT}
+    with _choosing:
+        _idle[:] = (worker for worker in _idle if worker.is_alive)
+        _idle.sort(key=lambda worker: _fitness(_has_run.get(worker, set()), wanted))
+        worker = _idle.pop() if _idle else Worker(_SERVICE)
+        _has_run.setdefault(worker, set()).update(wanted)
+    return worker
+
+
+def _fitness(has_run: set[str], wanted: set[str]) -> tuple[int, int]:
+    return len(has_run & wanted), -len(has_run)
 
 
 def release(worker: Worker) -> None:
@@ -30,7 +41,8 @@ def release(worker: Worker) -> None:
     else:
         worker.post("forget")
         worker.is_busy = False  # that is done at once
-        _idle.append(worker)
+        with _choosing:
+            _idle.append(worker)
 
 
 def ask(worker: Worker, seconds: float, *request: Any, memory_limit: int | None) -> Any:

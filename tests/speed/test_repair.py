@@ -10,7 +10,7 @@ from onnxdoctor.repair.speed.libraries import Libraries
 from onnxdoctor.rewrite.draft import Draft
 from tests.speed import networks
 from tests.speed.networks import CELLS, feeds, layer_norm, quantised, recurrent, residual, weighted
-from tests.support import needs_recent_oracle, parse, session
+from tests.support import SHARED, needs_recent_oracle, needs_shared, parse, session
 
 pytestmark = needs_recent_oracle
 PICTURE = (1, 8, 12, 12)
@@ -239,3 +239,19 @@ def test_an_accuracy_repair_prefers_the_faster_form(repair, samples, clock):
     assert [step["rule"] for step in done.steps] == ["quantization", "speed"]
     assert "DequantizeLinear" not in done.operators
     assert_same(done, model, 0.05, **spiky[0])
+
+
+@needs_shared
+def test_fused_attention_stays_right_with_padding_on_the_left(doctor, clock):
+    clock(Softmax=5)
+    source = SHARED / "zoo/bert_ts.onnx"
+    assert doctor("repair", source, "--speed", "-o", "fast.onnx").exit_code == 0
+    assert "Attention" in {node.op_type for node in onnx.load("fast.onnx").graph.node}
+    ids = np.array([[3, 4, 5, 6]])
+    given = {
+        "input_ids": ids,
+        "attention_mask": np.array([[0, 0, 1, 1]]),
+        "token_type_ids": 0 * ids,
+    }
+    fast, right = (session(path).run(None, given)[0] for path in ("fast.onnx", source))
+    np.testing.assert_allclose(fast, right, atol=1e-5)

@@ -13,6 +13,7 @@ from onnxdoctor.model.graph import Model, canonical_domain
 from onnxdoctor.model.store import replace_data
 from onnxdoctor.repair.speed.candidate import NotMadeError
 from onnxdoctor.repair.workspace import Workspace
+from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.support.errors import DoctorError, UnreadableError
 from onnxdoctor.support.worker import Worker, WorkerEndedError
@@ -69,7 +70,7 @@ class Libraries:
             info.CopyFrom(stated[info.name])
         used = {"", *(node.domain for node in made.nodes)}
         remove_where(made.proto.opset_import, lambda o: canonical_domain(o.domain) not in used)
-        return made.reindexed()
+        return Draft(made.reindexed()).done()  # the quantiser leaves subgraphs out of order
 
 
 def with_named_nodes(model: Model) -> Model:

@@ -121,6 +121,9 @@ class Schemes:
         yield scheme("dynamic int8, 7-bit weights", what, _PRODUCTS, reduce_range=True)
 
     def _dynamically(self, model: Model, op_types: list[str], **options: Any) -> Model | None:
+        # The quantiser would take ONNX's own Attention for onnxruntime's.
+        if any((node.domain, node.op_type) == ("", "Attention") for node in model.operators):
+            op_types = [op_type for op_type in op_types if op_type != "Attention"]
         options |= {"per_channel": True, "op_types_to_quantize": op_types}
         made = self.libraries.apply("quantise_dynamically", model, options)
         return made if any(map(is_quantised, made.operators)) else None

@@ -69,7 +69,11 @@ class Tools:
         optimizer = import_module("onnxruntime.transformers.optimizer")
         _fold_constants(source, folded := target.with_name("folded.onnx"))
         for kind in kinds:
-            fused = optimizer.optimize_by_fusion(onnx.load(folded), kind, heads, width)
+            # By default it reduces a mask to a length, which is wrong with padding on the left.
+            options = optimizer.FusionOptions(kind)
+            options.enable_embed_layer_norm = False
+            options.use_raw_attention_mask(True)
+            fused = optimizer.optimize_by_fusion(onnx.load(folded), kind, heads, width, options)
             has_attention = any(node.op_type in _ATTENTIONS for node in fused.nodes())
             if has_attention or kind == kinds[0]:
                 _save(fused.model, target)

@@ -137,9 +137,14 @@ def test_a_cell_that_is_no_lstm_is_left_alone(old, new):
     assert slow(recurrent(CELLS["lstm"][2].replace(old, new), 4)) == []
 
 
-def test_a_loop_that_may_stop_early_is_left_alone():
+def test_a_loop_that_may_stop_early_is_only_said_to_look_recurrent(profile):
     stops = "top = ReduceMax <keepdims = 0> (h)  more = Less (top, one)"
-    assert slow(recurrent(CELLS["lstm"][2], 4, goes_on=stops)) == []
+    model = recurrent(CELLS["lstm"][2], 4, goes_on=stops)
+    assert slow(model) == []
+    found, said = profile(model)
+    assert found == [("needless-loop", "loop")]
+    assert "looks like a recurrent layer" in said
+    assert '"info"' in said
 
 
 def test_work_on_weights_is_constant_work_only_if_it_cannot_be_folded(profile):

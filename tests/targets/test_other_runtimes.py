@@ -84,8 +84,8 @@ def test_weights_beyond_the_memory_of_webassembly(save):
     weight.dims[0], weight.data_location = 2**30 + 1, onnx.TensorProto.EXTERNAL
     weight.external_data.add(key="location", value="weights")
     path = save(model)
-    assert ["4.0 GiB" in d.message for d in found(path, "onnxruntime-web")] == [True]
-    assert found(path, "onnxruntime-web:webgpu") == []
+    assert ["4.0 GiB" in d.message for d in found(path, "onnxruntime-web")] == [True, False]
+    assert ["externalData" in d.help for d in found(path, "onnxruntime-web:webgpu")] == [True]
 
 
 @pytest.mark.parametrize("target", ["tensorrt", "onnxruntime:CoreML", "onnxruntime-web:webgl"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -99,6 +99,27 @@ def replaceable_loops(analysis: Analysis) -> Iterator[tuple[Steps, Form]]:
         for node in graph.owners:
             if (steps := _steps(analysis, node)) and (form := next(_forms(steps), None)):
                 yield steps, form
+
+
+def resembles_a_cell(loop: Node) -> bool:
+    """Whether a state goes through a product and a Tanh back to itself, in whatever loop."""
+    body = loop.subgraphs.get("body")
+    if body is None or any(node.op_type == "Softmax" for node in body.nodes):  # a decoder's step
+        return False
+    olds, news = (
+        (body.inputs[2:], body.outputs[1:])
+        if loop.op_type == "Loop"
+        else (body.inputs, body.outputs)
+    )
+
+    def before(nodes: Iterable[Node], *op_types: str) -> list[Node]:
+        return [node for node in body.upstream(nodes) if node.op_type in op_types]
+
+    return any(
+        old in node.inputs
+        for old, new in zip(olds, news, strict=False)
+        for node in body.upstream(before(before(body.makers([new]), "Tanh"), "MatMul", "Gemm"))
+    )
 
 
 def _source(body: Graph, name: str) -> str:

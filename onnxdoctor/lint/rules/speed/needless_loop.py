@@ -2,7 +2,7 @@
 
 A runtime starts every node of the body anew in every step, which often costs more than the
 arithmetic. The rule knows the cells of LSTM, GRU and RNN, a running total, and a body that treats
-each row by itself.
+each row by itself. `run --profile` also mentions, as `info`, a loop that only resembles a cell.
 
 ## Example
 
@@ -22,8 +22,9 @@ Export the framework's own layer, such as `torch.nn.LSTM`, in the place of a loo
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from onnxdoctor.core.rule import WARNING, Rule
+from onnxdoctor.core.rule import INFO, WARNING, Rule
 from onnxdoctor.lint.profiled import Profiled
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
@@ -47,11 +48,19 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 
 def explain(run: Profiled) -> Iterator[Finding]:
-    for found in check(run.subject):
-        loop = next(node for node in run.subject.model.nodes if node is found.at)
-        if run.blames(kernels := run.of((loop, *loop.subgraphs["body"].nested_nodes()))):
-            message = f"{found.message}; with its body it takes {run.cost(kernels)}"
-            yield Finding(NEEDLESS_LOOP, message, found.help, loop)
+    from onnxdoctor.lint.patterns.loops import resembles_a_cell
+
+    proven = {finding.at: finding for finding in check(run.subject)}
+    for loop in (node for node in run.subject.model.nodes if node.op_type in ("Loop", "Scan")):
+        if not (found := proven.get(loop)) and resembles_a_cell(loop):
+            message = f"this {loop.op_type} looks like a recurrent layer, computed step by step"
+            cure = "if it is an LSTM, a GRU or an RNN, export it as that one operator"
+            found = Finding(NEEDLESS_LOOP, message, cure, loop, severity=INFO)
+        inner = (node for body in loop.subgraphs.values() for node in body.nested_nodes())
+        if found and run.blames(kernels := run.of((loop, *inner))):
+            yield replace(
+                found, message=f"{found.message}; with its body it takes {run.cost(kernels)}"
+            )
 
 
 NEEDLESS_LOOP = Rule(__name__, WARNING, check=check, explain=explain, order=1)

@@ -18,16 +18,11 @@ from onnxdoctor.batch.stamps import checksum_of, program_stamp, sha256, stamp
 from onnxdoctor.batch.task import Task
 from onnxdoctor.core.diagnostics import Diagnostic, Location, NoteKind, Operand, Related, Severity
 from onnxdoctor.core.results import ALWAYS_ON, CheckResult, ModelResult, Pinnable
+from onnxdoctor.support.files import cache_folder
 
 DAY = 24 * 3600
 LIFETIME = 30 * DAY
 _ENTRY = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]{8})?")  # with a suffix while it is being written
-
-
-def default_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return user_cache_path("onnxdoctor", appauthor=False)
 
 
 class Cache:
@@ -41,7 +36,7 @@ class Cache:
     @staticmethod
     def at(folder: Path | None) -> Cache | None:
         try:
-            return Cache(folder or default_folder(), program_stamp())
+            return Cache(folder or cache_folder(), program_stamp())
         except (OSError, RuntimeError, ValueError):  # such as a user with no home
             return None
 

@@ -9,7 +9,7 @@ from functools import partial
 from onnxdoctor.comparison import timing
 from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.settings import Settings
-from onnxdoctor.core.speed import Pace, Speed
+from onnxdoctor.core.speed import Speed
 from onnxdoctor.diff.running.paired import PairedRun
 from onnxdoctor.examination.rules.speed.slower_model import SLOWER_MODEL, slower
 from onnxdoctor.examination.speed import causes, moved_operators
@@ -53,8 +53,7 @@ class Race:
         self.speed: Speed = timing.compared(ours, theirs)
 
     def warning(self, settings: Settings) -> list[Finding]:
-        is_slower = self.speed.pace is Pace.SLOWER and timing.is_noticeable(self.speed)
-        if not (is_slower and is_selected(SLOWER_MODEL, settings)):
+        if not (timing.is_noticeably_slower(self.speed) and is_selected(SLOWER_MODEL, settings)):
             return []
         cure = "`onnxdoctor repair --speed`, with the first as --reference, looks for a faster form"
         return [slower(self.speed, "the second model", "the first", cure)]

@@ -108,6 +108,10 @@ def is_noticeable(speed: Speed) -> bool:
     return speed.pace is not Pace.UNCLEAR and abs(speed.b.seconds - speed.a.seconds) >= NOTICEABLE
 
 
+def is_noticeably_slower(speed: Speed) -> bool:
+    return speed.pace is Pace.SLOWER and is_noticeable(speed)
+
+
 def added(parts: Sequence[Timing], counts: Sequence[int] = ()) -> Timing:
     """The timing of all these runs, one after another, each made `counts` times or once."""
     weights = counts or [1] * len(parts)

@@ -24,6 +24,10 @@ class TargetName(NamedTuple):
         version = "=={}.{}".format(*self.version) if self.version else ""
         return f"{self.runtime}{version}:{self.provider}".removesuffix(":")
 
+    def is_met_by(self, actual: "TargetName | None") -> bool:
+        """A name without a version is met by any release."""
+        return actual is not None and self in (actual, actual._replace(version=None))
+
 
 def provider_name(text: str) -> str:
     """`cuda` as `CUDAExecutionProvider`."""

@@ -114,6 +114,11 @@ class Node:
             return self.inputs
         return self.inputs + [name for body in self.subgraphs.values() for name in body.captured]
 
+    @property
+    def readers(self) -> list[Node]:
+        """Of its first output, once for each use."""
+        return [reader for reader, _ in self.graph.readers.get(self.outputs[0], ())]
+
     def attribute(self, name: str) -> pb.AttributeProto | None:
         return next((a for a in self.attributes if a.name == name), None)
 

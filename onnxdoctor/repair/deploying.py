@@ -40,8 +40,7 @@ def deployments(repair: Repair) -> Iterator[tuple[Deployment, Finding | None]]:
 def _backend(repair: Repair, target: TargetName) -> Backend | None:
     """The one that was asked for, or else one that is here already. Nothing is fetched."""
     asked = repair.workspace.backend
-    own = asked.target
-    is_asked = own and target in (own, own._replace(version=None)) and asked.options.get("release")
+    is_asked = target.is_met_by(asked.target) and asked.options.get("release")
     found = asked if is_asked else backend_for(target)
     return found and found.tuned(custom_ops=asked.custom_ops)
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from onnxdoctor.comparison import timing
-from onnxdoctor.core.speed import Pace, Speed, Timing
+from onnxdoctor.core.speed import Speed, Timing
 from onnxdoctor.examination.rules.speed.slower_model import slower
 from onnxdoctor.model import writer
 from onnxdoctor.model.findings import Finding
@@ -70,6 +70,9 @@ class Measurement:
         return set()
 
     def warnings(self, *, was_for_speed: bool) -> Iterator[Finding]:
+        lost = {r: speed for r, speed in self.speeds.items() if timing.is_noticeably_slower(speed)}
+        if not lost:
+            return
         who = "the result" if ORIGINAL in self.others else "the model"
         cure = (
             "loosen the gate, or run the faster model"
@@ -80,6 +83,5 @@ class Measurement:
             in_float16
         ):
             cure = "time it where it will run, with --provider: a CPU computes float16 in float32"
-        for role, speed in self.speeds.items():
-            if speed.pace is Pace.SLOWER and timing.is_noticeable(speed):
-                yield slower(speed, who, f"the {role}", cure)
+        for role, speed in lost.items():
+            yield slower(speed, who, f"the {role}", cure)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.files import cache_folder
 from onnxdoctor.support.text import printable
 
 PATIENCE = 1800  # seconds for one installer
@@ -18,9 +19,7 @@ MAX_SAID = 600  # characters of its complaint
 
 
 def home(name: str) -> Path:
-    from platformdirs import user_cache_path
-
-    return user_cache_path("onnxdoctor", appauthor=False) / "runtimes" / name
+    return cache_folder() / "runtimes" / name
 
 
 def fetch(

@@ -45,8 +45,7 @@ def backend_for(target: TargetName) -> Backend | None:
     usual = backend_named(target.runtime)
     release = target.version and "{}.{}".format(*target.version)
     for backend in (usual, usual.tuned(release=release)):
-        own = backend.target if backend.is_ready else None
-        if own and target in (own, own._replace(version=None)):
+        if backend.is_ready and target.is_met_by(backend.target):
             return backend
     return None
 

@@ -16,6 +16,12 @@ _MAX_LINKS = 8
 _drafts: set[Path] = set()
 
 
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("onnxdoctor", appauthor=False)
+
+
 def version_of(file: os.stat_result) -> str:
     """Changes when a file is written or replaced."""
     return f"{file.st_ino} {file.st_size} {file.st_mtime_ns} {file.st_ctime_ns}"

@@ -41,10 +41,7 @@ class _Chain:
         return bool(way)
 
     def on(self, *op_types: str) -> bool:
-        def readers(node: Node) -> list[Node]:
-            return [reader for reader, _ in self._graph.readers.get(node.outputs[0], ())]
-
-        self.nodes += (way := _way(self.nodes[-1], op_types, readers))
+        self.nodes += (way := _way(self.nodes[-1], op_types, lambda node: node.readers))
         return bool(way)
 
 

@@ -25,8 +25,7 @@ def _stored(node: Node, at: int) -> Array | None:
 
 def _readers(node: Node) -> list[Node]:
     """Empty if its result also leaves the graph."""
-    name, graph = node.outputs[0], node.graph
-    return [] if name in graph.outputs else [reader for reader, _ in graph.readers.get(name, ())]
+    return [] if node.outputs[0] in node.graph.outputs else node.readers
 
 
 def _of_type(model: Model, op_type: str) -> Iterator[Node]:

@@ -66,7 +66,7 @@ def _makers(node: Node, count: int | None = None) -> list[Node | None]:
 
 
 def _readers(*nodes: Node) -> list[Node]:
-    return [reader for node in nodes for reader, _ in node.graph.readers.get(node.outputs[0], ())]
+    return [reader for node in nodes for reader in node.readers]
 
 
 def _of_type(op_type: str, nodes: list[Node | None] | list[Node]) -> list[Node]:

@@ -11,19 +11,18 @@ model where it will run, with `--provider` and `--threads`: float16 is slower th
 and faster on a GPU.
 """
 
-from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import WARNING, Rule
 from onnxdoctor.core.speed import Speed
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.support.wording import duration
 
 
-def slower(speed: Speed, who: str, than: str, cure: str, *notes: str) -> Finding:
+def slower(speed: Speed, who: str, than: str, cure: str) -> Finding:
     message = (
         f"{who} is slower than {than}: it takes {speed.ratio:.2f} times as long, "
         f"{duration(speed.b.seconds)} against {duration(speed.a.seconds)}"
     )
-    return Finding(SLOWER_MODEL, message, cure, notes=(*map(Related, notes),))
+    return Finding(SLOWER_MODEL, message, cure)
 
 
 SLOWER_MODEL = Rule(__name__, WARNING)

@@ -47,7 +47,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             continue
         step, outputs = _scale(subject.analysis.visit(node).operands), node.graph.outputs
         # Inside a network, a part that is next to nothing may well matter next to nothing.
-        if not any(name in outputs for n in _readers(node) for name in (*n.outputs, *node.outputs)):
+        if not any(name in outputs for n in node.readers for name in (*n.outputs, *node.outputs)):
             continue
         for part in filter(None, subject.analysis.visit(join).operands):
             if step and _range(part) < FEW_LEVELS * step:
@@ -65,7 +65,7 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
 
     node = finding.at
     assert isinstance(node, Node)
-    readers, draft = _readers(node), Draft(subject.model)
+    readers, draft = node.readers, Draft(subject.model)
     if node.outputs[0] in node.graph.outputs or {n.op_type for n in readers} != {
         "DequantizeLinear"
     }:
@@ -74,10 +74,6 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
         draft.instead_of(reader).op("Identity", node.inputs[0], into=reader.outputs[0])
     differs = "the original rounded that part away"
     yield Cure(draft.done(), "left the Concat's result in float", [node, *readers], differs=differs)
-
-
-def _readers(node: Node) -> list[Node]:
-    return [reader for reader, _ in node.graph.readers.get(node.outputs[0], ())]
 
 
 def _scale(operands: Sequence[Value | None]) -> float | None:

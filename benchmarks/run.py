@@ -18,7 +18,7 @@ session.run(None, {given.name: numpy.ones((2, 7), "int64") for given in session.
 BOTH = """
 import resource, sys
 from onnxdoctor.cli.main import program
-from onnxdoctor.runtime.workers import acquire
+from onnxdoctor.runtime.worker.pool import acquire
 program(["run", sys.argv[1], "--isolated", "--no-probes"], standalone_mode=False)
 acquire().stop()
 both = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)

@@ -106,7 +106,7 @@ def command(
     accuracy, makes a model faster, and rewrites what a target refuses. The model itself is never
     changed.
     """
-    from onnxdoctor.runtime.workers import warm_up
+    from onnxdoctor.runtime.worker.pool import warm_up
 
     if output is None and new_variant is None:
         raise click.UsageError("Missing option '-o' / '--output'.")

@@ -112,7 +112,7 @@ def command(
     **shared: Any,
 ) -> None:
     """Execute a model, and say which node went wrong."""
-    from onnxdoctor.runtime.workers import warm_up
+    from onnxdoctor.runtime.worker.pool import warm_up
 
     for option, needed in _GOES_WITH.items():
         if (

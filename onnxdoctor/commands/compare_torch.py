@@ -20,8 +20,8 @@ from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import quoted
 

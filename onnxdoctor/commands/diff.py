@@ -26,11 +26,11 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.reader import Source
 from onnxdoctor.runtime.backend import Backend, backend_named
-from onnxdoctor.runtime.messages import Ending
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.ort_files import read_runnable
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.options import InputSource, Tolerance
-from onnxdoctor.runtime.ort_files import read_runnable
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import plural, quoted
 
@@ -227,7 +227,7 @@ def _with_speed(
     result: DiffResult, paired: PairedRun, settings: Settings, run: Run, watch: AnswerWatch | None
 ) -> DiffResult:
     from onnxdoctor.commands.diff_speed import Race, first_runs
-    from onnxdoctor.runtime.stopwatch import NotTimedError
+    from onnxdoctor.runtime.execution.stopwatch import NotTimedError
 
     sides = watch.stages if watch and watch.stages else first_runs(paired, settings)
     if sides is None:
@@ -247,7 +247,7 @@ def _failure(paired: PairedRun, side: int, settings: Settings) -> list[Finding]:
     failure = (paired.worst.expected, paired.worst.actual)[side].failure
     if failure is None or failure.ending is Ending.MISFIT:
         return []
-    from onnxdoctor.runtime.watch.failures import explain
+    from onnxdoctor.examination.judgement.failures import explain
 
     failed = paired.execution(side)._replace(in_half=False)
     with failed.runner() as runner:

@@ -18,8 +18,8 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.pipeline.pacing import Stage, of_a_reply
 from onnxdoctor.runtime.backend import Backend
-from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.profiling import kernels_of
+from onnxdoctor.runtime.execution.profiling import kernels_of
+from onnxdoctor.runtime.execution.run import Execution
 
 
 def first_runs(paired: PairedRun, settings: Settings) -> tuple[list[Stage], list[Stage]] | None:

@@ -14,8 +14,8 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.pipeline.errors import NoAnswerError, UnknownTaskError
 from onnxdoctor.pipeline.samples import real_samples
 from onnxdoctor.runtime.backend import Backend
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
 
 if TYPE_CHECKING:

@@ -25,8 +25,8 @@ from onnxdoctor.reduce.results import FaultKind, ReduceResult, Reduction
 from onnxdoctor.reduce.search import Search
 from onnxdoctor.reduce.user_test import UserTest
 from onnxdoctor.runtime.backend import DEFAULT
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, choose
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.files import scratch_folder
 

@@ -16,8 +16,8 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.reduce import faults
 from onnxdoctor.reduce.cases import Case, NodeKey
 from onnxdoctor.reduce.results import FaultKind, Symptom
-from onnxdoctor.runtime.execution import Execution, run_all
-from onnxdoctor.runtime.runner import Ending
+from onnxdoctor.runtime.execution.run import Execution, run_all
+from onnxdoctor.runtime.execution.runner import Ending
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import series
 

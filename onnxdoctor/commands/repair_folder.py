@@ -15,6 +15,7 @@ from onnxdoctor.commands.kinds import MODEL_SUFFIXES
 from onnxdoctor.commands.repair import RepairOptions, repair
 from onnxdoctor.core.results import joined
 from onnxdoctor.core.settings import Settings
+from onnxdoctor.examination.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.lint import engine
 from onnxdoctor.model import reader, writer
 from onnxdoctor.model.findings import Finding
@@ -31,7 +32,6 @@ from onnxdoctor.pipeline.layout import (
 from onnxdoctor.pipeline.stages import stages_after_graph
 from onnxdoctor.repair.blockwise.matrices import has_blocks
 from onnxdoctor.repair.results import Figures, RepairOutcome, RepairResult
-from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.support.errors import DoctorError, UnreadableError
 
 _SETTINGS = re.compile(r"(?i).*\.(json|txt|jinja|model|spm|codes|md)|licen[cs]e|notice")

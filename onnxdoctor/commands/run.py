@@ -13,6 +13,7 @@ from onnxdoctor.commands.guard import Access
 from onnxdoctor.core.catalogue import for_running, is_selected
 from onnxdoctor.core.settings import Selection, Settings
 from onnxdoctor.examination.result import RunResult
+from onnxdoctor.examination.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.inference.rules.shapes.pinned_shape import PINNED_SHAPE
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
@@ -21,10 +22,9 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.reader import Source
 from onnxdoctor.pipeline.samples import real_samples
 from onnxdoctor.runtime.backend import Backend, backend_named
+from onnxdoctor.runtime.execution.ort_files import read_runnable
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.options import InputSource, Watch
-from onnxdoctor.runtime.ort_files import read_runnable
-from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.storage.data_sets import data_sets_of
 
 HISTOGRAM_BINS = 10

@@ -15,10 +15,10 @@ from onnxdoctor.pipeline.errors import NoAnswerError, UnknownTaskError
 from onnxdoctor.pipeline.feeding import Feeding, NotTakenError, feeding_of
 from onnxdoctor.pipeline.rules.samples.no_answer import NO_ANSWER
 from onnxdoctor.pipeline.samples import RealSamples
-from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Runner
 
 
 def examine_with_answers(
@@ -70,7 +70,7 @@ def examine_with_answers(
 def _time_tokens(found: Examination, feeding: Feeding, runner: Runner) -> None:
     from onnxdoctor.comparison.timing import in_turns
     from onnxdoctor.pipeline.pacing import of_a_reply, stages_of
-    from onnxdoctor.runtime.stopwatch import NotTimedError
+    from onnxdoctor.runtime.execution.stopwatch import NotTimedError
 
     runner.restart_clock()
     if found.profile and (stages := stages_of(feeding)):

@@ -15,13 +15,13 @@ from onnxdoctor.comparison.side import Sample, Side, Values
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.roles import Roles
+from onnxdoctor.runtime.execution.runner import Outcome
 from onnxdoctor.runtime.inputs.choose import Chooser
 from onnxdoctor.runtime.inputs.samples import samples_of
-from onnxdoctor.runtime.messages import Ending, Failure
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.runner import Outcome
+from onnxdoctor.runtime.summary import kinds_in
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch.origins import kinds_in
+from onnxdoctor.runtime.worker.messages import Ending, Failure
 from onnxdoctor.support.log import log
 
 

@@ -15,11 +15,11 @@ from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.model.graph import Model
 from onnxdoctor.runtime.backend import DEFAULT, backend_named
-from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.messages import Ending, Failure
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Outcome, Runner
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.execution.runner import Outcome, Runner
 from onnxdoctor.runtime.values import Value, tensors_in
+from onnxdoctor.runtime.worker.messages import Ending, Failure
 from onnxdoctor.support.log import log
 
 Values = Mapping[str, Value]

@@ -9,8 +9,8 @@ from itertools import accumulate, islice
 from math import ceil, comb
 
 from onnxdoctor.core.speed import Pace, Speed, Timing
-from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.stopwatch import Stopwatch
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.execution.stopwatch import Stopwatch
 
 WARMUP = 2  # onnxruntime plans its memory in the first run, and uses the plan in the second
 LEAST_LAP = 5e-4  # seconds; a quicker model makes several runs in each turn

@@ -17,7 +17,7 @@ from onnxdoctor.support.wording import did_you_mean
 
 ALL = "ALL"
 _NO_CHOICE = Selection()
-_LAYERS = ("core", "inference", "lint", "runtime", "examination", "pipeline")
+_LAYERS = ("core", "inference", "lint", "examination", "pipeline")
 
 
 @cache

@@ -9,21 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from onnxdoctor.core.diagnostics import Related, Severity
+from onnxdoctor.examination.judgement import failures, non_finite
+from onnxdoctor.examination.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.inference.dataflow import Influence, merged
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.execution.runner import Outcome, Runner
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.contents import Content
 from onnxdoctor.runtime.inputs.recipes import FALLBACKS, FLOAT_RANGES
-from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
-from onnxdoctor.runtime.runner import Outcome, Runner
-from onnxdoctor.runtime.summary import pieces
-from onnxdoctor.runtime.watch import failures, non_finite
-from onnxdoctor.runtime.watch.origins import kinds_in
+from onnxdoctor.runtime.summary import kinds_in, pieces
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.log import log
 from onnxdoctor.support.wording import quoted, series
 

@@ -10,34 +10,34 @@ from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Location, Related, Severity
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.settings import Settings
-from onnxdoctor.examination import attempts, collapse, declared
-from onnxdoctor.examination.float16 import CannotRoundError, HalfTrial, unclamped_factors
+from onnxdoctor.examination import attempts
+from onnxdoctor.examination.judgement import collapse, declared, failures, non_finite
+from onnxdoctor.examination.judgement.float16 import CannotRoundError, HalfTrial, unclamped_factors
 from onnxdoctor.examination.probes.context import ProbeContext
 from onnxdoctor.examination.probes.engine import run_probes
 from onnxdoctor.examination.result import ProbeResult, Profile, Screening, SetResult, Trace
 from onnxdoctor.examination.rules.probes.sizes import SIZES
+from onnxdoctor.examination.rules.runtime.float16_loss import FLOAT16_LOSS
+from onnxdoctor.examination.rules.runtime.float16_overflow import FLOAT16_OVERFLOW
+from onnxdoctor.examination.rules.runtime.float16_underflow import FLOAT16_UNDERFLOW
+from onnxdoctor.examination.rules.runtime.generated_inputs import GENERATED_INPUTS
+from onnxdoctor.examination.rules.runtime.inconsistent_sizes import INCONSISTENT_SIZES
+from onnxdoctor.examination.rules.runtime.not_watched import NOT_WATCHED
+from onnxdoctor.examination.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.examination.screening import screen
 from onnxdoctor.examination.trace import trace
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.suspect.baked_in_size import BAKED_IN_SIZE
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding, as_one
-from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.execution.runner import Ending, Outcome, Runner
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.samples import sifted
 from onnxdoctor.runtime.options import InputSource, Watch
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.rules.runtime.float16_loss import FLOAT16_LOSS
-from onnxdoctor.runtime.rules.runtime.float16_overflow import FLOAT16_OVERFLOW
-from onnxdoctor.runtime.rules.runtime.float16_underflow import FLOAT16_UNDERFLOW
-from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
-from onnxdoctor.runtime.rules.runtime.inconsistent_sizes import INCONSISTENT_SIZES
-from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
-from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
-from onnxdoctor.runtime.runner import Ending, Outcome, Runner
-from onnxdoctor.runtime.stepping import StepError
+from onnxdoctor.runtime.stepping.stepper import StepError
 from onnxdoctor.runtime.values import Value, tensors_in
-from onnxdoctor.runtime.watch import failures, non_finite
 
 
 @dataclass
@@ -115,8 +115,8 @@ def _profile(
 ) -> None:
     from onnxdoctor.comparison.timing import alone
     from onnxdoctor.examination.speed import causes, profile_of
-    from onnxdoctor.runtime.profiling import kernels_of
-    from onnxdoctor.runtime.stopwatch import NotTimedError
+    from onnxdoctor.runtime.execution.profiling import kernels_of
+    from onnxdoctor.runtime.execution.stopwatch import NotTimedError
 
     runner.close()  # one copy of the weights at a time
     run = Execution(subject.model, runner.backend, found.inputs.values, runner.time_left)
@@ -198,7 +198,7 @@ def _confirmed(known: Finding, probed: Finding, settings: Settings) -> Finding:
 def _check_outputs(found: Examination, runner: Runner, subject: Subject, watch: Watch) -> None:
     feeds, outputs = found.inputs.values, found.outcome.values
     if watch.expect is not None:
-        from onnxdoctor.examination import expected
+        from onnxdoctor.examination.judgement import expected
 
         compared, findings = expected.check(
             runner, subject, feeds, outputs, watch.expect, watch, found.notes

@@ -9,20 +9,20 @@ from typing import NamedTuple
 from onnxdoctor.core.comparison import agree
 from onnxdoctor.core.diagnostics import Related
 from onnxdoctor.core.rule import Rule
-from onnxdoctor.examination import expected
 from onnxdoctor.examination.examining import Examination, examine
+from onnxdoctor.examination.judgement import expected
 from onnxdoctor.examination.result import Match, SetResult
+from onnxdoctor.examination.rules.runtime.not_watched import NOT_WATCHED
+from onnxdoctor.examination.rules.runtime.nothing_compared import NOTHING_COMPARED
+from onnxdoctor.examination.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.given import read_given
-from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource, Watch
-from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
-from onnxdoctor.runtime.rules.runtime.nothing_compared import NOTHING_COMPARED
-from onnxdoctor.runtime.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.storage.data_sets import DataSet, data_sets_of
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import plural, quoted
 

@@ -5,15 +5,15 @@ from math import inf
 
 from onnxdoctor.comparison.samples import Comparator, Trial, given_samples
 from onnxdoctor.comparison.side import ModelSide
-from onnxdoctor.examination.float16 import half_policies
+from onnxdoctor.examination.judgement.float16 import half_policies
 from onnxdoctor.examination.result import Screening
 from onnxdoctor.lint.subject import Subject
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.samples import samples_of
-from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.watch.origins import kinds_in
+from onnxdoctor.runtime.summary import kinds_in
+from onnxdoctor.runtime.worker.messages import Ending
 
 
 def screen(

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from weakref import WeakKeyDictionary
 
+from onnxdoctor.examination.judgement.evidence import summary_of
 from onnxdoctor.examination.result import Trace, Traced
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.parts import StepValue
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import Step, StepError, Stepper
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping.parts import StepValue
+from onnxdoctor.runtime.stepping.stepper import Step, StepError, Stepper
 from onnxdoctor.runtime.summary import Summary
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch.evidence import summary_of
 
 MAX_REPEATS = 100  # of one node, in a loop or in a function
 

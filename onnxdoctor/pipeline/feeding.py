@@ -22,8 +22,8 @@ from onnxdoctor.pipeline.pipeline import Pipeline
 from onnxdoctor.pipeline.preparing.prepared import Prepared
 from onnxdoctor.pipeline.prompts import prompt_of
 from onnxdoctor.pipeline.samples import Medium, RealSample, RealSamples
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.options import InMemory, InputSource
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import quoted, series
 

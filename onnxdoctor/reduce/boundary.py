@@ -20,8 +20,8 @@ from onnxdoctor.model.types import to_proto
 from onnxdoctor.reduce.cases import Case
 from onnxdoctor.reduce.cutting import Cut
 from onnxdoctor.rewrite.extract import computing
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.given import misfit
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.values import Value, type_of
 from onnxdoctor.symbolic import Dim, render
 

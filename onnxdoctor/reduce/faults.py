@@ -8,7 +8,8 @@ from pathlib import Path
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.core.settings import Settings
-from onnxdoctor.examination.float16 import CannotRoundError, HalfTrial
+from onnxdoctor.examination.judgement import failures, non_finite
+from onnxdoctor.examination.judgement.float16 import CannotRoundError, HalfTrial
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
@@ -18,11 +19,10 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.reduce.cases import Case, NodeKey
 from onnxdoctor.reduce.results import FaultKind, Symptom
 from onnxdoctor.runtime.backend import DEFAULT, Backend, backend_named
-from onnxdoctor.runtime.complaints import gist
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Ending, Runner
-from onnxdoctor.runtime.stepping import StepError
-from onnxdoctor.runtime.watch import failures, non_finite
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.runner import Ending, Runner
+from onnxdoctor.runtime.stepping.stepper import StepError
+from onnxdoctor.runtime.worker.complaints import gist
 
 PROGRAM = "onnxdoctor"
 

@@ -13,7 +13,7 @@ from onnxdoctor.reduce.cases import Case, KeptFault, NodeKey
 from onnxdoctor.reduce.cutting import Cut, Piece, parts_of
 from onnxdoctor.reduce.minimising import minimise
 from onnxdoctor.rewrite.inline import inline
-from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.execution.runner import Runner
 
 MAX_UNWRAPPED = 100  # a function that calls itself could be unwrapped for ever
 

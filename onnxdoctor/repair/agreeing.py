@@ -21,10 +21,10 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.graph import Model
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.workspace import Feeds, Workspace
+from onnxdoctor.runtime.execution.halves import HalfModel
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser
-from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.wording import percent, plural, series
 
 

@@ -9,6 +9,7 @@ from functools import cache, partial
 from onnxdoctor.core.diagnostics import NoteKind, Related
 from onnxdoctor.core.settings import Selection
 from onnxdoctor.examination.examining import Examination
+from onnxdoctor.examination.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.lint import fixer
 from onnxdoctor.lint.cures import Cure, IncurableError
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
@@ -23,7 +24,6 @@ from onnxdoctor.repair.results import RepairStep, Tried
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.workspace import Feeds, OutOfTimeError, Workspace
 from onnxdoctor.runtime.options import Watch
-from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
 from onnxdoctor.support.wording import plural
 
 MAX_PROBED = 20  # cures that only a probe shows the need of

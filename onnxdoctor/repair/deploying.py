@@ -12,15 +12,15 @@ from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import Sample
 from onnxdoctor.core.comparison import agree
 from onnxdoctor.core.target_names import TargetName
+from onnxdoctor.examination.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.repair.curing import Repair
 from onnxdoctor.repair.results import Deployment
 from onnxdoctor.runtime.backend import Backend, backend_named
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser
-from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.options import InputSource
-from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.runtime.ways import backend_for
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.wording import plural
 
 

@@ -8,6 +8,8 @@ from onnxdoctor.core.rule import Rule
 from onnxdoctor.examination import examining
 from onnxdoctor.examination.examining import Examination
 from onnxdoctor.examination.rules.probes.left_padding import LEFT_PADDING
+from onnxdoctor.examination.rules.runtime.generated_inputs import GENERATED_INPUTS
+from onnxdoctor.examination.rules.runtime.output_shape import OUTPUT_SHAPE
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
@@ -16,8 +18,6 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.repair.workspace import Workspace
 from onnxdoctor.runtime.options import InputSource, Watch
-from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
-from onnxdoctor.runtime.rules.runtime.output_shape import OUTPUT_SHAPE
 
 _FAMILIES = ("suspect", "probes", "runtime")
 # A model with only these gives the results that its source was meant to give.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from onnxdoctor.examination.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import dtype_in, elements_in, shape_in
@@ -21,7 +22,6 @@ from onnxdoctor.repair.curing import Repair
 from onnxdoctor.repair.results import RepairStep
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.retype import declare
-from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.support.wording import plural, series
 
 STEP = "sizes"

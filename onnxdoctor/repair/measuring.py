@@ -15,8 +15,8 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.repair.results import Figures
 from onnxdoctor.repair.work import Work, in_float16, in_integers
 from onnxdoctor.repair.workspace import Feeds, Workspace
-from onnxdoctor.runtime.profiling import kernels_of
-from onnxdoctor.runtime.stopwatch import NotTimedError
+from onnxdoctor.runtime.execution.profiling import kernels_of
+from onnxdoctor.runtime.execution.stopwatch import NotTimedError
 
 ORIGINAL, REFERENCE = "original", "reference"
 

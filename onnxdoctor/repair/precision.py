@@ -23,7 +23,7 @@ from onnxdoctor.repair.speed.candidate import Candidate
 from onnxdoctor.repair.speed.contest import Contest, Result
 from onnxdoctor.repair.speed.rewrites import folded_weights
 from onnxdoctor.repair.workspace import Workspace
-from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.execution.halves import HalfModel
 
 LITTLE_WEIGHT = 0.05  # of a model's size, in a search that is mostly about its speed
 _SEEN = "an earlier choice failed on the held-out samples, so they had a say"

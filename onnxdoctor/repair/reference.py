@@ -29,8 +29,8 @@ from onnxdoctor.repair.results import Standard
 from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.verdicts import Accuracy, Verdict
 from onnxdoctor.repair.workspace import Feeds, Workspace
-from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.runner import Outcome
+from onnxdoctor.runtime.execution.runner import Outcome
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.wording import percent, series
 
 HARMED = 2  # samples on which the harm of a choice is measured

@@ -9,6 +9,8 @@ from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.speed import Speed
 from onnxdoctor.examination.examining import Examination
 from onnxdoctor.examination.rules.probes.sizes import SIZES
+from onnxdoctor.examination.rules.runtime.generated_inputs import GENERATED_INPUTS
+from onnxdoctor.examination.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.inference.blame import Baked, Held
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
@@ -33,8 +35,6 @@ from onnxdoctor.repair.verdicts import Accuracy
 from onnxdoctor.repair.workspace import Feeds, OutOfTimeError
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError
 from onnxdoctor.runtime.options import InMemory, Watch
-from onnxdoctor.runtime.rules.runtime.generated_inputs import GENERATED_INPUTS
-from onnxdoctor.runtime.rules.runtime.not_repaired import NOT_REPAIRED
 from onnxdoctor.support.wording import byte_size
 
 

@@ -18,12 +18,12 @@ from onnxdoctor.model.store import WeightStore
 from onnxdoctor.model.types import declared_types
 from onnxdoctor.rewrite.seed import seeded
 from onnxdoctor.runtime.backend import Backend
-from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.execution.runner import Outcome, Runner
 from onnxdoctor.runtime.inputs.given import converted
-from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Outcome, Runner
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.worker.messages import Ending
 
 Feeds = Mapping[str, Value]
 

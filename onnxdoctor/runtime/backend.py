@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from onnxdoctor.core.target_names import TargetName
-from onnxdoctor.runtime.messages import NodeTime, Portable
+from onnxdoctor.runtime.worker.messages import NodeTime, Portable
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import did_you_mean, series
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,12 @@ from onnxdoctor.support.wording import json_number
 
 MAX_LISTED = 6  # elements that are shown one by one
 MAX_TEXT = 24
+NAN, POSITIVE, NEGATIVE = "NaN", "Inf", "-Inf"
+NON_FINITE_TESTS: dict[str, Callable[[Array], Array]] = {
+    NAN: np.isnan,
+    POSITIVE: np.isposinf,
+    NEGATIVE: np.isneginf,
+}
 
 
 class Summary(NamedTuple):
@@ -90,3 +96,11 @@ def _histogram(value: Value, least: float, greatest: float, bins: int) -> tuple[
         shares = (finite(piece).astype(np.float64) / 2 - least / 2) / span
         counts += np.bincount((shares * bins).astype(np.intp).clip(0, bins - 1), minlength=bins)
     return tuple(counts.tolist())
+
+
+def kinds_in(value: Value) -> list[str]:
+    found: set[str] = set()
+    for piece in pieces(value):
+        if piece.dtype.kind == "f" and not np.isfinite(piece).all():
+            found.update(kind for kind, test in NON_FINITE_TESTS.items() if test(piece).any())
+    return [kind for kind in NON_FINITE_TESTS if kind in found]

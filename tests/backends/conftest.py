@@ -18,7 +18,7 @@ def runtimes(folder, monkeypatch):
     if not os.environ.get("TEST_BACKENDS"):
         pytest.skip("it fetches or needs another runtime: run `make test-backends`")
     monkeypatch.setenv("XDG_CACHE_HOME", str(ROOT / ".venv" / "cache"))
-    from onnxdoctor.runtime import workers
+    from onnxdoctor.runtime.worker import pool
 
-    while workers._idle:  # one that an earlier test started would look in that test's cache
-        workers._idle.pop().stop()
+    while pool._idle:  # one that an earlier test started would look in that test's cache
+        pool._idle.pop().stop()

@@ -9,7 +9,7 @@ from PIL import Image
 
 import onnxdoctor
 from onnxdoctor import DoctorError
-from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.execution.runner import Runner
 from tests.pipeline import folders
 from tests.pipeline.folders import change, paint, record, write
 

@@ -13,8 +13,8 @@ from onnx import numpy_helper
 
 from onnxdoctor.model.reader import read
 from onnxdoctor.runtime.backend import backend_named
-from onnxdoctor.runtime.portable import portable
-from onnxdoctor.runtime.runner import Ending, Runner
+from onnxdoctor.runtime.execution.runner import Ending, Runner
+from onnxdoctor.runtime.worker.portable import portable
 from tests.support import parse
 
 RELU = "g (float[2] x) => (float[2] y) { [act] y = Relu (x) }"

@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 
 from onnxdoctor import DoctorError
-from onnxdoctor.runtime import fetching
 from onnxdoctor.runtime.backends.onnxruntime import releases
+from onnxdoctor.runtime.worker import fetching
 
 MODEL = "g (float[2] x) => (float[2] y) { y = Neg (x) }"
 # It notes that it has begun, and fills the folder once the file `go` is there.
 FETCH = """
 import time
 from pathlib import Path
-from onnxdoctor.runtime.fetching import fetch
+from onnxdoctor.runtime.worker.fetching import fetch
 
 def fill(folder):
     (folder / "half").touch()

@@ -3,8 +3,8 @@ import pytest
 
 from onnxdoctor.comparison.judge import compare
 from onnxdoctor.model.reader import read
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import Stepper
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping.stepper import Stepper
 from tests.support import parse
 
 ATTENTION = """g (float[2,2] x, bool[2,2] open) => (float[2,2] y)

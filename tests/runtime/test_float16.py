@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import onnxdoctor
-from onnxdoctor.examination.float16 import HalfTrial
+from onnxdoctor.examination.judgement.float16 import HalfTrial
 from tests.support import parse
 
 SQUARE = "[n] s = Mul (x, x)  y = Div (s, x)"

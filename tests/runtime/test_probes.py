@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from onnxdoctor.runtime.messages import Ending, Failure
-from onnxdoctor.runtime.runner import Outcome, Runner
+from onnxdoctor.runtime.execution.runner import Outcome, Runner
+from onnxdoctor.runtime.worker.messages import Ending, Failure
 
 MIXED = """g (float[%s,4] x) => (float[%s,4] y) {
     a = Relu (x)  [n] b = Softmax <axis = 0> (a)  y = Neg (b) }"""

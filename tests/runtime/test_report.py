@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from onnxdoctor.model.reader import read
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import Stepper
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping.stepper import Stepper
 from tests.support import parse
 
 CHAIN = """g (float[batch,64] x) => (float[batch,64] y) {

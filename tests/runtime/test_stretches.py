@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from onnxdoctor.model.reader import read
-from onnxdoctor.runtime import stretches
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import StepError, Stepper
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping import stretches
+from onnxdoctor.runtime.stepping.stepper import StepError, Stepper
 from tests.support import parse
 
 

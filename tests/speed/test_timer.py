@@ -7,8 +7,8 @@ from onnxdoctor.comparison import timing
 from onnxdoctor.core.speed import Pace, Timing
 from onnxdoctor.model import reader
 from onnxdoctor.runtime.backend import backend_named
-from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.stopwatch import NotTimedError, Stopwatch
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.execution.stopwatch import NotTimedError, Stopwatch
 from tests.pipeline import folders
 from tests.pipeline.test_folders import report
 from tests.speed import networks

@@ -26,9 +26,9 @@ from onnxdoctor.inference.dataflow import downstream
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model import writer
 from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
-from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.log import log
 
 USUAL = "the usual inputs"

@@ -8,8 +8,8 @@ from onnxdoctor.inference.axes import names_in, shape_in
 from onnxdoctor.inference.blame import swallowed
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import Stepper
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping.stepper import Stepper
 from onnxdoctor.runtime.values import Value
 
 

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from onnxdoctor.comparison.pair import Pair
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.execution import Execution, run_all
-from onnxdoctor.runtime.runner import Outcome
+from onnxdoctor.runtime.execution.run import Execution, run_all
+from onnxdoctor.runtime.execution.runner import Outcome
 
 # onnxruntime cannot list its passes, and ignores a name that it does not have. A name is only ever
 # reported because switching it off worked. Passes that prepare the ground for others come last.

@@ -21,7 +21,7 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.cost.modules import module_of
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Node
-from onnxdoctor.runtime.opening import opened
+from onnxdoctor.runtime.stepping.opening import opened
 
 MAX_EXPLAINED = 5  # of the costliest nodes
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from onnxdoctor.diff.accuracy.sensitivity import Suspect
 from onnxdoctor.diff.running.measuring import fetch
+from onnxdoctor.examination.rules.runtime.quantization_loss import QUANTIZATION_LOSS
 from onnxdoctor.inference.quantised import (
     FEW_LEVELS,
     SATURATED_BIAS_CURE,
@@ -15,8 +16,7 @@ from onnxdoctor.inference.quantised import (
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.rules.runtime.quantization_loss import QUANTIZATION_LOSS
+from onnxdoctor.runtime.execution.run import Execution
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.support.wording import percent
 

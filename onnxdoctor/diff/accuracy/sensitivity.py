@@ -24,7 +24,7 @@ from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, dtype_of, is_float
 from onnxdoctor.rewrite.disturb import disturbed
-from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.support.files import scratch_folder
 
 # The worst samples are taken, as many as these allow, and at least one.

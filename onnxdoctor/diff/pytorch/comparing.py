@@ -15,13 +15,13 @@ from onnxdoctor.diff.pytorch.results import ALL_AXES, GIVEN, OTHER_VALUES, SizeT
 from onnxdoctor.diff.pytorch.sizing import Sizer, Variant
 from onnxdoctor.diff.pytorch.source import Arrays, ModuleError, Returned
 from onnxdoctor.examination.result import Match
+from onnxdoctor.examination.rules.runtime.not_watched import NOT_WATCHED
+from onnxdoctor.examination.rules.runtime.nothing_compared import NOTHING_COMPARED
 from onnxdoctor.inference.describe import public_type
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import is_float, widened
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.given import converted
-from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
-from onnxdoctor.runtime.rules.runtime.nothing_compared import NOTHING_COMPARED
 from onnxdoctor.support.wording import quoted
 
 _BAD = (Match.FAILS, Match.DIFFERS)

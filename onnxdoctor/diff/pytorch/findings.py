@@ -14,6 +14,8 @@ from onnxdoctor.diff.pytorch.blame import Culprit, Inquiry
 from onnxdoctor.diff.pytorch.judging import Compared, Export
 from onnxdoctor.diff.pytorch.recording import ModuleCall, TorchStep
 from onnxdoctor.diff.pytorch.walk import error_between
+from onnxdoctor.examination.judgement import failures
+from onnxdoctor.examination.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
 from onnxdoctor.examination.slips.naming import with_causes
 from onnxdoctor.examination.slips.search import Cause, SlipSearch
 from onnxdoctor.inference.dataflow import random_in_main
@@ -21,10 +23,8 @@ from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch import failures
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.wording import percent, plural, quoted, series
 
 _BRANCH = (

@@ -21,10 +21,10 @@ from onnxdoctor.diff.pytorch.wiring import Wires
 from onnxdoctor.examination.result import Match
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.model.arrays import Array
-from onnxdoctor.runtime.messages import Failure
+from onnxdoctor.runtime.execution.runner import Outcome, Runner
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.runner import Outcome, Runner
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.worker.messages import Failure
 
 DRAWS = 3  # runs of the module with other seeds, to see whether its result is random
 

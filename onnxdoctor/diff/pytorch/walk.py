@@ -13,8 +13,8 @@ from onnxdoctor.diff.pytorch.recording import Seen
 from onnxdoctor.diff.pytorch.source import Arrays
 from onnxdoctor.diff.pytorch.wiring import flattened
 from onnxdoctor.model.arrays import Array, dtype_of, widened
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import StepError, Stepper
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping.stepper import StepError, Stepper
 
 SAMPLED = 64  # elements by which most pairs are told apart
 

@@ -12,8 +12,8 @@ from onnxdoctor.diff.alignment import Alignment
 from onnxdoctor.diff.flow import Op
 from onnxdoctor.diff.results import Discrepancy
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.execution import Execution, run_all
-from onnxdoctor.runtime.stepping import StepError, Stepper
+from onnxdoctor.runtime.execution.run import Execution, run_all
+from onnxdoctor.runtime.stepping.stepper import StepError, Stepper
 from onnxdoctor.runtime.values import Value, tensors_in
 
 MAX_HELD = 1 << 27  # bytes of the first side's results

@@ -18,8 +18,8 @@ from onnxdoctor.diff.running.locating import Survey, locate
 from onnxdoctor.diff.running.measuring import CannotWatchError
 from onnxdoctor.diff.running.paired import PairedRun
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.runtime.execution import Execution, run_all
-from onnxdoctor.runtime.runner import Ending
+from onnxdoctor.runtime.execution.run import Execution, run_all
+from onnxdoctor.runtime.execution.runner import Ending
 from onnxdoctor.support.log import log
 
 

@@ -20,7 +20,7 @@ from onnxdoctor.diff.stored import Weights
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.quantised import result_scale
 from onnxdoctor.model import dtypes
-from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.execution.run import Execution
 from onnxdoctor.runtime.values import Value, type_of
 
 UNDONE = 0.02  # the share of an error that is left, below which a later step has made up for it

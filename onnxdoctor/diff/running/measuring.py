@@ -24,7 +24,7 @@ from onnxdoctor.inference.facts import Tensor
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.arrays import dtype_of, numpy_dtype
-from onnxdoctor.runtime.execution import Execution, run_all
+from onnxdoctor.runtime.execution.run import Execution, run_all
 from onnxdoctor.runtime.values import Value
 
 BATCH = 1 << 27  # bytes of one side's values that are held at a time

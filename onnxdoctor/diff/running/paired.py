@@ -21,11 +21,11 @@ from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.inference.roles import Roles
-from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.execution.runner import Ending, Runner
 from onnxdoctor.runtime.inputs.choose import Chooser
 from onnxdoctor.runtime.inputs.samples import samples_of
 from onnxdoctor.runtime.options import InputSource, Tolerance
-from onnxdoctor.runtime.runner import Ending, Runner
 from onnxdoctor.support.wording import quoted
 
 # It is given the two sides while their sessions are open, and then the name of each given sample

@@ -21,8 +21,8 @@ from onnxdoctor.pipeline.ends import Ends
 from onnxdoctor.pipeline.pooling import after_stages
 from onnxdoctor.pipeline.preparing.libraries import library
 from onnxdoctor.pipeline.stages import stages_after_graph
-from onnxdoctor.runtime.messages import Ending, Failure
-from onnxdoctor.runtime.runner import Outcome
+from onnxdoctor.runtime.execution.runner import Outcome
+from onnxdoctor.runtime.worker.messages import Ending, Failure
 
 Tensors = Mapping[str, TorchTensor]
 

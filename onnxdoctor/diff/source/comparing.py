@@ -25,8 +25,8 @@ from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.pipeline.ends import Ends
 from onnxdoctor.pipeline.rules.folder.stale_graph import STALE_GRAPH
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.options import Tolerance
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.wording import quoted
 

@@ -14,6 +14,7 @@ from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import ModelSide, Sample, StoredSide, Values
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.rule import Rule
+from onnxdoctor.examination.judgement import failures
 from onnxdoctor.inference.dataflow import (
     downstream,
     merged,
@@ -25,11 +26,10 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
-from onnxdoctor.runtime.messages import Failure
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch import failures
+from onnxdoctor.runtime.worker.messages import Failure
 
 Feeds: TypeAlias = "dict[str, Value]"
 

@@ -14,7 +14,7 @@ from onnxdoctor.examination.result import ProbeResult, ProbeState
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.contents import CannotGenerateError
-from onnxdoctor.runtime.messages import Ending
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.log import log
 from onnxdoctor.support.wording import series
 

@@ -21,7 +21,7 @@ from onnxdoctor.examination.probes.slicing import Track, take
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.stepping import StepError
+from onnxdoctor.runtime.stepping.stepper import StepError
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.wording import percent
 

@@ -19,8 +19,8 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.arrays import Array, is_float, is_uniform, widened
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.statistics import finite
-from onnxdoctor.runtime.execution import Execution, run_all
-from onnxdoctor.runtime.runner import Runner
+from onnxdoctor.runtime.execution.run import Execution, run_all
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.wording import quoted, series
 

@@ -15,8 +15,8 @@ from onnxdoctor.repair.blockwise.quantiser import quantise
 from onnxdoctor.repair.reference import NoTruthError, Reference
 from onnxdoctor.repair.workspace import Workspace, fitted
 from onnxdoctor.rewrite.disturb import disturbed
-from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.opening import opened
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.stepping.opening import opened
 
 MAX_ROWS = 8192  # of one input; each sample gives an equal share
 SECONDS = 60  # for all the runs that measure the costs; past that, matrices are measured in groups

@@ -21,7 +21,7 @@ from onnxdoctor.repair.samples import Samples
 from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.workspace import Feeds, Workspace
 from onnxdoctor.rewrite.rounding import LARGEST
-from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.execution.halves import HalfModel
 from onnxdoctor.support.wording import plural, series
 
 NEGLIGIBLE = 1e-6  # harm: a squared error

@@ -5,6 +5,7 @@ from contextlib import suppress
 from math import ceil, log2
 from typing import NamedTuple
 
+from onnxdoctor.examination.judgement.float16_regions import Region, regions_of
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.axes import dtype_in
@@ -12,10 +13,9 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.repair.workspace import Feeds
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.rounding import LARGEST
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.precision.regions import Region, regions_of
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import StepError
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping.stepper import StepError
 
 HEADROOM = 2  # by which other inputs may make a value larger
 MAX_SHIFT = 8  # bits: past that, the small operands of a product would lose theirs

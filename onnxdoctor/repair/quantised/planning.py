@@ -33,7 +33,7 @@ from onnxdoctor.repair.search import Choice, cheapest
 from onnxdoctor.repair.work import Work, in_integers
 from onnxdoctor.repair.workspace import Feeds, Workspace, fitted
 from onnxdoctor.rewrite.insert import claim_name
-from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.execution.run import Execution
 from onnxdoctor.support.wording import plural, series
 
 AS_IT_IS = Graft("unchanged")

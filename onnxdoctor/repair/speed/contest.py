@@ -22,8 +22,8 @@ from onnxdoctor.repair.reference import Reference
 from onnxdoctor.repair.results import RepairStep, Tried
 from onnxdoctor.repair.speed.candidate import Candidate, NotMadeError
 from onnxdoctor.repair.workspace import Feeds
+from onnxdoctor.runtime.execution.stopwatch import NotTimedError
 from onnxdoctor.runtime.options import Watch
-from onnxdoctor.runtime.stopwatch import NotTimedError
 from onnxdoctor.support.wording import quoted
 
 STEP = "speed"

@@ -24,7 +24,7 @@ from onnxdoctor.repair.workspace import Workspace
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.extract import SEPARATE_INITIALIZERS_SINCE_IR
 from onnxdoctor.rewrite.remove import remove_annotations, remove_where
-from onnxdoctor.runtime.precision.halves import HalfModel
+from onnxdoctor.runtime.execution.halves import HalfModel
 
 LAYER_NORM_SINCE = 17  # the opset
 

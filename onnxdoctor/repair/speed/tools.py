@@ -14,7 +14,7 @@ from typing import Any
 
 from onnxdoctor.model.ort_api import onnxruntime
 from onnxdoctor.repair.speed.candidate import NotMadeError
-from onnxdoctor.runtime.complaints import tidy
+from onnxdoctor.runtime.worker.complaints import tidy
 
 _ATTENTIONS = {"Attention", "MultiHeadAttention", "GroupQueryAttention"}
 PERCENTILE = 99.999  # of an activation's values; the few beyond it would waste most of the levels

@@ -31,8 +31,8 @@ from onnxdoctor.model.arrays import Array, is_float
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.choose import Inputs
 from onnxdoctor.runtime.inputs.contents import Content
-from onnxdoctor.runtime.messages import Ending
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.worker.messages import Ending
 
 LENGTH = 3  # short enough for any sliding window
 _REMEDY = "start the positions and the mask after the cache, with its length read from its shape"

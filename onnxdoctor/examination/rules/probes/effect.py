@@ -44,9 +44,9 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import is_float
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.messages import Ending
-from onnxdoctor.runtime.stepping import StepError
+from onnxdoctor.runtime.stepping.stepper import StepError
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.wording import plural
 
 MAX_INPUTS = 32

@@ -33,6 +33,7 @@ import numpy as np
 
 from onnxdoctor.comparison.judge import are_equal
 from onnxdoctor.core.rule import ERROR, WARNING, Rule
+from onnxdoctor.examination.judgement import non_finite
 from onnxdoctor.examination.probes.context import Feeds, NotApplicableError, ProbeContext
 from onnxdoctor.examination.probes.invariants import Breach, Invariant, along
 from onnxdoctor.examination.probes.slicing import FixedTrack, Track, spliced, unlike
@@ -45,9 +46,8 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.inputs.choose import Inputs
 from onnxdoctor.runtime.inputs.contents import Content
+from onnxdoctor.runtime.summary import NAN, kinds_in
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch import non_finite
-from onnxdoctor.runtime.watch.origins import NAN, kinds_in
 from onnxdoctor.support.wording import quoted
 
 LENGTH, PADDED = 6, 2

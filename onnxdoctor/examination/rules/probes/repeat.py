@@ -30,7 +30,7 @@ from onnxdoctor.core.rule import ERROR, WARNING, Rule
 from onnxdoctor.examination.probes.context import Feeds, NotApplicableError, ProbeContext
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.runtime.execution import Execution, run_all
+from onnxdoctor.runtime.execution.run import Execution, run_all
 from onnxdoctor.support.wording import series
 
 DRAWS = 4  # runs, in which a dropout over a few elements shows

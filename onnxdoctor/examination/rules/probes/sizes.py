@@ -40,7 +40,7 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.inputs.choose import Inputs
-from onnxdoctor.runtime.messages import Ending
+from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.wording import series
 
 

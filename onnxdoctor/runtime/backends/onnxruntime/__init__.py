@@ -7,7 +7,7 @@ from onnxdoctor.core.target_names import CPU, TargetName
 from onnxdoctor.model.ort_api import installed_release
 from onnxdoctor.model.release_table import Release
 from onnxdoctor.runtime.backend import Backend, Session
-from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.runtime.worker.messages import Portable
 from onnxdoctor.support.errors import DoctorError
 
 
@@ -49,7 +49,7 @@ class OnnxRuntime(Backend):
     def open(self, model: Portable) -> Session:
         if self._elsewhere:
             from onnxdoctor.runtime.backends.onnxruntime import elsewhere, releases
-            from onnxdoctor.runtime.hosted import HostedSession
+            from onnxdoctor.runtime.worker.hosted import HostedSession
 
             self.require_ready()
             python = releases.python_of(self._elsewhere)

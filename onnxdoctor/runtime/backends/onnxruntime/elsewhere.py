@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from onnxdoctor.runtime.backends.onnxruntime.session import OrtSession
-from onnxdoctor.runtime.complaints import tidy
-from onnxdoctor.runtime.hosted import Host
-from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.runtime.worker.complaints import tidy
+from onnxdoctor.runtime.worker.hosted import Host
+from onnxdoctor.runtime.worker.messages import Portable
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.worker import Worker
 

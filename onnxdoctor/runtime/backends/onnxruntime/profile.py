@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from onnxdoctor.model import dtypes, reader
-from onnxdoctor.runtime.messages import NodeTime
+from onnxdoctor.runtime.worker.messages import NodeTime
 
 _KERNEL = "_kernel_time"
 _BLOCKED = "_nchwc"  # a kernel in the CPU's blocked layout is named after the value that it makes

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from onnxdoctor.model.release_table import Release
-from onnxdoctor.runtime import fetching
+from onnxdoctor.runtime.worker import fetching
 from onnxdoctor.support.errors import DoctorError
 
 OLDEST = Release(1, 15)  # the first with wheels for Python 3.11, which the worker's code needs

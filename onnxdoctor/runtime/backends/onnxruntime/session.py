@@ -19,8 +19,8 @@ from onnxdoctor.model.ort_api import onnxruntime
 from onnxdoctor.model.ort_format import is_ort_format
 from onnxdoctor.model.release_table import Release
 from onnxdoctor.runtime.backend import Session
-from onnxdoctor.runtime.messages import NodeTime, Portable
 from onnxdoctor.runtime.values import Value, from_native, to_native
+from onnxdoctor.runtime.worker.messages import NodeTime, Portable
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.files import scratch_folder
 from onnxdoctor.support.wording import quoted

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.model.release_table import Release
-from onnxdoctor.runtime import fetching
 from onnxdoctor.runtime.backend import Backend, Session
-from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.runtime.worker import fetching
+from onnxdoctor.runtime.worker.messages import Portable
 from onnxdoctor.support.errors import DoctorError
 
 
@@ -63,7 +63,7 @@ class OnnxRuntimeWeb(Backend):
 
     def open(self, model: Portable) -> Session:
         from onnxdoctor.runtime.backends.onnxruntime_web.node import Node
-        from onnxdoctor.runtime.hosted import HostedSession
+        from onnxdoctor.runtime.worker.hosted import HostedSession
 
         self.require_ready()
         place = self._package, self.threads or 1

@@ -23,10 +23,10 @@ from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.ort_format import is_ort_format
 from onnxdoctor.model.tensors import data_locations
 from onnxdoctor.model.types import declared_types
-from onnxdoctor.runtime.hosted import Host
-from onnxdoctor.runtime.messages import Portable
-from onnxdoctor.runtime.portable import received, with_its_weights
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.worker.hosted import Host
+from onnxdoctor.runtime.worker.messages import Portable
+from onnxdoctor.runtime.worker.portable import received, with_its_weights
 from onnxdoctor.support.worker import WorkerEndedError
 from onnxdoctor.targets.runtimes.onnxruntime_web import FED, RETURNED
 

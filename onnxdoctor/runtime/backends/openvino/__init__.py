@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.model.release_table import Release
 from onnxdoctor.runtime.backend import Backend, Session
-from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.runtime.worker.messages import Portable
 from onnxdoctor.support.errors import DoctorError
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from onnxdoctor.model.arrays import as_tensor
 from onnxdoctor.runtime.backend import Session
-from onnxdoctor.runtime.messages import NodeTime, Portable
-from onnxdoctor.runtime.portable import with_its_weights
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.worker.messages import NodeTime, Portable
+from onnxdoctor.runtime.worker.portable import with_its_weights
 
 _NARROW = ("bf16", "f8", "f4", "i4", "u4", "i2", "u2")  # its arrays of these hold raw bits
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from onnxdoctor.runtime.backend import Backend, Session
-from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.runtime.worker.messages import Portable
 
 
 @dataclass(frozen=True)

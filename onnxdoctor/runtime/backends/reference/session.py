@@ -19,9 +19,9 @@ from onnxdoctor.runtime.backend import Session
 from onnxdoctor.runtime.backends.reference import operators as own
 from onnxdoctor.runtime.backends.reference.preparing import prepare
 from onnxdoctor.runtime.backends.reference.retyping import completed, inferred_types
-from onnxdoctor.runtime.messages import NodeTime, Portable
-from onnxdoctor.runtime.portable import received
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.worker.messages import NodeTime, Portable
+from onnxdoctor.runtime.worker.portable import received
 
 _DEQUANTIZE_SINCE = 19  # in the evaluator
 

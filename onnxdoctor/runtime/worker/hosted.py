@@ -9,8 +9,8 @@ from itertools import count
 from typing import Any
 
 from onnxdoctor.runtime.backend import Session
-from onnxdoctor.runtime.messages import BackendError, Ending, Failure, NodeTime, Portable
 from onnxdoctor.runtime.values import Value
+from onnxdoctor.runtime.worker.messages import BackendError, Ending, Failure, NodeTime, Portable
 from onnxdoctor.support.worker import WorkerEndedError
 
 _keys = count()

@@ -13,10 +13,10 @@ from onnxdoctor.model.external import ExternalDataError
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.rewrite.expose import exposed
-from onnxdoctor.runtime import workers
 from onnxdoctor.runtime.backend import Backend, backend_named
-from onnxdoctor.runtime.messages import Ending, Failure, NodeTime
-from onnxdoctor.runtime.portable import portable, stored_path
+from onnxdoctor.runtime.worker import pool
+from onnxdoctor.runtime.worker.messages import Ending, Failure, NodeTime
+from onnxdoctor.runtime.worker.portable import portable, stored_path
 from onnxdoctor.support.log import log
 from onnxdoctor.support.worker import Worker
 
@@ -64,7 +64,7 @@ class Runner:
 
     def close(self) -> None:
         if self._worker is not None:
-            workers.release(self._worker)
+            pool.release(self._worker)
         self._worker = self._loaded = None
 
     def switch(self, backend: Backend) -> None:
@@ -104,7 +104,7 @@ class Runner:
             message = portable(part, self.model)
         except ExternalDataError as error:
             return Failure(Ending.REFUSED, error.cause)
-        answer = workers.ask(
+        answer = pool.ask(
             self._living_worker(),
             seconds,
             "once",
@@ -124,12 +124,12 @@ class Runner:
     def _living_worker(self) -> Worker:
         if self._worker is None or not (self._worker.is_alive or self._worker.is_busy):
             self.close()
-            self._worker = workers.acquire(self.backend)
+            self._worker = pool.acquire(self.backend)
         return self._worker
 
     def _ask(self, outputs: tuple[str, ...], *request: Any) -> Any:
         try:
-            answer = workers.ask(
+            answer = pool.ask(
                 self._load(outputs), self.time_left, *request, memory_limit=self.memory_limit
             )
         except ExternalDataError as error:

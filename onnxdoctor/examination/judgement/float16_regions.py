@@ -10,17 +10,17 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from onnxdoctor.core.diagnostics import Operand, Related
+from onnxdoctor.examination.judgement.evidence import operands_of
 from onnxdoctor.model.arrays import stored_chunks
 from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.store import WeightStore
 from onnxdoctor.rewrite.rounding import HALF, SINGLE, SMALLEST
-from onnxdoctor.runtime.parts import StepValue
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import Step, Stepper
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping.parts import StepValue
+from onnxdoctor.runtime.stepping.stepper import Step, Stepper
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch.evidence import operands_of
 from onnxdoctor.support.files import scratch_folder
 
 OVERFLOWS_FROM = 65520  # what is below still rounds to the largest

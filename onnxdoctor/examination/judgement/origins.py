@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
 from onnxdoctor.core.diagnostics import Operand, Related
+from onnxdoctor.examination.judgement.evidence import operands_of
 from onnxdoctor.inference.registry import traits_of
 from onnxdoctor.model.arrays import Array, dtype_of, is_float, widened
 from onnxdoctor.model.graph import Graph, Node
-from onnxdoctor.runtime.parts import StepValue
-from onnxdoctor.runtime.stepping import Step
-from onnxdoctor.runtime.summary import pieces, show
+from onnxdoctor.runtime.stepping.parts import StepValue
+from onnxdoctor.runtime.stepping.stepper import Step
+from onnxdoctor.runtime.summary import (
+    NAN,
+    NEGATIVE,
+    NON_FINITE_TESTS,
+    POSITIVE,
+    kinds_in,
+    pieces,
+    show,
+)
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch.evidence import operands_of
 
-NAN, POSITIVE, NEGATIVE = "NaN", "Inf", "-Inf"
-_TESTS: dict[str, Callable[[Array], Array]] = {
-    NAN: np.isnan,
-    POSITIVE: np.isposinf,
-    NEGATIVE: np.isneginf,
-}
 MASK_FILL = -1e4  # the mildest that exporters use
 
 
@@ -38,14 +40,6 @@ class NonFinite(NamedTuple):
     operands: tuple[Operand, ...] = ()
     notes: tuple[Related, ...] = ()
     amount: int = 0  # of such elements in the value
-
-
-def kinds_in(value: Value) -> list[str]:
-    found: set[str] = set()
-    for piece in pieces(value):
-        if piece.dtype.kind == "f" and not np.isfinite(piece).all():
-            found.update(kind for kind, test in _TESTS.items() if test(piece).any())
-    return [kind for kind in _TESTS if kind in found]
 
 
 class NonFiniteTracker:
@@ -79,7 +73,11 @@ class NonFiniteTracker:
     def _blame(self, step: Step, name: str, item: StepValue, kind: str) -> NonFinite:
         node, result = step.node, item.value
         arrays = _aligned(step, result)
-        bad = _TESTS[kind](widened(result)) if arrays and isinstance(result, np.ndarray) else None
+        bad = (
+            NON_FINITE_TESTS[kind](widened(result))
+            if arrays and isinstance(result, np.ndarray)
+            else None
+        )
         suspects = list(self._suspects(step, kind, arrays, bad))
         if bad is not None:
             fresh = bad & np.logical_and.reduce([np.isfinite(array) for array in arrays])
@@ -111,7 +109,9 @@ class NonFiniteTracker:
             sample=() if bad is None else tuple(a.item(int(bad.argmax())) for a in arrays),
             operands=operands_of(step),
             notes=notes,
-            amount=sum(int(_TESTS[kind](p).sum()) for p in pieces(result) if p.dtype.kind == "f"),
+            amount=sum(
+                int(NON_FINITE_TESTS[kind](p).sum()) for p in pieces(result) if p.dtype.kind == "f"
+            ),
         )
 
     def _suspects(
@@ -124,7 +124,7 @@ class NonFiniteTracker:
             for had, origin in self.of(operand, name, node.graph).items() if operand else ():
                 flips = had != NAN and not keeps_signs
                 cancels = kind == NAN and not traits.rearranges
-                meets = bad is None or (bad & _TESTS[had](arrays[index])).any()
+                meets = bad is None or (bad & NON_FINITE_TESTS[had](arrays[index])).any()
                 if (had == kind or flips or cancels) and meets:
                     yield had, origin
 

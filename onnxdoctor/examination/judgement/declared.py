@@ -8,6 +8,8 @@ from contextlib import suppress
 import numpy as np
 
 from onnxdoctor.core.valuetypes import OptionalType, TensorType, ValueType
+from onnxdoctor.examination.rules.runtime.output_shape import OUTPUT_SHAPE
+from onnxdoctor.examination.rules.runtime.output_type import OUTPUT_TYPE
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.blame import holder_before
 from onnxdoctor.inference.describe import public_type
@@ -21,8 +23,6 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.types import from_proto
 from onnxdoctor.runtime.inputs.choose import Inputs
 from onnxdoctor.runtime.inputs.given import misfit
-from onnxdoctor.runtime.rules.runtime.output_shape import OUTPUT_SHAPE
-from onnxdoctor.runtime.rules.runtime.output_type import OUTPUT_TYPE
 from onnxdoctor.runtime.values import OptionalValue, Value, tensors_in, type_of
 from onnxdoctor.symbolic import Dim, evaluate, parse
 

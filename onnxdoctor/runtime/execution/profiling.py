@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from onnxdoctor.inference.kernels import Kernel
 from onnxdoctor.model.graph import Graph, Model, Node
-from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.messages import Failure, NodeTime
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stopwatch import NotTimedError
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.execution.stopwatch import NotTimedError
+from onnxdoctor.runtime.worker.messages import Failure, NodeTime
 
 MAX_RUNS = 10
 MAX_TAKEN_IN = 4

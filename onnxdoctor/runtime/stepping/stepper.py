@@ -22,10 +22,10 @@ from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.rewrite.binding import Arguments, arguments_of, bind
-from onnxdoctor.runtime import parts
-from onnxdoctor.runtime.parts import StepValue
-from onnxdoctor.runtime.runner import Ending, Failure, Runner
-from onnxdoctor.runtime.stretches import Results, Stretches
+from onnxdoctor.runtime.execution.runner import Ending, Failure, Runner
+from onnxdoctor.runtime.stepping import parts
+from onnxdoctor.runtime.stepping.parts import StepValue
+from onnxdoctor.runtime.stepping.stretches import Results, Stretches
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.log import log
 

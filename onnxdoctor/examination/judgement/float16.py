@@ -17,6 +17,10 @@ from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import ModelSide, Sample, Values
 from onnxdoctor.core.comparison import agree
 from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.examination.judgement.float16_regions import OVERFLOWS_FROM, Region, regions_of
+from onnxdoctor.examination.rules.runtime.float16_loss import FLOAT16_LOSS
+from onnxdoctor.examination.rules.runtime.float16_overflow import FLOAT16_OVERFLOW
+from onnxdoctor.examination.rules.runtime.float16_underflow import FLOAT16_UNDERFLOW
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.axes import dtype_in, elements_in
 from onnxdoctor.inference.dataflow import downstream
@@ -25,13 +29,9 @@ from onnxdoctor.model.arrays import is_float, is_uniform
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.rounding import LARGEST, SMALLEST
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.choose import Chooser
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.precision.regions import OVERFLOWS_FROM, Region, regions_of
-from onnxdoctor.runtime.rules.runtime.float16_loss import FLOAT16_LOSS
-from onnxdoctor.runtime.rules.runtime.float16_overflow import FLOAT16_OVERFLOW
-from onnxdoctor.runtime.rules.runtime.float16_underflow import FLOAT16_UNDERFLOW
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.wording import percent, plural, series

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from onnxdoctor.examination.rules.runtime.collapsed_output import COLLAPSED_OUTPUT
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.model.arrays import is_float, is_uniform
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.rules.runtime.collapsed_output import COLLAPSED_OUTPUT
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.symbolic import SizeKind, symbols_of

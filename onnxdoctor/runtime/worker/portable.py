@@ -12,7 +12,7 @@ from onnxdoctor.model.blob import Extent
 from onnxdoctor.model.graph import Model, ModelFile
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.ort_format import ORT
-from onnxdoctor.runtime.messages import Portable
+from onnxdoctor.runtime.worker.messages import Portable
 from onnxdoctor.support.text import is_encodable
 
 

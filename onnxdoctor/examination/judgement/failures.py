@@ -13,6 +13,9 @@ from onnxdoctor.core.rules.model.crashed import CRASHED
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.core.rules.model.timeout import TIMEOUT
 from onnxdoctor.core.settings import Settings
+from onnxdoctor.examination.judgement.evidence import MAX_READ, operands_of
+from onnxdoctor.examination.rules.runtime.run_failed import RUN_FAILED
+from onnxdoctor.examination.rules.runtime.tolerated_fault import TOLERATED_FAULT
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.limits import beyond_limit
 from onnxdoctor.inference.rules.operators.unknown_operator import UNKNOWN_OPERATOR
@@ -25,15 +28,12 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.tensors import data_locations
 from onnxdoctor.rewrite.remove import remove_where
-from onnxdoctor.runtime import parts
 from onnxdoctor.runtime.backend import DEFAULT, backend_named
-from onnxdoctor.runtime.portable import stored_path
-from onnxdoctor.runtime.rules.runtime.run_failed import RUN_FAILED
-from onnxdoctor.runtime.rules.runtime.tolerated_fault import TOLERATED_FAULT
-from onnxdoctor.runtime.runner import Ending, Failure, Runner
-from onnxdoctor.runtime.stepping import Step, StepError, Stepper
+from onnxdoctor.runtime.execution.runner import Ending, Failure, Runner
+from onnxdoctor.runtime.stepping import parts
+from onnxdoctor.runtime.stepping.stepper import Step, StepError, Stepper
 from onnxdoctor.runtime.values import Value, tensors_in
-from onnxdoctor.runtime.watch.evidence import MAX_READ, operands_of
+from onnxdoctor.runtime.worker.portable import stored_path
 
 SECOND_LOOK = 2.0  # seconds, after the time limit, to see which Loop goes on
 # What a run settles for itself: it knew the operator, and its outputs are held to their types.

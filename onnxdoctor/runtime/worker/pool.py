@@ -5,10 +5,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from onnxdoctor.runtime.backend import DEFAULT, Backend
-from onnxdoctor.runtime.messages import BackendError, Ending, Failure
+from onnxdoctor.runtime.worker.messages import BackendError, Ending, Failure
 from onnxdoctor.support.worker import OverTimeError, Worker, WorkerEndedError
 
-_SERVICE = "onnxdoctor.runtime.sessions:Sessions"
+_SERVICE = "onnxdoctor.runtime.worker.sessions:Sessions"
 _idle: list[Worker] = []
 _has_run: WeakKeyDictionary[Worker, set[str]] = WeakKeyDictionary()
 _choosing = threading.Lock()  # a program may run models on several threads

@@ -11,8 +11,8 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.model.types import to_proto
 from onnxdoctor.rewrite.extract import computing
 from onnxdoctor.runtime.backend import Backend
-from onnxdoctor.runtime.precision.halves import HalfModel
-from onnxdoctor.runtime.runner import Outcome, Runner
+from onnxdoctor.runtime.execution.halves import HalfModel
+from onnxdoctor.runtime.execution.runner import Outcome, Runner
 from onnxdoctor.runtime.values import Value, type_of
 
 

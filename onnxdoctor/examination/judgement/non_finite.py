@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from onnxdoctor.core.diagnostics import Related
+from onnxdoctor.examination.judgement.origins import NonFinite, NonFiniteTracker, formula
+from onnxdoctor.examination.rules.runtime.non_finite_output import NON_FINITE_OUTPUT
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime.rules.runtime.non_finite_output import NON_FINITE_OUTPUT
-from onnxdoctor.runtime.runner import Runner
-from onnxdoctor.runtime.stepping import StepError, Stepper
+from onnxdoctor.runtime.execution.runner import Runner
+from onnxdoctor.runtime.stepping.stepper import StepError, Stepper
+from onnxdoctor.runtime.summary import NAN, kinds_in
 from onnxdoctor.runtime.values import Value
-from onnxdoctor.runtime.watch.origins import NAN, NonFinite, NonFiniteTracker, formula, kinds_in
 from onnxdoctor.support.wording import quoted
 
 _CURES = {

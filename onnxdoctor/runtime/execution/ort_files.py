@@ -9,8 +9,8 @@ from onnxdoctor.core.settings import DEFAULT_TIMEOUT
 from onnxdoctor.model import reader
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.ort_format import ORT, is_ort_format
-from onnxdoctor.runtime import workers
-from onnxdoctor.runtime.messages import Failure
+from onnxdoctor.runtime.worker import pool
+from onnxdoctor.runtime.worker.messages import Failure
 from onnxdoctor.support.errors import UnreadableError
 from onnxdoctor.support.files import scratch_folder
 
@@ -19,14 +19,14 @@ def read_runnable(source: reader.Source) -> Model:
     """A run of the whole model loads the file itself. The graph serves to explain that run."""
     if not (isinstance(source, str | os.PathLike) and is_ort_format(path := Path(source))):
         return reader.read(source)
-    worker = workers.acquire()
+    worker = pool.acquire()
     with scratch_folder() as folder:
         graph = folder / "graph.onnx"
         try:
             request = "unpack", path.absolute(), graph
-            answer = workers.ask(worker, DEFAULT_TIMEOUT, *request, memory_limit=None)
+            answer = pool.ask(worker, DEFAULT_TIMEOUT, *request, memory_limit=None)
         finally:
-            workers.release(worker)
+            pool.release(worker)
         if isinstance(answer, Failure):
             cause = f"onnxruntime cannot read this file in the ORT format: {answer.message}"
             raise UnreadableError(cause, "convert it again, with the release that is installed")

@@ -10,9 +10,9 @@ from math import prod
 
 from onnxdoctor.model import constants
 from onnxdoctor.model.graph import Node
-from onnxdoctor.runtime import parts
-from onnxdoctor.runtime.parts import StepValue
-from onnxdoctor.runtime.runner import Failure, Runner
+from onnxdoctor.runtime.execution.runner import Failure, Runner
+from onnxdoctor.runtime.stepping import parts
+from onnxdoctor.runtime.stepping.parts import StepValue
 from onnxdoctor.runtime.values import tensors_in
 
 MAX_NODES = 256

@@ -9,8 +9,8 @@ from onnxdoctor.core.valuetypes import TensorType
 from onnxdoctor.inference.faults import role_of
 from onnxdoctor.model import dtypes, schemas
 from onnxdoctor.model.onnx_api import pb
-from onnxdoctor.runtime.parts import StepValue
-from onnxdoctor.runtime.stepping import Step
+from onnxdoctor.runtime.stepping.parts import StepValue
+from onnxdoctor.runtime.stepping.stepper import Step
 from onnxdoctor.runtime.summary import Summary, summarise
 
 MAX_READ = 1 << 20  # elements of a weight that is read only to be described

@@ -12,10 +12,10 @@ from typing import Any, Self
 from onnxdoctor.core.settings import DEFAULT_TIMEOUT
 from onnxdoctor.model.external import ExternalDataError
 from onnxdoctor.model.graph import Model
-from onnxdoctor.runtime import workers
-from onnxdoctor.runtime.execution import Execution
-from onnxdoctor.runtime.messages import Failure, Portable
-from onnxdoctor.runtime.portable import file_of, portable
+from onnxdoctor.runtime.execution.run import Execution
+from onnxdoctor.runtime.worker import pool
+from onnxdoctor.runtime.worker.messages import Failure, Portable
+from onnxdoctor.runtime.worker.portable import file_of, portable
 
 
 class NotTimedError(Exception):
@@ -31,13 +31,13 @@ class Stopwatch:
         limit = runs[0].timeout
         self._deadline = time.monotonic() + (DEFAULT_TIMEOUT if limit is None else limit)
         self._sessions = [*dict.fromkeys((run.model, run.backend) for run in runs)]
-        self._worker = workers.acquire(*(run.backend for run in runs))
+        self._worker = pool.acquire(*(run.backend for run in runs))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        workers.release(self._worker)
+        pool.release(self._worker)
 
     @property
     def time_left(self) -> float:
@@ -69,7 +69,7 @@ class Stopwatch:
 
     def _ask(self, *request: Any) -> Any:
         limit = self._memory_limit
-        answer = workers.ask(self._worker, self.time_left, *request, memory_limit=limit)
+        answer = pool.ask(self._worker, self.time_left, *request, memory_limit=limit)
         if isinstance(answer, Failure):
             raise NotTimedError(answer.message)
         return answer

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from onnxdoctor.model.ort_api import onnxruntime
 from onnxdoctor.runtime.backend import Backend, Session
-from onnxdoctor.runtime.complaints import tidy
-from onnxdoctor.runtime.messages import BackendError, Ending, Failure, NodeTime, Portable
+from onnxdoctor.runtime.worker.complaints import tidy
+from onnxdoctor.runtime.worker.messages import BackendError, Ending, Failure, NodeTime, Portable
 from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.memory import resident_bytes
 

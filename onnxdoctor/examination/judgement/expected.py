@@ -15,19 +15,19 @@ from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import ModelSide, Sample, StoredSide, Values
 from onnxdoctor.core.comparison import Comparison, agree
 from onnxdoctor.core.diagnostics import NoteKind, Related
-from onnxdoctor.examination.resemblance import resemblance
+from onnxdoctor.examination.judgement.resemblance import resemblance
+from onnxdoctor.examination.rules.runtime.not_watched import NOT_WATCHED
+from onnxdoctor.examination.rules.runtime.nothing_compared import NOTHING_COMPARED
+from onnxdoctor.examination.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
 from onnxdoctor.examination.slips.naming import with_causes
 from onnxdoctor.examination.slips.search import SlipSearch
 from onnxdoctor.inference.dataflow import random_in_main
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
+from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.given import by_name, narrowed
 from onnxdoctor.runtime.options import ValueSource, Watch
-from onnxdoctor.runtime.rules.runtime.not_watched import NOT_WATCHED
-from onnxdoctor.runtime.rules.runtime.nothing_compared import NOTHING_COMPARED
-from onnxdoctor.runtime.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
-from onnxdoctor.runtime.runner import Runner
 from onnxdoctor.runtime.storage import files
 from onnxdoctor.runtime.storage.literals import MisfitError
 from onnxdoctor.runtime.summary import show

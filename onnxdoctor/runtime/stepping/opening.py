@@ -10,7 +10,7 @@ import numpy as np
 
 from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.rewrite.unroll import counting_trips, unrolled
-from onnxdoctor.runtime.execution import Execution
+from onnxdoctor.runtime.execution.run import Execution
 from onnxdoctor.runtime.values import Value
 
 MAX_DEPTH = 4

@@ -1,0 +1,1 @@
+"""Runs, times and profiles a whole model."""

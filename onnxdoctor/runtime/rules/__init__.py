@@ -1,1 +1,0 @@
-"""What only a run shows: one file per rule."""

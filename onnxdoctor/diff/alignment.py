@@ -19,12 +19,12 @@ Item = TypeVar("Item", bound=Hashable)
 
 @dataclass
 class Alignment:
-    """Each operation that has a counterpart knows it as its `partner`."""
+    """The result of aligning two models. Each matched operation has its `partner` set."""
 
     a: Flow
     b: Flow
     functions: list[tuple[Flow | None, Flow | None]]
-    graphs: list[tuple[Flow, Flow]]  # every pair, the main graphs first
+    graphs: list[tuple[Flow, Flow]]  # every pair of matched graphs, the main graphs first
 
     @property
     def models(self) -> tuple[Model, Model]:
@@ -32,7 +32,7 @@ class Alignment:
 
     @cached_property
     def pairs(self) -> list[tuple[Op, Op]]:
-        """Of nodes and of outputs."""
+        """The matched pairs of nodes and of graph outputs, in all graphs."""
         ops = (op for flow, _ in self.graphs for op in (*flow.ops, *flow.outputs))
         return [(op, op.partner) for op in ops if op.partner]
 
@@ -64,7 +64,10 @@ def align(a: Model, b: Model) -> Alignment:
 def pair_by(
     ours: Sequence[Item], theirs: Sequence[Item], *keys: Callable[[Item], Hashable]
 ) -> Iterator[tuple[Item, Item]]:
-    """By the first key, what is left by the second, and so on. Ties go in order."""
+    """Pairs items by the first key, then those that are left by the second key, and so on.
+
+    Items that share a key are paired in order.
+    """
     for key in keys:
         keyed = ([(key(item), item) for item in items] for items in (ours, theirs))
         found = dict(pair_up(*keyed, in_order=True))
@@ -74,7 +77,11 @@ def pair_by(
 
 
 def _link_interface(ours: list[Op], theirs: list[Op], role: str) -> None:
-    """By name. The rest were renamed, if they are of one type and stand beside like nodes."""
+    """Links the inputs, or the outputs, of two models.
+
+    They are linked by name first. One that is left counts as renamed if the other model has one
+    with the same type and like neighbours, or else with the same type and shape.
+    """
     if not ours or not theirs:
         return
     types = {op.flow: declared_types(op.flow.graph, role) for op in (ours[0], theirs[0])}
@@ -94,7 +101,7 @@ def _link_interface(ours: list[Op], theirs: list[Op], role: str) -> None:
 
 
 def _pair_functions(a: Model, b: Model) -> Iterator[tuple[FunctionKey, FunctionKey]]:
-    """By name. The rest were renamed, if their bodies are alike."""
+    """Pairs the functions of two models by name, and the renamed ones by their bodies."""
     keys = {body: key for model in (a, b) for key, body in model.functions.items()}
     anonymous = dict.fromkeys(keys.values(), ("", "", ""))
 

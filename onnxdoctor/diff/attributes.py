@@ -16,7 +16,7 @@ from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.support.wording import plural
 
-MAX_ENTRIES = 8  # of a list that is shown whole
+MAX_ENTRIES = 8  # the longest list that is shown in full
 MAX_TEXT = 60
 
 # Defaults that the specification gives only in prose.
@@ -25,15 +25,15 @@ _ACTIVATIONS = {"LSTM": ("Sigmoid", "Tanh", "Tanh"), "GRU": ("Sigmoid", "Tanh")}
 
 
 class Reference(NamedTuple):
-    """In a function, an attribute that the caller supplies."""
+    """An attribute inside a function whose value the calling node supplies (`ref_attr_name`)."""
 
     name: str
 
 
 def stated(node: Node, kernel: tuple[int, ...] | None) -> dict[str, Any]:
-    """The attributes that say something other than their default; subgraphs are left out.
+    """Gives the node's attributes that differ from their defaults, without its subgraphs.
 
-    `kernel` is the shape of the node's second input, if that is stored.
+    `kernel` is the shape of the node's second input, if that input is a weight.
     """
     found, known = {}, defaults(node)
     for attribute in node.attributes:
@@ -65,6 +65,7 @@ def _schema_defaults(domain: str, op_type: str, opset: int) -> Mapping[str, Any]
 
 
 def _is_implied(node: Node, name: str, value: Any, kernel: tuple[int, ...] | None) -> bool:
+    """Whether the value is a default that the operator's schema does not list."""
     if node.domain:
         return False
     if node.op_type == "ConstantOfShape" and isinstance(value, Weight):
@@ -95,7 +96,7 @@ def _value(attribute: pb.AttributeProto, model: Model) -> Any:
 
 
 def key(value: Any) -> Any:
-    """Hashable, with NaN equal to itself and 1.0 apart from 1."""
+    """Gives a hashable form of an attribute's value, in which NaN equals NaN and 1.0 is not 1."""
     if isinstance(value, tuple) and value and isinstance(value[0], float | Weight):
         return tuple(map(key, value))
     if isinstance(value, float):
@@ -122,7 +123,10 @@ def equal(a: Any, b: Any) -> bool:
 def differences(
     a: Node, ours: Mapping[str, Any], b: Node, theirs: Mapping[str, Any]
 ) -> Iterator[str]:
-    """Each as `axis: 3 -> 2`. A default can change too, with the opset."""
+    """Describes each attribute that differs between two nodes, as in `axis: 3 -> 2`.
+
+    An attribute that neither node sets can differ too, if its default changed with the opset.
+    """
     old_defaults, new_defaults = defaults(a), defaults(b)
     names = {*ours, *theirs}
     if old_defaults is not new_defaults and a.key not in a.graph.model.functions:
@@ -131,7 +135,7 @@ def differences(
         old, new = ours.get(name, old_defaults.get(name)), theirs.get(name, new_defaults.get(name))
         if not equal(old, new):
             old, new = _as_written(a, name, old), _as_written(b, name, new)
-            if not equal(old, new):  # what is implied for one node need not be for the other
+            if not equal(old, new):  # one written value may be the default of only one node
                 yield f"{name}: {transition(old, new, name)}"
 
 

@@ -74,7 +74,7 @@ def _results(op: Op) -> Iterator[str]:
 
 
 def _is_returned(op: Op, name: str) -> bool:
-    """The names of the model's outputs belong to its interface."""
+    """Whether the value is an output of the model, whose renaming is a change of interface."""
     graph = op.flow.graph
     return graph is graph.model.main and name in graph.outputs
 
@@ -126,7 +126,10 @@ def _spelled_type(serialised: bytes) -> str:
 
 
 def _declarations(a: Flow, b: Flow, weights: dict[str, str], *, is_main: bool) -> Iterator[Change]:
-    """Of the values that both have. The main graph's own types are its interface."""
+    """Yields the changes to the declared types and metadata of values that both graphs have.
+
+    The types of the main graph's inputs and outputs are left to the comparison of interfaces.
+    """
 
     def declared(flow: Flow) -> dict[str, dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {}

@@ -1,4 +1,4 @@
-"""How far two weights of one shape lie apart, a piece at a time. Importing this loads numpy."""
+"""Measures how far two weights of one shape differ, chunk by chunk. Importing this loads numpy."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from onnxdoctor.model.arrays import Array, distances
 
 class Measured(NamedTuple):
     drift: Drift
-    old: Any  # the element that changed most
+    old: Any  # the old value of the element that changed most
     new: Any
 
 
 def measure(a: Iterator[Array], b: Iterator[Array], shape: tuple[int, ...]) -> Measured | None:
-    """From their chunks. None where the data is faulty or out of reach."""
+    """Compares two weights, given as chunks. Gives None if the data is empty or incomplete."""
     seen = changed = position = 0
     largest, old, new = 0.0, None, None
     for ours, theirs in _in_step(a, b):
@@ -36,6 +36,7 @@ def measure(a: Iterator[Array], b: Iterator[Array], shape: tuple[int, ...]) -> M
 
 
 def _in_step(a: Iterator[Array], b: Iterator[Array]) -> Iterator[tuple[Array, Array]]:
+    """Cuts two streams of chunks into pairs of equal length."""
     ours, theirs = next(a, None), next(b, None)
     while ours is not None and theirs is not None:
         size = min(ours.size, theirs.size)

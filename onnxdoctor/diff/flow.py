@@ -1,7 +1,7 @@
-"""A graph with its names taken out: operations, and which reads which.
+"""A graph as `diff` aligns it: operations and which reads which, whatever their names.
 
-Initializers and Constant nodes are alike here. They are not aligned as nodes are: they are a part
-of what their readers look like.
+Initializers and Constant nodes are both weights here. Weights are not aligned as nodes are: they
+are part of what makes the nodes that read them look alike.
 """
 
 from __future__ import annotations
@@ -16,13 +16,13 @@ from onnxdoctor.diff.weights import Weight
 from onnxdoctor.model.graph import FunctionKey, Graph, Node
 from onnxdoctor.model.schemas import ML
 
-CAPTURED = -1  # the slot of a value that a node's subgraph reads
+CAPTURED = -1  # stands for the input index of a value that a node's subgraph captures
 
 Aliases: TypeAlias = Mapping[FunctionKey, FunctionKey]
 
 
 class Ref(NamedTuple):
-    """A value: one result of an operation."""
+    """A value of the graph: an operation, and the index of one of its outputs."""
 
     op: Op
     slot: int
@@ -40,17 +40,20 @@ class Ref(NamedTuple):
 
 
 class Edge(NamedTuple):
+    """One use of a value by an operation."""
+
     reader: Op
-    slot: int  # of the reader's inputs
-    result: int  # which of the producer's outputs
+    slot: int  # the index among the reader's inputs
+    result: int  # the index among the producer's outputs
 
 
-# There are several to a node, and a NamedTuple's own constructor is written in Python.
+# Faster constructors: a node needs several of these tuples, and a NamedTuple's own constructor is
+# written in Python.
 _ref, _edge = partial(tuple.__new__, Ref), partial(tuple.__new__, Edge)
 
 
 class Kind:
-    """An operator with its attributes. Layers repeat, and the nodes that are alike share one."""
+    """An operator with its attributes. Layers repeat, so nodes that are alike share one Kind."""
 
     def __init__(self, operator: object, stated: Mapping[str, Any], operands: int) -> None:
         self.operator, self.attributes = operator, stated
@@ -63,7 +66,7 @@ _NO_BODIES: Mapping[str, Flow] = {}
 
 
 class Op:
-    """A node, or else an input, an output or an initializer of its graph."""
+    """An operation: a node, or an input, output or initializer of a graph."""
 
     __slots__ = (
         "_name",
@@ -89,11 +92,11 @@ class Op:
         self.captures: Sequence[Ref] = ()
         self.bodies = _NO_BODIES
         self.kind = _NO_KIND
-        # Two likenesses that are closer than the operator: with its attributes and the shapes of
-        # its weights; with a sample of their values too.
+        # Hashes by which nodes are matched. `outline` covers the operator, its attributes and the
+        # shapes of its weights; `label` adds a sample of the weights' data, and any subgraphs.
         self.outline = self.label = 0
-        self.partner: Op | None = None  # in the other model
-        self.sources_left = self.readers_left = 0  # neighbours that wait for a partner
+        self.partner: Op | None = None  # the matching operation in the other model
+        self.sources_left = self.readers_left = 0  # counts of edges to unpaired neighbours
 
     @property
     def name(self) -> str:
@@ -121,7 +124,7 @@ class Op:
         return self.flow.graph.location(value or self.name)
 
     def sources(self) -> list[tuple[int, Ref]]:
-        """What it reads, apart from weights, each with its slot."""
+        """Lists the values that the operation reads, each with its input index, but no weights."""
         found = [(slot, ref) for slot, ref in enumerate(self.operands) if ref and not ref.op.weight]
         return found + [(CAPTURED, ref) for ref in self.captures] if self.captures else found
 
@@ -131,9 +134,10 @@ class Op:
 
 
 class Flow:
-    """`fed` names the inputs that count as such even if they have a default.
+    """The operations of one graph, each linked to the values that it reads and to its readers.
 
-    `aliases` gives the other model's name for a function that was renamed.
+    `fed` names the inputs that count as inputs even if they have a default. `aliases` gives the
+    other model's name for each function that was renamed.
     """
 
     def __init__(
@@ -143,7 +147,7 @@ class Flow:
         self.values: dict[str, Ref] = {}
         self.undefined: dict[str, Op] = outer.undefined if outer else {}
         self.readers: dict[Op, list[Edge]] = {}
-        self.weighted: list[Op] = []  # those that read a weight, or leave out an operand
+        self.weighted: list[Op] = []  # the operations that read a weight or omit an input
         self.kinds: dict[tuple[object, ...], Kind] = {}
 
         stored = {name for name, _ in graph.initializers if name not in fed}
@@ -202,7 +206,7 @@ class Flow:
             op.label = hash((op.label, frozenset((r, f.digest) for r, f in op.bodies.items())))
 
     def _note_reads(self, op: Op) -> int:
-        """Gives how many of its operands are neither weights nor left out."""
+        """Records `op` as a reader of its inputs. Gives their number, not counting weights."""
         readers, count = self.readers, 0
         for slot, ref in enumerate(op.operands):
             if ref and not ref.op.weight:
@@ -223,7 +227,7 @@ class Flow:
     ) -> Kind:
         operator = node.key if node.domain or self.graph.model.functions else ("", node.op_type, "")
         key: tuple[object, ...] = (operator, operands)
-        if node.subgraphs or node.domain == ML:  # too large to be told by their bytes
+        if node.subgraphs or node.domain == ML:  # their attributes are too large for a key
             key = (node,)
         elif node.attributes:
             key += (kernel, *[stated.SerializeToString() for stated in node.attributes])
@@ -234,7 +238,7 @@ class Flow:
 
     @property
     def digest(self) -> int:
-        """Equal for graphs that differ only in names and order."""
+        """A hash that is equal for graphs that differ only in names and in the order of nodes."""
         return hash((len(self.inputs), len(self.outputs), *sorted(op.label for op in self.ops)))
 
     def walk(self) -> Iterator[Flow]:

@@ -15,7 +15,7 @@ from onnxdoctor.pipeline.choosing import Paired
 
 
 def as_one(parts: Sequence[DiffResult], paired: Paired) -> DiffResult:
-    """Each place and each name starts with its file."""
+    """Merges the results for the pairs of graphs, and prefixes places and outputs with the file."""
     if len(parts) == 1 and not any(paired.lone):
         return parts[0]
     named = [_in_files(part) for part in parts]
@@ -41,6 +41,7 @@ def as_one(parts: Sequence[DiffResult], paired: Paired) -> DiffResult:
 
 
 def _lone(paired: Paired) -> Iterator[Change]:
+    """Yields a change for each file that only one of the folders has."""
     for end, paths in enumerate(paired.lone):
         for name in (Path(path).name for path in paths):
             a, b = (None, Location(name)) if end else (Location(name), None)
@@ -82,7 +83,11 @@ def _in_files(part: DiffResult) -> DiffResult:
 
 
 def _ranked(each: Sequence[Sensitivity]) -> Sensitivity | None:
-    """One ranking for all files. None unless each was measured on the final scores."""
+    """Merges the files' rankings of nodes into one.
+
+    Gives None unless every ranking was measured on the final scores, since the shares of different
+    files could not be compared otherwise.
+    """
     found = [part for part in each if part.costs]
     totals = [part.divergence for part in found if part.divergence]
     if not found or len(totals) < len(found):
@@ -97,13 +102,13 @@ def _ranked(each: Sequence[Sensitivity]) -> Sensitivity | None:
 
 
 def _of_all(each: Sequence[Speed | None]) -> Speed | None:
-    """That of a whole reply if it was timed, or else that of one run of each graph."""
+    """Gives the folder's speed: that of a whole reply if one was timed, else the graphs' sum."""
     timed = [speed for speed in each if speed]
     if whole := next((speed for speed in timed if speed.a.tokens or not each[1:]), None):
         return whole
     if len(timed) < len(each):
         return None
-    from onnxdoctor.comparison.timing import added, compared  # it brings numpy
+    from onnxdoctor.comparison.timing import added, compared  # imported late: it loads numpy
 
     return compared(added([speed.a for speed in timed]), added([speed.b for speed in timed]))
 

@@ -24,10 +24,10 @@ from onnxdoctor.support.wording import quoted
 
 
 class Effect(IntEnum):
-    """Of a change in a declared type."""
+    """What a change in the declared type of an input or output means for callers."""
 
     NONE = 0
-    RELABELLED = 1
+    RELABELLED = 1  # only the name of a dimension changed
     REDECLARED = 2  # an output is described more or less precisely
     COMPATIBLE = 3
     BREAKING = 4
@@ -97,7 +97,10 @@ def _overridable(model: Model) -> list[str]:
 
 
 def _defaults(alignment: Alignment, renamed: Collection[tuple[str, str]]) -> Iterator[Change]:
-    """Inputs that have a default. Where they are just weights, their names are no interface."""
+    """Yields the changes to inputs that have a default value.
+
+    Some exporters list every weight as such an input, so a renamed weight is not reported here.
+    """
     a, b = alignment.models
     ours, theirs = dict.fromkeys(_overridable(a)), dict.fromkeys(_overridable(b))
     moved = [(old, new) for old, new in renamed if old in ours and new in theirs]
@@ -118,10 +121,11 @@ def _defaults(alignment: Alignment, renamed: Collection[tuple[str, str]]) -> Ite
 
 
 class _Sizes:
-    """Compares declared types. A dimension's name matters only for what it ties together."""
+    """Compares declared types. A dimension's name matters only for which axes it makes equal."""
 
     def __init__(self, alignment: Alignment) -> None:
-        self._tied: dict[str, Size] = {}  # the old size that a new name was first met with
+        # For each dimension name of the new inputs, the old size of the first axis that has it.
+        self._tied: dict[str, Size] = {}
         self._dynamic = {
             dim.dim_param
             for model in alignment.models
@@ -168,5 +172,6 @@ class _Sizes:
         if not isinstance(a, int) and not isinstance(b, int):
             return Effect.RELABELLED
         if role == "output" and {a, b} & self._dynamic:
-            return Effect.COMPATIBLE  # it follows an input, whose own change says what breaks
+            # The size follows an input's, and the change to that input says whether callers break.
+            return Effect.COMPATIBLE
         return self._vaguer(isinstance(a, int), role)

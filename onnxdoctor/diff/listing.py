@@ -1,4 +1,4 @@
-"""A model as lines of text that a line-by-line diff can work on: git's `textconv`."""
+"""Prints a model as lines of text for a line-by-line diff, such as git's `textconv`."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def _attributes(values: Mapping[str, Any]) -> str:
 
 
 def _value(value: Any, name: str = "") -> str:
-    """What is too long to show stands as its digest, so that every change changes a line."""
+    """Formats a value. A long one gets a hash, so that any change to it changes the line."""
     if isinstance(value, Weight):
         return _weight(value)
     if isinstance(value, Table):
@@ -87,7 +87,8 @@ def _value(value: Any, name: str = "") -> str:
 
 
 def _weight(weight: Weight) -> str:
-    # git hands over one file without its neighbours, so a data file would be read on one side only.
+    # git hands over one file without its neighbours, so the external data could be read for only
+    # one of the two versions.
     if external.is_external(weight.tensor):
         place = " ".join(f"{k}={v}" for k, v in sorted(external.entries(weight.tensor).items()))
         return f"{weight.type} external {place}"

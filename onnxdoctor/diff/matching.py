@@ -1,8 +1,8 @@
-"""Pairs the operations of two graphs, by spreading out from the pairs that are known.
+"""Pairs the operations of two graphs, by spreading out from the pairs that are already known.
 
-Rules are ranked by how much evidence they ask for, and a rule gets its turn only while all the
-surer ones have nothing left to do. Each rule looks at each pair once, and only at its
-neighbourhood, so the work grows in step with the graphs.
+The matching rules are ranked by how much evidence they ask for, and a rule gets its turn only while
+all the surer ones have nothing left to do. Each rule looks at each pair once, and only at its
+neighbourhood, so the work grows linearly with the graphs.
 """
 
 from __future__ import annotations
@@ -23,8 +23,8 @@ from onnxdoctor.diff.pairing import (
     undo_coincidences,
 )
 
-MAX_GAP = 5  # nodes in a row that are stepped over, in search of a pair behind them
-MAX_SEARCHED = 48
+MAX_GAP = 5  # unmatched nodes in a row that are stepped over in search of a pair
+MAX_SEARCHED = 48  # nodes after which such a search stops widening
 
 Pair: TypeAlias = tuple[Op, Op]
 Likeness: TypeAlias = Callable[[Op], Hashable]
@@ -35,19 +35,22 @@ LABEL, OUTLINE, OPERATOR = map(attrgetter, ("label", "outline", "kind.operator")
 
 
 def match(a: Flow, b: Flow) -> None:
-    """The inputs, the outputs and whatever the graphs capture must have been linked."""
+    """Sets the `partner` of each operation that has a counterpart in the other graph.
+
+    The inputs, the outputs and the values captured from outer graphs must already be linked.
+    """
     _Matcher(a, b).run()
     undo_coincidences(a, b)
 
 
 class _Once(list[Callable[[], Iterable[Pair]]]):
-    """A rule that looks at the whole graphs, and so has one turn."""
+    """A matching rule that looks at the whole of both graphs, and so runs only once."""
 
 
 class _Matcher:
     def __init__(self, a: Flow, b: Flow) -> None:
         self.flows = a, b
-        self.free = [{*a.ops}, {*b.ops}]
+        self.free = [{*a.ops}, {*b.ops}]  # the unpaired operations of each graph
         self.fresh: deque[Op] = deque()  # paired, and not yet seen by any rule
         for flow in self.flows:
             for op, uses in flow.readers.items():
@@ -71,7 +74,7 @@ class _Matcher:
             use.reader.sources_left -= 1
         if op.flow is flow:
             for ref in (*op.operands, *op.captures) if op.captures else op.operands:
-                if ref:  # a weight's count is never looked at
+                if ref:  # this also counts down a weight, whose count is never read
                     ref.op.readers_left -= 1
 
     def run(self) -> None:
@@ -103,7 +106,8 @@ class _Matcher:
             gap(self._readers, self._preserved),
             _Once([self._unconnected]),
         ]
-        # Each rule hands a pair on to the next, for as long as it has a neighbour to pair.
+        # Each rule has a queue of pairs to look at. It passes a pair on to the next rule's queue
+        # only if the pair still had an unpaired neighbour.
         queues = [self.fresh, *(deque[Op]() for _ in rules)]
         rank, (ours, theirs) = 0, self.free
         while rank < len(rules) and ours and theirs:
@@ -125,7 +129,11 @@ class _Matcher:
                     rank = 0
 
     def _next_alike(self, a: Op, b: Op) -> Iterable[Pair]:
-        """Equal nodes on equal sources. Most pairs are found so, and most have no rival."""
+        """Pairs readers of `a` and `b` that are equal nodes on matching inputs.
+
+        Most pairs are found this way, and most have one candidate on each side, hence the short
+        cut.
+        """
         if not (a.readers_left and (ours := self._ready(0, a)) and (theirs := self._ready(1, b))):
             return ()
         if len(ours) == len(theirs) == 1:
@@ -135,7 +143,7 @@ class _Matcher:
         return pair_up(self._same_sources(0, a, LABEL), self._same_sources(1, b, LABEL))
 
     def _previous_alike(self, a: Op, b: Op) -> Iterable[Pair]:
-        """Equal nodes with equal readers, with the like short cut."""
+        """Pairs producers of the inputs of `a` and `b` that are equal and have matching readers."""
         if not (a.sources_left and (ours := self._spent(0, a)) and (theirs := self._spent(1, b))):
             return ()
         if len(ours) == len(theirs) == 1:
@@ -146,7 +154,7 @@ class _Matcher:
         return pair_up(self._same_readers(0, a, LABEL), self._same_readers(1, b, LABEL))
 
     def _spent(self, side: int, op: Op) -> set[Op]:
-        """Its sources that have no partner, though all their readers do."""
+        """Gives the unpaired producers of `op`'s inputs whose readers are all paired."""
         found, free = set(), self.free[side]
         for ref in (*op.operands, *op.captures) if op.flow is self.flows[side] else ():
             if ref and not ref.op.readers_left and ref.op in free:
@@ -154,7 +162,7 @@ class _Matcher:
         return found
 
     def _ready(self, side: int, op: Op) -> set[Op]:
-        """Its readers that have no partner, though all their sources do."""
+        """Gives the unpaired readers of `op` whose inputs all come from paired operations."""
         found, free = set(), self.free[side]
         for reader, _, _ in self.flows[side].readers.get(op, ()):
             if not reader.sources_left and reader in free:
@@ -172,7 +180,8 @@ class _Matcher:
         inside = op.flow is self.flows[side]
         return dict.fromkeys([r.op for _, r in op.sources() if inside and r.op in self.free[side]])
 
-    # Keys name a paired operation by its member in the first model.
+    # The next four methods give keys for `pair_up`. So that the keys of both graphs can be equal, a
+    # key refers to a pair by its operation in the first graph.
 
     def _same_sources(self, side: int, op: Op, likeness: Likeness) -> Keyed:
         for reader in self._readers(side, op):
@@ -199,7 +208,7 @@ class _Matcher:
 
     @cached_property
     def _landmarks(self) -> dict[Op, Op]:
-        """The operations that their weights identify, each with its like in the other graph."""
+        """Maps each operation that its weights identify to its counterpart, in both directions."""
 
         marked = (
             [(op.label, op) for op in f.weighted if has_telling_weight(op)] for f in self.flows
@@ -208,7 +217,11 @@ class _Matcher:
         return found | {b: a for a, b in found.items()}
 
     def _edited(self, op: Op) -> Hashable:
-        """One whose weights turn up elsewhere is not the edit of one whose weights are gone."""
+        """Gives the key by which a node is paired with an edited version of itself.
+
+        A node whose weights turn up in the other graph cannot be the edited version of a node whose
+        weights do not.
+        """
         return op.operator, op in self._landmarks
 
     @cached_property
@@ -216,7 +229,10 @@ class _Matcher:
         return [Counter(map(OPERATOR, flow.ops)) for flow in self.flows]
 
     def _preserved(self, op: Op) -> Hashable:
-        """An operator alone is evidence only if both graphs have as many of it."""
+        """Gives the operator as a key, but only if both graphs have equally many such nodes.
+
+        Otherwise the operator alone is no evidence, and the key matches nothing.
+        """
         ours, theirs = self._censuses
         return op.operator if ours[op.operator] == theirs[op.operator] else op
 
@@ -234,7 +250,7 @@ class _Matcher:
     def _across_gap(
         self, step: Callable[[int, Op], Iterable[Op]], likeness: Likeness, a: Op, b: Op
     ) -> Iterable[Pair]:
-        """The nearest likeness behind nodes that were put in, taken out or replaced."""
+        """Finds the nearest pair of like nodes beyond some that were added, removed or replaced."""
 
         def nearby(side: int, start: Op) -> dict[Op, int]:
             depths, queue = {start: 0}, [start]
@@ -261,7 +277,7 @@ class _Matcher:
 
     @cached_property
     def _futures(self) -> dict[Op, int]:
-        """A digest of all that is computed from each operation."""
+        """Maps each operation to a hash of itself and everything downstream of it."""
         found: dict[Op, int] = {}
         for flow in self.flows:
             for op in reversed(flow.ops):
@@ -273,7 +289,7 @@ class _Matcher:
         return self._futures[op]
 
     def _twins(self, a: Op, b: Op) -> Iterable[Pair]:
-        """Copies of one computation, which their neighbours do not tell apart."""
+        """Pairs duplicate nodes that read the same values: by what follows them, then in order."""
         if {*map(LABEL, self._ready(0, a))}.isdisjoint(map(LABEL, self._ready(1, b))):
             return
         for like in (self._future, LABEL):
@@ -281,7 +297,7 @@ class _Matcher:
             yield from pair_up(*keyed, in_order=True)
 
     def _unconnected(self) -> Iterable[Pair]:
-        """Operations on weights alone, whose results lead to nothing that is paired."""
+        """Pairs the leftover operations that read only weights, which no other rule has reached."""
         roots = [[op for op in self._unpaired(side) if not any(op.sources())] for side in (0, 1)]
         for like in (self._future, LABEL) if all(roots) else ():
             yield from pair_up(*([(like(op), op) for op in ops] for ops in roots), in_order=True)

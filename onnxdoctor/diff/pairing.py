@@ -1,4 +1,4 @@
-"""What the matching of two graphs is made of: forming pairs, and doubting them."""
+"""Helpers for matching two graphs: forming pairs of operations, and undoing chance pairs."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from onnxdoctor.diff.flow import Flow, Op
 
-MAX_VOTES = 10_000  # a larger graph is sampled
-TELLING_SIZE = 8  # elements of a weight that can identify its reader
+MAX_VOTES = 10_000  # values that `names_are_kept` looks at; a larger graph is sampled
+TELLING_SIZE = 8  # a weight with this many elements can identify the node that reads it
 
 Item = TypeVar("Item")
 
@@ -20,7 +20,11 @@ def pair_up(
     *,
     in_order: bool = False,
 ) -> Iterator[tuple[Item, Item]]:
-    """Items with equal keys. A key that several items share counts only `in_order`."""
+    """Pairs the items of the two sides that have equal keys.
+
+    A key that several items of one side share is skipped, unless `in_order` is set: then those
+    items are paired in the order given.
+    """
     groups: dict[Hashable, tuple[list[Item], list[Item]]] = {}
     for key, item in ours:
         groups.setdefault(key, ([], []))[0].append(item)
@@ -37,7 +41,7 @@ def link(a: Op, b: Op) -> None:
 
 
 def reads_alike(a: Op, b: Op) -> bool:
-    """Whether each operand is the other's counterpart. Any weight may stand for any other."""
+    """Whether two operations read matching values at every input. Any two weights match."""
     for ours, theirs in zip_longest(a.operands, b.operands):
         if ours is None or theirs is None:
             is_alike = ours is theirs
@@ -51,7 +55,11 @@ def reads_alike(a: Op, b: Op) -> bool:
 
 
 def names_are_kept(a: Flow, b: Flow) -> bool:
-    """Whether a name means the same in both, going by the pairs so far."""
+    """Whether value names can be trusted to mean the same in both graphs.
+
+    They can if, among the paired nodes' results whose name both graphs use, at least four in five
+    have the same name as their partner.
+    """
     votes = [0, 0]
     for name, (op, slot) in islice(a.values.items(), 0, None, len(a.values) // MAX_VOTES + 1):
         if op.node and op.partner and name in b.values:
@@ -60,14 +68,18 @@ def names_are_kept(a: Flow, b: Flow) -> bool:
 
 
 def undo_coincidences(a: Flow, b: Flow) -> None:
-    """Deep inside two rewrites, a Cast or a Mul on each side is easily met by chance."""
+    """Unpairs one or two nodes that matched by chance, in the middle of unmatched nodes.
+
+    Where a part of the graph was rewritten, both versions may well contain a Cast or a Mul that
+    have nothing to do with each other.
+    """
     spare = {op.operator for flow in (a, b) for op in flow.ops if op.partner is None}
 
     def neighbours(op: Op) -> list[Op]:
         return [r.op for _, r in op.sources()] + [u.reader for u in op.flow.readers.get(op, ())]
 
     def company(op: Op) -> set[Op]:
-        """The neighbours that it has on both sides."""
+        """Gives the neighbours of `op` whose partners are also neighbours of its partner."""
         theirs = {other.partner for other in neighbours(op.partner)} if op.partner else set()
         return {other for other in neighbours(op) if other in theirs}
 
@@ -78,7 +90,7 @@ def undo_coincidences(a: Flow, b: Flow) -> None:
         return not (has_telling_weight(op) and op.outline == twin.outline)
 
     def is_anchored(op: Op) -> bool:
-        """By its first operand, as most are: that spares a look at all its company."""
+        """Whether the first input comes from a trusted pair: a quick test that most nodes pass."""
         ours, theirs = op.operands[:1], op.partner.operands[:1] if op.partner else ()
         if not (ours and theirs and ours[0] and theirs[0]):
             return False

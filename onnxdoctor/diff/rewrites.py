@@ -1,4 +1,4 @@
-"""Groups the nodes that have no counterpart into edits: what went, and what came for it."""
+"""Groups the unmatched nodes into rewrites: the nodes that went, and those that replaced them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from onnxdoctor.diff.pairing import names_are_kept
 from onnxdoctor.diff.results import Change, Level
 from onnxdoctor.support.wording import series
 
-MAX_OPERATORS = 6  # that are named for one side of a rewrite
+MAX_OPERATORS = 6  # operators listed for one side of a rewrite; more are abbreviated
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Rewrite:
 
 
 def is_unpaired(ref: Ref | None) -> bool:
-    """Whether a node makes the value, and the other model has no such node."""
+    """Whether the value is computed by a node that has no counterpart in the other model."""
     return bool(ref and ref.op.node and not ref.op.weight and not ref.op.partner)
 
 
@@ -31,7 +31,7 @@ def operand_pairs(a: Op, b: Op) -> Iterator[tuple[Ref | None, Ref | None]]:
 
 
 def namesakes(a: Flow, b: Flow) -> dict[Ref, Ref]:
-    """Values that kept their name, though other nodes now make them."""
+    """Pairs the values that have one name in both graphs, but come from unmatched nodes in each."""
     made = (ref for op in a.ops if op.partner is None for ref in op.results())
     found = {
         ref: b.values[ref.name]
@@ -42,7 +42,11 @@ def namesakes(a: Flow, b: Flow) -> dict[Ref, Ref]:
 
 
 def rewrites(a: Flow, b: Flow) -> list[Rewrite]:
-    """Nodes belong together if one reads the other, or if they make the same value."""
+    """Groups the unmatched nodes of two graphs into rewrites.
+
+    Two nodes belong to one rewrite if one reads the other, or if they produce corresponding values
+    in the two graphs. A value that kept its name separates one rewrite from the next.
+    """
     leaders = {op: op for flow in (a, b) for op in flow.ops if op.partner is None}
 
     def leader(op: Op) -> Op:
@@ -95,7 +99,7 @@ def describe(rewrite: Rewrite) -> Change:
 
 
 def _operators(ops: Sequence[Op]) -> str:
-    """In an order that does not depend on how the nodes are stored."""
+    """Lists the operators with their counts, the commonest first, whatever the nodes' order."""
     counts = sorted(Counter(op.op_type for op in ops).items(), key=lambda c: (-c[1], c[0]))
     words = [name if count == 1 else f"{count:,} {name}" for name, count in counts]
     if len(words) > MAX_OPERATORS:

@@ -14,7 +14,7 @@ from onnxdoctor.model.graph import Model
 class StaticDiff(NamedTuple):
     alignment: Alignment
     weights: Weights
-    changes: tuple[Change, ...]  # by level, and within it in the order of the model
+    changes: tuple[Change, ...]  # sorted by level, then in the order of the model's nodes
 
 
 def compare(a: Model, b: Model) -> StaticDiff:

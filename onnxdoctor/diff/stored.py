@@ -38,7 +38,8 @@ class Weights:
                         if ref and ref.op.weight:
                             self.readers.setdefault(ref.op, []).append(op)
 
-        # Each pair of weights, with the first pair of nodes that read it in the same slot.
+        # Each pair of weights, mapped to the first pair of nodes that read them at the same input,
+        # or to None if the weights were paired by content or name.
         self.met: dict[Pair, Pair | None] = {}
         weighted = (op for flow, _ in alignment.graphs for op in flow.weighted)
         for a, b in ((op, op.partner) for op in weighted if op.partner):
@@ -49,7 +50,7 @@ class Weights:
         self.equal = {pair for pair in self.met if _weight(pair[0]).equals(_weight(pair[1]))}
 
     def _pair_the_rest(self) -> Iterator[Pair]:
-        """Those that only rewritten nodes read, or none: by content, and else by name."""
+        """Pairs the weights that no pair of nodes reads: by content, and failing that by name."""
         taken = {op for pair in self.met for op in pair}
         for flows in self.alignment.graphs:
             ours, theirs = ([op for op in flow.constants if op not in taken] for flow in flows)
@@ -62,7 +63,7 @@ class Weights:
         return op in self.readers, _weight(op).key
 
     def _name_key(self, op: Op) -> object:
-        """A name that a rewrite gave to a tensor of another shape says nothing."""
+        """Keys a weight by name, and by shape if it is read: a rewrite may reuse a name."""
         return name_of(op), op in self.readers and _weight(op).shape
 
     @cached_property
@@ -70,7 +71,10 @@ class Weights:
         return {op for pair in self.equal for op in pair}
 
     def is_swap(self, a: Op, b: Op) -> bool:
-        """Whether a node reads another weight than before, while both weights stay as they were."""
+        """Whether `a` and `b` are different weights that both models have unchanged.
+
+        A node that reads `b` in place of `a` was then rewired, and no weight has changed.
+        """
         return (a, b) not in self.equal and a in self._kept and b in self._kept
 
     @cached_property
@@ -79,7 +83,7 @@ class Weights:
 
     @cached_property
     def renamed(self) -> list[Pair]:
-        """Where equal weights were merged, the one that is left has not been renamed."""
+        """The pairs of weights whose names differ. Merging equal weights is not a renaming."""
         partners = Counter(op for pair in self.pairs for op in pair)
         alone = ((a, b) for a, b in self.pairs if partners[a] == partners[b] == 1)
         return [(a, b) for a, b in alone if name_of(a) != name_of(b)]
@@ -111,7 +115,10 @@ class Weights:
         return Change(Level.WEIGHTS, *places, message, found.pattern, drift=found.drift)
 
     def _unused(self) -> Iterator[Change]:
-        """A weight that is read comes and goes with its reader, whose change tells of it."""
+        """Yields the unused weights that were added or removed.
+
+        A weight that a node reads is left out, since the change to that node is reported.
+        """
         paired = {op for pair in self.met for op in pair}
         for flows in self.alignment.graphs:
             for flow, verb in zip(flows, ("removed", "added"), strict=True):

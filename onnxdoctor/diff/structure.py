@@ -20,7 +20,7 @@ def changes(alignment: Alignment, weights: Weights) -> Iterator[Change]:
     wiring = _Wiring(found, weights)
     for a, b in alignment.graphs[1:]:
         yield from _signature(a, b)
-    settings: dict[tuple[Kind, Kind], list[str]] = {}  # how each two kinds differ
+    settings: dict[tuple[Kind, Kind], list[str]] = {}  # a cache of attribute differences
     has_swaps = len(weights.pairs) < len(weights.met)
     for ours, theirs in alignment.pairs:
         for what in _edits(ours, theirs, settings):
@@ -32,7 +32,12 @@ def changes(alignment: Alignment, weights: Weights) -> Iterator[Change]:
 
 
 def _opsets(alignment: Alignment) -> Iterator[Change]:
-    """A function's imports count where they go their own way. Local domains follow functions."""
+    """Yields the changes of opset versions.
+
+    A function's own import is reported only if it changed differently from the model's. An import
+    that is added or removed for the domain of local functions is left out, since the functions' own
+    changes are reported.
+    """
     a, b = alignment.a.graph, alignment.b.graph
     local = {key[0] for model in alignment.models for key in model.functions} - {""}
     bodies = [(x.graph, y.graph) for x, y in alignment.functions if x and y]
@@ -99,11 +104,15 @@ def _edits(a: Op, b: Op, settings: dict[tuple[Kind, Kind], list[str]]) -> list[s
 
 
 class _Wiring:
-    """Tells a node that reads something else from one whose source was merely rewritten."""
+    """Finds the nodes that read other values than before.
+
+    A node does not count as rewired if the nodes that produce its input were merely rewritten.
+    """
 
     def __init__(self, found: list[Rewrite], weights: Weights) -> None:
         self._weights = weights
-        self._intake: dict[Op, set[Ref]] = {}  # all that the rewrite of a node reads
+        # For each rewritten node, all the values that its side of the rewrite reads.
+        self._intake: dict[Op, set[Ref]] = {}
         for rewrite in found:
             for ops in (rewrite.old, rewrite.new):
                 intake = {ref for op in ops for _, ref in op.sources()}
@@ -131,17 +140,17 @@ class _Wiring:
         return old.partner == new
 
     def _is_rewritten(self, made: Ref | None, other: Ref | None) -> bool:
-        """Whether the rewrite that makes one value accounts for the other in its place."""
+        """Whether `made` comes from a rewrite that explains why the other model reads `other`."""
         if made is None or not is_unpaired(made):
             return False
         if other is None or other.partner is None:
             return True
-        is_merged = made.op.label == other.op.label  # one of two equal nodes does for both
+        is_merged = made.op.label == other.op.label  # duplicate nodes were merged into one
         return is_merged or other.partner in self._intake.get(made.op, ())
 
 
 def _moved(old: Ref | None, new: Ref | None) -> str:
-    """One name can be two values, and then their makers tell them apart."""
+    """Says how a node's input changed. Two values of one name are told apart by their producers."""
     if old is None or new is None or old.name != new.name:
         now, then = (f"`{ref.name}`" if ref else "absent" for ref in (new, old))
         return f"is {now}, and was {then}"

@@ -1,4 +1,4 @@
-"""An attribute's list that is too long to copy, such as a column of a tree ensemble."""
+"""A list attribute that is too long to copy, such as a column of a tree ensemble."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 from onnxdoctor.model.attributes import view_of
 from onnxdoctor.model.onnx_api import pb
 
-PIECE = 1 << 12  # entries that are copied at a time; a longer list is a table
+PIECE = 1 << 12  # entries copied at a time; a longer list is wrapped in a Table
 
 _A = pb.AttributeProto
 
@@ -31,12 +31,12 @@ class Table:
 
     @cached_property
     def key(self) -> tuple[object, ...]:
-        """Equal for equal tables, and for few others."""
+        """A cheap key, from a sample of the entries. Tables that differ rarely share one."""
         sample = self[:: len(self) // PIECE]
         return self._attribute.type, len(self), *(e if e == e else None for e in sample)
 
     def changed(self, other: Table) -> Iterator[int]:
-        """The places where it differs from one as long. NaN is equal to itself."""
+        """Yields the indices at which two tables of equal length differ. NaN equals NaN."""
         if self._attribute.SerializeToString() == other._attribute.SerializeToString():
             return
         is_retyped = self._attribute.type != other._attribute.type

@@ -47,7 +47,7 @@ class Weight:
         return f"sparse<{text}>" if self.indices else text
 
     def content(self) -> Extent | None:
-        """The elements as little-endian bytes. None if their data file is out of reach."""
+        """Gives the elements as little-endian bytes, or None if external data cannot be read."""
         tensor = self.tensor
         if external.is_external(tensor):
             known = tensor.data_type in dtypes.BY_CODE and min(tensor.dims, default=0) >= 0
@@ -69,7 +69,7 @@ class Weight:
 
     @property
     def key(self) -> tuple[object, ...]:
-        """Equal for equal weights, and for few others."""
+        """A cheap key, from the type and a sample of the data. Unequal weights rarely share one."""
         return (self.dtype, self.shape, self.sample, self.indices and self.indices.key)
 
     @property
@@ -78,7 +78,7 @@ class Weight:
 
     @property
     def trouble(self) -> str:
-        """Why its data cannot be read."""
+        """The reason why the weight's external data cannot be read."""
         if self.model.data_files is None:
             return "a model from a stream has no folder for its external data"
         try:
@@ -88,7 +88,7 @@ class Weight:
         return "the external data does not fit the tensor"
 
     def equals(self, other: Weight) -> bool:
-        """Of weights that cannot be read, only the type is compared."""
+        """Whether two weights are equal. If either is unreadable, only their types are compared."""
         if not (self.is_readable and other.is_readable):
             return self.type == other.type
         if self.digest != other.digest or self.key != other.key:
@@ -102,7 +102,7 @@ class Weight:
         return _same_bytes(ours, theirs)
 
     def spelled(self) -> str | None:
-        """The values, if they are few."""
+        """Gives the weight's values as text, or None if they are too many or cannot be read."""
         if self.indices or not 0 <= self.size <= MAX_SPELLED:
             return None
         values = tensors.numbers(self.tensor, self.model)
@@ -113,7 +113,7 @@ class Weight:
 
 
 def number(value: float, dtype: str = "float32") -> str:
-    """The fewest digits that tell it from every other number of its type."""
+    """Formats a number with just enough digits to tell it from its neighbours in its type."""
     if isinstance(value, int) or dtype == "float64":
         return repr(value)
     spellings = (f"{value:.{digits}g}" for digits in range(6, 10))
@@ -122,7 +122,7 @@ def number(value: float, dtype: str = "float32") -> str:
 
 
 def _packed(tensor: pb.TensorProto, model: Model) -> bytes:
-    """Data from the typed fields, as `raw_data` would hold it."""
+    """Encodes the data of a tensor's typed fields, such as `float_data`, as `raw_data` would."""
     tensor = tensors.loaded(tensor, model)
     dtype = dtypes.BY_CODE.get(tensor.data_type)
     if dtype is None or dtype.field == "string_data":
@@ -153,15 +153,15 @@ class Difference(NamedTuple):
 
 
 def difference(a: Weight, b: Weight) -> Difference:
-    """Of two weights that are not equal."""
+    """Describes how two unequal weights differ."""
     retyped = f"{a.dtype} -> {b.dtype}" if a.dtype != b.dtype else ""
     pattern = retyped or "values changed"
-    # Integers in the place of floats are quantised, and no distance means anything.
+    # Integers that replace floats are quantised values, so their distance would mean nothing.
     is_integer = {a.dtype, b.dtype} <= dtypes.INTEGER_RANGE.keys()
     numeric = not retyped or is_integer or {a.dtype, b.dtype} <= dtypes.FLOATS
     found = None
     if a.shape == b.shape and numeric and not (a.indices or b.indices):
-        from onnxdoctor.diff.drift import measure  # only a changed weight pays for numpy
+        from onnxdoctor.diff.drift import measure  # imported late: it loads numpy
         from onnxdoctor.model.arrays import stored_chunks
 
         found = measure(stored_chunks(a.tensor, a.model), stored_chunks(b.tensor, b.model), a.shape)

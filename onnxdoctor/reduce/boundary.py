@@ -31,17 +31,17 @@ MAX_FROZEN = 1 << 20  # elements of a computed constant that may become an initi
 class Boundary:
     def __init__(self, base: Case, pins: Pins, runner_for: Callable[[Model], Runner]) -> None:
         self._base, self._pins, self._runner_for = base, pins, runner_for
-        self._values: dict[str, Value] = {}  # of severed names
+        self._values: dict[str, Value] = {}  # the values at cuts that have been computed so far
 
     @cached_property
     def _analysis(self) -> Analysis:
         return analyse(self._base.model, self._pins)
 
     def case(self, cut: Cut, *, fed: bool, concrete: bool = False) -> Case:
-        """With `fed`, it has feeds if they can be computed.
+        """Builds the case for a cut. With `fed`, it includes inputs if they can be computed.
 
-        With `concrete`, the new inputs have the sizes of those feeds, and whatever does not depend
-        on the model's data is stored instead.
+        With `concrete`, the new inputs are declared with the fixed sizes of those values, and a
+        value that does not depend on the data in the model's inputs becomes an initializer instead.
         """
         values = self._computed(cut.severed) if fed else None
         if values is None:
@@ -90,7 +90,11 @@ class Boundary:
         return from_array(value, name) if storable else None
 
     def _inferred(self, name: str, *, guess: bool = True) -> pb.TypeProto:
-        """A node that cannot run has no type, but a model needs one: `guess` makes it float32."""
+        """Gives the inferred type of a value.
+
+        The result of a faulty node may have none, but a model must declare one. With `guess`, such
+        a value is declared as float32.
+        """
         analysis = self._analysis
 
         def label(dim: Dim) -> str | None:

@@ -12,12 +12,14 @@ from onnxdoctor.runtime.values import Value
 
 
 class Case(NamedTuple):
+    """A model with the inputs to run it on."""
+
     model: Model
-    feeds: Mapping[str, Value] | None  # None where they could not be had
+    feeds: Mapping[str, Value] | None  # None if the inputs could not be generated or computed
 
 
 class NodeKey(NamedTuple):
-    """Tells a node from the others, in whatever graph and at whatever index it ends up."""
+    """Identifies a node across reductions, whichever graph and index it ends up at."""
 
     op_type: str
     name: str
@@ -28,13 +30,13 @@ class NodeKey(NamedTuple):
 
 
 class KeptFault(Protocol):
-    """What must stay wrong while the model shrinks."""
+    """The fault that a model must go on showing while it is reduced."""
 
     needs_feeds: bool
-    culprit: NodeKey | None  # the node that it lies in, if that is known
+    culprit: NodeKey | None  # the node at fault, if it is known
 
     def shown_by(self, case: Case) -> Symptom | None:
-        """None unless the case has this very fault: another one does not count."""
+        """Gives the symptom if the case shows this very fault, and None for any other or none."""
 
     def command(self, case: Case, model: Path, inputs: Path | None) -> list[str]:
-        """What shows the fault, once the case is saved in these files."""
+        """Gives the command that reproduces the fault, once the case is saved in these files."""

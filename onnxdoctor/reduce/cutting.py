@@ -10,11 +10,12 @@ from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.rewrite.extract import extract
 
-_CUT = ("graph", "functions", "opset_import", "training_info")  # fields of the model
+# The fields of a ModelProto that are not copied as they are into a cut.
+_CUT = ("graph", "functions", "opset_import", "training_info")
 
 
 class Loose(NamedTuple):
-    """A name that stays though no node needs it, in case the fault lies there."""
+    """An input, initializer or output that is kept even if unused, since it may be at fault."""
 
     role: str  # "value" or "output"
     name: str
@@ -24,7 +25,7 @@ Piece: TypeAlias = Node | Graph | Loose  # a Graph is the body of a function
 
 
 def parts_of(model: Model) -> list[Piece]:
-    """All that can be taken away, the nodes last and in the order of execution."""
+    """Lists all that can be removed from a model, with the nodes last and in execution order."""
     main = model.main
     values = dict.fromkeys([*main.inputs, *(name for name, _ in main.initializers)])
     return [
@@ -36,10 +37,14 @@ def parts_of(model: Model) -> list[Piece]:
 
 
 class Cut:
-    """Constants, weights, inputs and functions stay while a node that is kept uses them."""
+    """The part of a model that is left when only some of its pieces are kept.
+
+    Constants, weights, inputs and functions stay for as long as a kept node uses them. A value is
+    `severed` if a kept node reads it and its producer was removed.
+    """
 
     def __init__(self, model: Model, parts: Collection[Piece]) -> None:
-        """The outputs are the model's own, and each loose end."""
+        """The outputs are those of the model that remain, and the results of unused nodes."""
         self.model, main = model, model.main
         loose = {part for part in parts if isinstance(part, Loose)}
         nodes = {part for part in parts if isinstance(part, Node)}
@@ -64,7 +69,7 @@ class Cut:
     def build(
         self, type_of: Callable[[str], pb.TypeProto], frozen: Mapping[str, pb.TensorProto]
     ) -> Model:
-        """Each severed value becomes an input, or an initializer if it is among the `frozen`."""
+        """Builds the model. A severed value becomes an input, or an initializer if `frozen`."""
         old, outputs = self.model.proto, dict.fromkeys(self.outputs)
         declared = [info for info in old.graph.output if info.name in outputs]
         ends = (name for name in outputs if name not in self.model.main.outputs)

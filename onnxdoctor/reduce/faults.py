@@ -44,12 +44,12 @@ def _symptom(kind: FaultKind, finding: Finding) -> Symptom:
 
 
 def _in_order(findings: Iterable[Finding]) -> list[Finding]:
-    """The model's own faults first, and then those of its earliest nodes."""
+    """Sorts findings by the index of their node, after those that are not about a node."""
     return sorted(findings, key=lambda f: f.at.index if isinstance(f.at, Node) else -1)
 
 
 class Checker:
-    """Knows what `check` finds in the original, so that a cut that breaks more is not taken."""
+    """Remembers what `check` finds in the original model, to reject cuts that add errors."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
         self.settings = settings
@@ -61,7 +61,7 @@ class Checker:
         return severity is Severity.ERROR and finding.rule is not INTERNAL_ERROR
 
     def check(self, model: Model) -> list[Finding] | None:
-        """None if the model has an error that the original does not."""
+        """Gives the model's findings, or None if it has an error that the original lacks."""
         found = engine.find(_subject(model, self.settings))
         is_new = (self.is_error(f) and (f.rule, _culprit(f)) not in self._known for f in found)
         return None if any(is_new) else found
@@ -97,7 +97,11 @@ class Watcher:
         self.backend, self.settings, self.timeout = backend, settings, timeout
 
     def troubles(self, case: Case) -> Iterator[tuple[object, Finding]]:
-        """Each with its class. A node may fail in a run, and be refused once it stands alone."""
+        """Runs the case, and yields each finding with a key for its kind of fault.
+
+        A refusal to load has the same key as a failure to run: a node that fails in a run may be
+        refused at loading once it stands alone.
+        """
         feeds = case.feeds or {}
         with Runner(case.model, self.backend, self.timeout) as runner:
             outcome = runner.run(feeds)
@@ -105,7 +109,7 @@ class Watcher:
             if failure := outcome.failure:
                 ending = Ending.FAILED if failure.ending is Ending.REFUSED else failure.ending
                 for finding in failures.explain(failure, runner, feeds, subject):
-                    # With no place to tell it from another fault, the backend's own words do.
+                    # A failure without a node or value is identified by the backend's message.
                     yield (ending, _place(finding) or gist(failure.message)), finding
                 return
             found = non_finite.find(runner, feeds, outcome.values)
@@ -149,7 +153,7 @@ def custom_ops(settings: Settings) -> list[str]:
 
 
 def ways(backends: list[Backend]) -> list[str]:
-    """The options that ask for these backends."""
+    """Gives the command-line options that select these backends."""
     usual = {"backend": DEFAULT, **backend_named().options}
     chosen = [{"backend": backend.spelled, **backend.options} for backend in backends]
     words = []

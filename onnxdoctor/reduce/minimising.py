@@ -1,4 +1,4 @@
-"""Delta debugging."""
+"""Delta debugging: finds a small subset of items that still passes a test."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ Item = TypeVar("Item")
 
 
 def minimise(items: Sequence[Item], suffices: Callable[[list[Item]], bool]) -> list[Item]:
-    """Takes runs of items away, ever shorter ones, and from the end first.
+    """Removes as many items as it can while `suffices` holds for the rest.
 
-    If `k` of `n` items matter, that takes about `2 k log n` trials.
+    It tries to remove ever shorter runs of items, from the end first. If `k` of `n` items matter,
+    that takes about `2 k log n` trials.
     """
     kept, size = list(items), len(items)
     while kept and size:

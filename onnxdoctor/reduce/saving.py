@@ -20,7 +20,11 @@ class Saved(NamedTuple):
 
 
 def save(case: Case, fault: KeptFault, output: Path, inputs: Path | None, scratch: Path) -> Saved:
-    """Without a path for the `inputs`, they go beside the model, under a name that is free."""
+    """Writes the reduced model and its inputs. Raises DoctorError if a saved copy loses the fault.
+
+    If `inputs` is None, the inputs are written beside the model, under a name that overwrites no
+    other data.
+    """
     draft, draft_inputs = scratch / f"reduced{output.suffix}", scratch / "reduced-inputs.npz"
     writer.write(case.model.copy(), draft)
     feeds = case.feeds

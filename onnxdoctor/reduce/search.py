@@ -1,4 +1,4 @@
-"""Makes a case smaller in every way there is, until none of them keeps the fault."""
+"""Shrinks a case by cutting, inlining, bypassing and tidying, for as long as it keeps its fault."""
 
 from __future__ import annotations
 
@@ -27,7 +27,10 @@ class Search:
         runner_for: Callable[[Model], Runner],
         progress: Callable[[int, int], None],
     ) -> None:
-        """`runner_for` computes the values at a cut. `progress` hears the trials and the nodes."""
+        """`runner_for` makes the runner that computes the values at a cut.
+
+        `progress` is called after each trial, with the number of trials and of nodes left.
+        """
         self.smallest = case
         self.trials = 0
         self._fault, self._pins = fault, pins
@@ -66,7 +69,7 @@ class Search:
         return shown
 
     def _cut_all(self) -> None:
-        """Taking one node away can free another that was needed before."""
+        """Cuts until nothing more can go, since removing one node can make another unnecessary."""
         for concrete in (False, True):
             while True:
                 before = self.smallest
@@ -87,7 +90,7 @@ class Search:
         def suffices(parts: Sequence[Piece]) -> bool:
             cut = Cut(base.model, parts)
             if last and _shape_of(cut) == _shape_of(last[0]):
-                return True  # what was taken away stays all the same, since a node uses it
+                return True  # the same model as before: a kept node still uses what was taken away
             if _shape_of(cut) in tried or (holder and holder not in cut.nodes):
                 return False
             tried.add(_shape_of(cut))
@@ -105,7 +108,7 @@ class Search:
                 self._try(with_feeds)
 
     def _holder(self, model: Model) -> Node | None:
-        """The node of the main graph that is the culprit, or has it in a subgraph."""
+        """Finds the main graph's node that is at fault, or has the faulty node in a subgraph."""
         marked = [node for node in model.nodes if NodeKey.of(node) == self._fault.culprit]
         node = marked[0] if len(marked) == 1 else None
         while node and node.graph.owner:
@@ -116,7 +119,10 @@ class Search:
         return [[holder], [*model.main.in_order(model.main.upstream([holder]))]]
 
     def _bypass(self) -> bool:
-        """Thin out the bodies that could not be unwrapped, such as a loop that fails late."""
+        """Removes nodes from bodies that could not be inlined, such as a Loop that fails late.
+
+        Returns whether any node was removed.
+        """
         base = self.smallest
         places = tidying.bypassable(analyse(base.model, self._pins))
 
@@ -137,7 +143,7 @@ def _shape_of(cut: Cut) -> object:
 
 
 def _unwrapped(model: Model) -> Iterator[Model]:
-    """Each model in which one node has given way to one of its bodies, which can then be cut."""
+    """Yields copies of the model, each with one subgraph or function inlined so it can be cut."""
     for node in model.main.nodes:
         roles = [*node.subgraphs] if node.op_type in ("If", "Loop", "Scan") else []
         for role in [""] if node.callee else roles:

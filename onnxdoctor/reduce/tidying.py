@@ -17,14 +17,14 @@ MAX_INLINED = 1 << 28  # bytes of external data that are moved into the model
 
 
 class Place(NamedTuple):
-    """Of a node, in a way that holds for a copy of its model."""
+    """The position of a node, as indices that also hold in a copy of its model."""
 
     graph: int
     node: int
 
 
 def bypassable(analysis: Analysis) -> list[Place]:
-    """The nodes of subgraphs and functions without which no other node sees another type."""
+    """Lists the nodes in subgraphs and functions whose removal changes no reader's input type."""
 
     def is_transparent(node: Node) -> bool:
         graph = node.graph
@@ -39,7 +39,10 @@ def bypassable(analysis: Analysis) -> list[Place]:
 
 
 def bypassed(model: Model, places: Collection[Place]) -> Model:
-    """No input can be cut into a subgraph, so a node's readers get its first operand instead."""
+    """Copies a model without the nodes at `places`. Their readers get their first input instead.
+
+    A subgraph cannot be cut as the main graph is, since it cannot be given new inputs.
+    """
     copy = model.copy()
     for number, graph in enumerate(copy.graphs):
         bypass(graph, [node for node in graph.order if Place(number, node.index) in places])
@@ -56,7 +59,7 @@ def _constants_to_initializers(model: Model) -> None:
 
 
 def _inline_external_data(model: Model) -> None:
-    """Or else the whole data file of the large model would have to go along."""
+    """Moves external data into the model, so that it does not need the original's data file."""
     outside = [s.proto for s in tensors.stored_tensors(model) if s.has_external_data]
     if sum(map(tensors.needed_entries, outside)) <= MAX_INLINED:
         for tensor in outside:

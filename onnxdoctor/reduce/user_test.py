@@ -1,4 +1,4 @@
-"""A fault that only the user's own command can tell."""
+"""A fault that is detected by the user's own test command."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.serving import kill_family
 
 MODEL, INPUTS = "{model}", "{inputs}"
-MAX_OUTPUT = 1 << 20  # bytes, from the end
-_CANNOT_START = (126, 127)  # as a shell reports it
+MAX_OUTPUT = 1 << 20  # bytes that are read from the end of the command's output
+_CANNOT_START = (126, 127)  # a shell's exit codes for a command that it cannot run or find
 
 
 def split_command(command: str, *, windows: bool = os.name == "nt") -> list[str]:
-    """On Windows a backslash separates folders, and escapes nothing."""
+    """Splits a command into words. On Windows a backslash separates folders and escapes nothing."""
     words = shlex.shlex(command, posix=True)
     words.whitespace_split, words.commenters = True, ""
     if windows:
@@ -33,19 +33,23 @@ def split_command(command: str, *, windows: bool = os.name == "nt") -> list[str]
 
 
 class Ran(NamedTuple):
-    status: int | None  # None if it passed the time limit
+    status: int | None  # the exit status, or None if the command timed out
     output: str
 
 
 class UserTest:
-    """The fault is the way that the command ends on the original: its status, and its words."""
+    """A fault that shows in how the user's command ends.
+
+    A candidate has the fault if the command exits with the same status as on the original model,
+    and its output matches `--match` if that is given.
+    """
 
     culprit: NodeKey | None = None
 
     def __init__(
         self, command: str, pattern: str | None, checker: Checker, folder: Path, timeout: float
     ) -> None:
-        """Candidates are written to `folder`."""
+        """`folder` is where each candidate model is written for the command to read."""
         try:
             self._words = split_command(command)
             self._pattern = None if pattern is None else re.compile(pattern, re.MULTILINE)

@@ -1,1 +1,1 @@
-"""Whether a smaller model is still good: measures, gates, and the nodes that spoil it."""
+"""Finds the nodes that cost a quantised or float16 model its accuracy, and why they do."""

@@ -1,4 +1,4 @@
-"""Ranks the nodes of lower precision, also those inside If and Loop."""
+"""Ranks the nodes of lower precision by their harm to the outputs, even inside If and Loop."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Graph, Node
 from onnxdoctor.runtime.stepping.opening import opened
 
-MAX_EXPLAINED = 5  # of the costliest nodes
+MAX_EXPLAINED = 5  # how many of the costliest nodes are examined for a cause
 
 Place = TypeVar("Place", bound=Node | Graph | None)
 
@@ -31,14 +31,18 @@ Place = TypeVar("Place", bound=Node | Graph | None)
 @dataclass
 class Blaming:
     paired: PairedRun
-    outputs: Mapping[str, Policy]  # those to judge by
+    outputs: Mapping[str, Policy]  # the outputs on which the harm is measured
     onward: Onward | None
     progress: Callable[[str], None]
-    survey: Survey | None = None  # of the models as they are, if one has been made
-    _origins: dict[Node, Node] = field(default_factory=dict)  # of the nodes of flattened models
+    survey: Survey | None = None  # an earlier survey of the unflattened models, to reuse
+    # The original of each node in the flattened models.
+    _origins: dict[Node, Node] = field(default_factory=dict)
 
     def rank(self, *, with_causes: bool) -> tuple[Sensitivity, list[Finding]]:
-        """Raises CannotWatchError."""
+        """Ranks the nodes, and with `with_causes` looks for why the costliest lose accuracy.
+
+        Raises CannotWatchError if the inner values cannot be computed.
+        """
         samples = [*self.paired.worst_samples(sensitivity.MAX_SAMPLES)]
         survey, samples, self._origins, own = self._surveyed(samples)
         if not (suspects := self._by_origin(sensitivity.suspects_of(survey))):
@@ -59,7 +63,11 @@ class Blaming:
     def _surveyed(
         self, samples: list[Sample]
     ) -> tuple[Survey, list[Sample], dict[Node, Node], int]:
-        """With the samples that it holds for, and how many nodes the second model had before it."""
+        """Surveys the two models, with their If and Loop nodes flattened as most samples run them.
+
+        Gives the survey, the samples that take those branches and trip counts, the original of each
+        flattened node, and the second model's number of nodes before the survey added any.
+        """
         paired = self.paired
         a, b = (paired.execution(end).unoptimised() for end in (0, 1))
         flat_a = opened(a, [sample.feeds for sample in samples])
@@ -81,7 +89,7 @@ class Blaming:
         return cast("Place", self._origins.get(at, at)) if isinstance(at, Node) else at
 
     def _by_origin(self, suspects: Sequence[Suspect]) -> list[Suspect]:
-        """The trips of a Loop through one node are one suspect."""
+        """Merges the copies of a node in an unrolled Loop into one suspect."""
         found: dict[object, Suspect] = {}
         for a, b, points in suspects:
             found.setdefault(self._origin(a.node) or a, Suspect(a, b, [])).points.extend(points)

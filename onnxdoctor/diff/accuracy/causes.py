@@ -1,4 +1,4 @@
-"""Why a quantised tensor loses its values, where its numbers show that."""
+"""Explains why quantisation spoils a tensor: a zero scale, clipping, or too wide a range."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -20,13 +20,17 @@ from onnxdoctor.runtime.execution.run import Execution
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.support.wording import percent
 
-CLIPPED = 0.1  # of a tensor's length
+CLIPPED = 0.1  # clipping is reported if it cuts off more than this share of a tensor's norm
 
-Cause = tuple[str, str]  # and its remedy
+Cause = tuple[str, str]  # what is wrong, and its remedy
 
 
 def causes(suspects: Sequence[Suspect], side: Execution, count: int) -> Iterator[Finding]:
-    """Among the first `count` nodes. Raises CannotWatchError."""
+    """Yields a finding for each quantising node of the suspects whose values show a cause.
+
+    Only the first `count` nodes of the model are looked at, since the survey added the rest. Raises
+    CannotWatchError if the values cannot be computed.
+    """
     nodes = {op.node: None for s in suspects for p in s.points for op in p.span.ops if op.node}
     for node in (node for node in nodes if node.index < count):
         is_weight = node.op_type == "DequantizeLinear" and node.inputs[0] in node.graph.stored
@@ -93,7 +97,8 @@ def _of_activation(
                 f"{show(peak, 3)}, and the range is {show(low, 3)} to {show(high, 3)}",
                 "calibrate on inputs like these, or leave this node in float",
             )
-    # An integer product takes one scale for its activations, so more scales are no way out.
+    # An integer MatMul or Conv takes one scale for its activations, so the remedy cannot be a scale
+    # for each channel.
     yield from _outlier(x, step, (-1, 1), "leave this value in float, and quantise only weights")
 
 

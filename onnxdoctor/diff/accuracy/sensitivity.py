@@ -1,8 +1,9 @@
-"""What each node of lower precision costs the outputs, as measured.
+"""Measures how much each node of lower precision harms the outputs.
 
-The error that arises at a node is added to the reference's value there, and the reference runs on.
-For independent errors, that is what the outputs would regain if the node had its precision back.
-Unlike that, it also shows one overflow among several, and no other node's rounding blurs it.
+The error that arises at a node is added to the reference model's value there, and the reference
+runs on. If the errors are independent, the harm equals what the outputs would regain if that node
+alone had its precision back. Unlike restoring the node, this method also shows one overflow among
+several, and no other node's rounding blurs the result.
 """
 
 from __future__ import annotations
@@ -27,14 +28,17 @@ from onnxdoctor.rewrite.disturb import disturbed
 from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.support.files import scratch_folder
 
-# The worst samples are taken, as many as these allow, and at least one.
+# Limits on samples, runs and time. As many of the worst samples are used as all three allow, and at
+# least one.
 MAX_SAMPLES, MAX_RUNS, SECONDS = 8, 250, 40
 SINGLY = 40  # up to this many nodes are tried one by one
-MAX_TRIALS, PARTS = 96, 8  # beyond that, the costliest group is split until these are spent
+# More nodes are tried in groups. The costliest group is split into PARTS again and again, until
+# MAX_TRIALS groups have been tried.
+MAX_TRIALS, PARTS = 96, 8
 
 
 class Suspect(NamedTuple):
-    """A node of the reference, with the checkpoints at which its twin adds error."""
+    """A node of the reference, its counterpart, and the checkpoints where the latter adds error."""
 
     a: Op
     b: Op
@@ -42,7 +46,7 @@ class Suspect(NamedTuple):
 
 
 Group = tuple[int, ...]  # indexes of suspects
-# From a sample's name and an encoder's outputs, the scores that its decoder makes of them.
+# Runs a decoder: takes a sample's name and the encoder's outputs, and gives the decoder's scores.
 Onward = Callable[[str, Values], Array]
 _SCORES = Policy(meaning=Meaning.SCORES)
 
@@ -59,7 +63,7 @@ def suspects_of(survey: Survey) -> list[Suspect]:
 
 
 def _only_requantises(a: Op, point: Checkpoint) -> bool:
-    """Data that is moved and keeps its scale loses nothing that it had not lost before."""
+    """Whether the node only moves data and requantises it at the same scale, losing nothing."""
     ours, before = (
         {op.node.inputs[1] for op in ops if op.node and op.op_type == kind}
         for ops, kind in (
@@ -78,9 +82,10 @@ def rank(
     onward: Onward | None,
     progress: Callable[[str], None],
 ) -> tuple[dict[Group, float], int]:
-    """The mean harm of each suspect, or of each group that does little; and the count of runs.
+    """Gives the mean harm of each suspect, or of each group left unsplit, and the number of runs.
 
-    Each sample comes with the second side's feeds. Raises CannotWatchError.
+    Each sample comes with its inputs for the second model. Raises CannotWatchError if a model
+    cannot be run with its inner values exposed.
     """
     with scratch_folder() as folder:
         injector = _Injector(folder, suspects, outputs, onward, progress)
@@ -97,7 +102,10 @@ def rank(
 
 
 def by_groups(count: int, measure: Callable[[list[Group]], list[float]]) -> dict[Group, float]:
-    """The cost of each of `count` things, or of the groups of those that cost little."""
+    """Measures the cost of `count` items: singly if they are few, otherwise in groups.
+
+    The costliest groups are split further, so that only the cheap items stay in groups.
+    """
     groups = _split(tuple(range(count)), count if count <= SINGLY else 2 * PARTS)
     costs: dict[Group, float] = {}
     trials = 0
@@ -118,7 +126,10 @@ def _split(group: Group, parts: int) -> list[Group]:
 
 
 class _Injector:
-    """Keeps each sample's errors on disk, so that memory does not grow with them."""
+    """Records the error that each suspect adds, and runs the reference with those errors added.
+
+    The errors are kept on disk, so that memory does not grow with the number of samples.
+    """
 
     def __init__(
         self,
@@ -132,8 +143,8 @@ class _Injector:
         self._folder, self._outputs = folder, outputs
         self._owners = {p: n for n, suspect in enumerate(suspects) for p in suspect.points}
         self._samples: list[tuple[Sample, dict[int, list[tuple[str, Path]]]]] = []
-        self.types: dict[str, str] = {}  # of the reference's values that are disturbed
-        self.inputs: dict[str, str] = {}  # for each of those, the input that is added to it
+        self.types: dict[str, str] = {}  # the element type of each value that gets an error added
+        self.inputs: dict[str, str] = {}  # the new model input that carries each value's error
         self.runs = 0
 
     def record(self, survey: Survey, sample: Sample, theirs_fed: Values) -> None:
@@ -155,7 +166,7 @@ class _Injector:
         self._samples.append((sample, files))
 
     def keep_within(self, runner: Runner, seconds: float) -> None:
-        """Drops the samples past those that can each be run once in this time."""
+        """Keeps as many samples as can each be run once in `seconds` in all, and at least one."""
         if self._samples[1:]:
             taken = runner.run(self._feeds(self._samples[0][0], [])).seconds
             del self._samples[max(int(seconds / taken), 1) if taken else MAX_SAMPLES :]

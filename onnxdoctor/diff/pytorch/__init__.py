@@ -1,1 +1,1 @@
-"""An export against the PyTorch module that it was made from. Only this imports torch."""
+"""Compares an export with its PyTorch module. No other package imports torch directly."""

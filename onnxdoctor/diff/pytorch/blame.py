@@ -1,7 +1,8 @@
-"""Finds the first module whose result the model does not compute.
+"""Finds the first PyTorch module whose result the ONNX model does not compute.
 
-A tensor that the model lacks proves little, since exporters fold and fuse. It counts if the model
-has another value in its place, or if nothing that follows from it is right.
+That the model lacks a tensor proves little, since exporters fold and fuse nodes. A missing tensor
+counts as wrong only if the model has another value in its place, or if nothing that is computed
+from it is right.
 """
 
 from __future__ import annotations
@@ -20,19 +21,24 @@ from onnxdoctor.diff.pytorch.walk import Sightings, error_between
 from onnxdoctor.examination.result import Match
 from onnxdoctor.model.arrays import Array, is_float
 
-NOISE = 40  # how many steps of rounding a value may have gathered
+NOISE = 40  # how many rounding steps of error a correct value may have accumulated
 
 
 class Culprit(NamedTuple):
     call: ModuleCall
-    crossing: Crossing  # its result, or what it hands to a submodule
-    value: tuple[str, Array] | None  # what the model has in that place
-    folded: tuple[ModuleCall, ...] = ()  # the calls that the exporter made one node with it
-    fork: tuple[TorchStep | None, TorchStep | None] | None = None  # now, and on the given inputs
+    crossing: Crossing  # the call's wrong result, or the wrong tensor that it passes to a submodule
+    value: tuple[str, Array] | None  # the name and content of the model's value in that place
+    folded: tuple[ModuleCall, ...] = ()  # calls that the exporter fused into one node with this one
+    # Where the call's Python code takes another branch: its step in this run, and on the given
+    # inputs.
+    fork: tuple[TorchStep | None, TorchStep | None] | None = None
 
 
 class Inquiry:
-    """Of one run. `healthy` is that of the given inputs, if the two sides agree on those."""
+    """Compares the inner values of the model and of the module on one set of inputs.
+
+    `healthy` is the inquiry for the user's own inputs, if model and module agree on those.
+    """
 
     def __init__(self, export: Export, run: Compared, healthy: Inquiry | None = None) -> None:
         self._run, self._healthy = run, healthy
@@ -53,7 +59,7 @@ class Inquiry:
 
     @cached_property
     def places(self) -> dict[object, set[str]]:
-        """For a healthy run: the values of the model that each crossing is."""
+        """Maps each crossing's key to the model's values that equal it. Read on a healthy run."""
         return {c.key: self.sightings.names[c.seen] for c in self.recording.crossings}
 
     def _places(self, crossing: Crossing) -> list[str]:
@@ -62,7 +68,11 @@ class Inquiry:
         return self.scopes.edges.get((crossing.call.name, crossing.is_result), [])
 
     def culprit(self) -> Culprit | None:
-        """None if the module is scripted, or if all that the model computed is right."""
+        """Finds the first module call whose result, or argument to a submodule, is wrong.
+
+        Gives None if the difference is small enough for rounding, or if no recorded tensor is
+        wrong.
+        """
         crossings = self.recording.crossings
         paths = {self._run.wires[name] for name in self._run.differing}
         ends = [c for c in crossings if c.is_result and not c.call.caller and c.path in paths]
@@ -106,7 +116,10 @@ class Inquiry:
 
     @cached_property
     def _vouched_for(self) -> set[Seen]:
-        """What went into a tensor that is right."""
+        """The tensors that the model computes too, and all that they were computed from.
+
+        Masks and constants do not vouch for their sources, since they can match by chance.
+        """
         return _ancestors(
             s for s, names in self.sightings.names.items() if names and _is_telling(s)
         )
@@ -126,7 +139,7 @@ class Inquiry:
         return None if best is None else (best, kept[best])
 
     def _folded(self, crossing: Crossing) -> tuple[ModuleCall, ...]:
-        """A BatchNorm that takes this result, if only one of the two has nodes."""
+        """Finds a BatchNorm that reads this result, if the exporter seems to have fused the two."""
         readers = (
             c.call for c in self.recording.crossings if c.seen is crossing.seen and not c.is_result
         )
@@ -135,7 +148,7 @@ class Inquiry:
         return tuple(norms[:1]) if not all(has_nodes) and not self._healthy else ()
 
     def fork(self, call: ModuleCall) -> tuple[TorchStep | None, TorchStep | None] | None:
-        """Where its Python code takes another way than on the given inputs."""
+        """Finds the first step at which the call's Python code departs from the healthy run's."""
         calls = self._healthy.recording.calls if self._healthy else ()
         twin = next((c for c in calls if (c.name, c.number) == (call.name, call.number)), None)
         pairs = zip_longest(call.steps, twin.steps) if twin else ()

@@ -1,4 +1,4 @@
-"""Holds an export to its module: on the given inputs, on other values, and at other sizes."""
+"""Compares an export with its module: on the given inputs, on other values, and at other sizes."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ from onnxdoctor.runtime.inputs.given import converted
 from onnxdoctor.support.wording import quoted
 
 _BAD = (Match.FAILS, Match.DIFFERS)
-MAX_EXPLAINED = 8  # runs; each costs a walk through the model
+MAX_EXPLAINED = 8  # failing runs that are explained; each costs a node-by-node run of the model
 
 
 class Comparing:
     def __init__(self, export: Export, subject: Subject, returned: Returned, seed: int) -> None:
-        """Compares the two on the given inputs, for which the module has `returned`."""
+        """Compares model and module on the given inputs. `returned` is the module's result."""
         self._export, self._subject = export, subject
         wires, self.given = self._wired(returned.arrays)
         feeds = self.given.variant.feeds
@@ -38,15 +38,19 @@ class Comparing:
         self.trials = [_trial(GIVEN, self.given)]
         self.findings: list[Finding] = []
         self._runs = [self.given.comparisons]
-        self.blamed: dict[object, tuple[Blamed, Arrays]] = {}  # by cause, with inputs that show it
-        self._refusal = ""  # the module's latest
+        # One explanation for each module or node at fault, with inputs that show the fault.
+        self.blamed: dict[object, tuple[Blamed, Arrays]] = {}
+        self._refusal = ""  # why the module last refused a set of inputs
         self._tried: list[dict[str, int]] = []
         self._explained = 0
         if self.given.match in _BAD:
             self._explain(self.given)
 
     def _wired(self, results: Arrays) -> tuple[wiring.Wires, Compared]:
-        """Of several ways to feed the model, the first with which it agrees."""
+        """Finds the first mapping of arguments to model inputs under which the results agree.
+
+        If there is none, gives the first mapping that was tried.
+        """
         source, inputs = self._export.source, self._subject.roles.inputs
         wanted = {name: public_type(value.fact) for name, value in inputs.items()}
         first = None
@@ -60,7 +64,7 @@ class Comparing:
         return first
 
     def gaps(self) -> Iterator[Finding]:
-        """The outputs of which no run gave evidence."""
+        """Yields findings for the outputs that could not be compared in any run."""
         given, main = self.given, self._subject.model.main
         reasons = dict.fromkeys(given.outputs, "the module has no such result")
         reasons |= {name: found.doubt or "" for name, found in given.comparisons.items()}
@@ -77,14 +81,17 @@ class Comparing:
             yield Finding(rule, "the model gives no tensor", "export a module that returns some")
 
     def vary(self, asked: Mapping[str, Sequence[int]]) -> None:
-        """`asked` has the sizes of an axis, in the place of the usual ones."""
+        """Compares model and module on other values, and at other sizes of each dynamic axis.
+
+        `asked` has the sizes that the user wants for an axis, which replace the usual ones.
+        """
         sizer = self.sizer
         self._climb(OTHER_VALUES, [{}])
         free = [name for name in sizer.names if name not in asked]
         for name in (*asked, *free):
             sizes, given = asked.get(name) or sizer.ladder(name), sizer.given[name]
             if name in free and sum(name in tried for tried in self._tried) >= len(sizes):
-                continue  # it has moved with another axis
+                continue  # this axis has already been varied along with another
             lower = [{name: size} for size in sorted(sizes, reverse=True) if size < given]
             higher = [{name: size} for size in sorted(sizes) if size > given]
             for steps in (lower, higher):
@@ -94,14 +101,14 @@ class Comparing:
                 message = f"no other size of `{name}` could be compared, as {why}"
                 cure = f"name sizes that it takes, as in `dims={{{name!r}: [...]}}`"
                 self.findings.append(Finding(NOT_WATCHED, message, cure, unchecked=f"`{name}`"))
-        if len(free) > 1 and not self.blamed:  # a branch may ask for two sizes at once
+        if len(free) > 1 and not self.blamed:  # a branch may depend on two sizes at once
             self._climb(ALL_AXES, [{name: sizer.ladder(name)[0] for name in free}])
             self._climb(ALL_AXES, [{n: k * sizer.given[n] for n in free} for k in (2, 8)])
 
     def _climb(
         self, varied: str, steps: Iterable[dict[str, int]], *, is_asked: bool = False
     ) -> None:
-        """Away from the given sizes. The first that goes wrong is explained."""
+        """Tries each of `steps` in turn, and explains the first at which the model goes wrong."""
         is_explained = False
         for wanted in steps:
             if run := self._attempt(varied, wanted, is_asked=is_asked):
@@ -121,7 +128,7 @@ class Comparing:
             except ModuleError as error:
                 is_refused, self._refusal = True, str(error)
                 continue
-            if _spoilt(results) - _spoilt(self.given.results):  # out of its domain
+            if _spoilt(results) - _spoilt(self.given.results):  # invalid inputs for the module
                 is_refused, self._refusal = True, "its result has NaN or Inf"
                 continue
             self._tried.append(variant.sizes)

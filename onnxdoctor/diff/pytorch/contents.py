@@ -1,4 +1,4 @@
-"""Inputs of other sizes that are as valid as the given ones, since they are made from those."""
+"""Makes inputs of other sizes out of the user's inputs, so that they are just as valid."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from onnxdoctor.runtime.inputs.contents import Content
 SAMPLED = 4096  # elements from which the range and the spread of an input are taken
 
 _FOLLOWING_SIZES = (Content.POSITIONS, Content.LENGTHS)
-# For these, the user's example says more of what is valid than the graph does.
+# For these kinds of input, the user's example shows better than the graph which values are valid.
 _ARBITRARY = (Content.INTEGERS, Content.BITS, Content.FLAG, Content.RATE)
 
 
 def is_varied(array: Array) -> bool:
-    """Whether it holds more than a mask or a constant does."""
+    """Whether the array has more than two distinct values, unlike a mask or a constant."""
     flat = widened(array).reshape(-1)
     others = flat[flat != flat[0]] if flat.size else flat
     return not is_uniform(others)
@@ -24,7 +24,10 @@ def is_varied(array: Array) -> bool:
 def renewed(
     given: Array, generated: Array, content: Content, random: np.random.Generator
 ) -> Array | None:
-    """Other values in the shape of `generated`. Repeating the given ones would make ties."""
+    """Makes new values in the shape of `generated`, modelled on `given` where that helps.
+
+    Floats are drawn afresh from the given distribution, since repeating them would create ties.
+    """
     if content is Content.MASK:
         return stretched(_opened(given, generated), generated.shape)
     if not is_float(given) and content not in _ARBITRARY:
@@ -41,14 +44,14 @@ def renewed(
 
 
 def repeated(given: Array, generated: Array, content: Content) -> Array | None:
-    """The given values as far as they can be, for a module that refuses others."""
+    """Stretches the given values to the shape of `generated`, for a module that refuses others."""
     if content is Content.MASK:
         given = _opened(given, generated)
     return generated if content in _FOLLOWING_SIZES else stretched(given, generated.shape)
 
 
 def _opened(mask: Array, generated: Array) -> Array:
-    """A longer mask with no more padding, which could fill a whole window of attention."""
+    """Lengthens a mask without adding padding, which could fill a whole attention window."""
     if mask.ndim != 2 or not mask.size or (more := generated.shape[1] - mask.shape[1]) <= 0:
         return mask
     counts = np.ones(mask.shape[1], int)
@@ -57,7 +60,11 @@ def _opened(mask: Array, generated: Array) -> Array:
 
 
 def stretched(given: Array, shape: tuple[int, ...]) -> Array | None:
-    """By the nearest element. None if a mask would get a row that may hide everything."""
+    """Resizes an array to `shape` by taking the nearest elements.
+
+    Gives None if the array is empty or of another rank, or if a mask would get a new kind of
+    uniform row, which may hide every position.
+    """
     if given.shape == shape:
         return given
     if given.ndim != len(shape) or not given.size:
@@ -72,7 +79,7 @@ def stretched(given: Array, shape: tuple[int, ...]) -> Array | None:
 
 
 def _whole_rows(mask: Array) -> set[object]:
-    """The values that fill a row."""
+    """Gives each value that fills some row of the mask entirely."""
     return (
         set(widened(mask[..., 0][(mask == mask[..., :1]).all(-1)]).tolist()) if mask.size else set()
     )

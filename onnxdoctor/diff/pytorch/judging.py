@@ -31,10 +31,10 @@ DRAWS = 3  # runs of the module with other seeds, to see whether its result is r
 
 @dataclass
 class Compared:
-    """Both sides on one set of inputs."""
+    """The results of the module and of the model on one set of inputs, and how they compare."""
 
     variant: Variant
-    results: Arrays  # the module's
+    results: Arrays  # the module's results, by path
     outputs: Arrays = field(default_factory=dict)
     wires: Wires = field(default_factory=dict)
     comparisons: dict[str, Comparison] = field(default_factory=dict)  # by output
@@ -72,7 +72,7 @@ class ModuleSide(Side):
         return Outcome(self._named(self.run_of.results))
 
     def again(self, count: int, *, rounding: bool) -> Iterator[dict[str, Value]]:
-        """With other seeds. `rounding` puts an error of that size into each operation."""
+        """Reruns the module with other seeds, and with simulated rounding errors if `rounding`."""
         for seed in range(1, count + 1):
             with suppress(ModuleError):
                 within = Observing(noise.rounding(self.step)) if rounding else None
@@ -92,14 +92,18 @@ class Export:
     analysis: Analysis
     tolerance: Tolerance
     gates: Gates = Gates()  # noqa: RUF009 - it is immutable
-    telling_part: Callable[[Array], Array] = lambda array: array  # of a result, on either side
+    # Blanks out what must not be compared in a result of either side, such as padded positions.
+    telling_part: Callable[[Array], Array] = lambda array: array
 
     @cached_property
     def _pair(self) -> Pair:
         return Pair(self.analysis, self.analysis, self.tolerance, self.gates)
 
     def policy(self, output: str) -> Policy:
-        """A model may have narrower floats than its module. An item of a sequence is an output."""
+        """Gives the policy for comparing an output, or an item such as `states[0]` of one.
+
+        The model may use narrower floats than its module does.
+        """
         name = output if output in self.analysis.model.main.outputs else output.partition("[")[0]
         rules = self._pair.policy(name)
         is_copy = rules.precision.is_reduced
@@ -111,7 +115,10 @@ class Export:
         return coarsest(FLOAT32, *(self.policy(name).precision for name in outputs)).step
 
     def compare(self, variant: Variant, results: Arrays, given: Compared | None = None) -> Compared:
-        """`given` is the run on the given inputs, whose outputs have found their partners."""
+        """Runs the model on the variant's inputs, and compares with the module's `results`.
+
+        `given` is the run on the user's inputs, whose pairing of outputs with results is reused.
+        """
         outcome = self.runner.run(variant.feeds)
         if outcome.failure:
             return Compared(variant, results, failure=outcome.failure)
@@ -131,7 +138,11 @@ class Export:
         return found
 
     def _comparisons(self, run: Compared) -> dict[str, Comparison]:
-        """The module is run again only for outputs that differ: first to see if they are random."""
+        """Compares each output with the module's result.
+
+        Only if an output differs is the module run again: first to see whether its result is
+        random, and then to see how far rounding moves it.
+        """
         module, sample = (
             ModuleSide(self.source, run, self.step, self.telling_part),
             Sample("", run.variant.feeds),

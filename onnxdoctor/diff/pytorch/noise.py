@@ -8,7 +8,9 @@ from onnxdoctor.model.graph import Model
 from onnxdoctor.rewrite.insert import set_attribute
 from onnxdoctor.rewrite.remove import remove_where
 
-DRAW = 0.5  # what a standard normal or uniform draw becomes. With 0, its scale would not count
+# The constant that replaces a standard normal or uniform random number. It is not 0, which would
+# hide a wrong scale.
+DRAW = 0.5
 
 _NORMAL = ("RandomNormal", "RandomNormalLike")
 _UNIFORM = ("RandomUniform", "RandomUniformLike")
@@ -20,7 +22,10 @@ _NEAR_ONE = re.compile(r"sigmoid|^tanh|erf|^[cgs]?elu|silu|softplus|mish|expm1|l
 
 
 def without_draws(model: Model) -> Model | None:
-    """None if it draws no normal or uniform numbers."""
+    """Copies a model, with its normal and uniform random numbers made constant.
+
+    Gives None if the model draws no such numbers.
+    """
     if not any(node.op_type in (*_NORMAL, *_UNIFORM) for node in model.operators):
         return None
     steady = model.copy()
@@ -40,7 +45,10 @@ def without_draws(model: Model) -> Model | None:
 
 
 def steady_draws(name: str, operands: Any, result: Any) -> Any:
-    """The same for a module. Any other kind of draw stays, and is then seen to be random."""
+    """Replaces the result of torch's standard normal and uniform functions by `DRAW`.
+
+    Other random functions are left alone, and the module's result is then found to be random.
+    """
     is_standard = name in ("normal_", "uniform_") and len(operands[0]) == 1 and not operands[1]
     if is_standard or name in ("randn", "randn_like", "rand", "rand_like"):
         return result.fill_(DRAW)
@@ -48,7 +56,7 @@ def steady_draws(name: str, operands: Any, result: Any) -> Any:
 
 
 def rounding(epsilon: float) -> Observer:
-    """Moves each computed float by about as much as another order of summation would."""
+    """Makes an observer that perturbs computed floats as much as another summation order would."""
 
     def moved(result: Any, floor: float) -> Any:
         if type(result) is tuple:
@@ -63,7 +71,9 @@ def rounding(epsilon: float) -> Observer:
 
     def observe(name: str, _operands: Any, result: Any) -> Any:
         is_in_place = name.endswith("_") and not name.endswith("__")
-        floor = 1.0 if _NEAR_ONE.search(name) else 0.0  # these may be computed by way of 1
+        # These functions may compute through a value near 1, as in `1 + exp(x)`, so even a tiny
+        # result can carry the rounding error of 1.
+        floor = 1.0 if _NEAR_ONE.search(name) else 0.0
         is_rounded = (floor or _ROUNDING.search(name)) and not is_in_place
         return moved(result, floor) if is_rounded else result
 

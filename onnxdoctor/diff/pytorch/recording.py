@@ -1,4 +1,4 @@
-"""One run of a module, as what went into and came out of each of its submodules."""
+"""Records the tensors that go into and come out of each submodule during one run of a module."""
 
 from __future__ import annotations
 
@@ -23,35 +23,37 @@ _LIBRARY = (str(Path(torch.__file__).parent), str(Path(__file__).parent))
 
 @dataclass(eq=False)
 class Seen:
-    """A tensor at the edge of a module."""
+    """A tensor that was passed to a module, or returned by one."""
 
     array: Array
-    sources: frozenset[Seen]  # the nearest ones whose elements it was computed from
+    sources: frozenset[Seen]  # the nearest recorded tensors that its elements were computed from
 
 
 class TorchStep(NamedTuple):
-    what: str  # a function of torch, or a submodule
-    line: str  # of the user's code that called it, as in `model.py:14`
+    what: str  # the name of a torch function or of a submodule
+    line: str  # where the user's code called it, as in `model.py:14`
 
 
 @dataclass(eq=False)
 class ModuleCall:
     name: str  # empty for the root
-    kind: str
-    number: int  # among the calls of this module
+    kind: str  # the name of the module's class
+    number: int  # which call of this module it is, counted from 1
     caller: ModuleCall | None
     steps: list[TorchStep] = field(default_factory=list)
 
 
 class Crossing(NamedTuple):
+    """One passage of a tensor into or out of a module."""
+
     call: ModuleCall
-    is_result: bool  # or else an argument
+    is_result: bool  # false for an argument
     path: str
     seen: Seen
 
     @property
     def key(self) -> tuple[object, ...]:
-        """The same in another run."""
+        """A key that identifies the same crossing in another run."""
         return self.call.name, self.call.number, self.is_result, self.path
 
 
@@ -67,12 +69,15 @@ class Recording:
 
     @property
     def is_whole(self) -> bool:
-        """Scripted code takes no hooks, and its operations cannot be seen."""
+        """Whether no submodule is scripted. Scripted code takes no hooks, so is not recorded."""
         return not any(isinstance(part, torch.jit.ScriptModule) for part in self.modules.values())
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Within a run, whose end takes the hooks off again."""
+        """Records while the context is open.
+
+        Use it only as the `within` of `SourceModule.run`, which removes the hooks afterwards.
+        """
         for name, part in self.modules.items():
             if not isinstance(part, torch.jit.ScriptModule):
                 part.register_forward_pre_hook(
@@ -97,7 +102,8 @@ class Recording:
     def _note(self, call: ModuleCall, is_result: bool, tree: Any) -> None:
         self._is_paused = True
         for path, tensor in trees.leaves(tree).items():
-            with suppress(ValueError, TypeError, RuntimeError):  # of a kind that ONNX lacks
+            # A tensor of a kind that ONNX lacks is skipped.
+            with suppress(ValueError, TypeError, RuntimeError):
                 array, sources = as_exported(tensor), self._sources_of([tensor])
                 seen = next(iter(sources), None)
                 if not (seen and len(sources) == 1 and _is_same(seen.array, array)):
@@ -126,7 +132,7 @@ class Recording:
 
 
 def _read_by(name: str, operands: list[TorchTensor]) -> list[TorchTensor]:
-    """Those whose elements count, and not only their shape or type."""
+    """Gives the operands whose elements the torch function reads, not just their shape or type."""
     if name.endswith("_like") or name.startswith("new_"):
         return []
     return operands[:1] if name.endswith("_as") or name == "to" else operands

@@ -1,4 +1,4 @@
-"""Which module each node was exported from, and so which values cross a module's edge."""
+"""Finds the module that each node was exported from, and the values that enter and leave each."""
 
 from __future__ import annotations
 
@@ -11,9 +11,11 @@ from onnxdoctor.model.graph import Model, Node
 
 class Scopes:
     def __init__(self, model: Model, names: Collection[str]) -> None:
-        """`names` are those of the module's submodules."""
+        """`names` are the dotted names of the PyTorch module's submodules."""
         self._names, self._resolved = names, dict[tuple[str, ...], str]()
-        self.edges: dict[tuple[str, bool], list[str]] = {}  # by module, and whether they leave it
+        # The values that leave a module are under (module, True), and those that enter it under
+        # (module, False).
+        self.edges: dict[tuple[str, bool], list[str]] = {}
         main = model.main
         for name in (*main.required_inputs, *main.producers):
             maker = main.producers.get(name)
@@ -23,22 +25,23 @@ class Scopes:
             readers = [self.of(node) for node, _ in main.readers.get(name, ()) if _has_scope(node)]
             around = [set(_around(reader)) for reader in readers + [""] * (name in main.outputs)]
             if any(not _has_scope(node) for node, _ in main.readers.get(name, ())):
-                around.append(set())  # which may lie anywhere
+                around.append(set())  # a reader without a scope may be outside every module
             for module in {module for outside in around for module in inside - outside}:
                 self.edges.setdefault((module, True), []).append(name)
             for module in {module for outside in around for module in outside - inside}:
                 self.edges.setdefault((module, False), []).append(name)
 
     def of(self, node: Node) -> str:
-        """Empty for the root, and where nothing was recorded."""
+        """Gives the name of the node's module: empty for the root, or if none was recorded."""
         if (path := module_of(node) if _has_scope(node) else ()) not in self._resolved:
             self._resolved[path] = self._resolve(".".join(path))
         return self._resolved[path]
 
     def _resolve(self, recorded: str) -> str:
-        """TorchScript numbers a second call `act_1`, and leaves out containers that are not called.
+        """Finds the submodule that a scope recorded by the exporter refers to.
 
-        The export may also be of a wrapper, whose own names come first.
+        TorchScript names a second call `act_1`, and leaves out containers that are not called. The
+        export may also be of a wrapper, whose own names then come first in the scope.
         """
         spellings = [recorded, re.sub(r"_[0-9]+$", "", recorded)]
         for dropped in range(3):
@@ -52,13 +55,17 @@ class Scopes:
 
 
 def _has_scope(node: Node) -> bool:
-    """The name of its weight is not enough, since an exporter keeps one of several equal ones."""
+    """Whether the exporter recorded the node's module, in its metadata or its names.
+
+    The name of the node's weight is not enough, since an exporter keeps only one of several equal
+    weights.
+    """
     is_recorded = any(entry.key == "namespace" for entry in node.proto.metadata_props)
     return is_recorded or any("/" in name for name in (node.name, *node.outputs[:1]))
 
 
 def _around(module: str) -> Iterator[str]:
-    """Itself and those that hold it, without the root."""
+    """Yields the module's name and those of the modules that contain it, except the root."""
     while module:
         yield module
         module = module.rpartition(".")[0]

@@ -1,4 +1,4 @@
-"""The other sizes that are tried, and the inputs for each."""
+"""Chooses the other sizes at which an export is tried, and makes the inputs for each."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ from onnxdoctor.runtime.inputs.recipes import USUAL
 from onnxdoctor.runtime.options import InMemory, InputSource
 from onnxdoctor.runtime.values import tensors_in
 
-FAR = (16, 65, 300, 1040)  # past the thresholds that people write, with both parities
-MIN_SIDE = 8
-NEAR = 4.5  # inputs this many times as large are tried whatever that costs
-MAX_WORK = 1 << 27  # elements that the module computes for larger ones
-MAX_INPUT = 1 << 22
+FAR = (16, 65, 300, 1040)  # sizes, odd and even, beyond the thresholds common in model code
+MIN_SIDE = 8  # the smallest image side that is tried, unless the given side is under twice this
+NEAR = 4.5  # inputs up to this many times the given size are tried whatever they cost
+MAX_WORK = 1 << 27  # for larger inputs, the most elements that the module may compute
+MAX_INPUT = 1 << 22  # for larger inputs, the most elements that they may have
 
 
 class Variant(NamedTuple):
-    sizes: dict[str, int]  # those that differ from the given ones
+    sizes: dict[str, int]  # the sizes that differ from those of the user's inputs
     feeds: Arrays
-    changes: Arrays  # the same for the module, by path
+    changes: Arrays  # the same inputs for the module, by the path of each argument
 
 
 class Sizer:
@@ -54,34 +54,41 @@ class Sizer:
 
     @property
     def names(self) -> list[str]:
-        """Of the dynamic axes, but for those that follow from others."""
+        """The names of the dynamic axes, except those whose size follows from another's."""
         names = list(dict.fromkeys(axis.symbol.name for axis in self._axes))
         made = self._make({name: size + 1 for name, size in self.given.items()}, names)
         free = [n for n in names if not made or made.sizes.values[n] == self.given[n] + 1]
         return [n for at, n in enumerate(free) if self._tied(n).isdisjoint(free[:at])]
 
     def _alike(self, name: str) -> set[str]:
-        """The axes that were given in the same place, with the same size."""
+        """Gives the axes that have the same position and size as `name` in the user's inputs."""
         places = {axis.position for axis in self._axes if axis.symbol.name == name}
         others = {axis.symbol.name for axis in self._axes if axis.position in places}
         return {other for other in others if self.given[other] == self.given[name]}
 
     def _tied(self, name: str) -> set[str]:
-        """Those, if one has no name of its own or is a mask's: a module may not mind a misfit."""
+        """Gives the axes that must change together with `name`.
+
+        The axes of the same position and size do, if one of them is unnamed or belongs only to a
+        mask: a module may accept a mismatch between those without raising an error.
+        """
         own = {a.symbol.name for a in self._axes if a.is_named and a.input not in self._masks}
         return alike if (alike := self._alike(name)) - own else {name}
 
     def ladder(self, name: str) -> list[int]:
+        """Lists the sizes to try for an axis, in ascending order."""
         size = self.given[name]
         least = min(MIN_SIDE, size // 2) if self._kinds[name] is AxisKind.SIDE else 1
         sizes = {least, 2, size // 2, size + 1, 2 * size, *(far for far in FAR if far > 2 * size)}
         return sorted(other for other in sizes - {size} if other >= max(least, 1))
 
     def variants(self, wanted: Mapping[str, int], *, is_asked: bool = False) -> Iterator[Variant]:
-        """One after another, for as long as the module refuses them. Too large ones are left out.
+        """Yields inputs of the `wanted` sizes, to be tried in turn until the module accepts one.
 
-        First the other sizes stay; then those that were equal go along; then all move to suit the
-        model; and last the wanted ones do, unless they were asked for.
+        First the other axes keep their sizes. Then those that were equal to a wanted axis change
+        with it. Then all the others change to suit the model, and last the wanted sizes may too.
+        Inputs that are too large are skipped. If the user asked for the sizes, they are never
+        changed or skipped.
         """
         tied, alike = (
             {other: size for name, size in wanted.items() for other in group(name)} | dict(wanted)
@@ -113,7 +120,7 @@ class Sizer:
                 generated, content = made.values[name], made.contents[name]
                 assert isinstance(generated, np.ndarray)
                 if self._wires[name] not in self._source.tensors or generated.ndim != given.ndim:
-                    found: Array | None = given  # a Python number, or of no declared rank
+                    found: Array | None = given  # a Python number, or an input without a rank
                 elif is_new:
                     found = contents.renewed(given, generated, content, random)
                 else:
@@ -127,7 +134,7 @@ class Sizer:
                     yield Variant(sizes, feeds, changes | unused)
 
     def _unused(self, sizes: Mapping[str, int]) -> Arrays:
-        """The arguments that the export dropped, grown where they were as large as an input."""
+        """Resizes the arguments that the export dropped, on axes that matched a resized input's."""
         moves = {
             (axis.position, self.given[name]): sizes[name]
             for axis in self._axes

@@ -1,4 +1,4 @@
-"""A module with its arguments, to be run again and again."""
+"""A PyTorch module with its arguments, which can be run repeatedly without changing either."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ Arrays = dict[str, Array]
 
 
 class ModuleError(Exception):
-    """The module raised the exception that caused this one. Its text is that one's."""
+    """The user's module raised an exception, whose type and first line are this one's text."""
 
 
 class Returned(NamedTuple):
-    arrays: Arrays  # by path
-    work: int  # the elements of all that was computed on the way
+    arrays: Arrays  # the results, by their paths in the returned structure
+    work: int  # the number of elements in all the tensors that the run computed
 
 
 @dataclass(frozen=True)
@@ -37,34 +37,37 @@ class SourceModule:
     module: TorchModule
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
-    is_steady: bool = False  # its normal and uniform draws are constant
+    is_steady: bool = False  # whether normal and uniform random numbers are replaced by a constant
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
-        """By name, in the order in which they were given."""
+        """All the arguments by name, in the order in which they were given."""
         names = _positional(self.module)
         names += (f"args.{index}" for index in range(len(self.args) - len(names)))
         return dict(zip(names, self.args, strict=False)) | dict(self.kwargs)
 
     @cached_property
     def leaves(self) -> Arrays:
-        """What may have become an input of the model."""
+        """The tensors and numbers in the arguments, by path. Each may have become a model input."""
         return _arrays(trees.leaves(self.arguments, numbers=True))
 
     @cached_property
     def tensors(self) -> set[str]:
-        """Those of `leaves` that are no Python numbers."""
+        """The paths of the `leaves` that are tensors, and not Python numbers."""
         return set(trees.leaves(self.arguments))
 
     @cached_property
     def aliases(self) -> list[str]:
-        """Those that are one tensor with another."""
+        """The paths of the tensors that are passed more than once, as the same object."""
         found = trees.leaves(self.arguments)
         return [p for p, tensor in found.items() if sum(tensor is t for t in found.values()) > 1]
 
     @cached_property
     def declared_order(self) -> list[str]:
-        """Of `leaves`, as `forward` lists them. TorchScript's exporter puts keywords so."""
+        """The paths of the `leaves`, in the order of the parameters of `forward`.
+
+        The TorchScript exporter puts keyword arguments in this order.
+        """
         names = dict.fromkeys([*_parameters(self.module), *self.arguments])
         ordered = {name: self.arguments[name] for name in names if name in self.arguments}
         return list(trees.leaves(ordered, numbers=True))
@@ -75,7 +78,10 @@ class SourceModule:
         seed: int = 0,
         within: AbstractContextManager[object] | None = None,
     ) -> Returned:
-        """With copies of its arguments, which it may change. Raises ModuleError."""
+        """Runs the module, with `changes` in place of the arguments at those paths.
+
+        The module gets copies of the tensors, since it may modify them. Raises ModuleError.
+        """
         work = 0
 
         def fresh(path: str, given: Any) -> Any:
@@ -104,7 +110,10 @@ class SourceModule:
 def readings(
     module: TorchModule, inputs: Any, kwargs: Mapping[str, Any], names: Sequence[str]
 ) -> Iterator[SourceModule]:
-    """The calls that `inputs` may stand for, the likeliest first. `names` are the model's."""
+    """Yields the ways to call the module that `inputs` may stand for, the likeliest first.
+
+    `names` are the names of the ONNX model's inputs.
+    """
     if not isinstance(module, torch.nn.Module):
         kind = type(module).__name__
         raise DoctorError(
@@ -152,7 +161,10 @@ def _arrays(found: Mapping[str, Any]) -> Arrays:
 
 
 def as_exported(leaf: Any) -> Array:
-    """A copy. Exporters give a complex number as a pair, and Python's floats as float32."""
+    """Copies a tensor or a number into an array, in the form that an export would have it.
+
+    Exporters turn a complex number into a pair of reals, and a Python float into a float32.
+    """
     if isinstance(leaf, float):
         return np.array(leaf, numpy_dtype("float32"))
     if torch.is_tensor(leaf):

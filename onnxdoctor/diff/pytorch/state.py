@@ -1,4 +1,4 @@
-"""Lends a module out for one run in eval mode, and gives it back as it was."""
+"""Puts a module into eval mode for one run, and then restores its state."""
 
 import random
 from collections.abc import Iterator
@@ -13,7 +13,11 @@ from onnxdoctor.diff.pytorch.torch_api import TorchModule, TorchTensor, torch
 
 @contextmanager
 def borrowed(module: TorchModule, seed: int) -> Iterator[None]:
-    """Afterwards its modes, hooks, attributes and buffers are as before, and the generators too."""
+    """Sets up a seeded run of the module in eval mode, without gradients.
+
+    Afterwards the module's modes, hooks, attributes and buffers are restored, and so are the random
+    number generators.
+    """
     with ExitStack() as stack:
         for part in module.modules():
             _keep(part, stack)
@@ -60,7 +64,7 @@ def _refill(container: Any, content: Any) -> None:
 
 
 def _rewrite(tensor: TorchTensor, storage: TorchTensor, content: TorchTensor) -> None:
-    """Through `data`, which autograd does not count as a change."""
+    """Restores a tensor's storage and content through `data`, so that autograd sees no change."""
     if tensor.layout == torch.strided and not tensor.is_meta:
         tensor.data = storage
         if not torch.equal(storage, content):

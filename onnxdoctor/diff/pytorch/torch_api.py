@@ -1,4 +1,4 @@
-"""PyTorch, which is optional. It is untyped here, so that mypy says the same without it."""
+"""Imports PyTorch, which is optional. It is typed as Any, so that mypy does not need it."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -16,7 +16,8 @@ except ImportError as error:
 
 TorchTensor: TypeAlias = Any
 TorchModule: TypeAlias = Any
-Observer: TypeAlias = Callable[[str, Any, Any], Any]  # from a name, operands and result, a result
+# Takes a torch function's name, operands and result, and gives the result to use in its place.
+Observer: TypeAlias = Callable[[str, Any, Any], Any]
 
 
 class Observing(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -32,5 +33,5 @@ class Observing(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
 
 def like(array: Array, tensor: TorchTensor) -> TorchTensor:
-    """With the type and the device of `tensor`."""
+    """Converts an array into a tensor with the dtype and the device of `tensor`."""
     return torch.tensor(widened(array).copy(), dtype=tensor.dtype, device=tensor.device)

@@ -17,7 +17,10 @@ MAX_DEPTH = 8  # an object may refer to itself
 
 
 def leaves(tree: Any, path: str = "", *, numbers: bool = False) -> dict[str, Any]:
-    """In order, by a path such as `past.0.1`. `numbers` adds Python's, outside of objects."""
+    """Gives the tensors in a nested structure, in order, by paths such as `past.0.1`.
+
+    With `numbers`, Python numbers are included too, except in the attributes of objects.
+    """
     return dict(_leaves(tree, path, numbers, 0))
 
 
@@ -31,7 +34,7 @@ def _leaves(tree: Any, path: str, numbers: bool, depth: int) -> Iterator[tuple[s
 
 
 def mapped(tree: Any, change: Callable[[str, Any], TorchTensor], path: str = "") -> Any:
-    """A copy with each tensor changed. What holds none is not copied."""
+    """Copies a structure, applying `change` to each tensor. Parts without tensors are shared."""
     return _mapped(tree, change, path, 0)
 
 

@@ -16,16 +16,20 @@ from onnxdoctor.model.arrays import Array, dtype_of, widened
 from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.stepping.stepper import StepError, Stepper
 
-SAMPLED = 64  # elements by which most pairs are told apart
+SAMPLED = 64  # elements compared first, which is enough to rule out most pairs of tensors
 
 
 class Sightings:
-    """Values are compared by their elements in order, so a Reshape that was moved hides nothing."""
+    """Records which values of the ONNX model equal which tensors of the PyTorch run.
+
+    Elements are compared in order, whatever the shapes, so a Reshape that the exporter moved hides
+    nothing.
+    """
 
     def __init__(self, tensors: Iterable[Seen], near: float) -> None:
-        """Two are the same if they differ by less than the share `near`."""
-        self.names: dict[Seen, set[str]] = defaultdict(set)  # of the values that equal each
-        self.found: set[str] = set()  # the values that equal any
+        """A value equals one of `tensors` if their relative error is at most `near`."""
+        self.names: dict[Seen, set[str]] = defaultdict(set)  # the values that equal each tensor
+        self.found: set[str] = set()  # the values that equal some tensor
         self.computed: set[str] = set()
         self.kept: Arrays = {}
         self.outputs: Arrays = {}  # empty if a node failed
@@ -42,7 +46,7 @@ class Sightings:
         stepper = Stepper(runner)
         for name, array in feeds.items():
             self._meet(name, array, keep)
-        with suppress(StepError):  # what came before it may tell why
+        with suppress(StepError):  # the values before a failing node may explain it
             for step in stepper.steps(feeds):
                 node = step.node
                 for name, item in zip(
@@ -72,7 +76,7 @@ class Sightings:
 
 
 def error_between(value: Array, tensor: Array) -> float:
-    """Of two with as many elements, whatever their shapes and types."""
+    """Gives the relative error between two arrays of equal size, of any shapes and types."""
     if value.dtype != tensor.dtype:
         value, tensor = value.astype(float), tensor.astype(float)
     return compare_inner(value.reshape(-1), tensor.reshape(-1)).error

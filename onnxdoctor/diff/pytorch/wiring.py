@@ -22,12 +22,15 @@ from onnxdoctor.support.wording import series
 
 Wires = dict[str, str]  # from a name in the model to a path among the module's tensors
 
-MAX_TRIED = 5000  # ways to leave arguments out
+MAX_TRIED = 5000  # combinations of arguments that are tried as the model's inputs
 MAX_WIRINGS = 12
 
 
 def input_wirings(source: SourceModule, wanted: Mapping[str, ValueType | None]) -> list[Wires]:
-    """By name, and the rest in order. There are several where an argument was dropped."""
+    """Lists the ways to map the model's inputs to the module's arguments: by name, then in order.
+
+    There can be several if the exporter dropped an argument. Raises DoctorError if none fits.
+    """
     leaves = source.leaves
 
     def fits(name: str, path: str) -> bool:
@@ -53,7 +56,7 @@ def input_wirings(source: SourceModule, wanted: Mapping[str, ValueType | None]) 
 
 
 def flattened(outputs: Mapping[str, Value]) -> Arrays:
-    """An item of a sequence is an output of its own, as in `states[0]`."""
+    """Flattens outputs into tensors. Each item of a sequence gets a name such as `states[0]`."""
 
     def tensors(name: str, value: Value | None) -> Iterator[tuple[str, Array]]:
         if isinstance(value, SequenceValue):
@@ -68,7 +71,11 @@ def flattened(outputs: Mapping[str, Value]) -> Arrays:
 
 
 def output_wires(outputs: Arrays, results: Arrays) -> Wires:
-    """By name; then in order, if as many are left on both sides; or else each by its likeness."""
+    """Maps the model's outputs to the module's results.
+
+    They are matched by name first. The rest are matched in order if both sides have equally many
+    left, and otherwise by how close their shapes and values are.
+    """
     wires = _by_name(outputs, results)
     rest = [name for name in outputs if name not in wires]
     left = [path for path in results if path not in wires.values()]
@@ -92,9 +99,9 @@ def _distance(output: Array, result: Array) -> tuple[bool, bool, bool, float]:
 
 
 def _by_name(names: Mapping[str, object], paths: Mapping[str, object]) -> Wires:
-    """By the whole path, by its last key, or by its place in a KV cache.
+    """Matches names to paths: by the whole path, its last key, or the place in a KV cache.
 
-    An exporter's own numbers name nothing.
+    A name that is only a number was made up by the exporter, and matches nothing.
     """
     wires: Wires = {}
     places = {path: cache_place(path) for path in paths}

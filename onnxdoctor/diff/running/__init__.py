@@ -1,1 +1,1 @@
-"""Runs both sides on the same inputs, and finds where their results part."""
+"""Runs two models, or one model in two ways, on the same inputs and finds where they diverge."""

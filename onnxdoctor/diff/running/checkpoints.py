@@ -1,4 +1,4 @@
-"""The values that two aligned graphs should have in common, and what lies between them."""
+"""Finds the values that two aligned graphs should share (checkpoints), and the nodes between."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from onnxdoctor.model.schemas import standard
 
 
 def candidates(alignment: Alignment) -> dict[Ref, list[Ref]]:
-    """For each computed value of the second graph, in order, what it may be in the first.
+    """Maps the second graph's computed values, in order, to their possible matches in the first.
 
-    That is the result of the same node, or what the same node reads: after a rewrite these are
-    two values, and only their numbers can tell which is meant.
+    A match is the result of the partner node, the value that a reader's partner reads, or a value
+    that kept its name. After a rewrite these can be different values, and only comparing their
+    numbers tells which is right.
     """
     a, b = alignment.a, alignment.b
     found: dict[Ref, dict[Ref, None]] = {ref: {} for op in b.ops for ref in op.results()}
@@ -27,7 +28,7 @@ def candidates(alignment: Alignment) -> dict[Ref, list[Ref]]:
     ]
     for op in (*a.ops, *a.outputs):
         for ours, theirs in operand_pairs(op, op.partner) if op.partner else ():
-            # Two values that both graphs have are not one: the node was rewired.
+            # If both values exist in both graphs, they are no match: the node was rewired.
             if not op.node or is_unpaired(ours) or is_unpaired(theirs):
                 pairs.append((ours, theirs))
     for ours, theirs in (*pairs, *namesakes(a, b).items()):
@@ -40,7 +41,7 @@ class Span(NamedTuple):
     """The nodes of one side that compute a checkpoint from the checkpoints before it."""
 
     ops: list[Op]
-    starts: list[Ref]
+    starts: list[Ref]  # the earlier checkpoints that the nodes read
 
 
 def span(end: Ref, checkpoints: Collection[Ref]) -> Span:
@@ -58,18 +59,21 @@ def span(end: Ref, checkpoints: Collection[Ref]) -> Span:
 
 
 class Edits:
-    """Which nodes of the second model compute something else than their partners."""
+    """Tells which nodes of the second model compute something other than their partners do."""
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
 
     def may_differ(self, op: Op) -> bool:
-        """False only where equal operands must give equal results."""
+        """Whether the node could give another result than its partner, from equal inputs."""
         a, b = self._weights.alignment.models
         return a is b or bool(op.bodies or (op.node and op.node.callee)) or self.is_changed(op)
 
     def is_changed(self, op: Op) -> bool:
-        """Whether it is new, or has another version, settings or operands. Its bodies aside."""
+        """Whether the node is new, or differs in operator version, attributes, weights or inputs.
+
+        Changes inside its subgraphs or its function do not count.
+        """
         twin, (a, b) = op.partner, self._weights.alignment.models
         if twin is None or op.node is None:
             return True
@@ -82,7 +86,7 @@ class Edits:
         return len(schemas) > 1 or not same_operands or self.is_edited(op)
 
     def is_edited(self, op: Op) -> bool:
-        """Whether its own attributes or the values of its weights differ."""
+        """Whether the node's attributes or weights differ from its partner's."""
         twin = op.partner
         if twin is None or op.node is None or twin.node is None:
             return False
@@ -100,7 +104,7 @@ class Edits:
                 yield ours.op, theirs.op
 
     def is_rewired(self, op: Op) -> bool:
-        """Whether it reads another of the values that both models have."""
+        """Whether the node reads another value than its partner, of those that both models have."""
         return op.partner is not None and any(
             ours and theirs and ours.partner and theirs.partner and ours.partner != theirs
             for ours, theirs in operand_pairs(op.partner, op)

@@ -16,7 +16,7 @@ from onnxdoctor.runtime.execution.run import Execution, run_all
 from onnxdoctor.runtime.stepping.stepper import StepError, Stepper
 from onnxdoctor.runtime.values import Value, tensors_in
 
-MAX_HELD = 1 << 27  # bytes of the first side's results
+MAX_HELD = 1 << 27  # bytes of the first side's results that are kept for comparison
 MAX_STEPS = 5000
 
 Occurrence = tuple[Node, int]  # a node, and how often it has run before
@@ -25,7 +25,10 @@ Occurrence = tuple[Node, int]  # a node, and how often it has run before
 def descend(
     alignment: Alignment, op: Op, a: Execution, b: Execution, pair: Pair
 ) -> Discrepancy | None:
-    """The first inner node whose results differ. None if `op` has no body, or none is found."""
+    """Finds the first node inside the subgraphs or the function of `op` whose results differ.
+
+    Gives None if `op` has neither, or if no such node is found.
+    """
     twin = op.partner
     if not (op.node and twin and twin.node and (op.bodies or op.node.key in b.model.functions)):
         return None
@@ -59,7 +62,7 @@ def descend(
 def _results(
     side: Execution, owner: Node
 ) -> Generator[tuple[Occurrence, list[Value | None]], None, None]:
-    """Of each node inside `owner`, as far as it can be stepped through."""
+    """Yields the results of each node inside `owner` as it runs, until a step fails."""
     operands = [name for name in dict.fromkeys(owner.reads) if name in owner.graph.producers]
     given = run_all(side.only(operands))[0].values if operands else {}
     if len(given) < len(operands):

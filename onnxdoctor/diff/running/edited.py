@@ -1,4 +1,4 @@
-"""Tells a comparison of results what the comparison of graphs has found."""
+"""Tells the search for inputs which nodes were edited, so that it can try to reach them."""
 
 from onnxdoctor.comparison.coverage.edits import Edited
 from onnxdoctor.comparison.policy import FLOAT32
@@ -20,7 +20,7 @@ def edited_in(found: StaticDiff) -> Edited:
     theirs = [op for flow in alignment.flows(1) for op in flow.ops if edits.is_changed(op)]
     ours = [op for flow in alignment.flows(0) for op in flow.ops if op.partner is None]
     ours += (op.partner for op in theirs if op.partner)
-    for a, b in alignment.pairs:  # a graph that returns another value, or another constant
+    for a, b in alignment.pairs:  # find outputs that return another value or constant
         if a.node is None and a.operands[0] and b.operands[0]:
             makers = a.operands[0].op, b.operands[0].op
             if not (reads_alike(a, b) and (not makers[0].weight or makers in found.weights.equal)):
@@ -35,7 +35,11 @@ def edited_in(found: StaticDiff) -> Edited:
 
 
 def _lone(change: Change, found: StaticDiff, nodes: frozenset[Node]) -> str | None:
-    """A few integers may be a shape or an axis, which can be spelt in several ways."""
+    """Names the weight or `ai.onnx.ml` node, if the only change is to the numbers that it holds.
+
+    Such a change must show in the outputs once the inputs reach it. A small integer tensor does not
+    count: it may be a shape or an axis, which can be written in several equivalent ways.
+    """
     if change.a is None or change.b is None:
         return None
     if change.drift is None:

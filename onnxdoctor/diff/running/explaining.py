@@ -29,12 +29,13 @@ class Explanation:
     onward: Onward | None = None
     progress: Callable[[str], None] = lambda _: None
     notes: list[str] = field(default_factory=list)
-    causes: list[Finding] = field(default_factory=list)  # in the second model
-    _survey: Survey | None = None  # which `divergence` and `sensitivity` share
+    # The reasons why the second model's quantised values lose accuracy.
+    causes: list[Finding] = field(default_factory=list)
+    _survey: Survey | None = None  # made by `divergence`, and reused by `sensitivity`
 
     @property
     def _wrong(self) -> list[str]:
-        """The outputs whose values or forms differ."""
+        """The names of the outputs that differ in their values, shape or type."""
         return [
             name
             for name, found in self.paired.outputs.items()
@@ -42,7 +43,7 @@ class Explanation:
         ]
 
     def divergence(self) -> tuple[Divergence, tuple[str, ...]]:
-        """Where the results part, and the optimiser passes that are the cause."""
+        """Finds where the two sides start to differ, and any optimiser passes that cause it."""
         paired, wrong = self.paired, self._wrong
         failures = [o.failure for o in (paired.worst.expected, paired.worst.actual) if o.failure]
         is_one_sided = len(failures) == 1 and failures[0].ending is not Ending.TIMEOUT
@@ -76,7 +77,7 @@ class Explanation:
         return Divergence(Discrepancy(place, place, verdict.error, reason=verdict.reason))
 
     def _agrees(self, side: Execution, *, is_first: bool) -> bool:
-        """Whether the outputs match with this in the place of one side."""
+        """Whether the outputs agree on the worst sample when `side` replaces one of the sides."""
         [outcome], (sample, expected, actual, _) = run_all(side), self.paired.worst
         outcomes = (outcome, actual) if is_first else (expected, outcome)
         first, second = (StoredSide(o.values, self.paired.sides[0]) for o in outcomes)
@@ -117,7 +118,11 @@ class Explanation:
         return found if self.onward or is_of_scores else found._replace(divergence=None)
 
     def _judged(self) -> dict[str, Policy]:
-        """The outputs that fail, or else all. Scores come first, and KV caches last."""
+        """Chooses the outputs by which nodes are ranked: those that differ, or all if none does.
+
+        If some of them hold scores, only those are used. KV caches are used only if there is
+        nothing else.
+        """
         outputs, policies = self.paired.outputs, self.paired.comparator.policies
         measured = [name for name, found in outputs.items() if found.is_measured]
         names = [name for name in measured if outputs[name].match is False] or measured

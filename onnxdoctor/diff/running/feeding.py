@@ -1,4 +1,4 @@
-"""The same inputs for two models, under each one's own names and types."""
+"""Gives two models the same inputs, under each model's own names and types."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from onnxdoctor.runtime.values import Value, type_of
 
 
 class Feeder:
-    """Inputs are chosen for the first model, within the sizes that the second one fixes."""
+    """Translates inputs that were chosen for the first model into inputs for the second."""
 
     def __init__(self, alignment: Alignment, pins: Pins, source: InputSource) -> None:
         self._a, self._b = alignment.models
@@ -42,10 +42,11 @@ class Feeder:
             self.source = source._replace(path=InMemory(given.name, own) if own else None)
             self._extra_source = InputSource(InMemory(given.name, others), (), source.seed)
         self._pins = pins
-        self.made_up: list[str] = []  # the inputs that only the second has, and that were generated
+        self.made_up: list[str] = []  # the generated inputs that only the second model has
         self.analysis = analyse(self._a, self._narrowed(pins))
 
     def _narrowed(self, pins: Pins) -> Pins:
+        """Adds to `pins` the sizes that the second model fixes and the first leaves dynamic."""
         dims, shapes = {}, {}
         for name, ours in declared_types(self._a.main, "input").items():
             theirs = self._wanted.get(self._names.get(name, ""))
@@ -57,14 +58,16 @@ class Feeder:
             fixed = [size for size in theirs.shape or () if isinstance(size, int)]
             if theirs.shape and len(fixed) == len(theirs.shape) and _is_open(ours, fixed):
                 shapes[name] = fixed
-        if (
-            self.source.path or self.source.named or self.source.samples
-        ):  # what is given says what the sizes are
-            return pins
+        if self.source.path or self.source.named or self.source.samples:
+            return pins  # the user's own inputs decide the sizes
         return Pins(dims | dict(pins.dims), shapes | dict(pins.shapes))
 
     def for_second(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
-        """Raises MisfitError and CannotGenerateError."""
+        """Converts the first model's inputs for the second, and adds any that only it takes.
+
+        Raises MisfitError if a value does not fit the second model, and CannotGenerateError if an
+        extra input cannot be generated.
+        """
         theirs = {
             twin: converted(value, self._wanted[twin])
             for name, value in feeds.items()
@@ -84,14 +87,14 @@ class Feeder:
                 yield f"the second model wants {wanted} for `{name}`, not {type_of(value)}"
 
     def _extras(self, values: Mapping[str, Value]) -> Inputs:
-        """For the inputs that only the second model has, in sizes that go with the others."""
+        """Chooses the inputs that only the second model has, in sizes that suit `values`."""
         shapes = {name: v.shape for name, v in values.items() if isinstance(v, np.ndarray)}
         pins = Pins(self._pins.dims, {**self._pins.shapes, **shapes})
         return choose(analyse(self._b, pins), self._extra_source)
 
 
 def _is_open(declared: TensorType, sizes: list[int]) -> bool:
-    """Whether the shape leaves something free, and allows these sizes."""
+    """Whether the declared shape is at least partly dynamic, and allows these sizes."""
     if declared.shape is None:
         return True
     pairs = zip(declared.shape, sizes, strict=False)

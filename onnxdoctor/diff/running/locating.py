@@ -1,4 +1,4 @@
-"""From the errors at the checkpoints to the places that are to blame."""
+"""Works out from the errors at the checkpoints which nodes are to blame."""
 
 from __future__ import annotations
 
@@ -23,13 +23,14 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.runtime.execution.run import Execution
 from onnxdoctor.runtime.values import Value, type_of
 
-UNDONE = 0.02  # the share of an error that is left, below which a later step has made up for it
-MAX_TRIALS = 2
-WILD = 0.5  # an error from which a value may be a mask
+# An error counts as undone by later nodes if less than this share of it reaches the outputs.
+UNDONE = 0.02
+MAX_TRIALS = 2  # suspected masks that are tested for their effect on the outputs
+WILD = 0.5  # a value with a larger relative error than this may be a mask
 
 
 class Survey:
-    """The errors at all checkpoints. `wrong` names outputs of the first model."""
+    """The errors at all checkpoints. `wrong` names the outputs to explain, in the first model."""
 
     def __init__(
         self, weights: Weights, a: Execution, b: Execution, pair: Pair, wrong: Collection[str]
@@ -47,7 +48,7 @@ class Survey:
         return Measurer(self.alignment, self._edits, a, b, self.pair)
 
     def is_harmless(self, point: Checkpoint) -> bool:
-        """Whether the first side's outputs stay right with the second's value in its place."""
+        """Whether the first side's outputs stay the same when it gets the second's value here."""
         names = [*self.wrong]
         ours, theirs = fetch((self.a, [point.a.name, *names], {}), (self.b, [point.b.name], {}))
         given = as_type(theirs[point.b.name], getattr(type_of(ours[point.a.name]), "dtype", None))
@@ -58,7 +59,8 @@ class Survey:
 def locate(survey: Survey) -> Divergence:
     blame, points = survey.blame, survey.points
     sources = blame.sources()
-    # A mask of another size differs wildly, and only a trial tells whether anything comes of that.
+    # Masks that hide positions with different large numbers differ wildly, and only a trial tells
+    # whether that affects the outputs.
     for point in [p for p in sources[:-1] if _is_wild(p) and not blame.is_undone(p)][:MAX_TRIALS]:
         if survey.is_harmless(point):
             sources.remove(point)
@@ -89,7 +91,8 @@ class _Blame:
     ) -> None:
         self._edits, self._points = edits, points
         self._ours = {point.a for point in points.values()}
-        # How much error is left, at the narrowest, on the widest way from each to a wrong output.
+        # How much of each checkpoint's error reaches a wrong output: the smallest error along a
+        # path to such an output, on the path where that is largest.
         ends = (op.partner for op in alignment.a.outputs if op.name in wrong and op.partner)
         self._reach: dict[Ref | None, float] = {op.operands[0]: inf for op in ends}
         for ref, point in reversed([*points.items()]):
@@ -98,7 +101,7 @@ class _Blame:
                 self._reach[start] = max(self._reach.get(start, 0.0), left)
 
     def sources(self) -> list[Checkpoint]:
-        """Those where more than rounding arises, and from where it gets to a wrong output."""
+        """Lists the checkpoints that add more error than rounding does to a wrong output."""
         return [
             point
             for point in self._points.values()
@@ -106,7 +109,11 @@ class _Blame:
         ]
 
     def is_undone(self, point: Checkpoint) -> bool:
-        """As with a mask of another size, or a factor that a rewrite moved to a later node."""
+        """Whether later nodes cancel nearly all of the error at this checkpoint.
+
+        That happens to a mask with another fill value, or a factor that a rewrite moved to a later
+        node.
+        """
         reach = self._reach[point.b]
         return reach < UNDONE * min(point.free.error, 1) and (
             reach <= point.free.noise or not self._is_plain_edit(point)
@@ -117,7 +124,11 @@ class _Blame:
         return any(edits.is_edited(op) and not edits.is_retyped(op) for op in point.span.ops)
 
     def first(self, sources: list[Checkpoint]) -> Checkpoint | None:
-        """If no node is past the tolerance by itself, the first where the errors add up to it."""
+        """Finds the first source that is edited, or whose own error exceeds the tolerance.
+
+        Sources whose error is undone later are passed over, unless all are. If no source qualifies,
+        gives the first checkpoint where the accumulated error exceeds the tolerance.
+        """
         lasting = [point for point in sources if not self.is_undone(point)] or sources
         grave = (p for p in lasting if (p.local and not p.local.match) or self._is_plain_edit(p))
         summed = (
@@ -128,13 +139,17 @@ class _Blame:
         return next(grave, None) or next(summed, None)
 
     def culprits(self, point: Checkpoint) -> tuple[Op, Op]:
-        """The earliest node of the span that was changed, or else those that make the value."""
+        """Chooses the node to blame for a checkpoint's error, in the first model and the second.
+
+        The earliest edited or rewired node of the span is preferred, then a QLinear node, then the
+        earliest unmatched node, and last the node that produces the value.
+        """
         edits = self._edits
         ours = span(point.a, self._ours).ops
         for op in sorted(point.span.ops, key=_position):
             if op.partner and op.partner in ours and (edits.is_edited(op) or edits.is_rewired(op)):
                 return op.partner, op
-        for op in point.span.ops:  # the nodes round an integer one only convert
+        for op in point.span.ops:  # blame the QLinear node, not the conversions around it
             if op.node and result_scale(op.node):
                 namesakes = (twin for twin in ours if op.op_type.endswith(twin.op_type))
                 return next(namesakes, point.a.op), op

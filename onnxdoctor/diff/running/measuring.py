@@ -1,7 +1,8 @@
-"""Measures the error at each checkpoint, and how much of it arises there.
+"""Measures the error at each checkpoint, and how much of that error arises there.
 
-What arises at a checkpoint is measured, not estimated: the second side computes it once more, from
-the first side's values of the checkpoints before it. Values are fetched in batches of bounded size.
+A checkpoint is a value that both sides compute. The error that arises at one is measured, not
+estimated: the second side computes the value once more, from the first side's values at the
+checkpoints before it. Values are fetched in batches of bounded size.
 """
 
 from __future__ import annotations
@@ -40,12 +41,15 @@ class CannotWatchError(Exception):
 
 @dataclass(eq=False)
 class Checkpoint:
+    """A value that both sides compute, as `a` and as `b`, and how the two versions compare."""
+
     a: Ref
     b: Ref
-    free: Comparison  # with each side on its own
-    dtype: str | None  # on the second side, if it is a tensor
+    free: Comparison  # the comparison when each side runs from the model's inputs
+    dtype: str | None  # the element type on the second side; None if the value is no tensor
     span: Span
-    local: Comparison | None = None  # from the same operands; None where nothing can arise
+    # The comparison when both sides start from the same operands; None if no error can arise here.
+    local: Comparison | None = None
 
     @property
     def introduced(self) -> float:
@@ -61,10 +65,10 @@ class Measurer:
             op for op in alignment.b.ops if edits.may_differ(op) or _is_narrowed(op, pair)
         }
         self._size = _sizer(a)
-        self._held: dict[str, Value] = {}  # the first side's latest batch
+        self._held: dict[str, Value] = {}  # the first side's values in the latest batch
 
     def measure(self) -> dict[Ref, Checkpoint]:
-        """In the order of the second graph."""
+        """Compares the two sides at each checkpoint, in the order of the second graph."""
         points = {point.b: point for point in self._free()}
         for point in points.values():
             point.span = span(point.b, points)
@@ -81,7 +85,10 @@ class Measurer:
     def forced(
         self, wanted: Sequence[Checkpoint], points: Mapping[Ref, Checkpoint]
     ) -> Iterator[tuple[Checkpoint, Value, Value]]:
-        """The first side's value at each, and the second's from the first side's operands."""
+        """Yields each wanted checkpoint with its value on the first side and on the second.
+
+        The second side computes its value from the first side's values at the checkpoints before.
+        """
 
         def operands(point: Checkpoint) -> list[Ref]:
             return [point.a, *(points[start].a for start in point.span.starts)]
@@ -91,12 +98,17 @@ class Measurer:
             yield from ((p, self._held[p.a.name], theirs.pop(p.b.name)) for p in batch)
 
     def _is_suspect(self, point: Checkpoint, points: Mapping[Ref, Checkpoint]) -> bool:
+        """Whether error can arise between this checkpoint and the ones before it."""
         if any(not points[start].free.is_measured for start in point.span.starts):
-            return False  # operands of another form cannot be handed over
+            return False  # an operand of another shape or type cannot be fed to the second side
         return point.a.partner != point.b or not self._suspects.isdisjoint(point.span.ops)
 
     def _chosen(self, returned: Collection[Ref | None]) -> dict[Ref, list[Ref]]:
-        """Error can arise only at a change. Of the other values, a few are enough for the chart."""
+        """Chooses the values to compare, each with its candidates in the first graph.
+
+        Error can arise only at a change, so the values next to one are taken, as are the outputs.
+        Of the rest, a few large ones are enough for the chart of errors.
+        """
         found = {
             ref: twins
             for ref, twins in candidates(self._alignment).items()
@@ -166,7 +178,7 @@ class Measurer:
 
 
 def _is_narrowed(op: Op, pair: Pair) -> bool:
-    """Whether the same node computes in another type, as all do after a conversion to float16."""
+    """Whether a node's result has another type than its partner's, as in a float16 conversion."""
     if not (op.node and op.partner and op.partner.node) or traits_of(op.node).rearranges:
         return False
     ours, theirs = (
@@ -177,7 +189,10 @@ def _is_narrowed(op: Op, pair: Pair) -> bool:
 
 
 def fetch(*requests: tuple[Execution, list[str], Mapping[str, Value]]) -> list[dict[str, Value]]:
-    """For each side, the named values, computed from the given ones."""
+    """Runs each side to get the named values, with the given values in place of computed ones.
+
+    Raises CannotWatchError if a run fails.
+    """
     found: list[dict[str, Value]] = []
     parts: dict[int, tuple[Execution, list[str]]] = {}
     for side, names, given in requests:
@@ -200,7 +215,10 @@ def as_type(value: Value, dtype: str | None) -> Value:
 
 
 def _sizer(side: Execution) -> Callable[[str], int]:
-    """The bytes of each value, at 4 an element. An unknown one is taken to be among the large."""
+    """Makes a function that estimates a value's size in bytes, at 4 bytes an element.
+
+    A value of unknown shape is taken to be as large as the 90th percentile of the others.
+    """
     shapes = {name: v.shape for name, v in side.feeds.items() if isinstance(v, np.ndarray)}
     analysis = analyse(side.model, Pins(shapes=shapes))
     sizes = {

@@ -1,4 +1,4 @@
-"""Runs two sides on inputs that cover them, and compares their outputs."""
+"""Runs two sides on given or generated inputs, and compares their outputs."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ from onnxdoctor.runtime.inputs.samples import samples_of
 from onnxdoctor.runtime.options import InputSource, Tolerance
 from onnxdoctor.support.wording import quoted
 
-# It is given the two sides while their sessions are open, and then the name of each given sample
-# that they have just run.
+# A hook that is called with the two sides while their sessions are open. The function that it
+# returns is then called with the name of each given sample, just after both sides have run it.
 Onlooker = Callable[[ModelSide, ModelSide], Callable[[str], None]]
 
 
 @dataclass
 class PairedRun:
-    """What came of running both sides. Their sessions have ended."""
+    """The results of running both sides, whose sessions have since been closed."""
 
     static: StaticDiff
     pair: Pair
@@ -52,11 +52,11 @@ class PairedRun:
         return self.comparator.worst
 
     def execution(self, side: int, sample: Sample | None = None) -> Execution:
-        """On the worst sample, unless another is named."""
+        """Prepares one side to be run again on `sample`, by default the worst one."""
         return self.sides[side].execution(sample or self.worst.sample)
 
     def worst_samples(self, count: int) -> Iterator[Sample]:
-        """Of --samples, the worst first."""
+        """Yields the worst sample and then the next worst of `--samples`, up to `count` in all."""
         yield self.worst.sample
         ranks, source = self.comparator.ranks, self.feeder.source
         entries = dict(samples_of(source._replace(progress=iter))) if source.samples else {}
@@ -65,7 +65,7 @@ class PairedRun:
             yield Sample(name, Chooser(self.pair.a, entries[name]).first().values)
 
     def caveats(self) -> Iterator[str]:
-        """What the user should know of the inputs."""
+        """Yields notes for the user about the inputs, and about how the sides were run."""
         sample, failure = self.worst.sample, self.worst.failure
         if failure and failure.ending is Ending.MISFIT:
             yield failure.message
@@ -88,7 +88,10 @@ def run_pair(
     settings: Settings,
     onlooker: Onlooker | None = None,
 ) -> PairedRun:
-    """Raises CannotGenerateError."""
+    """Runs both sides and compares their outputs.
+
+    Raises CannotGenerateError if an input is not given and cannot be generated.
+    """
     alignment, pins = static.alignment, Pins.of(settings)
     feeder, is_one = Feeder(alignment, pins, source), runners[0].model is runners[1].model
     a = feeder.analysis
@@ -104,7 +107,7 @@ def run_pair(
     ours, roles = ModelSide(runners[0], a), Roles(a, settings.roles)
     theirs = ModelSide(runners[1], b, feeds=feeder.for_second, names=names)
     with ours, theirs:
-        if not is_one:  # for one model, the backends are what is compared
+        if not is_one:  # for one model, the backends are compared as they are
             ours.as_deployed()
             theirs.as_deployed()
         comparator = Comparator(ours, theirs, policies, is_symmetric=is_one)
@@ -133,7 +136,11 @@ def _watched(samples: Iterable[Sample], watch: Callable[[str], None]) -> Iterato
 
 
 def _are_quantised_alike(runners: tuple[Runner, Runner], policies: Iterable[Policy]) -> bool:
-    """Then a harmless edit that stops one fusion would move the results by whole steps."""
+    """Whether both models are quantised to the same degree, and would be run fully optimised.
+
+    A harmless edit that prevents one fusion would then move the results by whole quantisation
+    steps.
+    """
     is_default = all(runner.backend.options.get("optimization") == "all" for runner in runners)
     are_quantised = all(any(map(is_quantised, runner.model.operators)) for runner in runners)
     return is_default and are_quantised and not any(rules.is_copy for rules in policies)

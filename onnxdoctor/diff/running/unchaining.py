@@ -1,15 +1,19 @@
-"""Gives a chain of integer nodes the float values that the reference has, to compare them at."""
+"""Exposes float values inside a chain of QLinear nodes, to compare them with the float model's."""
 
 from onnxdoctor.inference.quantised import result_scale
 from onnxdoctor.model.graph import Graph, Model
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import claim_name, make_node
 
-_SUFFIX = "_quantized"  # which onnxruntime's quantiser adds to a value's name
+_SUFFIX = "_quantized"  # what onnxruntime's quantiser appends to a value's name
 
 
 def unchained(model: Model, reference: Model) -> Model | None:
-    """A copy that computes the same, through a round trip after each node. None if it has none."""
+    """Copies a model, with a DequantizeLinear and a QuantizeLinear after each QLinear node.
+
+    The copy computes the same results. Each new float value is named after its counterpart in
+    `reference`. Gives None if no node's result has such a counterpart.
+    """
     taken, trips = set(model.taken_names), {}
     for node in model.main.nodes:
         if (scale := result_scale(node)) and (
@@ -21,7 +25,7 @@ def unchained(model: Model, reference: Model) -> Model | None:
         return None
     copy = model.copy()
     nodes = copy.proto.graph.node
-    for node, (twin, scale) in trips.items():  # at the end, so that each node keeps its index
+    for node, (twin, scale) in trips.items():  # appended, so that each node keeps its index
         nodes[node.index].output[0] = own = claim_name(node.outputs[0], taken)
         nodes.append(make_node("DequantizeLinear", [own, *scale], twin))
         nodes.append(make_node("QuantizeLinear", [twin, *scale], node.outputs[0]))
@@ -29,7 +33,11 @@ def unchained(model: Model, reference: Model) -> Model | None:
 
 
 def _twin(name: str, reference: Graph, taken: set[str]) -> str | None:
-    """A Relu or a Clip that is gone was folded into the range, so the value is its result."""
+    """Finds the name in the float model for the quantised value `name`, if that name is free.
+
+    The quantiser folds a Relu or a Clip into the range of the value before it. The quantised value
+    then stands for the result of that Relu or Clip.
+    """
     twin = name.removesuffix(_SUFFIX)
     match reference.readers.get(twin, []):
         case [(reader, 0)] if reader.op_type in ("Relu", "Clip"):
@@ -38,7 +46,7 @@ def _twin(name: str, reference: Graph, taken: set[str]) -> str | None:
 
 
 def rechained(model: Model) -> Model:
-    """Without the round trips that `unchained` put in, where both of their nodes are left."""
+    """Removes each pair of nodes that `unchained` added, if both of them are still there."""
     draft, main = Draft(model), model.main
     for node in (n for n in main.nodes if n.op_type == "QuantizeLinear" and not n.name):
         back = main.producers.get(node.inputs[0])

@@ -1,1 +1,1 @@
-"""Holds an export against the transformers checkpoint that it was made from."""
+"""Compares an export with the transformers checkpoint that it was made from."""

@@ -1,4 +1,4 @@
-"""A checkpoint that takes and gives what one graph of its export does, under the graph's names."""
+"""Wraps a checkpoint so that it has the inputs and outputs of one graph of its export."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ Tensors = Mapping[str, TorchTensor]
 
 
 class AsGraph(torch.nn.Module):  # type: ignore[misc]
-    """Its submodules are the checkpoint's own, so that they keep their names."""
+    """A PyTorch module that runs the checkpoint with the graph's input and output names.
+
+    It takes over the checkpoint's submodules directly, so that they keep their names.
+    """
 
     def __init__(self, checkpoint: Checkpoint, ends: Ends) -> None:
         super().__init__()
@@ -90,7 +93,11 @@ class AsGraph(torch.nn.Module):  # type: ignore[misc]
     def _of_decoder(
         self, feeds: Tensors, pasts: Mapping[CachePlace, TorchTensor]
     ) -> dict[str, Any]:
-        """A decoder of later steps has no encoder's result. Any of the right length will do."""
+        """Builds the arguments that run only the decoder of an encoder-decoder model.
+
+        With a cross-attention cache the encoder's output is not read, but transformers still needs
+        one, so zeros of the right length stand in.
+        """
         config = self._checkpoint.model.config
         hidden = feeds.get(self._ends.encoded or "")
         if cross := [tensor for place, tensor in pasts.items() if place.is_cross]:
@@ -110,7 +117,11 @@ class AsGraph(torch.nn.Module):  # type: ignore[misc]
     def _named(
         self, results: dict[str, Any], feeds: Tensors, *, keeps_cross: bool
     ) -> dict[str, TorchTensor]:
-        """By name and meaning. Where no name fits, they are left to be paired by their values."""
+        """Gives the checkpoint's results under the names of the graph's outputs.
+
+        If no output can be matched, the results keep their own names, and are paired later by order
+        or by value.
+        """
         stored = dict(_entries(results.get("cache", results.get("past_key_values"))))
         tensors = {name: value for name, value in results.items() if torch.is_tensor(value)}
         found = {}

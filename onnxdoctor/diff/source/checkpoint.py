@@ -36,15 +36,21 @@ class Checkpoint:
     notes: list[str]
 
     def stored_weights(self, rows: int) -> Iterator[tuple[str, list[int], Callable[[], Array]]]:
-        """Each one's name in the files, its shape, and what reads its first rows at once."""
+        """Yields each stored weight's name, its shape, and a function that reads its first `rows`.
+
+        The function must be called before the iteration goes on, while the file is still open.
+        """
         for file in sorted(self.folder.glob("model*.safetensors")):
             with library("safetensors").safe_open(file, "pt") as stored:
-                for name in stored.keys():  # noqa: SIM118 - it is no dict
+                for name in stored.keys():  # noqa: SIM118 - `stored` is not a dict
                     part = stored.get_slice(name)
                     yield name, part.get_shape(), partial(_first_rows, part, rows)
 
     def stored_names(self, module: str) -> Iterator[str]:
-        """Of a module's own weights in the files, since transformers may have renamed them."""
+        """Yields the names under which the files store a module's own weights.
+
+        The weights are found by their values, since transformers may rename them on loading.
+        """
         weights = [
             w for w in self.model.get_submodule(module).parameters(recurse=False) if w.ndim > 1
         ]
@@ -59,7 +65,7 @@ def _first_rows(part: Any, rows: int) -> Array:
 
 
 def load_checkpoint(named: str, hub_name: str | None) -> Checkpoint:
-    """In float32, and with none of the checkpoint's own code. Raises DoctorError."""
+    """Loads a checkpoint in float32, and runs none of its own code. Raises DoctorError."""
     transformers = library("transformers")
     transformers.utils.logging.disable_progress_bar()
     with complaints_about(f"cannot load `{named}`"):
@@ -82,7 +88,7 @@ def load_checkpoint(named: str, hub_name: str | None) -> Checkpoint:
 
 
 def _fetched(name: str) -> Path:
-    """`NAME@REVISION` chooses a branch or a commit."""
+    """Downloads a checkpoint from the Hub. `NAME@REVISION` chooses a branch or a commit."""
     repository, _, revision = name.partition("@")
     for weights in ("model*.safetensors", "pytorch_model*.bin"):
         found = library("huggingface_hub").snapshot_download(

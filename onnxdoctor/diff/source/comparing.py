@@ -1,4 +1,4 @@
-"""Holds one graph against its checkpoint, and names the first module where they part."""
+"""Compares one graph with its checkpoint, and names the first module where they differ."""
 
 from __future__ import annotations
 
@@ -39,13 +39,16 @@ class SourceComparison:
     tolerance: Tolerance
     gates: Gates
     progress: Callable[[str], None]
-    finding: Finding | None = None  # for the first trial that goes wrong
+    finding: Finding | None = None  # explains the first failing trial, or a stale weight
     module: str | None = None
     _runs: list[tuple[Trial, Compared]] = field(default_factory=list)
     _refused: list[str] = field(default_factory=list)
 
     def run(self, trials: Iterable[Trial], *, blames: bool) -> None:
-        """The first trial that goes wrong ends it. Raises DoctorError if the checkpoint fails."""
+        """Compares the graph with the checkpoint on each trial, until one fails or differs.
+
+        Raises DoctorError if the checkpoint fails on a trial that is not optional.
+        """
         subject, module = self.ends.subject, AsGraph(self.checkpoint, self.ends)
         for trial in trials:
             self.progress(f"comparing with the checkpoint, with {trial.name}")
@@ -80,6 +83,7 @@ class SourceComparison:
         self._add_strangers()
 
     def _add_strangers(self) -> None:
+        """Reports weights that are not the checkpoint's. A quantised or 16-bit graph is exempt."""
         subject = self.ends.subject
         if is_coarse(subject.analysis) or not (found := strangers(subject.model, self.checkpoint)):
             return
@@ -99,7 +103,7 @@ class SourceComparison:
 
     @property
     def outputs(self) -> dict[str, Comparison]:
-        """Over all trials. One that differs speaks for them."""
+        """Each output's comparison, pooled over all trials. It differs if it does in any trial."""
         found = {}
         for name in self.ends.outputs:
             each = [run.comparisons[name] for _, run in self._runs if name in run.comparisons]
@@ -128,7 +132,7 @@ class SourceComparison:
 
 
 def _without_padding(real: Array | None, value: Array) -> Array:
-    """With zeros at the padded positions, whose results mean nothing."""
+    """Zeroes a result at the padded positions, where its values mean nothing."""
     if real is None or value.shape[:1] != real.shape[:1]:
         return value
     value = value.copy()

@@ -1,4 +1,4 @@
-"""The generated inputs on which a graph is held against its checkpoint."""
+"""Generates the inputs on which a graph is compared with its checkpoint."""
 
 from __future__ import annotations
 
@@ -17,18 +17,18 @@ from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, Input
 from onnxdoctor.runtime.inputs.recipes import USUAL
 from onnxdoctor.runtime.options import InputSource
 
-SHORT, LONG, PAST = 7, 37, 5  # tokens
-PADDED = 3  # positions of the last row
+SHORT, LONG, PAST = 7, 37, 5  # lengths in tokens: two of the input, and one of the cache
+PADDED = 3  # padded positions in the batch's last row; also the tokens fed after a cache
 
 
 class Trial(NamedTuple):
-    name: str  # completes "with ..."
+    name: str  # a phrase that follows "with" in messages, such as "a batch of 2"
     feeds: dict[str, Array]
     sizes: dict[str, int]
-    padding: str | None = None  # the side
-    real: Array | None = None  # where it is padded: true for each token that is not
-    is_optional: bool = False  # the checkpoint may refuse it
-    is_real: bool = False
+    padding: str | None = None  # "left" or "right", if the inputs are padded
+    real: Array | None = None  # for padded inputs, true at each token that is not padding
+    is_optional: bool = False  # whether the checkpoint may refuse these inputs
+    is_real: bool = False  # whether the inputs are the user's, and not generated
 
 
 class Trials:
@@ -42,7 +42,10 @@ class Trials:
         self._chooser = Chooser(ends.subject.analysis, InputSource(seed=seed), self._roles)
 
     def __iter__(self) -> Iterator[Trial]:
-        """Raises CannotGenerateError."""
+        """Yields a batch of 2, then other sizes, a filled cache and padding, where they apply.
+
+        Raises CannotGenerateError if the inputs of the first trial cannot be generated.
+        """
         roles, has_tokens = self._roles, bool(self._ends.tokens)
         is_later = self._part is Part.LATER_STEPS
         one_by_one = bool(roles.takes_one_token or roles.cache_switch or is_later)
@@ -88,14 +91,14 @@ class Trials:
         return Trial(name, feeds, made.sizes.values)
 
     def _sides(self) -> dict[str, int]:
-        """The size of picture that the checkpoint was trained at, where it states one."""
+        """Gives the image height and width from the checkpoint's config, by dimension name."""
         keys = ("image_size", "vision_config.image_size", "encoder.image_size")
         stated = self._settings.find(CONFIG, *keys, kind=(int, list))
         axes = [a.symbol.name for a in self._roles.axes if self._roles.kind_of(a) is AxisKind.SIDE]
         return dict(zip(axes, stated.ids * 2, strict=False)) if stated else {}
 
     def _longer(self, made: Inputs) -> dict[str, int]:
-        """For a recording, and for a picture whose size the checkpoint leaves open."""
+        """Doubles the length of audio, and the sides of an image unless the config states them."""
         kinds = (AxisKind.SAMPLES,) if self._sides() else (AxisKind.SAMPLES, AxisKind.SIDE)
         axes = (a.symbol.name for a in self._roles.axes if self._roles.kind_of(a) in kinds)
         return {name: 2 * made.sizes.values[name] for name in axes}

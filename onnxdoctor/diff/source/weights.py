@@ -1,6 +1,7 @@
 """Finds the weights of an export that are not the checkpoint's, though the outputs may agree.
 
-A layer may add almost nothing to the outputs, and an expert may get no token of the inputs.
+Outputs alone can miss such a weight: a layer may add almost nothing to them, and in a mixture of
+experts the inputs may never reach some expert.
 """
 
 from __future__ import annotations
@@ -17,14 +18,20 @@ from onnxdoctor.model import constants, dtypes
 from onnxdoctor.model.arrays import Array, to_array, widened
 from onnxdoctor.model.graph import Model, Node
 
-READ, LEAST_READ = 64, 8  # elements of a weight's first channel
-ALIKE = 0.999  # their correlation, which a norm or a scale that was folded in leaves as it is
-MOST_DIFFERING = 0.25  # past this share, the export has the same function in another form
+READ, LEAST_READ = 64, 8  # the most and fewest elements compared, of a weight's first channel
+# The correlation above which two channels count as the same. Unlike the values, it does not change
+# when the exporter folds a scale into the channel.
+ALIKE = 0.999
+# If a larger share of the weights differs, the exporter is taken to have transformed them, and none
+# is reported.
+MOST_DIFFERING = 0.25
 
 
 class Stranger(NamedTuple):
+    """A node whose weight is not in the checkpoint."""
+
     node: Node
-    stored_as: list[str]  # the checkpoint's weights that its name may mean
+    stored_as: list[str]  # the checkpoint's weights that belong to the node's module, by name
 
 
 def strangers(model: Model, checkpoint: Checkpoint) -> list[Stranger]:
@@ -48,7 +55,7 @@ def strangers(model: Model, checkpoint: Checkpoint) -> list[Stranger]:
 
 
 def _is_one_module(stored: str, exported: str) -> bool:
-    """What was exported may be a part of the checkpoint, or a wrapper round it."""
+    """Whether two paths name one module. The export may be of a submodule, or of a wrapper."""
     return f".{stored}".endswith(f".{exported}") or exported.endswith(f".{stored}")
 
 
@@ -62,7 +69,10 @@ def _weights(model: Model) -> Iterator[tuple[Node, Array]]:
 
 
 def _starts(weight: Array) -> list[Array]:
-    """Its first channel, centred and of length 1. A matrix may be stored either way round."""
+    """Gives the start of a weight's first channel, centred and scaled to length 1.
+
+    A matrix may be stored transposed, so both its first row and its first column are given.
+    """
     lines = [weight[0].reshape(-1)[:READ], *([weight[:READ, 0]] if weight.ndim == 2 else [])]
     centred = (line - line.mean() for line in (widened(line).astype(float) for line in lines))
     return [

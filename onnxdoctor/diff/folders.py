@@ -27,9 +27,9 @@ def as_one(parts: Sequence[DiffResult], paired: Paired) -> DiffResult:
         worst,
         models=(ours, theirs),
         parts=tuple(parts),
-        changes=(*_lone(paired), *(change for part in named for change in part.changes)),
+        changes=(*_unpaired_files(paired), *(change for part in named for change in part.changes)),
         costs=None,
-        speed=_of_all([part.speed for part in parts]),
+        speed=_total_speed([part.speed for part in parts]),
         task=next(filter(None, (part.task for part in parts)), None),
         sensitivity=_ranked([part.sensitivity for part in named]) or worst.sensitivity,
         compared=all(part.compared for part in parts),
@@ -40,7 +40,7 @@ def as_one(parts: Sequence[DiffResult], paired: Paired) -> DiffResult:
     )
 
 
-def _lone(paired: Paired) -> Iterator[Change]:
+def _unpaired_files(paired: Paired) -> Iterator[Change]:
     """Yields a change for each file that only one of the folders has."""
     for end, paths in enumerate(paired.lone):
         for name in (Path(path).name for path in paths):
@@ -101,7 +101,7 @@ def _ranked(each: Sequence[Sensitivity]) -> Sensitivity | None:
     return Sensitivity(ranked, sum(p.nodes for p in found), sum(p.runs for p in found), sum(totals))
 
 
-def _of_all(each: Sequence[Speed | None]) -> Speed | None:
+def _total_speed(each: Sequence[Speed | None]) -> Speed | None:
     """Gives the folder's speed: that of a whole reply if one was timed, else the graphs' sum."""
     timed = [speed for speed in each if speed]
     if whole := next((speed for speed in timed if speed.a.tokens or not each[1:]), None):

@@ -87,8 +87,8 @@ class _Matcher:
         rules: list[Heuristic | _Once] = [
             self._next_alike,
             self._previous_alike,
-            near(self._same_sources, self._edited),
-            near(self._same_readers, self._edited),
+            near(self._same_sources, self._edit_key),
+            near(self._same_readers, self._edit_key),
             _Once([self._by_weights]),
             near(self._shared_reader, LABEL),
             near(self._shared_source, LABEL),
@@ -102,8 +102,8 @@ class _Matcher:
             near(self._shared_source, OPERATOR),
             gap(self._readers, OUTLINE),
             gap(self._sources, OUTLINE),
-            self._twins,
-            gap(self._readers, self._preserved),
+            self._duplicates,
+            gap(self._readers, self._operator_key),
             _Once([self._unconnected]),
         ]
         # Each rule has a queue of pairs to look at. It passes a pair on to the next rule's queue
@@ -134,7 +134,8 @@ class _Matcher:
         Most pairs are found this way, and most have one candidate on each side, hence the short
         cut.
         """
-        if not (a.readers_left and (ours := self._ready(0, a)) and (theirs := self._ready(1, b))):
+        ours = self._ready_readers(0, a) if a.readers_left else None
+        if not ours or not (theirs := self._ready_readers(1, b)):
             return ()
         if len(ours) == len(theirs) == 1:
             (x,), (y,) = ours, theirs
@@ -144,7 +145,8 @@ class _Matcher:
 
     def _previous_alike(self, a: Op, b: Op) -> Iterable[Pair]:
         """Pairs producers of the inputs of `a` and `b` that are equal and have matching readers."""
-        if not (a.sources_left and (ours := self._spent(0, a)) and (theirs := self._spent(1, b))):
+        ours = self._ready_sources(0, a) if a.sources_left else None
+        if not ours or not (theirs := self._ready_sources(1, b)):
             return ()
         if len(ours) == len(theirs) == 1:
             (x,), (y,) = ours, theirs
@@ -153,7 +155,7 @@ class _Matcher:
                 return [(x, y)]
         return pair_up(self._same_readers(0, a, LABEL), self._same_readers(1, b, LABEL))
 
-    def _spent(self, side: int, op: Op) -> set[Op]:
+    def _ready_sources(self, side: int, op: Op) -> set[Op]:
         """Gives the unpaired producers of `op`'s inputs whose readers are all paired."""
         found, free = set(), self.free[side]
         for ref in (*op.operands, *op.captures) if op.flow is self.flows[side] else ():
@@ -161,7 +163,7 @@ class _Matcher:
                 found.add(ref.op)
         return found
 
-    def _ready(self, side: int, op: Op) -> set[Op]:
+    def _ready_readers(self, side: int, op: Op) -> set[Op]:
         """Gives the unpaired readers of `op` whose inputs all come from paired operations."""
         found, free = set(), self.free[side]
         for reader, _, _ in self.flows[side].readers.get(op, ()):
@@ -216,7 +218,7 @@ class _Matcher:
         found = dict(pair_up(*marked))
         return found | {b: a for a, b in found.items()}
 
-    def _edited(self, op: Op) -> Hashable:
+    def _edit_key(self, op: Op) -> Hashable:
         """Gives the key by which a node is paired with an edited version of itself.
 
         A node whose weights turn up in the other graph cannot be the edited version of a node whose
@@ -225,15 +227,15 @@ class _Matcher:
         return op.operator, op in self._landmarks
 
     @cached_property
-    def _censuses(self) -> list[Counter[object]]:
+    def _operator_counts(self) -> list[Counter[object]]:
         return [Counter(map(OPERATOR, flow.ops)) for flow in self.flows]
 
-    def _preserved(self, op: Op) -> Hashable:
+    def _operator_key(self, op: Op) -> Hashable:
         """Gives the operator as a key, but only if both graphs have equally many such nodes.
 
         Otherwise the operator alone is no evidence, and the key matches nothing.
         """
-        ours, theirs = self._censuses
+        ours, theirs = self._operator_counts
         return op.operator if ours[op.operator] == theirs[op.operator] else op
 
     def _by_weights(self) -> Iterable[Pair]:
@@ -276,7 +278,7 @@ class _Matcher:
         return sorted(clear, key=cost)[:1]
 
     @cached_property
-    def _futures(self) -> dict[Op, int]:
+    def _downstream_hashes(self) -> dict[Op, int]:
         """Maps each operation to a hash of itself and everything downstream of it."""
         found: dict[Op, int] = {}
         for flow in self.flows:
@@ -285,19 +287,20 @@ class _Matcher:
                 found[op] = hash((op.label, *sorted(after)))
         return found
 
-    def _future(self, op: Op) -> int:
-        return self._futures[op]
+    def _downstream_hash(self, op: Op) -> int:
+        return self._downstream_hashes[op]
 
-    def _twins(self, a: Op, b: Op) -> Iterable[Pair]:
+    def _duplicates(self, a: Op, b: Op) -> Iterable[Pair]:
         """Pairs duplicate nodes that read the same values: by what follows them, then in order."""
-        if {*map(LABEL, self._ready(0, a))}.isdisjoint(map(LABEL, self._ready(1, b))):
+        ours, theirs = self._ready_readers(0, a), self._ready_readers(1, b)
+        if {*map(LABEL, ours)}.isdisjoint(map(LABEL, theirs)):
             return
-        for like in (self._future, LABEL):
+        for like in (self._downstream_hash, LABEL):
             keyed = self._same_sources(0, a, like), self._same_sources(1, b, like)
             yield from pair_up(*keyed, in_order=True)
 
     def _unconnected(self) -> Iterable[Pair]:
         """Pairs the leftover operations that read only weights, which no other rule has reached."""
         roots = [[op for op in self._unpaired(side) if not any(op.sources())] for side in (0, 1)]
-        for like in (self._future, LABEL) if all(roots) else ():
+        for like in (self._downstream_hash, LABEL) if all(roots) else ():
             yield from pair_up(*([(like(op), op) for op in ops] for ops in roots), in_order=True)

@@ -176,14 +176,14 @@ def difference(a: Weight, b: Weight) -> Difference:
             return Difference(f"{retyped}; {told}", f"{retyped}, and wrapped round", found.drift)
         pattern = f"{retyped}, and values changed"
     if found is not None and (found.drift.changed or not is_integer):
-        told = _told(found.drift, _element(found.old, a), _element(found.new, b))
+        told = _describe_drift(found.drift, _element(found.old, a), _element(found.new, b))
         return Difference("; ".join(filter(None, (retyped, told))), pattern, found.drift)
     if a.type != b.type:
         return Difference(f"{a.type} -> {b.type}", retyped or "shape changed")
     return Difference(f"the data of this {a.type} differs", pattern)
 
 
-def _told(drift: Drift, old: str, new: str) -> str:
+def _describe_drift(drift: Drift, old: str, new: str) -> str:
     if not drift.changed:
         return "the values are equal, and only their bits differ"
     amount = f"{drift.changed:,} of {plural(drift.elements, 'element')} changed"

@@ -87,7 +87,7 @@ class CheckFault:
         words += [f"--dim={name}={size}" for name, size in settings.dims.items() if name in labels]
         words += [f"--input-shape={n}={'x'.join(map(str, shape))}" for n, shape in shapes.items()]
         words += [f"--target={target}" for target in settings.targets]
-        return words + ["--weights"] * settings.weights
+        return [*words, "--weights"] if settings.weights else words
 
 
 class Watcher:

@@ -85,15 +85,15 @@ class Search:
         fed = self._fault.needs_feeds or concrete
         holder = self._holder(base.model)
         last: list[Cut] = []
-        tried: set[object] = {_shape_of(Cut(base.model, parts_of(base.model)))}
+        tried: set[object] = {_key_of(Cut(base.model, parts_of(base.model)))}
 
         def suffices(parts: Sequence[Piece]) -> bool:
             cut = Cut(base.model, parts)
-            if last and _shape_of(cut) == _shape_of(last[0]):
+            if last and _key_of(cut) == _key_of(last[0]):
                 return True  # the same model as before: a kept node still uses what was taken away
-            if _shape_of(cut) in tried or (holder and holder not in cut.nodes):
+            if _key_of(cut) in tried or (holder and holder not in cut.nodes):
                 return False
-            tried.add(_shape_of(cut))
+            tried.add(_key_of(cut))
             if not self._try(boundary.case(cut, fed=fed, concrete=concrete)):
                 return False
             boundary.keep_only(cut.severed)
@@ -138,7 +138,7 @@ def _size(case: Case) -> tuple[int, int, int]:
     return len(model.graphs), len(model.nodes), len(model.main.given)
 
 
-def _shape_of(cut: Cut) -> object:
+def _key_of(cut: Cut) -> object:
     return frozenset((*cut.nodes, *cut.bodies)), frozenset(cut.names), tuple(cut.outputs)
 
 

@@ -86,7 +86,7 @@ class Comparing:
         `asked` has the sizes that the user wants for an axis, which replace the usual ones.
         """
         sizer = self.sizer
-        self._climb(OTHER_VALUES, [{}])
+        self._try_sizes(OTHER_VALUES, [{}])
         free = [name for name in sizer.names if name not in asked]
         for name in (*asked, *free):
             sizes, given = asked.get(name) or sizer.ladder(name), sizer.given[name]
@@ -95,17 +95,17 @@ class Comparing:
             lower = [{name: size} for size in sorted(sizes, reverse=True) if size < given]
             higher = [{name: size} for size in sorted(sizes) if size > given]
             for steps in (lower, higher):
-                self._climb(name, steps, is_asked=name in asked)
+                self._try_sizes(name, steps, is_asked=name in asked)
             if (lower or higher) and not any(name in tried for tried in self._tried):
                 why = f"the module refuses them: {self._refusal}" if self._refusal else "none fits"
                 message = f"no other size of `{name}` could be compared, as {why}"
                 cure = f"name sizes that it takes, as in `dims={{{name!r}: [...]}}`"
                 self.findings.append(Finding(NOT_WATCHED, message, cure, unchecked=f"`{name}`"))
         if len(free) > 1 and not self.blamed:  # a branch may depend on two sizes at once
-            self._climb(ALL_AXES, [{name: sizer.ladder(name)[0] for name in free}])
-            self._climb(ALL_AXES, [{n: k * sizer.given[n] for n in free} for k in (2, 8)])
+            self._try_sizes(ALL_AXES, [{name: sizer.ladder(name)[0] for name in free}])
+            self._try_sizes(ALL_AXES, [{n: k * sizer.given[n] for n in free} for k in (2, 8)])
 
-    def _climb(
+    def _try_sizes(
         self, varied: str, steps: Iterable[dict[str, int]], *, is_asked: bool = False
     ) -> None:
         """Tries each of `steps` in turn, and explains the first at which the model goes wrong."""
@@ -128,12 +128,14 @@ class Comparing:
             except ModuleError as error:
                 is_refused, self._refusal = True, str(error)
                 continue
-            if _spoilt(results) - _spoilt(self.given.results):  # invalid inputs for the module
+            # A new NaN or Inf means that these inputs are not valid for the module.
+            if _non_finite(results) - _non_finite(self.given.results):
                 is_refused, self._refusal = True, "its result has NaN or Inf"
                 continue
             self._tried.append(variant.sizes)
             return self._export.compare(variant, results, self.given)
-        self.trials += [SizeTrial(varied, wanted, Match.UNUSABLE)] * is_refused
+        if is_refused:
+            self.trials.append(SizeTrial(varied, wanted, Match.UNUSABLE))
         return None
 
     @cached_property
@@ -154,5 +156,5 @@ def _trial(varied: str, run: Compared) -> SizeTrial:
     return SizeTrial(varied, run.variant.sizes, run.match, max(errors, default=None))
 
 
-def _spoilt(results: Arrays) -> set[str]:
+def _non_finite(results: Arrays) -> set[str]:
     return {p for p, a in results.items() if is_float(a) and not np.isfinite(widened(a)).all()}

@@ -29,7 +29,7 @@ def renewed(
     Floats are drawn afresh from the given distribution, since repeating them would create ties.
     """
     if content is Content.MASK:
-        return stretched(_opened(given, generated), generated.shape)
+        return stretched(_lengthened(given, generated), generated.shape)
     if not is_float(given) and content not in _ARBITRARY:
         return generated
     if not is_float(given) or given.size == generated.size == 1:
@@ -46,11 +46,11 @@ def renewed(
 def repeated(given: Array, generated: Array, content: Content) -> Array | None:
     """Stretches the given values to the shape of `generated`, for a module that refuses others."""
     if content is Content.MASK:
-        given = _opened(given, generated)
+        given = _lengthened(given, generated)
     return generated if content in _FOLLOWING_SIZES else stretched(given, generated.shape)
 
 
-def _opened(mask: Array, generated: Array) -> Array:
+def _lengthened(mask: Array, generated: Array) -> Array:
     """Lengthens a mask without adding padding, which could fill a whole attention window."""
     if mask.ndim != 2 or not mask.size or (more := generated.shape[1] - mask.shape[1]) <= 0:
         return mask

@@ -21,9 +21,11 @@ class Scopes:
             maker = main.producers.get(name)
             if maker and not _has_scope(maker):
                 continue
-            inside = set(_around(self.of(maker) if maker else ""))
+            inside = set(_with_parents(self.of(maker) if maker else ""))
             readers = [self.of(node) for node, _ in main.readers.get(name, ()) if _has_scope(node)]
-            around = [set(_around(reader)) for reader in readers + [""] * (name in main.outputs)]
+            if name in main.outputs:
+                readers.append("")  # the root module returns it
+            around = [set(_with_parents(reader)) for reader in readers]
             if any(not _has_scope(node) for node, _ in main.readers.get(name, ())):
                 around.append(set())  # a reader without a scope may be outside every module
             for module in {module for outside in around for module in inside - outside}:
@@ -64,7 +66,7 @@ def _has_scope(node: Node) -> bool:
     return is_recorded or any("/" in name for name in (node.name, *node.outputs[:1]))
 
 
-def _around(module: str) -> Iterator[str]:
+def _with_parents(module: str) -> Iterator[str]:
     """Yields the module's name and those of the modules that contain it, except the root."""
     while module:
         yield module

@@ -95,7 +95,9 @@ class Sizer:
             for group in (self._tied, self._alike)
         )
         every = [*self.given]
-        ways = [(tied, every), (alike, every), (tied, [*tied]), *[(tied, [])] * (not is_asked)]
+        ways = [(tied, every), (alike, every), (tied, [*tied])]
+        if not is_asked:
+            ways.append((tied, []))
         seen = [self.given] if wanted else []
         for sizes, held in ways:
             made = self._make(sizes, held)

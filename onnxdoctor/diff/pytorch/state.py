@@ -20,7 +20,7 @@ def borrowed(module: TorchModule, seed: int) -> Iterator[None]:
     """
     with ExitStack() as stack:
         for part in module.modules():
-            _keep(part, stack)
+            _restore_on_exit(part, stack)
             part.training = False  # and not `eval()`, which a module may have overridden
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
@@ -41,7 +41,7 @@ def borrowed(module: TorchModule, seed: int) -> Iterator[None]:
         yield
 
 
-def _keep(part: TorchModule, stack: ExitStack) -> None:
+def _restore_on_exit(part: TorchModule, stack: ExitStack) -> None:
     own = vars(part)
     if isinstance(part, torch.jit.ScriptModule):  # its mode is not among its attributes
         stack.callback(setattr, part, "training", part.training)
@@ -52,7 +52,7 @@ def _keep(part: TorchModule, stack: ExitStack) -> None:
         tensors += part.parameters(recurse=False)
     for tensor in tensors:
         if not torch.nn.parameter.is_lazy(tensor):
-            stack.callback(_rewrite, tensor, tensor.data, tensor.detach().clone())
+            stack.callback(_restore_tensor, tensor, tensor.data, tensor.detach().clone())
 
 
 def _refill(container: Any, content: Any) -> None:
@@ -63,7 +63,7 @@ def _refill(container: Any, content: Any) -> None:
         container.update(content)
 
 
-def _rewrite(tensor: TorchTensor, storage: TorchTensor, content: TorchTensor) -> None:
+def _restore_tensor(tensor: TorchTensor, storage: TorchTensor, content: TorchTensor) -> None:
     """Restores a tensor's storage and content through `data`, so that autograd sees no change."""
     if tensor.layout == torch.strided and not tensor.is_meta:
         tensor.data = storage

@@ -83,6 +83,6 @@ def error_between(value: Array, tensor: Array) -> float:
 
 
 def _sample(array: Array) -> Array:
-    places = np.random.default_rng(0).integers(0, array.size or 1, SAMPLED * bool(array.size))
+    places = np.random.default_rng(0).integers(0, array.size or 1, SAMPLED if array.size else 0)
     sample = widened(array.reshape(-1)[places]).real.astype(float)
     return np.where(np.isfinite(sample), sample, 0)

@@ -30,11 +30,11 @@ def edited_in(found: StaticDiff) -> Edited:
         frozenset(op.node for op in ops if op.node) for ops in (ours, theirs)
     ]
     places = (at for change in changes if change.drift for at in change.drift.position)
-    lone = _lone(changes[0], found, nodes[0]) if len(changes) == 1 else None
+    lone = _only_changed_data(changes[0], found, nodes[0]) if len(changes) == 1 else None
     return Edited((nodes[0], nodes[1]), tuple(dict.fromkeys(places)), lone)
 
 
-def _lone(change: Change, found: StaticDiff, nodes: frozenset[Node]) -> str | None:
+def _only_changed_data(change: Change, found: StaticDiff, nodes: frozenset[Node]) -> str | None:
     """Names the weight or `ai.onnx.ml` node, if the only change is to the numbers that it holds.
 
     Such a change must show in the outputs once the inputs reach it. A small integer tensor does not

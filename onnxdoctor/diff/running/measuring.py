@@ -69,7 +69,7 @@ class Measurer:
 
     def measure(self) -> dict[Ref, Checkpoint]:
         """Compares the two sides at each checkpoint, in the order of the second graph."""
-        points = {point.b: point for point in self._free()}
+        points = {point.b: point for point in self._compare_unforced()}
         for point in points.values():
             point.span = span(point.b, points)
         erring = [
@@ -124,7 +124,7 @@ class Measurer:
         kept = {*near, *returned, *large[:: len(large) // SAMPLED + 1]}
         return {ref: twins for ref, twins in found.items() if ref in kept}
 
-    def _free(self) -> Iterator[Checkpoint]:
+    def _compare_unforced(self) -> Iterator[Checkpoint]:
         returned = {op.operands[0] for op in self._alignment.b.outputs}
         wanted = self._chosen(returned)
         for batch in self._batches([*wanted], wanted.__getitem__):

@@ -17,7 +17,7 @@ def unchained(model: Model, reference: Model) -> Model | None:
     taken, trips = set(model.taken_names), {}
     for node in model.main.nodes:
         if (scale := result_scale(node)) and (
-            twin := _twin(node.outputs[0], reference.main, taken)
+            twin := _float_name(node.outputs[0], reference.main, taken)
         ):
             taken.add(twin)
             trips[node] = twin, scale
@@ -32,7 +32,7 @@ def unchained(model: Model, reference: Model) -> Model | None:
     return copy.reindexed()
 
 
-def _twin(name: str, reference: Graph, taken: set[str]) -> str | None:
+def _float_name(name: str, reference: Graph, taken: set[str]) -> str | None:
     """Finds the name in the float model for the quantised value `name`, if that name is free.
 
     The quantiser folds a Relu or a Clip into the range of the value before it. The quantised value

@@ -84,13 +84,13 @@ class Trials:
             flags[switch.input] = np.full(
                 (1,) * len(self._ends.shape(switch.input)), switch.with_cache == bool(past)
             )
-        made = self._chooser.make(USUAL, sizes | self._sides(), fixed=flags)
+        made = self._chooser.make(USUAL, sizes | self._image_sizes(), fixed=flags)
         if is_larger and (longer := self._longer(made)):
             made = self._chooser.make(USUAL, made.sizes.values | longer, fixed=flags)
         feeds = {name: np.asarray(value) for name, value in made.values.items()}
         return Trial(name, feeds, made.sizes.values)
 
-    def _sides(self) -> dict[str, int]:
+    def _image_sizes(self) -> dict[str, int]:
         """Gives the image height and width from the checkpoint's config, by dimension name."""
         keys = ("image_size", "vision_config.image_size", "encoder.image_size")
         stated = self._settings.find(CONFIG, *keys, kind=(int, list))
@@ -99,7 +99,7 @@ class Trials:
 
     def _longer(self, made: Inputs) -> dict[str, int]:
         """Doubles the length of audio, and the sides of an image unless the config states them."""
-        kinds = (AxisKind.SAMPLES,) if self._sides() else (AxisKind.SAMPLES, AxisKind.SIDE)
+        kinds = (AxisKind.SAMPLES,) if self._image_sizes() else (AxisKind.SAMPLES, AxisKind.SIDE)
         axes = (a.symbol.name for a in self._roles.axes if self._roles.kind_of(a) in kinds)
         return {name: 2 * made.sizes.values[name] for name in axes}
 

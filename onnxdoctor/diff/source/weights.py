@@ -36,13 +36,14 @@ class Stranger(NamedTuple):
 
 def strangers(model: Model, checkpoint: Checkpoint) -> list[Stranger]:
     stored = {
-        name.removesuffix(".weight"): (sorted(shape), _starts(read()))
+        name.removesuffix(".weight"): (sorted(shape), _first_channels(read()))
         for name, shape, read in checkpoint.stored_weights(READ)
         if name.endswith(".weight") and len(shape) > 1
     }
     found, compared = [], 0
     for node, weight in _weights(model):
-        path, shape, starts = ".".join(module_of(node)), sorted(weight.shape), _starts(weight)
+        path, shape = ".".join(module_of(node)), sorted(weight.shape)
+        starts = _first_channels(weight)
         alike = {name: theirs for name, (sizes, theirs) in stored.items() if sizes == shape}
         named = [name for name in alike if path and _is_one_module(name, path)]
         if named and starts and all(alike[name] for name in named):
@@ -68,7 +69,7 @@ def _weights(model: Model) -> Iterator[tuple[Node, Array]]:
                 yield node, to_array(tensor, model)
 
 
-def _starts(weight: Array) -> list[Array]:
+def _first_channels(weight: Array) -> list[Array]:
     """Gives the start of a weight's first channel, centred and scaled to length 1.
 
     A matrix may be stored transposed, so both its first row and its first column are given.

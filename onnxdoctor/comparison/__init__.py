@@ -1,1 +1,1 @@
-"""Decides whether two ways to compute something agree, and says what that rests on."""
+"""Decides whether two models or runs give the same results, and says on what evidence."""

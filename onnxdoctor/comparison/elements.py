@@ -1,4 +1,4 @@
-"""Two tensors, element by element: how far apart they are, and how far they may be."""
+"""Compares two tensors element by element, and works out the tolerance of each element."""
 
 from __future__ import annotations
 
@@ -16,22 +16,28 @@ from onnxdoctor.rewrite.rounding import LARGEST
 
 
 class Elements:
-    """`actual` and `expected` hold 0 where either is not finite, and where both hold a mask."""
+    """The errors between two tensors, and which of their elements are past the tolerance.
+
+    `actual` and `expected` hold 0 wherever either tensor is not finite, or both hold a mask value.
+    """
 
     actual: Array
     expected: Array
 
     def __init__(self, pair: Paired, rules: Policy, *, by_parts: bool) -> None:
-        """Without `by_parts`, one floor serves the whole tensor, which is quicker."""
+        """With `by_parts`, the absolute tolerance follows the scale of each row and column.
+
+        Without it, one absolute tolerance serves the whole tensor, which is quicker.
+        """
         self.pair, self._rules, self._by_parts = pair, rules, by_parts
         _, actual, expected = pair
         self.is_float = is_float(expected)
         own = (BY_DTYPE.get(dtype_of(side), EXACT) for side in (actual, expected))
         self.precision = coarsest(rules.precision, *own) if self.is_float else EXACT
-        self.clash: Array | None = None  # where NaN or Inf is on one side only
-        self.large: Array | None = None  # the entries far above the others
+        self.clash: Array | None = None  # where strings differ, or a NaN or an Inf is unmatched
+        self.large: Array | None = None  # where the expected value is far larger than the rest
         self.atol = rules.tolerance.atol or 0.0
-        self._moved = 0.0  # the most that a rerun moved all elements, as a squared length
+        self._moved = 0.0  # the largest sum of squared changes in any one rerun
         if self.is_float:
             self._prepare(widened(actual), widened(expected))
             self.errors = np.asarray(np.abs(self.actual - self.expected))
@@ -67,7 +73,11 @@ class Elements:
         return self._rules.meaning is Meaning.SCORES or self._rules.is_copy
 
     def _masked(self, actual: Array, expected: Array) -> Array:
-        """Two masks say the same as scores, and in a copy that cannot hold the expected one."""
+        """Returns where both tensors hold a mask value (a very low number), which counts as equal.
+
+        Any two mask values are equal as scores. In a copy of lower precision, they are equal only
+        if float16 cannot hold the expected one.
+        """
         if not self._has_masks or expected.dtype.kind != "f":
             return np.array(False)
         is_mask = np.isneginf(expected) if self.large is None else self.large | np.isinf(expected)
@@ -76,7 +86,7 @@ class Elements:
 
     @property
     def small(self) -> Array | None:
-        """The entries that are not far above the others, if there are such."""
+        """Where the entries are not `large`, or None if no entry is large."""
         return None if self.large is None else ~self.large
 
     @property
@@ -86,7 +96,7 @@ class Elements:
 
     @cached_property
     def spread(self) -> float | None:
-        """How much the entries vary, if a common offset is far larger."""
+        """How much the expected entries vary, if they share a far larger offset; otherwise None."""
         axis = self._rules.class_axis
         is_axis = -self.expected.ndim <= axis < self.expected.ndim
         return parts.spread_about_offset(self.expected, self.small, axis if is_axis else -1)
@@ -116,13 +126,15 @@ class Elements:
             self.failing = self.failing | (self.clash & (self.allowed < inf))
 
     def allow_for(self, rerun: Paired) -> None:
-        """Widen the tolerance by what rounding errors of the usual size did to one side."""
+        """Widens each element's tolerance by how far rounding errors moved it in a rerun."""
         moves = np.asarray(distances(widened(rerun.actual), widened(rerun.expected)))
         if moves.shape == self.errors.shape and self.failing.any():
             margin = policy.ELEMENT_MARGIN * moves if self.is_float else np.where(moves, inf, 0)
             self.allowed = np.maximum(self.allowed, self._tolerated + margin)
             self._moved = max(self._moved, float(np.square(moves).sum()))
-            # Levels of integers that tip move every element a little, which must not add up.
+            # In a quantised model, a value that tips to the next integer moves every element a
+            # little. These allowances must not add up to a large error, so the total is limited
+            # too.
             is_within = sqrt(self.sums[3]) <= policy.WHOLE_MARGIN * sqrt(self._moved)
             if is_within or not self.precision.is_reduced:
                 self._judge()
@@ -146,7 +158,10 @@ class Elements:
         )
 
     def _worst(self) -> Worst:
-        """An excess without bounds stands for NaN, Inf or another string."""
+        """Returns the element that is furthest past its tolerance.
+
+        Its excess is infinite if it is an unmatched NaN or Inf, or a different string.
+        """
         ratio = np.where(np.asarray(self.allowed) > 0, self.errors / self.allowed, self.errors)
         excess = np.where(self.failing, np.minimum(ratio, np.finfo(np.float32).max), -1)
         if self.clash is not None:

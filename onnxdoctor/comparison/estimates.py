@@ -1,4 +1,4 @@
-"""A mean over samples, with the interval that it would fall in for 95% of such sets of samples."""
+"""A mean over samples, with its 95% confidence interval."""
 
 from collections.abc import Sequence
 from math import sqrt
@@ -10,9 +10,10 @@ _STUDENT = (12.71, 4.30, 3.18, 2.78, 2.57)  # Student's t, for 1 to 5 degrees of
 
 
 def estimate(parts: Sequence[tuple[float, float]], *, is_share: bool) -> Estimate:
-    """Each sample gives a sum, and the count of the tokens, words or boxes that it is over.
+    """Returns the mean per item, with its interval. An item is a token, a word or a box.
 
-    The tokens of one text are not independent, so the spread is that between the samples.
+    Each of `parts` is one sample's sum and its number of items. The tokens of one text are not
+    independent, so the interval comes from the variation between samples.
     """
     total, count = (sum(column) for column in zip(*parts, strict=True))
     mean, spans = total / count, []
@@ -20,7 +21,8 @@ def estimate(parts: Sequence[tuple[float, float]], *, is_share: bool) -> Estimat
         spread = sum((part - mean * size) ** 2 for part, size in parts) * len(parts) / freedom
         margin = _student(freedom) * sqrt(spread) / count
         spans.append((mean - margin, mean + margin))
-    # Eight of eight have no spread, and are still far from showing 100%.
+    # Eight successes in eight have no variance, but do not prove 100%. Wilson's interval allows for
+    # that.
     if is_share and 0 <= mean <= 1:
         wilson = _wilson(mean, count)
         spans = [wilson, *spans] if count > len(parts) else [wilson]
@@ -31,7 +33,7 @@ def estimate(parts: Sequence[tuple[float, float]], *, is_share: bool) -> Estimat
 def _student(freedom: int) -> float:
     if freedom <= len(_STUDENT):
         return _STUDENT[freedom - 1]
-    return _Z + 2.37 / freedom + 3.3 / freedom**2  # within 0.01 of it
+    return _Z + 2.37 / freedom + 3.3 / freedom**2  # within 0.01 of Student's t
 
 
 def _wilson(share: float, count: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Pairs the tensors of two values, if they have one kind, element type, length and shape."""
+"""Pairs up the tensors in two values, which must agree in kind, element type, length and shape."""
 
 from __future__ import annotations
 
@@ -21,18 +21,22 @@ class FormError(Exception):
 
     @property
     def follows_data(self) -> bool:
-        """Whether other numbers could give this form, as with a count of detections."""
+        """Whether the mismatch could come from the data, as a different number of detections
+        does."""
         return self.aspect in ("shape", "length")
 
 
 class Paired(NamedTuple):
-    place: str  # as in `[2]` for an item of a sequence
+    place: str  # where the tensors are in the values: `[2]` for an item of a sequence
     actual: Array
     expected: Array
 
 
 def paired(actual: Value, expected: Value, *, any_width: bool = False) -> list[Paired]:
-    """Raises FormError for the first aspect in which the two differ."""
+    """Returns the matching tensors of two values. Raises FormError at the first mismatch.
+
+    With `any_width`, different float types are not a mismatch.
+    """
     return list(_pairs(actual, expected, "", any_width))
 
 

@@ -1,4 +1,4 @@
-"""How much a result has suffered: one number for searches, and what other gates may excuse."""
+"""Scores the damage to an output as one number, which the searches of `repair` minimise."""
 
 from dataclasses import replace
 from math import isfinite
@@ -14,14 +14,17 @@ from onnxdoctor.core.comparison import Comparison, Ruling
 from onnxdoctor.core.settings import Gates
 from onnxdoctor.runtime.values import Value
 
-RUINED = 10.0  # the harm to an output that is no longer finite, or of a run that fails
+RUINED = 10.0  # the most harm, as for an output that is no longer finite or a run that fails
 
 
 @np.errstate(all="ignore")
 def harm(actual: Value, expected: Value, rules: Policy, *, by_choices: bool) -> float:
-    """The squared errors of its parts; or `by_choices`, for scores, their KL divergence.
+    """Returns how far `actual` is from `expected`, from 0 to RUINED.
 
-    Both grow with the square of an error, so that independent errors add up.
+    The harm is the sum of the squared relative errors of the output and its parts. With
+    `by_choices`, scores use their KL divergence instead. Both grow with the square of an error, so
+    that independent errors add up. For labels and other exact values, the harm is the share that
+    differ.
     """
     try:
         pairs = paired(actual, expected, any_width=True)
@@ -47,9 +50,10 @@ def harm(actual: Value, expected: Value, rules: Policy, *, by_choices: bool) -> 
 
 
 def excused(found: Comparison) -> Comparison:
-    """For an output that something else judges: its values may differ, short of being lost.
+    """Turns a difference in values into a pass, for an output that another gate judges.
 
-    Another form, a NaN and a miss of the user's own gate still count.
+    The output still fails for a different type or shape, a NaN, an error of LOST_CACHE or more, or
+    a missed gate that the user set on it.
     """
     has_own_gate = found.ruling and not found.ruling.default
     if (

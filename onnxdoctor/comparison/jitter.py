@@ -1,7 +1,8 @@
-"""A copy of a model that makes a random error of the size of rounding at each step.
+"""Makes a copy of a model that adds a random error, the size of a rounding error, at each node.
 
-How far its results move from run to run is how far two correct computations may part. That depends
-on the operands, not on the result: `a - b` near 0 is all rounding, and `1e-6 * x` is not.
+How much the copy's results vary from run to run shows how far two correct computations may differ.
+That depends on the operands, not on the result: `a - b` near 0 is all rounding error, and `1e-6 *
+x` is not.
 """
 
 from collections.abc import Iterator
@@ -21,9 +22,11 @@ from onnxdoctor.rewrite.insert import claim_name, make_node
 
 _WHERE_SINCE = 9
 _NO_UNIFORM_SINCE = 22  # onnxruntime has no kernel for RandomUniformLike from this opset on
-# One coin is too few: a Dropout's choice for some elements hardly changes from run to run.
+# Dropout choices that are mixed for each element. One is too few, since for some elements it hardly
+# changes from run to run.
 _COINS = 4
-# Kernels compute these by way of 1, so that a small result is off by the rounding of 1.
+# Kernels compute these operators with terms near 1, as in `exp(x) - 1`. So even a tiny result has
+# the absolute rounding error of a number near 1.
 _BY_WAY_OF_ONE = frozenset(
     "Sigmoid Softplus Elu Selu Celu Gelu FastGelu BiasGelu QuickGelu Mish LSTM GRU".split()  # noqa: SIM905
 )
@@ -39,7 +42,11 @@ class _Jitter:
         self._seeds = count(1)
 
     def round_about(self, node: Node, copy: pb.NodeProto) -> Iterator[pb.NodeProto]:
-        """The node, with errors in its results, and in an operand whose elements it sums up."""
+        """Yields the node, with nodes round it that add errors to its results.
+
+        A node that is not elementwise also gets errors in one operand, since it may sum up elements
+        that cancel.
+        """
         operands, results = (
             {
                 at: value
@@ -51,7 +58,7 @@ class _Jitter:
         )
         traits, has_data = traits_of(node), any(value.from_data for value in results.values())
         is_exact = traits.rearranges or traits.compares or traits.chooses or traits.random
-        # Arithmetic on constants and sizes may end in a shape, which must not move.
+        # Arithmetic on constants and sizes may compute a shape, which must stay exact.
         is_shaping = not has_data and (traits.sized_by_values or traits.elementwise)
         is_opaque = node.subgraphs or node.callee or not node.inputs or "" not in node.graph.opsets
         if is_exact or is_opaque or (is_shaping and node.op_type not in ("Sin", "Cos", "Exp")):
@@ -70,7 +77,7 @@ class _Jitter:
                 yield from self._error(exact, name, dtype_in(value), is_absolute=True)
             elif node.graph.opsets[""] < _WHERE_SINCE or dtype_in(value) == "bfloat16":
                 yield from self._error(exact, name, dtype_in(value))
-            else:  # whole numbers are exact, and stand for sizes, masks and indices
+            else:  # whole numbers stay exact, since they may be sizes, masks or indices
                 moved, floor, has_fraction = (self._name(name) for _ in range(3))
                 yield from self._error(exact, moved, dtype_in(value))
                 yield make_node("Floor", [exact], floor)
@@ -96,7 +103,11 @@ class _Jitter:
     def _drawn(
         self, like: str, target: str, dtype: str, low: float, high: float
     ) -> Iterator[pb.NodeProto]:
-        """Numbers between the two. Failing a kernel for that, a sine mixes a Dropout's choices."""
+        """Yields nodes that fill `target` with random numbers from `low` to `high`.
+
+        In an opset where onnxruntime lacks RandomUniformLike, the numbers are the sine of a
+        weighted sum of a Dropout's random choices.
+        """
         if self._analysis.model.opsets.get("", 0) < _NO_UNIFORM_SINCE:
             seed = float(next(self._seeds))
             yield make_node("RandomUniformLike", [like], target, low=low, high=high, seed=seed)

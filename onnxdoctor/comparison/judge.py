@@ -1,7 +1,9 @@
-"""Decides whether two results agree: they do, they differ, or there is no evidence.
+"""Decides whether two results agree. The verdict is that they do, that they differ, or that there
+is no evidence.
 
-Results of one precision are held to a tolerance, element by element. A copy in another precision,
-and any result that the user has set a gate on, is measured as a whole and in its parts.
+Results of the same precision must be within a tolerance, element by element. A copy in another
+precision, and any result that the user has set a gate on, is judged by its overall error and by
+that of its parts, such as its columns.
 """
 
 from __future__ import annotations
@@ -27,7 +29,8 @@ from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.wording import percent, plural
 
-# Each is one result, computed twice with errors of the size of rounding. They are made on demand.
+# Each rerun is one result, computed twice with different random rounding errors (see `jitter`).
+# Reruns cost time, so they are made only when they are asked for.
 Reruns: TypeAlias = "Iterable[tuple[Value, Value]]"
 
 EQUAL = Policy(tolerance=Tolerance(0, 0), zeros_count=True)
@@ -38,7 +41,7 @@ _UNSTEADY = Comparison(doubt="rounding alone changes it as much")
 def compare(
     actual: Value, expected: Value, rules: Policy = _PLAIN, reruns: Reruns = ()
 ) -> Comparison:
-    """The verdict on one pair of results."""
+    """Returns the verdict on one pair of results."""
     judge = Judge(rules)
     judge.add("", actual, expected, reruns)
     return judge.verdict()
@@ -46,7 +49,8 @@ def compare(
 
 @np.errstate(all="ignore")
 def compare_inner(actual: Value, expected: Value, rules: Policy = _PLAIN) -> Comparison:
-    """A quicker and coarser verdict, by which a difference that is known is traced to a node."""
+    """Returns a quicker, coarser verdict than `compare`, for tracing a known difference to a
+    node."""
     try:
         pairs = paired(actual, expected, any_width=rules.any_width)
     except FormError as error:
@@ -59,29 +63,29 @@ def are_equal(actual: Value, expected: Value) -> bool:
 
 
 def is_void(value: Value) -> bool:
-    """Whether it holds nothing by which to tell two runs apart, as zeros or NaN do."""
+    """Whether a value is useless as evidence: it is empty, or holds only zeros, NaN and Inf."""
     return _vacuity(value, value, _PLAIN) is not None
 
 
 class Judge:
-    """Gathers the evidence on one output, a sample at a time. Only figures are kept."""
+    """Collects the evidence on one output, a sample at a time. It keeps figures, not tensors."""
 
     def __init__(self, rules: Policy) -> None:
         self.rules, self.measures = rules, Measures(rules)
         self.samples: dict[str, Comparison] = {}
-        self._gates = Gates()  # those that can measure this output
-        self._default: str | None = None  # says where the gate comes from, if not from the user
+        self._gates = Gates()  # the gates that apply to this kind of output
+        self._default: str | None = None  # for a default gate, what it is for, as in "for float16"
 
     @np.errstate(all="ignore")
     def add(self, sample: str, actual: Value, expected: Value, reruns: Reruns = ()) -> Comparison:
-        """What this sample shows by itself. Gates speak only in the `verdict`."""
+        """Compares one sample and returns its own result. Gates are applied only in `verdict`."""
         if self.has_failed:
-            reruns = ()  # they cost runs, and can no longer change the verdict
+            reruns = ()  # reruns take time, and can no longer change the verdict
         found = self.samples[sample] = self._compared(sample, actual, expected, reruns)
         return found
 
     def is_news(self, actual: Value, expected: Value) -> bool:
-        """Whether these two differ, and clearly more than those of any sample so far."""
+        """Whether the two values differ, and by clearly more than on any sample so far."""
         found = compare(actual, expected, self.rules)
         differing = [each.error for each in self.samples.values() if each.match is False]
         is_worse = not differing or not found.is_bounded or found.error > 2 * max(differing)
@@ -89,7 +93,7 @@ class Judge:
 
     @property
     def has_failed(self) -> bool:
-        """Whether no further sample can make it pass."""
+        """Whether the output has failed in a way that no further sample can undo."""
         is_gated = self._gates != Gates()
         differing = (found for found in self.samples.values() if found.match is False)
         return any(not (is_gated and found.is_bounded) for found in differing)
@@ -130,7 +134,11 @@ class Judge:
             self._use_default()
 
     def _use_default(self) -> None:
-        """A cache is no answer: under a gate on the answers, it must only not be lost."""
+        """Sets the default limit on the error, which depends on the precision.
+
+        A KV cache is not an answer. So if the user has set gates, a cache gets only the loose limit
+        that catches wrong wiring.
+        """
         rules = self.rules
         precision = policy.coarsest(rules.precision, policy.FLOAT32)
         if rules.meaning is Meaning.CACHE and rules.gates != Gates():
@@ -140,7 +148,11 @@ class Judge:
         self._gates = self._gates._replace(max_error=limit)
 
     def verdict(self, *, with_margin: bool = False) -> Comparison:
-        """On all samples so far. A margin makes the gates stricter, for a search to aim at."""
+        """Returns the verdict on all the samples so far.
+
+        `with_margin` makes the gates stricter, so that a search leaves room for inputs that it has
+        not seen.
+        """
         if not self.samples:
             return Comparison(doubt="")
         total = self._total()
@@ -148,7 +160,7 @@ class Judge:
             return total
         is_top1_alone = self._gates == Gates(min_top1=self._gates.min_top1)
         if is_top1_alone and (not total.agreement or self.measures.mixes_scales):
-            self._use_default()  # boxes beside scores are no classes to choose between
+            self._use_default()  # top-1 alone cannot judge an output such as boxes beside scores
         gates = _stricter(self._gates, total) if with_margin else self._gates
         samples = self.measures.of_samples(1.0 if self._default else policy.BLANK)
         measures = [*samples, *self.measures.of_parts()]
@@ -204,7 +216,7 @@ def _randomness(rules: Policy) -> Comparison | None:
 
 
 def _vacuity(actual: Value, expected: Value, rules: Policy) -> str | None:
-    """Why two equal tensors prove nothing."""
+    """Returns why comparing these tensors proves nothing, or None if it does prove something."""
     if not isinstance(expected, np.ndarray) or expected.dtype == object:
         return None
     if not expected.size:
@@ -242,7 +254,8 @@ def _figures(elements: list[Elements]) -> Comparison:
 
 
 def _by_tolerance(elements: list[Elements], rules: Policy, reruns: Reruns) -> Comparison:
-    """What is past the tolerance is still no difference if rounding moves it as far."""
+    """Judges each element by its tolerance, which is widened where reruns show that rounding alone
+    moves the element as far."""
     found = _figures(elements)
     if found.match or rules.tolerance.atol is not None or rules.tolerance.rtol == 0:
         return found
@@ -258,7 +271,10 @@ def _by_tolerance(elements: list[Elements], rules: Policy, reruns: Reruns) -> Co
 
 
 def _is_slight(found: Comparison, elements: list[Elements]) -> bool:
-    """Whether a difference that rounding explains leaves the result worth comparing."""
+    """Whether a difference that rounding explains is small enough to count as a match.
+
+    If it is larger, the result is too unstable to be evidence either way.
+    """
     if not all(part.is_float for part in elements):
         return found.differing <= policy.UNSTEADY * found.compared
     precision = elements[0].precision
@@ -267,7 +283,7 @@ def _is_slight(found: Comparison, elements: list[Elements]) -> bool:
 
 
 def _is_all_rounding(found: Comparison, elements: list[Elements], reruns: Reruns) -> bool:
-    """Whether the expected result is what is left of terms that cancel, and the actual one too."""
+    """Whether both results are only the rounding error that is left when terms cancel."""
     precision = elements[0].precision
     if not policy.LOST < found.error < inf or found.max_abs_error > precision.rtol:
         return False
@@ -276,13 +292,13 @@ def _is_all_rounding(found: Comparison, elements: list[Elements], reruns: Reruns
 
 
 def _has_collapsed(scored: Agreement) -> bool:
-    """Whether the share of equal first choices is two standard errors below the floor."""
+    """Whether top-1 agreement is more than two standard errors below TOP1_FLOOR."""
     count, floor = scored.positions, policy.TOP1_FLOOR
     return scored.top1 < count * floor - 2 * sqrt(count * floor * (1 - floor))
 
 
 def _stricter(gates: Gates, found: Comparison) -> Gates:
-    """For top-1 agreement, by one standard error of a share of so many positions."""
+    """Tightens the gates: error and cosine by SEARCH_AIM, and top-1 by one standard error."""
     cosine, top1, error = gates
     positions = found.agreement.positions if found.agreement else inf
     return Gates(

@@ -1,4 +1,4 @@
-"""What gates are held against: the error and the cosine of each sample, and of each part."""
+"""The figures that gates test: the relative error and the cosine of each sample and each part."""
 
 from __future__ import annotations
 
@@ -20,13 +20,17 @@ _SMALL, _CENTRED = " in the entries that are not masked or large", " without the
 
 
 class Measure(NamedTuple):
-    where: str  # to follow a figure in a sentence, as in " in column 4"
+    where: str  # words to follow the figure in a sentence, such as " in column 4"
     error: float
     cosine: float
 
     @staticmethod
     def of(where: str, sums: Array, least: float = 0.0) -> Measure:
-        """The expected values count as if the sum of their squares were at `least` this."""
+        """Computes a Measure from the result of `parts.sums`.
+
+        The expected values' sum of squares is raised to `least` if it is smaller, so that a nearly
+        blank result does not have a huge relative error.
+        """
         actual, expected, product, gap, _ = sums.tolist()
         shared = max(least - expected, 0)
         actual, expected, product = actual + shared, expected + shared, product + shared
@@ -37,17 +41,21 @@ class Measure(NamedTuple):
 
 
 class Measures:
-    """Of one output. Parts are pooled over the samples, since one may have too few elements."""
+    """The running sums for one output.
+
+    Each part, such as a column, is pooled over all samples, since one sample may have too few
+    elements in it.
+    """
 
     def __init__(self, rules: Policy) -> None:
         self._rules = rules
         self._samples: dict[str, Array] = {}
         self._parts: dict[str, Array] = {}
         self._columns: dict[tuple[int, int, int], Array] = {}  # by rank, axis and length
-        self._filled: dict[tuple[int, int, int], Array] = {}  # how many entries of each are not 0
+        self._filled: dict[tuple[int, int, int], Array] = {}  # each column's count of nonzeros
 
     def add(self, sample: str, elements: Sequence[Elements], *, by_parts: bool) -> Agreement | None:
-        """Gives how the first choices agree, if the output has any."""
+        """Adds one sample. Returns its top-1 agreement if the output holds scores or labels."""
         for part in elements if by_parts else ():
             self._samples[sample] = self._samples.get(sample, 0) + part.sums
             self._add_parts(part)
@@ -66,7 +74,7 @@ class Measures:
         if (small := part.small) is not None:
             self._pool(_SMALL, parts.sums(actual[small], expected[small]))
         if is_scores and are_shares(expected, rules.class_axis):
-            return  # a class that is never likely has a small column, and no scale of its own
+            return  # an unlikely class has small probabilities, which are not a scale of their own
         if is_scores and part.spread and not 0 <= expected.min() <= expected.max() <= 1:
             a, e = (x - parts.row_means(x, small, rules.class_axis) for x in (actual, expected))
             kept = ... if small is None else small
@@ -81,7 +89,11 @@ class Measures:
         self._parts[where] = self._parts.get(where, 0) + sums
 
     def of_samples(self, blank: float) -> Iterator[Measure]:
-        """One with less than the share `blank` of the usual size is held to the usual size."""
+        """Yields a Measure for each sample.
+
+        If a sample's values are smaller than `blank` times the usual size, its error is taken
+        relative to the usual size.
+        """
         powers = sorted(sums[1] / max(sums[4], 1) for sums in self._samples.values())
         for name, sums in self._samples.items():
             usual = powers[len(powers) * 3 // 4] * sums[4]
@@ -98,14 +110,18 @@ class Measures:
 
     @property
     def mixes_scales(self) -> bool:
-        """Whether columns along the classes have scales of their own, as boxes and scores do."""
+        """Whether columns on the class axis have different scales, as boxes beside scores do."""
         axis = self._rules.class_axis
         return _SMALL not in self._parts and any(
             axis in (at, at - rank) for (rank, at, _), _ in self._groups()
         )
 
     def _groups(self) -> Iterator[tuple[tuple[int, int, int], Array]]:
-        """Columns that are mostly 0, as after a Relu, are small by chance and are left out."""
+        """Yields each group of columns that has a scale of its own, with the key of its axis.
+
+        Columns that are mostly 0, as after a Relu, are small only by chance and are usually left
+        out.
+        """
         each_if_narrow = self._rules.meaning is not Meaning.SCORES
         for key, columns in self._columns.items():
             for group in parts.column_groups(columns, each_if_narrow=each_if_narrow):

@@ -1,4 +1,4 @@
-"""Reads from the graphs of two sides the policy by which each of their values is judged."""
+"""Works out from two models' graphs the Policy by which each of their values is judged."""
 
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ from onnxdoctor.runtime.values import Value
 
 @dataclass
 class Pair:
-    """`a` and `b` are the same analysis where one model is run in two ways."""
+    """The two models of a comparison. `a` and `b` are the same if one model is run in two ways."""
 
     a: Analysis
     b: Analysis
     tolerance: Tolerance = Tolerance()  # noqa: RUF009 - it is immutable
-    gates: Gates = Gates()  # noqa: RUF009 - the command line's
-    configured: Mapping[str, Gates] = field(default_factory=dict)  # by a glob over outputs
+    gates: Gates = Gates()  # noqa: RUF009 - immutable; these come from the command line
+    configured: Mapping[str, Gates] = field(default_factory=dict)  # keyed by a glob of output names
     roles: StatedRoles | None = None
 
     @property
@@ -63,18 +63,20 @@ class Pair:
 
     @property
     def second_is_coarser(self) -> bool:
-        """Whether it has more quantised nodes, or more that compute in 16 bits."""
+        """Whether the second model has more quantised nodes, or more 16-bit nodes, than the
+        first."""
         return any(ours < theirs for ours, theirs in zip(*self._coarseness, strict=True))
 
     def gates_of(self, output: str) -> Gates:
-        """The command line wins, then the output's own name, then the later pattern."""
+        """Returns an output's gates. The command line takes precedence, then the configuration for
+        the output's exact name, then the last pattern that matches."""
         fitting = [gates for glob, gates in self.configured.items() if fnmatchcase(output, glob)]
         own = self.configured.get(output, Gates())
         return reduce(Gates.over, reversed(fitting), self.gates.over(own))
 
     @cached_property
     def class_axes(self) -> dict[str, int]:
-        """Of the first side's outputs that hold scores."""
+        """The class axis of each of the first model's outputs that hold scores."""
         outputs = self.a.model.main.outputs
         gated = [name for name in outputs if self.gates_of(name).min_top1 is not None]
         own = [name for name in gated if self.configured.get(name, Gates()).min_top1 is not None]
@@ -89,12 +91,15 @@ class Pair:
         return name in self._random[0] or (twin or name) in self._random[-1]
 
     def inner_policy(self, name: str, twin: str | None = None) -> Policy:
-        """For any value of the first side. `twin` is its name on the second, if that differs."""
+        """Returns the policy for any value of the first model.
+
+        `twin` is the value's name in the second model, if that is different.
+        """
         used = (*self._precisions[0].get(name, ()), *self._precisions[-1].get(twin or name, ()))
         return Policy(coarsest(*used), self.tolerance, any_width=not self.is_one_model)
 
     def policy(self, name: str, twin: str | None = None) -> Policy:
-        """For an output."""
+        """Returns the policy for an output, which adds its gates and meaning to `inner_policy`."""
         rules, value = self.inner_policy(name, twin), self.a.value(self.a.model.main, name)
         shape = shape_in(value)
         free = tuple(axis for axis, size in enumerate(shape) if not isinstance(size, int))
@@ -118,18 +123,18 @@ class Pair:
         return Meaning.CACHE if name in self._caches else Meaning.NUMBERS
 
     def inner(self, names: tuple[str, str], a: Value, b: Value) -> Comparison:
-        """The quick verdict on an inner value."""
+        """Returns a quick verdict on an inner value, which has these `names` in the two models."""
         return on_second_side(compare_inner(b, a, self.inner_policy(*names)))
 
 
 def on_second_side(found: Comparison) -> Comparison:
-    """Says whose value the detail is about."""
+    """Rewords a comparison's detail to say that it describes the second side's value."""
     is_one_sided = found.detail and found.aspect not in ("randomness", "run")
     return replace(found, detail=f"on the second side, {found.detail}") if is_one_sided else found
 
 
 def _precisions(analysis: Analysis) -> dict[str, frozenset[Precision]]:
-    """The types that went into each value of the main graph."""
+    """Returns, for each value of the main graph, the precisions that were used to compute it."""
 
     def own(value: Inferred | None) -> frozenset[Precision]:
         return frozenset(filter(None, [BY_DTYPE.get(dtype_in(value))]))

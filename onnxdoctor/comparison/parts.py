@@ -1,6 +1,6 @@
-"""Splits a result into parts of one scale, so that large values do not hide small ones.
+"""Splits a result into parts that each have one scale, so that large values do not hide small ones.
 
-Every function here takes finite numbers.
+Every function here needs finite numbers.
 """
 
 from collections.abc import Iterator
@@ -13,11 +13,14 @@ import numpy as np
 from onnxdoctor.comparison import policy
 from onnxdoctor.model.arrays import Array
 
-_LEAST_EXPONENT = -1075  # of a float64
+_LEAST_EXPONENT = -1075  # below the binary exponent of any float64
 
 
 def outsized(expected: Array) -> Array | None:
-    """The entries that lie far above all others, as a mask does. None if there is no such gap."""
+    """Marks the entries that are far larger in magnitude than all others, as mask values are.
+
+    Returns None if the magnitudes have no such gap.
+    """
     sizes = np.abs(expected)
     if expected.dtype.kind != "f" or sizes.max(initial=0) < policy.LARGE:
         return None
@@ -36,7 +39,7 @@ def outsized(expected: Array) -> Array | None:
 
 
 def row_means(values: Array, kept: Array | None, axis: int) -> Array:
-    """The mean of each row along the axis, of the entries that are `kept`."""
+    """Returns the mean of each row along `axis`, counting only the `kept` entries."""
     where = True if kept is None else kept
     total = values.sum(axis, np.float64, keepdims=True, where=where)
     count = values.shape[axis] if kept is None else kept.sum(axis, keepdims=True).clip(1)
@@ -44,7 +47,8 @@ def row_means(values: Array, kept: Array | None, axis: int) -> Array:
 
 
 def spread_about_offset(expected: Array, kept: Array | None, axis: int) -> float | None:
-    """How much the entries vary, if that is little beside an offset that each row shares."""
+    """Returns how far entries lie from their row's mean, or None unless the means are far
+    larger."""
     if expected.dtype.kind != "f" or not expected.ndim or expected.shape[axis] < 2:
         return None
     means, where = row_means(expected, kept, axis), True if kept is None else kept
@@ -54,7 +58,8 @@ def spread_about_offset(expected: Array, kept: Array | None, axis: int) -> float
 
 
 def local_scale(sizes: Array) -> Array:
-    """For each element, the mean size in the smallest of its row, its column, its channel, ..."""
+    """Returns a scale for each element: the least of the mean sizes of its row, its column, its
+    channel and so on."""
     axes = range(sizes.ndim)
     means = [
         sizes.mean(tuple(other for other in axes if other != axis), np.float64, keepdims=True)
@@ -64,19 +69,27 @@ def local_scale(sizes: Array) -> Array:
 
 
 def sums(actual: Array, expected: Array, along: int | None = None) -> Array:
-    """Of a*a, e*e, a*e and (a-e)**2, and a count. With `along`, for each place on that axis."""
+    """Returns the sums of `actual**2`, `expected**2`, `actual * expected` and `(actual -
+    expected)**2`, and the number of elements.
+
+    With `along`, each of the five is a vector with an entry for each index of that axis.
+    """
     axes = ascii_letters[: actual.ndim]
     formula = f"{axes},{axes}->{'' if along is None else axes[along]}"
     wide, gap = np.result_type(actual, np.float64), actual - expected
     pairs = ((actual, actual), (expected, expected), (actual, expected), (gap, gap))
-    # Not `vdot`, whose BLAS threads crawl on a busy machine.
+    # `np.vdot` is avoided because its BLAS threads are very slow on a busy machine.
     found = [np.einsum(formula, np.conj(x), y, dtype=wide).real for x, y in pairs]
     count = actual.size // (1 if along is None else actual.shape[along])
     return np.array([*found, np.full_like(found[0], count)])
 
 
 def column_groups(columns: Array, *, each_if_narrow: bool) -> Iterator[Array]:
-    """From `sums` along an axis, the places that share a scale. Nothing if all do."""
+    """Yields the groups of columns that share a scale, or nothing if all columns share one.
+
+    `columns` is the result of `sums` along an axis. With `each_if_narrow`, each column of a short
+    axis is a group by itself.
+    """
     _, squares, _, _, counts = columns
     scales = np.sqrt(squares / counts)
     order = [place for place in np.argsort(scales).tolist() if scales[place] > 0]

@@ -9,13 +9,14 @@ from onnxdoctor.runtime.options import Tolerance
 
 
 class Precision(NamedTuple):
-    """What may be expected of a result that was computed in one type."""
+    """How accurate a result is expected to be, if it was computed in a given type."""
 
-    limit: float  # the share of a part's length by which a copy in this type may be off
+    limit: float  # the relative error that a copy in this type may have, overall and in each part
     name: str
-    rtol: float  # the share of its own size by which an element may be off
-    floor: float  # the same of the elements round it, for one that happens to be near 0
-    step: float  # two units in the last place: the errors with which rounding is measured
+    rtol: float  # an element's tolerance, as a share of its own size
+    # An element's further tolerance, as a share of the sizes round it, for values near 0.
+    floor: float
+    step: float  # the relative size of the random errors that simulate rounding
 
     @property
     def is_reduced(self) -> bool:
@@ -44,68 +45,72 @@ BY_DTYPE = {
 
 
 def coarsest(*precisions: Precision) -> Precision:
-    """Of a result that went through all of these types."""
+    """Returns the precision of a result that was computed through all of these types."""
     worst = max(precisions, default=EXACT)
     _, _, rtol, floor, step = (max(column) for column in zip(worst, *precisions, strict=True))
     return worst._replace(rtol=rtol, floor=floor, step=step)
 
 
-# Rounding, which is measured where elements are past their tolerance.
-RERUNS = 8  # each tips a near tie with a chance of about one half
-# Of thousands of ties, a few survive those. So where reruns have explained all but this share of
-# the elements, more are made.
+# Reruns with random rounding errors, which are made when elements are past their tolerance.
+RERUNS = 8  # each rerun tips a near tie with a chance of about one half
+# Among thousands of ties, a few survive RERUNS reruns. So up to MAX_RERUNS are made, as long as no
+# more than the share LAST_FEW of the differing elements is still unexplained.
 MAX_RERUNS, LAST_FEW = 24, 1 / 8
-ELEMENT_MARGIN = 8  # an element may be off by this many times what a rerun moved it
-WHOLE_MARGIN = 3  # the same for all elements together, in a reduced precision
+ELEMENT_MARGIN = 8  # an element may be off by this many times as far as a rerun moved it
+WHOLE_MARGIN = 3  # in a reduced precision, the total error may be this many times a rerun's
 UNSTEADY = 0.02  # a result that rounding alone moves by more than this share proves nothing
-# A few elements may pass the floor by this factor if all together stay under it. Interpolation
-# along a long axis does that, since its coordinates are rounded.
+# A few elements may exceed the floor by this factor, if the root mean square of all stays under it.
+# Interpolation along a long axis has such errors, since its coordinates are rounded.
 STRAY = 30
-ROUNDING_SHARE = 1e-3  # of `rtol`: an inner value's error below this is blamed on no node
+ROUNDING_SHARE = 1e-3  # an inner error below this share of a type's `limit` is blamed on no node
 
-# Parts, each of which is judged by its own scale.
-APART = 5  # sizes that differ by this factor hide one another in a sum of squares
-MIN_ROWS = 8  # with fewer elements than this, a column's scale is chance
-MAX_NARROW = 16  # columns of a head such as (x, y, w, h, score), each of which is a part
-LARGE = 64  # from here an entry may be a mask, or a coordinate in pixels
-MASK_OCTAVES, LARGE_OCTAVES = 3, 6  # between such entries and the rest, if negative and if not
-MASKED = -5e3  # as a score, this has no chance, whichever number below it a model uses
+# The parts of a result, each of which is judged on its own scale.
+APART = 5  # values this many times larger than others hide them in a sum of squares
+MIN_ROWS = 8  # a column with fewer elements than this has no reliable scale
+MAX_NARROW = 16  # up to this many columns, as in (x, y, w, h, score), are each a part
+LARGE = 64  # an entry of this size or more may be a mask value, or a coordinate in pixels
+# The gap in powers of two that sets such entries apart from the rest: for a mask, and for other
+# large values.
+MASK_OCTAVES, LARGE_OCTAVES = 3, 6
+MASKED = -5e3  # a score at or below this is masked out, whatever its exact value
 
 # Gates.
-BLANK = 0.25  # a sample with less than this share of the usual output is held to the usual one
-TOP1_FLOOR = 0.8  # under a gate on something else, a first choice must not clearly fall below this
-LOST = 0.5  # a result with this error holds little of the right one
-# A cache that is wired wrongly is off by 100% or more. In a usable int8 decoder it can be by 50%.
+BLANK = 0.25  # a sample whose output is below this share of the usual size is judged by that size
+TOP1_FLOOR = 0.8  # without a top-1 gate, top-1 agreement must still not be clearly below this
+LOST = 0.5  # a result with this relative error has little in common with the right one
+# The error allowed in a KV cache. One that is wired wrongly is off by 100% or more, while that of a
+# usable int8 decoder can be off by 50%.
 LOST_CACHE = 0.8
 # A repair leaves room for the inputs that it has not seen.
-SEARCH_AIM = 0.8  # of the error that a gate allows
-FLOAT16_AIM = 0.5  # of the limit, where the user has set no gate
+SEARCH_AIM = 0.8  # the share of a gate's allowed error that a search aims at
+FLOAT16_AIM = 0.5  # the share of float16's `limit` to aim at, if the user has set no gate
 
 
 class Meaning(Enum):
     """What the elements of a result stand for."""
 
-    NUMBERS = auto()  # floats; or integers, which are then held to be equal
-    SCORES = auto()  # over classes or tokens
-    LABELS = auto()  # the first choice among such scores
+    NUMBERS = auto()  # plain floats, or integers that must be equal
+    SCORES = auto()  # logits or probabilities over classes or tokens
+    LABELS = auto()  # the indices of the highest scores
     LEVELS = auto()  # integers that were rounded from floats, such as pixels
-    CACHE = auto()  # keys and values that only go back into the model
+    CACHE = auto()  # a KV cache, which is only fed back into the model
 
 
 @dataclass(frozen=True)
 class Policy:
     """How one result is judged."""
 
-    precision: Precision = EXACT  # of what went into it, besides its own type
+    precision: Precision = EXACT  # the coarsest used on the way to the result
     tolerance: Tolerance = Tolerance()  # noqa: RUF009 - it is immutable
-    gates: Gates = Gates()  # noqa: RUF009 - the user's
-    is_copy: bool = False  # the sides differ in precision, so without a gate its `limit` is one
-    any_width: bool = False  # floats of two widths can be compared
+    gates: Gates = Gates()  # noqa: RUF009 - immutable; these are the gates that the user has set
+    # Whether the sides differ in precision. The precision's `limit` is then the default gate.
+    is_copy: bool = False
+    any_width: bool = False  # whether different float types can be compared
     meaning: Meaning = Meaning.NUMBERS
-    class_axis: int = -1  # of scores
-    free_axes: tuple[int, ...] = (0,)  # such as the batch, along which lie no columns
-    random: tuple[str | None, str | None] = (None, None)  # the node that makes each side random
-    zeros_count: bool = False  # the expected values are stated, so even zeros are evidence
-    nan_is_open: bool = False  # where NaN is expected, anything will do
-    shape_is_open: bool = False  # another shape than the expected one is no evidence
-    aim: float = 1.0  # the share of the precision's limit that counts
+    class_axis: int = -1  # the axis of the classes, for scores
+    free_axes: tuple[int, ...] = (0,)  # axes such as the batch, whose indices are not columns
+    random: tuple[str | None, str | None] = (None, None)  # each side's random node, if it has one
+    zeros_count: bool = False  # whether zeros are evidence, as when the user states them
+    nan_is_open: bool = False  # whether any value passes where NaN is expected
+    shape_is_open: bool = False  # whether a different shape is "no evidence", not a difference
+    aim: float = 1.0  # the share of the precision's `limit` that the default gate allows

@@ -1,4 +1,4 @@
-"""The one loop over samples: feed both sides, judge each output, and keep the figures."""
+"""The loop over samples that all comparisons share: it runs both sides and judges each output."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ from onnxdoctor.support.log import log
 
 
 class Trial(NamedTuple):
-    """Both sides on one sample."""
+    """The outcomes of both sides on one sample."""
 
     sample: Sample
     expected: Outcome
     actual: Outcome
-    outputs: dict[str, Comparison]  # empty unless both ran
+    outputs: dict[str, Comparison]  # empty unless both sides ran
 
     @property
     def failure(self) -> Failure | None:
@@ -44,25 +44,30 @@ class Trial(NamedTuple):
 
 @dataclass
 class Comparator:
-    """Holds a candidate against a reference, on the outputs that have a policy."""
+    """Compares a candidate with a reference, on the outputs that have a policy."""
 
     reference: Side
     candidate: Side
     policies: Mapping[str, Policy]
-    is_symmetric: bool = False  # neither side is right, so the reference must run too
-    ranks: dict[str, tuple[bool, bool, float]] = field(default_factory=dict)  # of those that ran
-    generated: dict[str, Sample] = field(default_factory=dict)  # the optional ones among those
-    first: Sample | None = None  # on which both ran
-    failed: Trial | None = None  # the first in which a side failed that had to run
-    _never_finite: set[str] = field(default_factory=set)  # outputs, such as masked scores
+    # Whether neither side is known to be right. It is then a difference if only the reference fails
+    # on an optional sample.
+    is_symmetric: bool = False
+    # How bad the worst output was, for each sample that was judged. See `Judge.badness`.
+    ranks: dict[str, tuple[bool, bool, float]] = field(default_factory=dict)
+    generated: dict[str, Sample] = field(default_factory=dict)  # the optional samples judged
+    first: Sample | None = None  # the first sample on which both sides ran
+    failed: Trial | None = None  # the first trial in which a side failed without an excuse
+    # The outputs that hold NaN or Inf even on ordinary samples, as masked scores do.
+    _never_finite: set[str] = field(default_factory=set)
     _worst: Trial | None = None
-    _refused: Trial | None = None  # the first that was optional, and that the reference refused
+    # The first trial of an optional sample that the reference refused.
+    _refused: Trial | None = None
 
     def __post_init__(self) -> None:
         self.judges = {name: Judge(rules) for name, rules in self.policies.items()}
 
     def run(self, samples: Iterable[Sample]) -> Comparator:
-        """A sample that cannot be run ends it, since nothing can pass then."""
+        """Adds the samples, and stops at the first failure, after which no output can pass."""
         for sample in samples:
             self.add(sample)
             if self.failed:
@@ -100,9 +105,10 @@ class Comparator:
         sample, sides = trial.sample, (trial.actual.values, trial.expected.values)
         names = [name for name in self.judges if all(name in side for side in sides)]
         actual, expected = ({n: without_padding(side[n], sample) for n in names} for side in sides)
-        if sample.is_unoptimised:  # its inputs have been counted, and must not weigh twice
+        # The same inputs were counted with the optimiser on, so only a worse result is added.
+        if sample.is_unoptimised:
             names = [n for n in names if self.judges[n].is_news(actual[n], expected[n])]
-        # Each output may ask for reruns, and they are made once for all.
+        # Any output may ask for reruns. `tee` lets all the outputs share the same ones.
         for name, reruns in zip(names, tee(self._reruns(sample), len(names)), strict=True):
             moves = ((a[name], b[name]) for a, b in reruns if name in a and name in b)
             judge = self.judges[name]
@@ -112,12 +118,12 @@ class Comparator:
         badness = (self.judges[name].badness(sample.name) for name in names)
         rank = self.ranks[sample.name] = max(badness, default=(False, False, 0.0))
         worst = self._worst and self.ranks[self._worst.sample.name]
-        # Of generated samples, the first that shows a difference is the plainest to explain.
+        # Among generated samples, the first that shows a difference is the simplest to explain.
         if not worst or (rank[:2] > worst[:2] if sample.is_optional else rank > worst):
             self._worst = trial
 
     def _reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
-        """The reference's, or the candidate's where the reference cannot be run again."""
+        """Yields the reference's reruns, or the candidate's if the reference has none."""
         has_any = False
         for rerun in self.reference.reruns(sample):
             has_any = True
@@ -127,7 +133,7 @@ class Comparator:
 
     @property
     def worst(self) -> Trial | None:
-        """The trial to explain. None before the first."""
+        """The trial that a report should explain, or None if no sample has been added."""
         return self.failed or self._worst or self._refused
 
     @property
@@ -137,7 +143,11 @@ class Comparator:
         return bool(self.failed) or (bool(has_failed) and all(has_failed))
 
     def outputs(self, *, with_margin: bool = False) -> dict[str, Comparison]:
-        """The verdict on each. A side that fails where the other runs is a difference."""
+        """Returns the verdict on each output.
+
+        If a side failed, no output has evidence. But if it failed on an optional sample after both
+        sides ran on another, every output differs.
+        """
         if self.failed is None:
             return {n: judge.verdict(with_margin=with_margin) for n, judge in self.judges.items()}
         if not (self.ranks and self.failed.sample.is_optional):
@@ -148,7 +158,7 @@ class Comparator:
 
 
 def without_padding(value: Value, sample: Sample) -> Value:
-    """With zeros at the positions that padding on the left has made meaningless."""
+    """Returns the value with zeros at the positions that left padding has made meaningless."""
     if not sample.padded or not isinstance(value, np.ndarray) or value.dtype == object:
         return value
     value, counts = value.copy(), dict(sample.padded)
@@ -159,6 +169,6 @@ def without_padding(value: Value, sample: Sample) -> Value:
 
 
 def given_samples(analysis: Analysis, roles: Roles, source: InputSource) -> Iterator[Sample]:
-    """Each of --samples, read when its turn comes. Raises CannotGenerateError."""
+    """Yields each sample of --samples, reading it only when needed. Raises CannotGenerateError."""
     for name, entry in samples_of(source):
         yield Sample(name, Chooser(analysis, entry, roles).first().values)

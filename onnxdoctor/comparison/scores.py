@@ -1,15 +1,15 @@
-"""Scores over classes or tokens, and how far two sets of them agree."""
+"""Measures how well two sets of scores over classes or tokens agree."""
 
 import numpy as np
 
 from onnxdoctor.core.comparison import Agreement
 from onnxdoctor.model.arrays import CHUNK, Array, widened
 
-_MAX_EXPONENT = 80  # float32 ends at 88
+_MAX_EXPONENT = 80  # `exp` overflows float32 above 88
 
 
 def are_shares(scores: Array, axis: int) -> bool:
-    """Whether they are probabilities, rather than logits."""
+    """Whether the scores are probabilities, rather than logits."""
     if not scores.size or not -scores.ndim <= axis < scores.ndim or scores.min() < 0:
         return False
     totals = scores.sum(axis, np.float64)
@@ -17,7 +17,7 @@ def are_shares(scores: Array, axis: int) -> bool:
 
 
 def softmax(logits: Array) -> Array:
-    """Along the last axis."""
+    """Returns the softmax along the last axis."""
     shares: Array = np.exp(logits - logits.max(-1, keepdims=True))
     shares /= shares.sum(-1, keepdims=True)
     return shares
@@ -29,7 +29,10 @@ def sigmoid(logits: Array) -> Array:
 
 @np.errstate(all="ignore")
 def agreement(actual: Array, expected: Array, axis: int) -> Agreement | None:
-    """None where there is nothing to choose between."""
+    """Returns the top-1 and top-5 agreement and the KL divergence of two sets of scores.
+
+    Returns None if their shapes differ, or if there is nothing to choose between.
+    """
     if actual.shape != expected.shape or not -actual.ndim <= axis < actual.ndim:
         return None
     if (classes := actual.shape[axis]) < 2 or not actual.size:
@@ -50,7 +53,10 @@ def agreement(actual: Array, expected: Array, axis: int) -> Agreement | None:
 
 
 def _divergence(actual: Array, expected: Array) -> Array:
-    """From the logits' differences, in a form that float32 does not lose when they are small."""
+    """Returns each row's KL divergence, given logits.
+
+    It is computed from the logits' differences, so that float32 does not lose a small divergence.
+    """
     shares = softmax(expected)
     gaps = np.where(shares > 0, actual - expected, 0)
     gaps -= np.einsum("ij,ij->i", shares, gaps)[:, None]

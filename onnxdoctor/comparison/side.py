@@ -1,4 +1,4 @@
-"""The things that are compared: each turns a sample of inputs into outputs."""
+"""The two sides of a comparison. A side turns a sample of inputs into outputs."""
 
 from __future__ import annotations
 
@@ -24,39 +24,40 @@ from onnxdoctor.support.log import log
 
 Values = Mapping[str, Value]
 
-LEAST_PATIENCE = 5.0  # seconds
+LEAST_PATIENCE = 5.0  # the least seconds that a model with a Loop gets on unusual values
 
 
 class Sample(NamedTuple):
     name: str
     feeds: Values
-    is_optional: bool = False  # it only widens the evidence, so the reference may refuse it
-    is_extreme: bool = False  # it counts only if the reference's results are finite
-    is_unoptimised: bool = False  # the models are run as they are written
-    # With padding on the left, the results at the padded positions mean nothing. This has the
-    # lengths of the axes along which they lie, each with how many they are.
+    is_optional: bool = False  # whether it only adds evidence, so the reference may refuse it
+    is_extreme: bool = False  # whether it counts only if the reference's results are finite
+    is_unoptimised: bool = False  # whether the models are run without the optimiser
+    # For a sample that is padded on the left: the length of each padded axis, with its number of
+    # padded positions. The results at those positions mean nothing.
     padded: tuple[tuple[int, int], ...] = ()
 
 
 class MisfitError(Exception):
-    """A model cannot take the other side's inputs. The text says why."""
+    """A model cannot take the other side's inputs. The message says why."""
 
 
 class Side(Protocol):
     def run(self, sample: Sample) -> Outcome: ...
 
     def reruns(self, sample: Sample) -> Iterator[tuple[Values, Values]]:
-        """Pairs of results that differ by rounding alone, for as long as they are asked for."""
+        """Yields pairs of results that differ only by rounding, for as long as they are read."""
         return iter(())
 
 
 @dataclass
 class StoredSide(Side):
-    """Outputs that are known, for one sample."""
+    """A side whose outputs are already known, for one sample."""
 
     outputs: Values
-    source: Side | None = None  # what computed them, if it can do so again
-    part_of: Callable[[str, Value], Value] = lambda _, value: value  # where these are only parts
+    source: Side | None = None  # the side that computed the outputs, if it can be used for reruns
+    # Cuts a rerun's output down to the part that `outputs` holds.
+    part_of: Callable[[str, Value], Value] = lambda _, value: value
 
     def run(self, sample: Sample) -> Outcome:
         return Outcome(dict(self.outputs))
@@ -68,7 +69,7 @@ class StoredSide(Side):
 
 
 class ModelSide(Side):
-    """A model on a backend. As a context manager, it ends the further sessions that it opened."""
+    """A model on a backend. Use it in a `with` block, which closes its extra sessions."""
 
     def __init__(
         self,
@@ -80,20 +81,21 @@ class ModelSide(Side):
         doubting: Container[Ending] = (),
         restarts: bool = False,
     ) -> None:
-        """`analysis` is of the runner's model, or of the one that it is another form of.
+        """`analysis` describes the runner's model, or the original that it was derived from.
 
-        `feeds` and `names` translate the inputs and outputs of a model that has its own.
-        After an ending that it is `doubting`, onnx's reference evaluator takes over. One that
-        `restarts` opens a session for each run, so that seeded random nodes repeat themselves.
+        `feeds` translates a sample's inputs for this model, and `names` maps each compared output
+        to this model's name for it. If a run fails with an ending in `doubting`, onnx's reference
+        evaluator takes over. With `restarts`, each run opens a new session, so that seeded random
+        nodes repeat their numbers.
         """
         self.runner, self.feeds, self._names = runner, feeds, names
         self._analysis, self._doubting, self._restarts = analysis, doubting, restarts
         self.model, self.backend = (analysis or runner).model, runner.backend
         self._beside: list[Runner] = []
         self._last: tuple[Values, Outcome] | None = None
-        self._last_own: tuple[Values, Outcome] | None = None  # under the model's own names
+        self._last_own: tuple[Values, Outcome] | None = None  # like `_last`, in the model's names
         self._half: HalfModel | None = None
-        self.in_half = False  # its float16 values are rounded between nodes
+        self.in_half = False  # whether float16 values are rounded after each node
         self._slowest = 0.0
         self.caveat: str | None = None
 
@@ -109,13 +111,13 @@ class ModelSide(Side):
         return self._analysis or analyse(self.model)
 
     def as_deployed(self) -> Self:
-        """From now on, float16 is rounded between nodes where the backend would not do that."""
+        """Makes later runs round float16 after each node, if the backend computes it in float32."""
         self._half = HalfModel(self.analysis) if self.backend.widens_float16 else None
         return self
 
     @property
     def patience(self) -> float:
-        """Seconds for a run on unusual values, with which a Loop may never end."""
+        """The time limit in seconds for a run on unusual values, on which a Loop may never end."""
         has_loop = any(node.op_type == "Loop" for node in self.model.operators)
         limit = self.runner.timeout
         return min(LEAST_PATIENCE + 100 * self._slowest, limit) if has_loop else limit
@@ -140,7 +142,10 @@ class ModelSide(Side):
         return self._last[1]
 
     def run_own(self, feeds: Values) -> Outcome:
-        """Under the model's own names. What the last sample has just run is not run again."""
+        """Runs on feeds under the model's own names, and returns outputs under its own names.
+
+        If the last sample had the same feeds, its outcome is reused.
+        """
         last, outcome = self._last_own or ({}, None)
         is_same = last.keys() == feeds.keys() and all(
             np.array_equal(a, b)
@@ -150,7 +155,7 @@ class ModelSide(Side):
         return outcome if outcome and is_same else self._run(feeds)
 
     def fed_by(self, feeds: Callable[[Values], Values]) -> Self:
-        """From now on, the inputs are translated in this way."""
+        """Sets the function that translates a sample's inputs for this model in later runs."""
         self.feeds, self._last, self._last_own = feeds, None, None
         return self
 
@@ -170,7 +175,8 @@ class ModelSide(Side):
             outcome = outcome if (again := runner.run(feeds)).failure else again
         if self._restarts:
             runner.switch(runner.backend)
-        # A float16 model runs once as it is, since the rounded form would hide a refusal.
+        # A float16 model first runs unchanged, since the rounded copy would hide that the backend
+        # refuses it.
         if (half := self._half) and not outcome.failure:
             self._half, rounding = None, runner.like(half.rounding())
             if not (rounded := rounding.run(feeds)).failure:
@@ -182,13 +188,13 @@ class ModelSide(Side):
         return outcome
 
     def execution(self, sample: Sample) -> Execution:
-        """This side on one sample, for a search among its inner values. Raises MisfitError."""
+        """Returns this side's run on a sample, for searching inner values. Raises MisfitError."""
         feeds, timeout = self.feeds(sample.feeds), self.runner.timeout
         backend = self.backend.tuned(optimization="none") if sample.is_unoptimised else self.backend
         return Execution(self.model, backend, feeds, timeout, self.in_half)
 
     def beside(self, model: Model) -> Runner:
-        """A further session, unoptimised, for another form of the model."""
+        """Returns an extra, unoptimised Runner for another form of the model."""
         backend = self.backend.tuned(optimization="none")
         runner = Runner(model, backend, self.runner.timeout)
         runner.deadline, runner.memory_limit = self.runner.deadline, self.runner.memory_limit
@@ -197,7 +203,8 @@ class ModelSide(Side):
 
     @cached_property
     def _jittered(self) -> Runner:
-        """On onnxruntime, whose seeded random nodes give other numbers in each run."""
+        """The Runner for reruns. It always uses the installed onnxruntime, whose seeded random
+        nodes give new numbers in each run."""
         runner = self.beside(jittered(self.analysis))
         if self.backend.spelled != DEFAULT:
             runner.switch(backend_named().tuned(optimization="none"))
@@ -215,7 +222,7 @@ class ModelSide(Side):
 
 @dataclass
 class SharedSide(Side):
-    """A second use of a side's session, under the model's own names."""
+    """A side that shares a ModelSide's session, but uses the model's own input and output names."""
 
     side: ModelSide
 

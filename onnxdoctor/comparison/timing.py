@@ -1,4 +1,7 @@
-"""The one timer: it warms models up, runs them in turns, and says whether their times differ."""
+"""The timer that all commands share: it runs models in turns, and says if their times differ.
+
+In each round, every model gets one lap, which is the time of one run.
+"""
 
 from __future__ import annotations
 
@@ -14,19 +17,20 @@ from onnxdoctor.runtime.execution.stopwatch import Stopwatch
 
 WARMUP = 2  # onnxruntime plans its memory in the first run, and uses the plan in the second
 LEAST_LAP = 5e-4  # seconds; a quicker model makes several runs in each turn
-DOUBT = 0.01  # the chance that a median lies outside its interval
-MIN_ROUNDS = 8  # the fewest that give such an interval
+DOUBT = 0.01  # the chance that the true median lies outside its confidence interval
+MIN_ROUNDS = 8  # the fewest rounds that give an interval with that confidence
 FEW_ROUNDS, MAX_ROUNDS = 3, 60
-USUAL_SECONDS = 1.0  # once it has MIN_ROUNDS, the timer stops after so long
-MAX_SECONDS = 20.0  # once it has FEW_ROUNDS, it stops after so long
-SECOND_HEAT = 1.5  # seconds; a timing that took less is made once more
-STEADY = 0.02  # it stops sooner if each median is known to within this share
-ROUGH, FAR = 0.2, 3  # or to within this share, where one of two takes so many times as long
-# Two sessions of one model differ by a few percent, as their buffers lie at other addresses.
+USUAL_SECONDS = 1.0  # after MIN_ROUNDS, the timer stops once it has spent this long
+MAX_SECONDS = 20.0  # after FEW_ROUNDS, the timer stops once it has spent this long
+SECOND_HEAT = 1.5  # seconds; a timing that took less is repeated in new sessions
+STEADY = 0.02  # the timer stops early if each median is known to within this share
+ROUGH, FAR = 0.2, 3  # ROUGH replaces STEADY if one of two models takes FAR times as long
+# The least ratio of times that counts as a difference. Two sessions of the same model differ by a
+# few percent, because their buffers lie at different addresses.
 MARGIN = 1.05
-WIDE_MARGIN = 1.25  # for fewer than MIN_ROUNDS
-LEAST_GAP = 3e-5  # seconds, on top of the margin: small models vary by far more than that share
-NOTICEABLE = 1e-4  # seconds; a smaller loss is told, and raises no warning
+WIDE_MARGIN = 1.25  # replaces MARGIN if there were fewer than MIN_ROUNDS rounds
+LEAST_GAP = 3e-5  # seconds added to the margin, since small models vary by far more than it
+NOTICEABLE = 1e-4  # seconds; a smaller slowdown is reported, but without a warning
 
 
 def _are_steady(timings: Sequence[Timing]) -> bool:
@@ -41,10 +45,10 @@ def in_turns(
     seconds: float = USUAL_SECONDS,
     is_settled: Callable[[Sequence[Timing]], bool] = _are_steady,
 ) -> list[Timing]:
-    """The order is reversed in every other round, so that none gains by its place.
+    """Times the runs in turns. Raises NotTimedError.
 
-    After MIN_ROUNDS, it stops when the timings are settled or the `seconds` are spent.
-    Raises NotTimedError.
+    The order is reversed in every other round, so that no run gains from its position. After
+    MIN_ROUNDS, timing stops once `is_settled` says so or `seconds` are spent.
     """
     start, laps = time.monotonic(), [list[float]() for _ in runs]
     with Stopwatch(runs) as watch:
@@ -55,15 +59,16 @@ def in_turns(
             timings = [Timing(tuple(own)) for own in laps]
             if count >= MIN_ROUNDS and (spent >= seconds or is_settled(timings)):
                 break
-        # A small model's time depends on where its buffers happen to lie. So where it costs little,
-        # as many rounds follow in new sessions, and a difference must show in both halves.
+        # A small model's time depends on where its buffers happen to lie. So if it is cheap, the
+        # same number of rounds is repeated in new sessions, and a difference must show in both.
         if time.monotonic() - start < min(SECOND_HEAT, limit):
             deque(islice(_rounds(watch, laps), count), 0)
         return [Timing(tuple(own), size) for own, size in zip(laps, watch.memory(), strict=True)]
 
 
 def _rounds(watch: Stopwatch, laps: Sequence[list[float]]) -> Iterator[float]:
-    """Adds a lap to each list in each round, and gives the seconds that the rounds have taken."""
+    """Runs rounds in new sessions without end. Each round appends a lap to each list in `laps`, and
+    yields the seconds spent so far."""
     watch.load()
     order = [*range(len(laps))]
     for _ in range(WARMUP):
@@ -77,7 +82,7 @@ def _rounds(watch: Stopwatch, laps: Sequence[list[float]]) -> Iterator[float]:
 
 
 def alone(run: Execution, warmup: int, count: int, memory_limit: int | None = None) -> Timing:
-    """So many single runs, for percentiles. Raises NotTimedError."""
+    """Times `count` single runs after `warmup` more, for percentiles. Raises NotTimedError."""
     with Stopwatch([run], memory_limit) as watch:
         watch.load()
         laps = watch.laps([(0, 1)] * (warmup + count))
@@ -85,7 +90,10 @@ def alone(run: Execution, warmup: int, count: int, memory_limit: int | None = No
 
 
 def _median_interval(values: Iterable[float]) -> tuple[float, float]:
-    """By ranks, as in the sign test, so a lap that was interrupted weighs no more than another."""
+    """Returns the confidence interval of the median.
+
+    It uses ranks, as the sign test does, so an interrupted lap weighs no more than any other.
+    """
     ranked = sorted(values)
     count = len(ranked)
     tails = accumulate(comb(count, below) / 2**count for below in range(count))
@@ -94,7 +102,11 @@ def _median_interval(values: Iterable[float]) -> tuple[float, float]:
 
 
 def compared(a: Timing, b: Timing, margin: float = MARGIN) -> Speed:
-    """Of two timings from the same rounds. A difference is clear if its whole interval is."""
+    """Compares two timings from the same rounds.
+
+    `b` is slower or faster only if the whole confidence interval of the ratio lies beyond the
+    margin.
+    """
     ratios = [theirs / ours for ours, theirs in zip(a.laps, b.laps, strict=True)]
     ends = (*_median_interval(ratios), b.seconds / a.seconds)
     low, high = min(ends), max(ends)
@@ -113,7 +125,7 @@ def is_noticeably_slower(speed: Speed) -> bool:
 
 
 def added(parts: Sequence[Timing], counts: Sequence[int] = ()) -> Timing:
-    """The timing of all these runs, one after another, each made `counts` times or once."""
+    """Returns the timing of all the parts run in a row, each `counts` times (by default once)."""
     weights = counts or [1] * len(parts)
     rounds = zip(*(part.laps for part in parts), strict=False)
     laps = tuple(sum(n * lap for n, lap in zip(weights, each, strict=True)) for each in rounds)

@@ -1,4 +1,7 @@
-"""What every backend is. Importing one is cheap: its runtime loads only in the worker."""
+"""The interface of a backend: a runtime that can execute a model, with its options.
+
+A backend's module is cheap to import, because its runtime is loaded only in the worker process.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ class Session(Protocol):
     def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]: ...
 
     def time_runs(self, feeds: Mapping[str, Value], runs: int) -> list[float]:
-        """The seconds of each."""
+        """Runs the model `runs` times, and returns the seconds that each run took."""
         ends = [time.perf_counter()]
         for _ in range(runs):
             self.run(feeds)
@@ -41,59 +44,69 @@ class Session(Protocol):
         return [end - start for start, end in pairwise(ends)]
 
     def time_nodes(self, feeds: Mapping[str, Value], runs: int) -> list[NodeTime]:
-        """Over so many runs, after one to warm up. Empty if the runtime has no profiler."""
+        """Returns each node's mean time over `runs` runs, after one run to warm up.
+
+        The list is empty if the runtime has no profiler.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Backend(ABC):
-    """A subclass is a frozen dataclass too. Its fields are the options that it takes.
+    """A runtime with its options. Each subclass is a frozen dataclass, with a field per option.
 
-    The command line sets those named `release`, `provider`, `optimization` and `threads`, where
-    they exist.
+    The command line sets the fields `release`, `provider`, `optimization` and `threads`, if the
+    subclass has them.
     """
 
-    name: ClassVar[str]  # as --backend takes it, and that of its folder in `backends/`
+    name: ClassVar[str]  # as --backend takes it; its folder in `backends/` has the same name
     custom_ops: tuple[Path, ...] = ()
 
     @abstractmethod
     def __str__(self) -> str:
-        """How a report calls it."""
+        """Returns the name by which a report calls this backend."""
 
     @abstractmethod
     def open(self, model: Portable) -> Session:
-        """In the worker. Raises DoctorError for wrong usage, and anything else to refuse."""
+        """Loads the model into a new session. This is called in the worker process.
+
+        Raises DoctorError for wrong usage. Any other exception means that the runtime refuses the
+        model.
+        """
 
     @property
     def spelled(self) -> str:
-        """As --backend takes it."""
+        """The name with its release, as --backend takes it: `onnxruntime==1.17`."""
         release = self.options.get("release")
         return f"{self.name}=={release}" if release else self.name
 
     @property
     def is_ready(self) -> bool:
-        """Whether its runtime is on this machine."""
+        """Whether the runtime can be used without being fetched first."""
         return True
 
     def fetch(self) -> None:  # noqa: B027 - most have nothing to fetch
-        """Only for a backend that the user has named. Raises DoctorError."""
+        """Downloads the runtime if it is missing. Raises DoctorError if that fails.
+
+        Call this only for a backend that the user has named: nothing is downloaded unasked.
+        """
 
     def require_ready(self) -> None:
-        if not self.is_ready:  # as on a cluster, whose machines have caches of their own
+        if not self.is_ready:  # each machine of a cluster has its own cache of runtimes
             raise DoctorError(f"`{self.spelled}` has not been fetched on the machine that runs it")
 
     @property
     def target(self) -> TargetName | None:
-        """What `check` can foresee its refusals by."""
+        """The `check --target` that predicts which models this backend refuses, if there is one."""
         return None
 
     @property
     def widens_float16(self) -> bool:
-        """Whether it computes float16 in float32, which hides an overflow."""
+        """Whether the runtime computes float16 nodes in float32, which hides an overflow."""
         return False
 
     @property
     def keeps_its_memory(self) -> bool:
-        """Whether a session holds on to the most memory that a run has needed."""
+        """Whether a session keeps its peak memory after a run, so that it can be measured."""
         return False
 
     @property
@@ -105,12 +118,15 @@ class Backend(ABC):
         return OPTIMIZATIONS.index(self.options.get("optimization", "none"))
 
     def tuned(self, **options: Any) -> Self:
-        """With those of these options that it takes."""
+        """Returns a copy with these options set. Options that this backend lacks are ignored."""
         return replace(self, **{key: options[key] for key in options.keys() & self.options.keys()})
 
 
 def backend_named(spelled: str = DEFAULT) -> Backend:
-    """As in `reference` or `onnxruntime==1.17`. Raises DoctorError."""
+    """Returns the backend for a name such as `reference` or `onnxruntime==1.17`.
+
+    Raises DoctorError for an unknown name, or for a release that the backend cannot take.
+    """
     name, has_release, release = spelled.partition("==")
     if name not in NAMES:
         hint = did_you_mean(name, NAMES) or f"; choose {series(NAMES, 'or')}"

@@ -1,4 +1,4 @@
-"""The choices for a run. Plain data, and cheap to import."""
+"""The user's options for a run. They are plain data, so this module is cheap to import."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ DEFAULT_NEW_TOKENS = 128
 class InMemory:
     """Named values from a Python program, in the place of a file."""
 
-    name: str  # for messages, as in `inputs` or `samples[3]`
+    name: str  # what messages call the values, as in `inputs` or `samples[3]`
     values: Mapping[str, Any]
-    is_real: bool = False  # they were prepared from a text, a picture or a recording
+    is_real: bool = False  # whether they were prepared from a real text, picture or recording
 
     def __str__(self) -> str:
         return self.name
@@ -30,8 +30,8 @@ class InputSource(NamedTuple):
     named: tuple[str, ...] = ()  # each --input, as NAME=FILE_OR_JSON
     seed: int = 0
     samples: Path | tuple[ValueSource, ...] | None = None  # --samples, in the place of `path`
-    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter  # shows how far
-    left_out: tuple[Path, ...] = ()  # the entries of that folder that are no samples
+    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter  # wraps samples to show progress
+    left_out: tuple[Path, ...] = ()  # the entries of the samples folder that hold no inputs
     texts: tuple[str, ...] = ()  # each --text
     max_new_tokens: int | None = None
 
@@ -41,18 +41,18 @@ class InputSource(NamedTuple):
 
 
 class Tolerance(NamedTuple):
-    """What is None follows from the element type."""
+    """The user's --rtol and --atol. One that is None gets the default for the element type."""
 
     rtol: float | None = None
     atol: float | None = None
 
 
 class Watch(NamedTuple):
-    """What `run` looks at, beyond the outputs."""
+    """What `run` should examine besides the model's outputs."""
 
     expect: ValueSource | None = None
     tolerance: Tolerance = Tolerance()
     trace: tuple[str, ...] | None = None  # the filters of a trace; None for no trace
-    profile: tuple[int, int] | None = None  # the runs to warm up with, and those to time
+    profile: tuple[int, int] | None = None  # the numbers of warm-up runs and of timed runs
     probes: bool = True
     in_float16: bool = False  # --precision float16

@@ -24,24 +24,25 @@ Value: TypeAlias = "Array | SequenceValue | OptionalValue | MapValue"
 
 @dataclass(frozen=True, eq=False)
 class SequenceValue:
-    elem: ValueType | None  # what an item would be; it counts only where there is none
+    elem: ValueType | None  # the type of the items, used only if there are none
     items: tuple[Value, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class OptionalValue:
-    elem: ValueType | None  # likewise
+    elem: ValueType | None  # the type of the item, used only if there is none
     item: Value | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class MapValue:
-    keys: Array  # both of rank 1
+    keys: Array  # `keys` and `values` both have rank 1
     values: Array
 
 
 def type_of(value: Value) -> ValueType:
-    """With concrete sizes. Those in which a sequence's items differ are None."""
+    """Returns a value's type with its actual sizes. A size in which a sequence's items differ is
+    None."""
     match value:
         case SequenceValue(elem, items):
             common = reduce(_common, map(type_of, items)) if items else unshaped(elem)
@@ -75,7 +76,7 @@ def tensors_in(value: Value) -> Iterator[Array]:
 
 
 def to_native(value: Value) -> Any:
-    """As both backends take it: an array, a list, a dict or None."""
+    """Converts a value to what a runtime's Python API takes: an array, a list, a dict or None."""
     match value:
         case SequenceValue(_, items):
             return [to_native(item) for item in items]
@@ -87,7 +88,10 @@ def to_native(value: Value) -> Any:
 
 
 def from_native(data: Any, described: ValueType | None) -> Value:
-    """`described` supplies only what the data cannot show."""
+    """Makes a value from a runtime's result.
+
+    `described` supplies what the data cannot show, such as the element type of an empty sequence.
+    """
     if isinstance(described, OptionalType) or data is None:
         elem = described.elem if isinstance(described, OptionalType) else described
         return OptionalValue(elem, None if data is None else from_native(data, elem))

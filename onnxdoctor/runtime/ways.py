@@ -1,4 +1,4 @@
-"""The ways to run a model that a user's choices add up to."""
+"""Turns the options --backend, --provider, --optimization and --threads into backends."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -12,9 +12,9 @@ from onnxdoctor.support.wording import series
 def backends_of(
     names: Sequence[str], providers: Sequence[str], levels: Sequence[str], threads: int | None
 ) -> tuple[Backend, ...]:
-    """One for each way that is asked for. `custom_ops` is for the caller to fill in.
+    """Returns a backend for each combination of the options. The caller sets `custom_ops`.
 
-    To name a runtime is to ask for it, so one that is not here yet is fetched.
+    A runtime that is not on this machine yet is fetched, since the user has asked for it by name.
     """
     chosen = [backend_named(name) for name in names or (DEFAULT,)]
     given: dict[str, Sequence[object]] = {
@@ -39,7 +39,7 @@ def backends_of(
 
 
 def backend_for(target: TargetName) -> Backend | None:
-    """The backend that is this target, if it is on this machine already."""
+    """Returns the backend that matches the target, or None if it is not on this machine already."""
     if target.runtime not in NAMES:
         return None
     usual = backend_named(target.runtime)

@@ -1,1 +1,1 @@
-"""The inputs that a comparison needs if it is to cover a model, and what they leave out."""
+"""Finds the inputs that a comparison needs to cover a model, and reports what they miss."""

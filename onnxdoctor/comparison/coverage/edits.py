@@ -1,4 +1,4 @@
-"""What a comparison is told of how two models differ, and the numbers that follow from it."""
+"""The edits between two models, and the numbers in them that suggest inputs to try."""
 
 from collections.abc import Iterable, Iterator
 from math import isfinite
@@ -10,12 +10,16 @@ from onnxdoctor.model.graph import Node
 
 
 class Edited(NamedTuple):
-    """On each side, the nodes that the other lacks, or has with other settings or operands."""
+    """How two models differ.
+
+    `nodes` has, for each model, the nodes that the other model lacks, or has with different
+    attributes or operands.
+    """
 
     nodes: tuple[frozenset[Node], frozenset[Node]] = (frozenset(), frozenset())
     places: tuple[int, ...] = ()  # the indices at which weights changed most
-    # Where all that changed is the numbers in one place, its name. If no bit of any output shows
-    # such a change, the inputs have not reached it.
+    # If the only change is to the numbers of one weight or one node, the name of that place. When
+    # the outputs are identical bit for bit despite such a change, the inputs have not reached it.
     lone: str | None = None
 
     def __bool__(self) -> bool:
@@ -23,13 +27,13 @@ class Edited(NamedTuple):
 
 
 def changed_numbers(edited: Edited, a: Analysis, b: Analysis) -> list[float]:
-    """The numbers that the edited nodes have on one side only, the smallest first."""
+    """Returns the numbers that only one model's edited nodes have, the nearest to 0 first."""
     ours, theirs = ({*numbers_of(*side)} for side in zip(edited.nodes, (a, b), strict=True))
     return sorted(ours ^ theirs, key=lambda number: (abs(number), number))
 
 
 def numbers_of(nodes: Iterable[Node], analysis: Analysis) -> Iterator[float]:
-    """In their attributes and small constants, and the sizes of their weights."""
+    """Yields the numbers in the nodes' attributes and small constants, and their weights' sizes."""
     for node in nodes:
         found: list[object] = []
         for value in (analysis.value(node.graph, name) for name in node.inputs if name):

@@ -1,4 +1,8 @@
-"""What the inputs must bring about inside a model: each branch taken, each edited limit passed."""
+"""The goals that a comparison's inputs should reach inside a model.
+
+Each branch should be taken, and each edited limit (such as a Clip's `max`) should see values on
+both sides.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
@@ -15,8 +19,8 @@ from onnxdoctor.inference.values import Value
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Graph, Model, Node
 
-NEAR_CONDITION = 24  # values before a condition, among which its constants are looked for
-NO_LIMIT = 1e18  # a number from here on stands for the end of its type
+NEAR_CONDITION = 24  # how many values upstream of a condition are searched for constants
+NO_LIMIT = 1e18  # a limit of this size or more is taken to mean "no limit"
 _LIMIT_SETTINGS = {
     "Clip": ("min", "max"),
     "ThresholdedRelu": ("alpha",),
@@ -32,29 +36,31 @@ _RANGES = {
 
 
 class Goal(NamedTuple):
-    """It is reached once an element of the value lies strictly between `low` and `high`."""
+    """A goal is reached once an element of `value` lies strictly between `low` and `high`."""
 
     node: Node
-    graph: Graph  # in which the value can be read
+    graph: Graph  # a graph in which `value` is in scope
     value: str
     low: float
     high: float
-    what: str  # for the report, if it is never reached
-    body: Graph | None = None  # that runs when it is reached
-    numbers: tuple[float, ...] = ()  # which may help to reach it
+    what: str  # the goal in words, for the report if it is never reached
+    body: Graph | None = None  # the subgraph that runs when the goal is reached
+    numbers: tuple[float, ...] = ()  # nearby constants, which suggest inputs that may reach it
 
 
 class Limit(NamedTuple):
-    """A constant that a node holds data against."""
+    """A constant that a node compares data with, such as a Clip's bound or a threshold."""
 
     node: Node
     data: Value
     number: float
-    decides: bool  # the result jumps there, so another number shows only for data in between
+    # Whether the node's result jumps at the limit, as Greater's does. A changed limit then shows
+    # only for data between the old and the new number.
+    decides: bool
 
 
 def branch_goals(analysis: Analysis) -> list[Goal]:
-    """For each body that may or may not run."""
+    """Returns a goal for each If branch and Loop body that may or may not run."""
     goals: dict[Graph, Goal] = {}
     for visit in analysis.visits("If", "Loop"):
         node, bodies = visit.node, [body.graph for body in visit.bodies if body.runs]
@@ -79,10 +85,10 @@ def branch_goals(analysis: Analysis) -> list[Goal]:
 
 
 def limit_goals(edited: Edited, a: Analysis, b: Analysis) -> tuple[list[Goal], list[Goal]]:
-    """For each side: values below and above each limit that the other side does not have."""
+    """Returns each model's goals for the limits that the other model does not have."""
     sides = [*zip(edited.nodes, (a, b), strict=True)]
     limits = [[*limits_in(analysis, nodes)] for nodes, analysis in sides]
-    # A limit that was fused into another node is among that one's numbers.
+    # A limit that was fused into another node is unchanged, and is among that node's numbers.
     kept = [{*numbers_of(nodes, analysis)} for nodes, analysis in sides]
     moved = [
         [limit for limit in own if not _is_among(limit.number, others)]
@@ -119,7 +125,8 @@ def _round_about(limit: Limit, others: Collection[float]) -> Iterator[Goal]:
 
 
 def _range_of(value: Value) -> tuple[float, float]:
-    """As far as the node that made it, or its type, proves one."""
+    """Returns the bounds of a value that follow from the operator that made it, or from its
+    type."""
     for form in earlier_forms(value):
         if isinstance(form.maker, Node) and form.maker.op_type in _RANGES:
             return _RANGES[form.maker.op_type]
@@ -129,7 +136,7 @@ def _range_of(value: Value) -> tuple[float, float]:
 
 
 def limits_in(analysis: Analysis, nodes: Collection[Node] | None = None) -> Iterator[Limit]:
-    """Of these nodes, or of all."""
+    """Yields the limits of `nodes`, or of every node if `nodes` is None."""
     for visit in analysis.visits():
         node = visit.node
         if (nodes is None or node in nodes) and node.graph not in analysis.idle_bodies:
@@ -148,14 +155,14 @@ def _limits(visit: Visit) -> Iterator[Limit]:
         return
     found += (element for v in operands if v and not v.from_data for element in elements_in(v))
     numbers = {n for n in found if isinstance(n, int | float) and abs(n) < NO_LIMIT}
-    # Inside a function, a value still has the name that its caller gave it.
+    # In a function, `data` has the caller's name for it, and the goal needs the name in the body.
     name = next(n for n in node.inputs if visit.scope.lookup(n) is data)
     for number in sorted(numbers):
         yield Limit(node, data.renamed(name), number, decides=not traits.moves)
 
 
 def live_nodes(model: Model, idle: Collection[Graph]) -> set[Node]:
-    """Those that an output depends on, if the `idle` bodies never run."""
+    """Returns the nodes that an output depends on, assuming that the `idle` bodies never run."""
     found: set[Node] = set()
     called: set[Graph] = set()
 

@@ -1,4 +1,4 @@
-"""Feeds a comparison until it covers the models, and says what it has and has not covered."""
+"""Feeds a comparison more inputs until they cover both models, and reports what was covered."""
 
 from __future__ import annotations
 
@@ -32,15 +32,16 @@ from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.log import log
 
 USUAL = "the usual inputs"
-# A model within both of these runs in milliseconds, so every mild variation is tried on it.
+# A model within both limits, for its file and its inputs, runs in milliseconds. So every mild
+# variation of the inputs is tried on it.
 LIGHT_BYTES, LIGHT_ELEMENTS = 1 << 23, 1 << 16
-MAX_NUMBERS = 8  # from one source, that the inputs are steered to
-FEW_EDITS = 12  # nodes; the numbers of more are those of a rewrite, and suggest nothing
+MAX_NUMBERS = 8  # how many numbers of each kind (goals, edits, limits) are used to make inputs
+FEW_EDITS = 12  # with more edited nodes, the model was rewritten and its numbers suggest nothing
 MORE_DRAWS = 8
 
 
 class _Watch:
-    """The goals of one side, and which of them are still open."""
+    """Tracks the goals of one model. `open` lists those that no input has reached yet."""
 
     def __init__(self, side: ModelSide, goals: Iterable[Goal]) -> None:
         self.side, self.goals = side, [goal for goal in goals if can_tap(goal.graph)]
@@ -64,7 +65,10 @@ class _Watch:
 
 
 class Search:
-    """`sides` are the models among the comparator's two sides, in the same order."""
+    """Chooses the inputs of a comparison, and records what they cover.
+
+    `sides` are those of the comparator's two sides that are ONNX models, in the same order.
+    """
 
     def __init__(
         self,
@@ -74,7 +78,8 @@ class Search:
     ) -> None:
         self._comparator, self._edited = comparator, edited or Edited()
         self._analyses = sides[0].analysis, sides[-1].analysis
-        # A copy in another precision may be calibrated, so only usual values are fair to it.
+        # A copy in another precision may be calibrated on usual values, so unusual ones would be
+        # unfair to it.
         is_copy = any(rules.is_copy for rules in comparator.policies.values())
         self._is_thorough = bool(self._edited) and not is_copy
         limits = limit_goals(self._edited, *self._analyses) if self._is_thorough else ([], [])
@@ -83,8 +88,10 @@ class Search:
             _Watch(side, [*branch_goals(side.analysis), *own])
             for side, own in zip(distinct, limits, strict=False)
         ]
-        self._done: list[Variation] = []  # that were compared, without their feeds
-        self._fullest: Sample | None = None  # the first that was compared, or that with padding
+        self._done: list[Variation] = []  # the variations that were compared, without their feeds
+        # The sample to repeat without the optimiser: the one padded on the right, or else the
+        # first.
+        self._fullest: Sample | None = None
         self._left_out: list[str] = []
         self._is_generated = self._is_stuck = False
 
@@ -96,7 +103,10 @@ class Search:
         self._as_written()
 
     def on_generated(self, chooser: Chooser, held: Mapping[str, int] | None = None) -> None:
-        """The reference works at the `held` sizes only. Raises CannotGenerateError."""
+        """Compares the sides on generated inputs. Raises CannotGenerateError.
+
+        The `held` sizes are never varied, because the reference works only at those.
+        """
         self._is_generated = not chooser.has_given
         if (usual := self._first_that_runs(chooser, held or {})) is None or not usual.generated:
             return
@@ -111,7 +121,10 @@ class Search:
         self._as_written()
 
     def _as_written(self) -> None:
-        """An optimiser may fuse an edited pattern as if it were the usual one, and so hide it."""
+        """Compares one sample again without the optimiser, if the models have shown no difference.
+
+        An optimiser may fuse an edited pattern as if it were the usual one, and so hide the edit.
+        """
         sample, judges = self._fullest, self._comparator.judges.values()
         if sample is None or self._is_over or any(judge.has_failed for judge in judges):
             return
@@ -123,7 +136,11 @@ class Search:
             self._comparator.add(plain)
 
     def _padded_sides(self, roles: Roles) -> tuple[str, ...]:
-        """Prompts for a decoder are padded on the left, so its counterpart must take that too."""
+        """Returns the ends at which to pad: the right, and the left if the models support that.
+
+        A decoder's prompts are padded on the left in practice. So if the first model is a decoder
+        that supports it, the second model is required to.
+        """
         is_taken = roles.is_decoder or Roles(self._analyses[1]).takes_left_padding
         if not roles.masks or (roles.takes_left_padding and is_taken):
             return "right", "left"
@@ -144,7 +161,7 @@ class Search:
         return None
 
     def _widen(self, variations: Variations, usual: Inputs) -> None:
-        """Goes on to less usual inputs, for as long as they may show something new."""
+        """Tries less usual inputs, for as long as they may show something new."""
         edited, goals = self._edited, [goal for watch in self._watches for goal in watch.open]
         if not goals and not self._is_thorough:
             return
@@ -170,7 +187,8 @@ class Search:
             is_blind = self._is_thorough and (self._is_unfelt or bool(self._void_outputs()))
             if self._is_over or not (is_due or is_light or is_open or is_blind):
                 break
-            # Two forms of one formula may overflow apart, so wild values need a reason.
+            # Two equivalent formulas may overflow at different points. So an unusual input is
+            # compared only if an edit calls for it, or if it reaches an open goal.
             if is_due or is_blind or any(w.reached_by(variation.sample) for w in self._watches):
                 self._offer(variation)
 
@@ -179,7 +197,7 @@ class Search:
         return self._is_stuck or self._comparator.is_settled
 
     def _offer(self, variation: Variation) -> bool:
-        """Whether the two sides were compared on it."""
+        """Compares the sides on a variation. Returns False if a side could not run it."""
         sample, taken = variation.sample, self._comparator.ranks
         names = (sample.name if n == 1 else f"{sample.name} ({n})" for n in count(1))
         sample = sample._replace(name=next(name for name in names if name not in taken))
@@ -198,7 +216,11 @@ class Search:
 
     @cached_property
     def _is_lone_edit_real(self) -> bool:
-        """A mask may have any very low number, and a limit has goals of its own."""
+        """Whether the only edit ought to change some output.
+
+        It need not if no output depends on it, or if it swaps one very low mask value for another.
+        An edited limit does not count either, since it has goals of its own.
+        """
         numbers = changed_numbers(self._edited, *self._analyses)
         is_limit = any(limits_in(self._analyses[0], self._edited.nodes[0]))
         is_live = not self._edited.nodes[0].isdisjoint(self._live(0))
@@ -227,7 +249,8 @@ class Search:
         return {name for side, nodes in sides if nodes for name in self._outputs_after(side, nodes)}
 
     def _void_outputs(self) -> list[str]:
-        """Those that an edit reaches, and that have given no evidence though they could."""
+        """Returns the outputs that depend on an edit, are not random, and have given no
+        evidence."""
         judges = self._comparator.judges
         return [
             name
@@ -237,7 +260,8 @@ class Search:
         ]
 
     def _gaps(self) -> Iterator[tuple[str, set[str]]]:
-        """What was not covered, with the outputs that an edit may change for all that was seen."""
+        """Yields each thing that the inputs did not cover, with the outputs that an edit there
+        might change unseen."""
         for side, watch in enumerate(self._watches):
             live = self._live(side)
             for goal in (goal for goal in watch.open if goal.node in live):
@@ -248,7 +272,11 @@ class Search:
         yield from ((what, set()) for what in self._left_out)
 
     def coverage(self) -> Coverage:
-        """Given inputs are what the user asks about, so what they leave out is only named."""
+        """Summarises what the inputs covered.
+
+        A gap in generated inputs makes the outputs that it affects unproven. A gap in the user's
+        own inputs is only listed, since those inputs are what the user is asking about.
+        """
         done, (first, *_) = self._done, self._watches
         gaps = [] if self._comparator.is_settled else [*self._gaps()]
         unproven = {name for _, names in gaps for name in names} if self._is_generated else set()
@@ -269,7 +297,7 @@ class Search:
         )
 
     def outputs(self, coverage: Coverage) -> dict[str, Comparison]:
-        """The comparator's verdicts, without a match that goes beyond the coverage."""
+        """Returns the verdict on each output, with "no evidence" in place of an unproven match."""
         doubt = Comparison(doubt="the inputs did not reach an edit that may change it")
         return {
             name: doubt if found.match and name in coverage.unproven else found

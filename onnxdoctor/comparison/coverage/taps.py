@@ -1,7 +1,8 @@
-"""A copy of a model whose only output says which goals a run has reached.
+"""Makes a copy of a model whose only output says which goals a run has reached.
 
-A runtime cannot expose a value inside a subgraph or a function. So each graph on the way gets one
-more output: a vector with an entry for each goal, which is above 0 once it was reached.
+A runtime cannot expose a value inside a subgraph or a function. So each graph from the goal's up to
+the main graph gets one more output: a vector with an entry for each goal, which is above 0 if the
+goal was reached.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,8 +19,8 @@ from onnxdoctor.rewrite.extract import computing
 from onnxdoctor.rewrite.insert import claim_name, make_node
 
 _FLOAT = pb.TensorProto.FLOAT
-_FAR = 3e38  # stands for no limit
-_AXES_AS_INPUT_SINCE = 13  # for ReduceSum
+_FAR = 3e38  # near the largest float32; it stands for an infinite bound
+_AXES_AS_INPUT_SINCE = 13  # the opset from which ReduceSum takes its axes as an input
 
 
 def can_tap(graph: Graph) -> bool:
@@ -39,7 +40,7 @@ class _Taps:
     def __init__(self, model: Model, goals: Sequence[Goal]) -> None:
         self._goals, self._taken = goals, set(model.taken_names)
         self.vectors: dict[Graph, str] = {}
-        self._passing: dict[Node, str] = {}  # the nodes that hand on a vector of their bodies
+        self._passing: dict[Node, str] = {}  # for a node with a body, its output for the vector
         self._nodes: list[pb.NodeProto] = []
         waiting = [goal.graph for goal in goals]
         while waiting:
@@ -88,7 +89,8 @@ class _Taps:
         )
 
     def _handed_on(self, node: Node) -> str:
-        """A Loop or a Scan gives a vector for each round."""
+        """Returns the name of the vector from a node's body, summed over a Loop's or Scan's
+        trips."""
         vector = self._passing[node]
         if node.callee or node.op_type == "If":
             return vector

@@ -16,11 +16,11 @@ from onnxdoctor.model.arrays import Array, dtype_of, widened
 from onnxdoctor.runtime.inputs.choose import CannotGenerateError, Chooser, Inputs
 from onnxdoctor.runtime.inputs.contents import Content
 
-PADDED = 2  # positions that a mask hides
-MAX_FLAGS = 4  # that are flipped one at a time
+PADDED = 2  # how many positions a padded mask hides
+MAX_FLAGS = 4  # how many flags are flipped one at a time
 MANY_ROWS = 256
-MAX_SIZE = 2100  # of an axis, for a size that an edit suggests
-MAX_ELEMENTS = 1 << 22  # in all inputs, at such a size
+MAX_SIZE = 2100  # the largest axis that is tried because an edit suggests its size
+MAX_ELEMENTS = 1 << 22  # in all the inputs together, unless the usual inputs are large too
 MILD = 100  # floats up to this size are plausible for most models
 _WHOLE = (Content.INDICES, Content.INTEGERS, Content.LENGTHS, Content.POSITIONS, Content.WORDS)
 
@@ -28,12 +28,15 @@ _WHOLE = (Content.INDICES, Content.INTEGERS, Content.LENGTHS, Content.POSITIONS,
 class Variation(NamedTuple):
     sample: Sample
     sizes: Mapping[str, int]
-    padding: str | None = None  # the side
-    is_mild: bool = True  # a model that is meant to be the same can be asked to take it
+    padding: str | None = None  # "left" or "right", if the inputs are padded
+    is_mild: bool = True  # whether the values are plausible enough to expect equal models to agree
 
 
 def other_size(usual: Inputs, name: str, *, is_large: bool) -> int:
-    """Sizes that are equal stay so, since the model may need that."""
+    """Returns a larger or a smaller value for the size `name`.
+
+    Sizes of one kind that were equal stay equal, since the model may need that.
+    """
     size = usual.sizes.values[name]
     match usual.sizes.kinds[name]:
         case AxisKind.SIDE:
@@ -47,7 +50,8 @@ def other_size(usual: Inputs, name: str, *, is_large: bool) -> int:
 
 class Variations:
     def __init__(self, chooser: Chooser, usual: Inputs, held: Mapping[str, int] | None) -> None:
-        """The `held` sizes never change. None stands for all, as where some inputs are given."""
+        """The `held` sizes are never varied. None holds all sizes, for when some inputs are
+        given."""
         self._chooser, self._usual, self._kinds = chooser, usual, usual.sizes.kinds
         self._keeps_given = held is None
         self._free = [] if held is None else [n for n in usual.sizes.values if n not in held]
@@ -56,7 +60,7 @@ class Variations:
         self._seed = 0
 
     def basic(self, sides: Sequence[str]) -> Iterator[Variation]:
-        """What every comparison runs. `sides` are those on which to pad."""
+        """Yields the variations that every comparison runs. `sides` are the ends to pad at."""
         usual, sizes = self._usual, self._usual.sizes.values
         yield from self._padded(sides)
         for name, is_large in (("small sizes", False), ("large sizes", True)):
@@ -81,7 +85,7 @@ class Variations:
             yield from self.drawn_again(2)
 
     def _mirrored(self, name: str) -> int:
-        """What was the smallest size of its kind becomes the largest."""
+        """Reverses the order of the sizes of one kind, so that the smallest becomes the largest."""
         sizes, kind = self._usual.sizes.values, self._kinds[name]
         alike = sorted({sizes[other] for other in self._free if self._kinds[other] is kind})
         return alike[-1 - alike.index(sizes[name])] + (2 if kind is AxisKind.BATCH else 0)
@@ -123,7 +127,7 @@ class Variations:
             yield from self._scaled(scale)
 
     def at_sizes(self, numbers: Sequence[float]) -> Iterator[Variation]:
-        """Sizes at and past each number that could be one."""
+        """Yields inputs whose sizes are at, and one above, each number that could be a size."""
         usual = self._usual.sizes.values
         wholes = {abs(int(n)) + more for n in numbers if n == int(n) for more in (0, 1)}
         batch = [name for name in self._free if self._kinds[name] is AxisKind.BATCH]
@@ -136,7 +140,7 @@ class Variations:
                 yield from self._sized(f"a batch of {size}", usual | dict.fromkeys(batch, size))
 
     def at_values(self, numbers: Sequence[float]) -> Iterator[Variation]:
-        """Elements at and near each number."""
+        """Yields inputs whose elements are at or near each number."""
         for number in numbers:
             yield from self._floats(f"floats at {number:g}", lambda x, n=number: self._mixed(x, n))
             if number:
@@ -152,7 +156,7 @@ class Variations:
         yield from self._floats(f"floats below {-scale:g}", lambda x: -scale * (1 + abs(x)))
 
     def _mixed(self, values: Array, number: float) -> Array:
-        """The number in about half of the places, and in the first."""
+        """Returns `values` with `number` in the first place, and in about half of the others."""
         is_replaced = np.asarray(self._random.random(values.shape) < 0.5)
         is_replaced.flat[:1] = True
         return np.where(is_replaced, number, values)
@@ -205,7 +209,7 @@ class Variations:
             yield Variation(Sample(name, made.values, is_optional=True), made.sizes.values)
 
     def _padded(self, sides: Sequence[str]) -> Iterator[Variation]:
-        """The last row of each mask hides some positions, at one end and then at the other."""
+        """Yields inputs whose last row is padded, by its mask or its length, at each of `sides`."""
         roles, usual = self._chooser.roles, self._usual
         masks = {n: m for n, m in usual.holding(Content.MASK).items() if m.ndim and m.shape[-1] > 1}
         lengths = {

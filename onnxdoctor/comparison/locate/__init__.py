@@ -1,1 +1,1 @@
-"""Searches for the node at which two runs of one graph part."""
+"""Searches for the node at which two runs of one graph start to differ."""

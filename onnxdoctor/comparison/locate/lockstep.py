@@ -1,4 +1,4 @@
-"""Walks two runs of one model a node at a time, and finds the first node at which they part."""
+"""Runs a model on two sets of inputs, node by node, and finds where the runs start to differ."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -16,7 +16,7 @@ from onnxdoctor.runtime.values import Value
 def in_step(
     runner: Runner, a: Values, b: Values
 ) -> Iterator[tuple[Node, dict[str, tuple[Value, Value]]]]:
-    """Each node of the main graph, with what it computes in both runs. Raises StepError."""
+    """Yields each node of the main graph with its results on `a` and on `b`. Raises StepError."""
     runs = (Stepper(runner, descend=False).steps(feeds) for feeds in (a, b))
     for ours, theirs in zip(*runs, strict=True):
         results = zip(ours.node.outputs, ours.results, theirs.results, strict=False)
@@ -26,10 +26,11 @@ def in_step(
 def first_spoilt(
     analysis: Analysis, verdicts: Mapping[str, bool], output: str, sizes: Collection[str]
 ) -> Node | None:
-    """Back from the output through spoilt values, which passes by a harmless difference.
+    """Returns the node at which the difference in `output` starts.
 
-    `verdicts` says of each value that could be judged whether it is spoilt. `sizes` name the axis
-    along which the two runs should agree.
+    The search goes back from the output through values that differ, so it ignores a difference that
+    does not reach the output. `verdicts` says, for each value that could be compared, whether it
+    differs. `sizes` name the axis along which the two runs should agree.
     """
     main = analysis.model.main
     if not verdicts.get(output) or output not in main.producers:
@@ -40,7 +41,8 @@ def first_spoilt(
         span = main.in_order(main.upstream([maker], verdicts.keys()))
         spoilt = (n for node in span for n in node.reads if verdicts.get(n) and n in main.producers)
         name = min(spoilt, key=lambda n: main.producers[n].index, default=None)
-    # In between lie values whose axes cannot be told. One that loses the size is the likeliest.
+    # `span` has the nodes between the last values that agree and the first that differs. Their
+    # results could not be compared, so a node that loses the axis is the likeliest cause.
     return next((node for node in span if _loses_size(analysis, node, sizes)), maker)
 
 

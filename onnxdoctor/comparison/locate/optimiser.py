@@ -1,7 +1,7 @@
-"""Finds the optimiser pass that changes a result, and the node where it does.
+"""Finds the optimiser pass that changes a result, and the node at which it does so.
 
-Exposing a value keeps it from being fused away, so nothing is watched here: the model's own
-outputs judge each experiment.
+Exposing an inner value would keep it from being fused away. So each experiment is judged only by
+the outputs of the model, or of a leading part of it.
 """
 
 from __future__ import annotations
@@ -47,7 +47,10 @@ def without(side: Execution, passes: tuple[str, ...]) -> Execution:
 
 
 def guilty_passes(side: Execution, agrees: Callable[[Execution], bool]) -> tuple[str, ...]:
-    """The fewest that must be switched off. Nothing if even all that are known do not suffice."""
+    """Returns a minimal set of passes that must be switched off for the results to agree.
+
+    It is empty if switching off every known pass does not help.
+    """
 
     def mends(count: int) -> bool:
         return agrees(without(side, (*found, *PASSES[:count])))
@@ -65,7 +68,10 @@ def guilty_passes(side: Execution, agrees: Callable[[Execution], bool]) -> tuple
 def bisect_nodes(
     a: Execution, b: Execution, pair: Pair, wrong: list[str]
 ) -> tuple[Node, str, Comparison] | None:
-    """A node up to which the two agree, and with which they do not; and in which value."""
+    """Finds by bisection a node before which the two runs agree, and after which they differ.
+
+    Returns the node, the name of the value that differs, and that value's comparison.
+    """
     main = a.model.main
     nodes = main.in_order(main.upstream(main.makers(wrong)))
     last_read = {name: at for at, node in enumerate(nodes) for name in node.reads}

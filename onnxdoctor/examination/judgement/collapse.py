@@ -1,4 +1,4 @@
-"""Outputs of a quantised model that have lost all their variety."""
+"""Finds outputs of a quantised model whose elements have all collapsed to one value."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -37,6 +37,10 @@ def find(
 
 
 def _is_selected(analysis: Analysis, way: Iterable[Node]) -> bool:
-    """What passes a threshold may be padded with one value, and that is all if nothing passes."""
+    """Whether one of the nodes has a size that depends on the data, as after a threshold.
+
+    Such a result may be padded with one value, and is nothing but padding if nothing passes the
+    threshold.
+    """
     sizes = symbols_of(d for node in way for v in analysis.visit(node).results for d in shape_in(v))
     return any(size.kind is SizeKind.DATA for size in sizes)

@@ -1,4 +1,4 @@
-"""Holds the outputs of a run against what the model declares, and what inference says."""
+"""Checks the outputs of a run against their declared types and their inferred types."""
 
 from __future__ import annotations
 
@@ -29,7 +29,8 @@ from onnxdoctor.symbolic import Dim, evaluate, parse
 
 def find(subject: Subject, inputs: Inputs, outputs: Mapping[str, Value]) -> Iterator[Finding]:
     analysis, main, roles = subject.analysis, subject.model.main, subject.roles
-    # A merged decoder gives an empty tensor for what the caller keeps from the first step.
+    # After its first step, a merged decoder returns empty cross-attention caches, since the caller
+    # keeps those of the first step.
     kept = roles.cross_caches.values() if roles.cache_switch else ()
     for entry in analysis.model.proto.graph.output:
         name, value, declared = entry.name, outputs[entry.name], from_proto(entry.type)
@@ -57,21 +58,31 @@ def find(subject: Subject, inputs: Inputs, outputs: Mapping[str, Value]) -> Iter
 
 
 def _is_binding(analysis: Analysis, name: str, declared: ValueType | None, inputs: Inputs) -> bool:
-    """A shape may be declared for the inputs that the model is meant for, and ours may not be."""
+    """Whether a mismatch with the declared shape proves the declaration wrong.
+
+    It may not: the declaration may hold for the inputs that the model is meant for, and generated
+    inputs may be unlike those.
+    """
     verdicts = {finding.rule for finding in analysis.findings if finding.value == name}
     is_tested = not _is_shaped_by_us(analysis, inputs) and LOOSE_ANNOTATION not in verdicts
     return isinstance(declared, TensorType) and (is_tested or DECLARED_TYPE in verdicts)
 
 
 def _is_shaped_by_us(analysis: Analysis, inputs: Inputs) -> bool:
-    """Generated floats of a fixed size decide no shape, but through a few operators."""
+    """Whether the choices made in generating the inputs could have affected an output's shape.
+
+    Generated floats of a fixed shape cannot, unless the model has an operator such as NonZero.
+    """
     tensors = [tensor for name in inputs.generated for tensor in tensors_in(inputs.values[name])]
     counts = any(traits_of(node).sized_by_values for node in analysis.model.nodes)
     return bool(tensors) and bool(inputs.sizes.values or counts or not all(map(is_float, tensors)))
 
 
 def _misfit(value: Value, wanted: ValueType | None) -> str | None:
-    """Runtimes pass a filled optional and its content for each other."""
+    """Returns what contradicts the `wanted` type: the kind, the dtype, the shape, or None.
+
+    A filled optional and its content count as the same, since runtimes return either for the other.
+    """
     if isinstance(value, OptionalValue) and value.item is not None:
         value = value.item
     if isinstance(wanted, OptionalType) and not isinstance(value, OptionalValue):
@@ -105,7 +116,8 @@ def _label_cure(analysis: Analysis, name: str, label: str) -> str:
 
 
 def _inferred(analysis: Analysis, name: str, inputs: Inputs) -> ValueType | None:
-    """At the sizes of this run. It rests on no declaration and no default."""
+    """Returns an output's type at this run's sizes, inferred without trusting declared types or the
+    inputs' defaults."""
 
     def size(dim: Dim) -> int | None:
         with suppress(KeyError, ZeroDivisionError):

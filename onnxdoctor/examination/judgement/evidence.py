@@ -1,4 +1,4 @@
-"""A step's actual operands, as the rows of a diagnostic."""
+"""Describes the operands that a node really got in a run, as rows for a diagnostic."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from onnxdoctor.runtime.stepping.parts import StepValue
 from onnxdoctor.runtime.stepping.stepper import Step
 from onnxdoctor.runtime.summary import Summary, summarise
 
-MAX_READ = 1 << 20  # elements of a weight that is read only to be described
+MAX_READ = 1 << 20  # a weight with more elements is described by its type alone, and not read
 
 
 def summary_of(item: StepValue) -> Summary:

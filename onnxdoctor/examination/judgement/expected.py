@@ -1,4 +1,4 @@
-"""Holds the outputs of a run against those that the user expects."""
+"""Compares the outputs of a run with those that the user expects."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def check(
     def agrees(name: str, value: Value) -> bool:
         return bool(compare(value, expected[name], policies[name]).match)
 
-    # What was excused as rounding, or proves nothing, has no say in the cause.
+    # The search for a cause ignores outputs that were excused as rounding or gave no evidence.
     telling = {
         n: v for n, v in expected.items() if comparisons[n].match is False or agrees(n, outputs[n])
     }
@@ -121,12 +121,13 @@ def check(
 
 def _fitted(wanted: Value, actual: Value) -> Value:
     if isinstance(actual, OptionalValue) and not isinstance(wanted, OptionalValue):
-        wanted = OptionalValue(None, wanted)  # a .npz has no other way to say it
+        wanted = OptionalValue(None, wanted)  # a .npz file cannot mark a value as optional
     return narrowed(wanted, type_of(actual))
 
 
 def _policies(subject: Subject, expected: Values, watch: Watch) -> dict[str, Policy]:
-    """What the user states is right counts, even if it is zeros or the model is random."""
+    """Returns each output's policy. The user's expected values count as evidence even if they are
+    all zeros, or the model is random."""
     pair, policies = Pair(subject.analysis, subject.analysis, watch.tolerance), {}
     for name in expected:
         rules = replace(pair.policy(name), zeros_count=True, random=(None, None))
@@ -151,7 +152,10 @@ def _compared(
 
 
 def _as_one(alike: list[Finding], least: int = 2) -> list[Finding]:
-    """The outputs of many layers, with one remedy. The comparisons still have each."""
+    """Merges findings that share a remedy, as the outputs of many layers do, into the first one.
+
+    They are merged only if there are at least `least` besides the first.
+    """
     first, *others = alike
     if len(others) < least:
         return alike
@@ -189,7 +193,7 @@ def _difference(
 
 
 def _with_guess(subject: Subject, finding: Finding) -> Finding:
-    """A suspicion of `check` on the way to the output may be the cause."""
+    """If `check` suspects a node upstream of the output, adds that to the finding as a guess."""
     main = subject.model.main
     way = main.upstream(main.makers([finding.value or ""]))
     if known := next((f for f in engine.suspicions(subject) if f.at in way), None):

@@ -35,8 +35,9 @@ from onnxdoctor.runtime.stepping.stepper import Step, StepError, Stepper
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.runtime.worker.portable import stored_path
 
-SECOND_LOOK = 2.0  # seconds, after the time limit, to see which Loop goes on
-# What a run settles for itself: it knew the operator, and its outputs are held to their types.
+SECOND_LOOK = 2.0  # seconds for a further run after a time-out, to find the Loop that does not end
+# Errors of inference that a successful run makes irrelevant: the backend knew the operator, and the
+# outputs are checked against their declared types anyway.
 _MOOT = (UNKNOWN_OPERATOR, DECLARED_TYPE, INTERNAL_ERROR)
 _REDUCE = "`onnxdoctor reduce` finds the smallest model that shows it"
 
@@ -48,7 +49,10 @@ def explain(
     subject: Subject,
     sizes: Mapping[str, int] | None = None,
 ) -> list[Finding]:
-    """`sizes` are those of the feeds, by name."""
+    """Returns findings that say where and why a run failed.
+
+    `sizes` has the value of each named dimension in the feeds.
+    """
     if failure.ending is Ending.TIMEOUT:
         return [_time_out(runner, feeds)]
     if failure.ending is Ending.REFUSED and (proven := _static_errors(runner, subject)):
@@ -61,7 +65,10 @@ def explain(
 
 
 def _with_known_cause(finding: Finding, subject: Subject, sizes: Mapping[str, int]) -> Finding:
-    """What is known of the whole graph gives a better remedy than one node's operands do."""
+    """Gives a failed node the remedy from inference or a lint rule, if one covers the same node.
+
+    These see the whole graph, so their remedy is better than one based on the node's operands.
+    """
     if finding.rule is not RUN_FAILED:
         return finding
     proven = (known for known in subject.analysis.findings if known.is_failure)
@@ -78,7 +85,7 @@ def _static_errors(runner: Runner, subject: Subject) -> list[Finding]:
 
 
 def tolerated(runner: Runner, subject: Subject) -> list[Finding]:
-    """For a run that ended well: the faults that inference proves, and the backend let pass."""
+    """Reports errors that inference proves in a model that the backend nevertheless ran."""
     faults = [f for f in subject.analysis.findings if _is_error(f) and f.rule not in _MOOT]
     if not faults:
         return []
@@ -93,7 +100,11 @@ def _is_error(finding: Finding) -> bool:
 
 
 def _is_alike(part: Ending, whole: Ending) -> bool:
-    """A node alone has known sizes, so it may be refused for what failed in the whole."""
+    """Whether a single node's failure can explain that of the whole model.
+
+    A node that runs alone has fixed sizes, so it may be refused at loading for a fault that the
+    whole model meets only while running.
+    """
     return part is whole or (part, whole) == (Ending.REFUSED, Ending.FAILED)
 
 
@@ -138,7 +149,8 @@ def _runs_on(name: str, error: StepError, runner: Runner) -> bool:
 
 
 def _unknown_category(step: Step) -> Finding | None:
-    """Inference follows no strings."""
+    """Finds a value that a OneHotEncoder does not list. Inference cannot, as it tracks no
+    strings."""
     node, given = step.node, step.operands[0] if step.operands else None
     if node.op_type != "OneHotEncoder" or node.setting("zeros", 1) or given is None:
         return None
@@ -156,7 +168,7 @@ def _unknown_category(step: Step) -> Finding | None:
 
 
 def _cause(error: StepError) -> Finding | None:
-    """Our own words for it, from inference on the node with its actual operands as constants."""
+    """Returns inference's own finding for a failed node, with its actual operands as constants."""
     node = error.step.node
     part = parts.part(node, error.proto, error.step.operands, named=True)
     graph = part.model.graph

@@ -1,4 +1,4 @@
-"""Runs a model with and without rounding, and finds the nodes whose rounding spoils it."""
+"""Runs a model with and without float16 rounding, and finds the nodes whose rounding spoils it."""
 
 from __future__ import annotations
 
@@ -36,16 +36,17 @@ from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.wording import percent, plural, series
 
-MAX_APART = 4  # regions of one pattern that are tried singly
-MAX_LISTED = 12  # nodes, in a remedy
+MAX_APART = 4  # up to this many regions of one pattern are tried singly, and more as one group
+MAX_LISTED = 12  # the most nodes that a remedy names
 
 
 class CannotRoundError(Exception):
-    """The model does not run in this way. Its text says why."""
+    """The model cannot be run with float16 rounding. The message says why."""
 
 
 def half_policies(analysis: Analysis) -> dict[str, Policy]:
-    """For the outputs of a model in float16, against its own with nothing rounded."""
+    """Returns the policy for each output that is not random, for comparing a run that rounds to
+    float16 with one that does not."""
     pair = Pair(analysis, analysis)
     steady = (name for name in analysis.model.main.outputs if not pair.is_random(name))
     own = {name: pair.policy(name) for name in steady}
@@ -56,7 +57,11 @@ def half_policies(analysis: Analysis) -> dict[str, Policy]:
 
 
 def unclamped_factors(analysis: Analysis) -> Iterator[Finding]:
-    """The trial clamps constants, as converters do. An engine that only rounds makes them Inf."""
+    """Finds constant factors of a Mul that are too large for float16.
+
+    HalfTrial misses these, since it clamps constants as converters do. An engine that only rounds
+    them makes them Inf.
+    """
     for visit in analysis.visits("Mul"):
         for value in (v for v in visit.operands if v and dtype_in(v) == "float32"):
             numbers = (e for e in elements_in(value) if isinstance(e, float))
@@ -73,12 +78,12 @@ def unclamped_factors(analysis: Analysis) -> Iterator[Finding]:
 
 
 class HalfTrial:
-    """A context manager."""
+    """Compares a model that rounds to float16 with one that does not. Use it in a `with` block."""
 
     def __init__(self, runner: Runner, analysis: Analysis, half: HalfModel, feeds: Values) -> None:
         self._runner, self._analysis, self._half = runner, analysis, half
-        self.sample = Sample("", feeds)  # on which the faults are looked for
-        self.kept: list[Node] = []  # all that need float32, once `findings` is through
+        self.sample = Sample("", feeds)  # the inputs on which faults are looked for
+        self.kept: list[Node] = []  # the nodes that need float32, set by `findings`
         self._policies, self._sessions = half_policies(analysis), ExitStack()
         self._rounded = self._side(self._sessions, True)
 
@@ -98,13 +103,14 @@ class HalfTrial:
 
     @property
     def outputs(self) -> dict[str, Value]:
-        """With every value rounded. Raises CannotRoundError."""
+        """The outputs when every float16 value is rounded. Raises CannotRoundError."""
         if failure := (outcome := self._rounded.run(self.sample)).failure:
             raise CannotRoundError(failure.message)
         return outcome.values
 
     def widen(self, chooser: Chooser) -> None:
-        """If all is well on the first inputs, go on to padding, other sizes and other branches."""
+        """If rounding is harmless on the first inputs, looks for generated inputs on which it is
+        not (with padding, other sizes or other branches), and makes those the `sample`."""
         if not self._errors(self._rounded):
             comparator = Comparator(self._exact, self._rounded, self._policies)
             Search(comparator, [self._exact]).on_generated(chooser)
@@ -113,7 +119,7 @@ class HalfTrial:
                 self.sample = comparator.generated[worst]
 
     def _errors(self, rounded: ModelSide) -> dict[str, float]:
-        """Of the outputs that rounding takes past the limit for float16."""
+        """Returns the error of each output that rounding takes past the limit for float16."""
         comparator = Comparator(self._exact, rounded, self._policies).run([self.sample])
         if comparator.failed and (failure := comparator.failed.failure):
             raise CannotRoundError(failure.message)
@@ -121,12 +127,15 @@ class HalfTrial:
         return {n: c.ruling.error if c.ruling else c.error for n, c in outputs if c.match is False}
 
     def _errors_with(self, rounded: Container[Node]) -> dict[str, float]:
-        """The same where only these nodes round their results."""
+        """Returns the errors past the limit when only the `rounded` nodes round their results."""
         with ExitStack() as sessions:
             return self._errors(self._side(sessions, rounded))
 
     def findings(self) -> list[Finding]:
-        """Raises CannotRoundError and StepError."""
+        """Finds the nodes that overflow, underflow or lose too much precision in float16.
+
+        Raises CannotRoundError or StepError if the model cannot be run.
+        """
         if not (errors := self._errors(self._rounded)):
             return []
         regions = regions_of(self._runner, self._half, [self.sample.feeds])
@@ -144,7 +153,10 @@ class HalfTrial:
         return found or [*self._loss(errors)]
 
     def _guilty(self, regions: Sequence[Region]) -> list[Region]:
-        """Those that spoil an output by themselves. What repeats in many layers is tried as one."""
+        """Returns the regions whose rounding alone spoils an output.
+
+        A pattern that repeats in many layers is tried as one group.
+        """
         alike: dict[object, list[Region]] = defaultdict(list)
         for region in regions:
             alike[region.pattern].append(region)
@@ -157,7 +169,8 @@ class HalfTrial:
         return [region for region in regions if region in guilty]
 
     def _spoiling(self, groups: Sequence[list[Region]]) -> Iterator[list[Region]]:
-        """By halves, so that many harmless ones cost one run."""
+        """Yields the groups that spoil an output. Bisection clears many harmless ones in one
+        run."""
         nodes = {node for group in groups for region in group for node in region.nodes}
         if nodes and self._errors_with(nodes):
             if len(groups) == 1:
@@ -202,8 +215,9 @@ class HalfTrial:
         )
 
     def _loss(self, errors: Mapping[str, float]) -> Iterator[Finding]:
-        """At the first node up to which rounding is enough to lose an output."""
-        # A near tie that tips changes much, and is no loss.
+        """Reports the first node such that rounding it and all earlier nodes spoils an output."""
+        # After a node such as TopK, a near tie that tips changes much without any precision being
+        # lost.
         chosen = downstream(self._analysis, lambda visit: traits_of(visit.node).chooses)
         floats = (
             n for n in errors if n not in chosen and all(map(is_float, tensors_in(self.outputs[n])))

@@ -23,13 +23,14 @@ from onnxdoctor.runtime.stepping.stepper import Step, Stepper
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.files import scratch_folder
 
-OVERFLOWS_FROM = 65520  # what is below still rounds to the largest
-COARSE_BELOW = 16 * SMALLEST  # there, a number has four bits or fewer
+OVERFLOWS_FROM = 65520  # a smaller number still rounds to the largest float16
+COARSE_BELOW = 16 * SMALLEST  # below this, a float16 has four significant bits or fewer
 
 
 @dataclass(eq=False)
 class Region:
-    """A node whose result does not fit, and those after it until the values fit again."""
+    """A node whose result float16 cannot hold, and the nodes after it until the values fit
+    again."""
 
     first: Node
     extreme: float  # the magnitude that does not fit
@@ -43,14 +44,17 @@ class Region:
 
     @property
     def pattern(self) -> tuple[object, ...]:
-        """The same for its like in another layer."""
+        """A key that is equal for the matching regions of repeated layers."""
         return self.overflows, *(node.op_type for node in islice(self.nodes, 2))
 
 
 def regions_of(
     runner: Runner, half: HalfModel, samples: Iterable[Mapping[str, Value]], headroom: float = 1
 ) -> list[Region]:
-    """A value must fit even if `headroom` times as large. Raises StepError."""
+    """Runs the samples node by node in float32, and returns the regions that float16 cannot hold.
+
+    A value counts as an overflow if `headroom` times it would overflow. Raises StepError.
+    """
     with scratch_folder() as folder:
         stepper = _Widening(runner, WeightStore(folder / "weights"))
         return [r for feeds in samples for r in _regions(stepper.steps(feeds), half, headroom)]
@@ -80,25 +84,25 @@ def _regions(steps: Iterable[Step], half: HalfModel, headroom: float) -> list[Re
 
 
 def _unfit(item: StepValue, headroom: float) -> float | None:
-    """The largest magnitude if it overflows, or else the least if that underflows."""
+    """Returns the magnitude that overflows or underflows float16, or None if the value fits."""
     if not isinstance(item.value, np.ndarray):
         return None
     sizes = np.abs(item.value)
     if (peak := float(sizes.max(initial=0, where=sizes < np.inf))) >= OVERFLOWS_FROM / headroom:
         return peak
-    # Any large tensor has a few elements next to 0. A row of nothing else is lost.
+    # Any large tensor has a few elements near 0, so only a whole row of them is an underflow.
     rows = np.atleast_1d(sizes).max(axis=-1, initial=0)
     least = float(rows.min(initial=1, where=rows > 0))
     return least if least < COARSE_BELOW else None
 
 
 class _Widening(Stepper):
-    """Computes in float32 whatever the model has in float16."""
+    """A Stepper that computes the model's float16 values in float32."""
 
     def __init__(self, runner: Runner, store: WeightStore) -> None:
         super().__init__(runner)
         self._store = store
-        self._weights: dict[bytes, pb.TensorProto] = {}  # widened once, for all samples
+        self._weights: dict[bytes, pb.TensorProto] = {}  # each is widened once, for all samples
 
     def evaluate(self, step: Step, proto: pb.NodeProto) -> list[StepValue | None]:
         if step.node.op_type == "Cast" and any(

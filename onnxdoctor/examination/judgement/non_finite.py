@@ -1,4 +1,4 @@
-"""Blames each NaN or Inf in an output on the node that made it from sound operands."""
+"""Blames each NaN or Inf in an output on the node that made it from finite operands."""
 
 from __future__ import annotations
 
@@ -27,7 +27,10 @@ _CURES = {
 
 
 def find(runner: Runner, feeds: Mapping[str, Value], outputs: Mapping[str, Value]) -> list[Finding]:
-    """The `detail` of each is how many such elements its node made."""
+    """Returns a finding for each origin of a NaN or an Inf in the outputs.
+
+    A finding's `detail` is the number of such elements that its node made.
+    """
     bad = {name: kinds for name, value in outputs.items() if (kinds := kinds_in(value))}
     if not bad:
         return []

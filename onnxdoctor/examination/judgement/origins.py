@@ -1,4 +1,4 @@
-"""Follows each NaN and Inf forward from where it was made, and tells a mask from a fault."""
+"""Follows each NaN and Inf forward from the node that made it, and tells a mask from a fault."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from onnxdoctor.runtime.summary import (
 )
 from onnxdoctor.runtime.values import Value
 
-MASK_FILL = -1e4  # the mildest that exporters use
+MASK_FILL = -1e4  # the highest value that exporters use for a masked position
 
 
 class NonFinite(NamedTuple):
@@ -36,21 +36,24 @@ class NonFinite(NamedTuple):
     source: str = ""  # "input", "initializer" or "constant"; empty where it was computed
     is_mask: bool = False
     dtype: str | None = None
-    sample: tuple[Any, ...] = ()  # the operands of one bad element
+    sample: tuple[Any, ...] = ()  # the operands' elements that gave one such element
     operands: tuple[Operand, ...] = ()
     notes: tuple[Related, ...] = ()
-    amount: int = 0  # of such elements in the value
+    amount: int = 0  # how many such elements the value has
 
 
 class NonFiniteTracker:
-    """Feed it every step of a walk. An operand is looked at only when a result is not finite."""
+    """Tracks where each NaN and Inf comes from. Pass it every step of a node-by-node run.
+
+    A node's operands are examined only if one of its results is not finite.
+    """
 
     def __init__(self) -> None:
         self._known: WeakKeyDictionary[StepValue, dict[str, NonFinite]] = WeakKeyDictionary()
-        self._fixed: WeakSet[StepValue] = WeakSet()  # what is computed from weights alone
+        self._fixed: WeakSet[StepValue] = WeakSet()  # values computed from weights alone
 
     def observe(self, step: Step) -> list[NonFinite]:
-        """Gives the origins that are at this step."""
+        """Records a step, and returns the NaN and Inf that start at its node."""
         made = []
         if all(item.stored or item in self._fixed for item in step.operands if item):
             self._fixed.update(filter(None, step.results))
@@ -62,7 +65,7 @@ class NonFiniteTracker:
         return made
 
     def of(self, item: StepValue, name: str, graph: Graph) -> dict[str, NonFinite]:
-        """For each kind of non-finite element in a value, where it comes from."""
+        """Returns the origin of each kind of non-finite element (NaN, Inf, -Inf) in a value."""
         if item not in self._known:
             kinds, inherited = kinds_in(item.value), {}
             for source in reversed(item.sources) if kinds else ():
@@ -82,7 +85,7 @@ class NonFiniteTracker:
         if bad is not None:
             fresh = bad & np.logical_and.reduce([np.isfinite(array) for array in arrays])
             suspects, bad = ([], fresh) if fresh.any() else (suspects, bad)
-        # An Inf is not to blame for a NaN that another operand had already.
+        # For a NaN, blame an operand that was NaN already before one that was Inf. Masks come last.
         suspects.sort(key=lambda pair: (pair[0] != kind and kind == NAN, pair[1].is_mask))
         notes = step.within
         if suspects:
@@ -117,7 +120,7 @@ class NonFiniteTracker:
     def _suspects(
         self, step: Step, kind: str, arrays: list[Array], bad: Array | None
     ) -> Iterator[tuple[str, NonFinite]]:
-        """What the operands hold that can explain a result of this kind."""
+        """Yields each NaN or Inf in the operands that could explain `kind`, with its origin."""
         node, traits = step.node, traits_of(step.node)
         keeps_signs = traits.rearranges or (traits.adds and node.op_type != "Sub")
         for index, (name, operand) in enumerate(zip(node.reads, step.operands, strict=True)):
@@ -130,7 +133,7 @@ class NonFiniteTracker:
 
 
 def _aligned(step: Step, result: Value) -> list[Array]:
-    """The operands in the result's shape, where each element comes from those in its place."""
+    """Returns an elementwise node's operands broadcast to its result's shape; otherwise []."""
     values = (
         [item.value for item in step.operands if item] if traits_of(step.node).elementwise else []
     )
@@ -139,7 +142,7 @@ def _aligned(step: Step, result: Value) -> list[Array]:
         return []
     try:
         arrays = [np.broadcast_to(array, result.shape) for array in real]
-    except ValueError:  # the first opsets broadcast otherwise
+    except ValueError:  # the earliest opsets have other rules for broadcasting
         return []
     if step.node.op_type == "Where":
         condition, chosen, other = arrays
@@ -157,7 +160,7 @@ def _given(item: StepValue, name: str, graph: Graph, kind: str) -> NonFinite:
 
 
 def _levels(value: Value) -> set[float]:
-    """The distinct elements, as far as it takes to see that they are more than two."""
+    """Returns a value's distinct elements, but stops once it has found more than two."""
     found: set[float] = set()
     for piece in pieces(value):
         found.update(np.unique(piece)[:3].tolist())
@@ -167,7 +170,11 @@ def _levels(value: Value) -> set[float]:
 
 
 def _makes_mask(step: Step, result: Value, *, is_fixed: bool) -> bool:
-    """Whether an Inf is a fill, the logarithm of a mask or a prior, or a mask that overflows."""
+    """Whether the Inf that a node made is a deliberate mask.
+
+    It is if it fills a constant, is the logarithm of a 0/1 mask or of a fixed prior, or comes from
+    a very low mask value that overflows.
+    """
     op_type = step.node.op_type
     if op_type in ("Constant", "ConstantOfShape"):
         return len(_levels(result)) <= 2
@@ -183,7 +190,7 @@ def _makes_mask(step: Step, result: Value, *, is_fixed: bool) -> bool:
 
 
 def formula(origin: NonFinite) -> str | None:
-    """As in `Log(-0.5)`."""
+    """Returns the computation of one bad element, as in `Log(-0.5)`, if it is known."""
     if not origin.sample or not isinstance(origin.at, Node):
         return None
     return f"{origin.at.op_type}({', '.join(map(show, origin.sample))})"

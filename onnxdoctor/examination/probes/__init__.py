@@ -1,1 +1,4 @@
-"""Further runs, and what must hold between them. Each probe is a rule in `rules/probes/`."""
+"""Probes run a model on further inputs, and check what must hold between those runs.
+
+This package has their shared tools. Each probe is a rule in `rules/probes/`.
+"""

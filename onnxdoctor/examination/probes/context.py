@@ -33,17 +33,18 @@ from onnxdoctor.runtime.worker.messages import Failure
 
 Feeds: TypeAlias = "dict[str, Value]"
 
-# For a model whose outputs show nothing on the usual inputs, as a detector's that finds nothing.
+# Wider ranges of floats, for a model whose outputs are empty or zero on the usual inputs, such as a
+# detector that finds nothing.
 _LOUDER = ((-10.0, 10.0), (0.0, 255.0), (-1000.0, 1000.0))
 _QUANTISED_TYPES = ("int8", "uint8", "int16", "uint16", "int32")
 
 
 class NoEvidenceError(Exception):
-    """The runs ended well, and their results prove nothing. Its text says why."""
+    """A probe's runs succeeded, but their results prove nothing. The message says why."""
 
 
 class NotApplicableError(Exception):
-    """The model does not promise the property. Its text says why."""
+    """The property that a probe tests does not apply to this model. The message says why."""
 
 
 class RunFailedError(Exception):
@@ -57,8 +58,8 @@ class ProbeContext:
     subject: Subject
     side: ModelSide
     chooser: Chooser
-    first: Inputs  # of the run that the user asked for
-    results: Feeds  # and what came of it
+    first: Inputs  # the inputs of the run that the user asked for
+    results: Feeds  # the outputs of that run
     suspicions: Sequence[Finding]
 
     @property
@@ -77,7 +78,10 @@ class ProbeContext:
 
     @cached_property
     def usual(self) -> Inputs:
-        """Generated inputs that run and, if any do, that give an output other than zeros."""
+        """The generated inputs that probes start from.
+
+        If the first run's outputs were all empty or zero, wider ranges of floats are tried.
+        """
         plain = self._plain_inputs()
         recipes = (plain.recipe._replace(floats=span) for span in _LOUDER)
         is_silent = all(map(is_void, self.results.values()))
@@ -87,12 +91,13 @@ class ProbeContext:
         return plain
 
     def _plain_inputs(self) -> Inputs:
-        """At small sizes, or else at those that the user gave."""
+        """Returns generated inputs that run: at small sizes, or else at the user's sizes."""
         if len(self.first.generated) == len(self.first.values):
             return self.first
         small = self.chooser.make(self.first.recipe, {})
         outcome = self.runner.run(small.values)
-        # A corner of a photograph may show a detector nothing, where the whole does.
+        # A detector may find nothing in a small crop of a photograph, although it does in the
+        # whole.
         is_too_small = self.chooser.is_real and all(map(is_void, outcome.values.values()))
         if outcome.failure is None and not is_too_small:
             return small
@@ -101,10 +106,13 @@ class ProbeContext:
         return alike
 
     def inputs(self, *changes: tuple[Collection[str], int], seed: int = 0) -> Inputs:
-        """The usual ones, with these sizes changed as far as the model's needs allow."""
+        """Returns inputs like the usual ones, with some sizes changed as far as the model allows.
+
+        Each change is the names of some dimensions with their new size.
+        """
         sizes = self.usual.sizes.values | {name: size for names, size in changes for name in names}
         flags = {}
-        # With no cache, a merged decoder takes its first step.
+        # A merged decoder's switch must match the cache: an empty cache means the first step.
         if switch := self.roles.cache_switch:
             has_past = any(sizes.get(name) for name in self.roles.past)
             usual = self.usual.values[switch.input]
@@ -113,7 +121,7 @@ class ProbeContext:
 
     @cached_property
     def no_past(self) -> tuple[Collection[str], int]:
-        """For `inputs`: an empty cache, where that works."""
+        """A change for `inputs` that empties the KV cache, or does nothing if that fails to run."""
         works = (
             self.roles.past
             and not self.runner.run(self.inputs((self.roles.past, 0)).values).failure
@@ -126,7 +134,8 @@ class ProbeContext:
 
     @cached_property
     def rescaled(self) -> dict[str, frozenset[Node]]:
-        """What is quantised with one scale for a whole tensor, found at run time."""
+        """The values that depend on dynamic quantisation, which finds one scale for a whole
+        tensor."""
         return downstream(self.subject.analysis, lambda visit: finds_its_scale(visit.node))
 
     @cached_property
@@ -134,7 +143,10 @@ class ProbeContext:
         return downstream(self.subject.analysis, lambda visit: is_quantised(visit.node))
 
     def steady(self, names: Iterable[str] | None = None) -> list[str]:
-        """The outputs that the same data should always give. Raises if there is none."""
+        """Returns the tensor outputs that depend on neither a random node nor a dynamic scale.
+
+        Raises NotApplicableError if there are none.
+        """
         tensors = [n for n in names or self.results if isinstance(self.results[n], np.ndarray)]
         if not (found := [n for n in tensors if n not in self.random and n not in self.rescaled]):
             for sources, why in (
@@ -153,7 +165,11 @@ class ProbeContext:
         return Pair(self.subject.analysis, self.subject.analysis)
 
     def _policy(self, rules: Policy) -> Policy:
-        """Other sizes take other kernels, so two runs in a low precision part as a copy would."""
+        """Adapts a policy to two runs at different sizes.
+
+        Different sizes use different kernels, so in a low precision the runs may differ as much as
+        a converted copy would.
+        """
         meaning = Meaning.LEVELS if rules.meaning is Meaning.LEVELS else Meaning.NUMBERS
         is_copy, every_axis = rules.precision.is_reduced, tuple(range(8))
         return replace(rules, is_copy=is_copy, meaning=meaning, free_axes=every_axis)
@@ -165,13 +181,21 @@ class ProbeContext:
         actual: Values,
         part_of: Callable[[str, Value], Value] = lambda _, value: value,
     ) -> dict[str, Comparison]:
-        """`expected` is the `part_of` each output on these feeds."""
+        """Compares `actual` with `expected`, output by output.
+
+        `expected` must be `part_of` each output on `feeds`, so that reruns can measure how far
+        rounding moves it.
+        """
         policies = {name: self._policy(self.pair.policy(name)) for name in expected}
         sides = StoredSide(expected, self.side, part_of), StoredSide(actual)
         return Comparator(*sides, policies).run([Sample("", feeds)]).outputs()
 
     def is_spoilt(self, name: str, a: Array, b: Array) -> bool:
-        """For an inner value. Quantised integers are amounts round a zero point."""
+        """Whether an inner value differs between two runs.
+
+        Quantised integers are centred and compared as floats, since they stand for amounts round a
+        zero point.
+        """
         if name in self.quantised and a.dtype.name in _QUANTISED_TYPES and a.size:
             centre = np.float32(a.mean())
             a, b = (levels.astype(np.float32) - centre for levels in (a, b))
@@ -179,11 +203,14 @@ class ProbeContext:
         return (compare if rules.is_copy else compare_inner)(b, a, rules).match is False
 
     def at_failure(self, rule: Rule, what: str, error: RunFailedError) -> Finding:
-        """A probe's finding at the node where its run failed."""
+        """Returns a probe's finding, placed at the node where its run failed."""
         found = failures.explain(error.failure, self.runner, error.feeds, self.subject)[0]
         return replace(found, rule=rule, message=f"{what}: {found.message}", detail=error.feeds)
 
     def at_suspicion(self, rule: Rule, message: str, feeds: Feeds, *causes: Rule) -> Finding | None:
-        """A probe's finding at the place that is already known as its cause, if one is."""
+        """Returns a probe's finding, placed at an earlier finding of one of the rules in `causes`.
+
+        Returns None if there is no such finding.
+        """
         known = next((finding for finding in self.suspicions if finding.rule in causes), None)
         return known and Finding(rule, message, known.help, known.at, known.value, detail=feeds)

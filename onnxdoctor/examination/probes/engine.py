@@ -1,4 +1,4 @@
-"""Runs the probes that are selected, and says of each what came of it."""
+"""Runs the selected probes, and reports the result of each."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,10 @@ from onnxdoctor.support.wording import series
 def run_probes(
     context: ProbeContext, is_wanted: Callable[[Rule], bool]
 ) -> tuple[list[ProbeResult], list[Finding]]:
-    """A finding's `detail` holds the inputs that show it."""
+    """Returns each probe's result, and the findings.
+
+    The `detail` of a failed probe's finding holds the inputs that show the fault.
+    """
     results, findings, stopped = [], [], None
     cure = "raise --timeout or --memory-limit, if it was that; the run itself ended well"
     probes = sorted(catalogue.in_family("probes"), key=lambda rule: rule.order)

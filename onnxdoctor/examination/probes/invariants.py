@@ -1,4 +1,4 @@
-"""Two runs that should agree in a part of each value, and the first node at which they do not."""
+"""Checks that two runs agree in some part of each value, and finds the node where that ends."""
 
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -25,7 +25,8 @@ from onnxdoctor.runtime.stepping.stepper import StepError
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.wording import percent
 
-# From a value's name and its two forms, to the parts that should be equal; None if there are none.
+# Takes a value's name and its results in the two runs. Returns the part of each that should be
+# equal, or None if the value has no such part.
 Parts: TypeAlias = "Callable[[str, Value, Value], tuple[Array, Array] | None]"
 
 
@@ -47,7 +48,11 @@ class Invariant:
     parts: Parts
 
     def breaches(self, outputs: Iterable[str], results: tuple[Feeds, Feeds]) -> list[Breach]:
-        """Raises NotApplicableError if no output has such parts, and NoEvidenceError."""
+        """Returns the outputs whose parts differ between the two runs.
+
+        Raises NotApplicableError if no output has such parts, and NoEvidenceError if they prove
+        nothing.
+        """
         pairs = {n: pair for n in outputs if (pair := self.parts(n, results[0][n], results[1][n]))}
         if not any(a.size for a, _ in pairs.values()):
             raise NotApplicableError("no output can be split that way")
@@ -83,7 +88,10 @@ class Invariant:
 
 
 def along(track: Track, a: slice, b: slice | None = None, *, once: bool = False) -> Parts:
-    """These positions in each run. With `once`, only of values that have the axis once."""
+    """Selects the positions `a` of the first run and `b` (by default `a`) of the second.
+
+    With `once`, a value that has the track on several axes, as attention scores do, is skipped.
+    """
 
     def parts(name: str, x: Value, y: Value) -> tuple[Array, Array] | None:
         axes = track.axes(name, x)

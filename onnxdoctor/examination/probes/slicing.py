@@ -1,4 +1,4 @@
-"""Finds the batch or the tokens in any value, by how its shape follows the inputs' sizes."""
+"""Finds the batch axis or the token axis of any value, by how its shape depends on the inputs."""
 
 from collections.abc import Collection, Container, Mapping
 
@@ -15,7 +15,7 @@ from onnxdoctor.symbolic import SizeKind, evaluate, parse, symbols_of
 
 
 class Track:
-    """One role, such as the batch, in runs at the sizes of `inputs`."""
+    """Follows one kind of axis, such as the batch, through a run at the sizes of `inputs`."""
 
     def __init__(self, context: ProbeContext, names: Collection[str], inputs: Inputs) -> None:
         self._analysis, self._sizes, self._past = (
@@ -30,9 +30,10 @@ class Track:
         self._declared = declared_types(self._analysis.model.main, "output")
 
     def axes(self, name: str, value: Value) -> dict[int, int] | None:
-        """The axes that it runs along, each with how many cached positions come before it.
+        """Returns the value's axes that follow the track, each with its count of cached positions.
 
-        None if the value may have it in another form, as in `batch*heads` or an unknown size.
+        Returns None if the track may be hidden in another size, such as `batch*heads` or an unknown
+        one.
         """
         dims = self._dims(name)
         if (
@@ -55,7 +56,8 @@ class Track:
         return found
 
     def _dims(self, name: str) -> Shape | None:
-        """As inferred, and where that is lost, as an output declares."""
+        """Returns a value's inferred shape. Where inference has lost a size, an output's declared
+        size is used."""
         value = self._analysis.value(self._analysis.model.main, name)
         inferred = value.fact.shape if value and isinstance(value.fact, Tensor) else None
         declared = getattr(self._declared.get(name), "shape", None)
@@ -72,10 +74,13 @@ class Track:
 
 
 class FixedTrack(Track):
-    """The tokens of a model that takes one length only: axis 1 of what starts as its mask does."""
+    """The token axis of a model with a fixed sequence length.
+
+    It is axis 1 of each value whose shape starts with the mask's shape.
+    """
 
     def __init__(self, mask: Array, others: Container[str]) -> None:
-        """The `others` are inputs that are known not to run along the mask."""
+        """`others` names the inputs that are known to have no token axis."""
         self._start, self._others, self.length = mask.shape, others, mask.shape[-1]
 
     def axes(self, name: str, value: Value) -> dict[int, int] | None:
@@ -86,7 +91,7 @@ class FixedTrack(Track):
 
 
 def take(array: Value, axes: Mapping[int, int], part: slice) -> Array:
-    """`part` counts from the first position that is not cached."""
+    """Returns a view of `part` along each of `axes`, counted from the first uncached position."""
     assert isinstance(array, np.ndarray)
     index = [slice(None)] * array.ndim
     for axis, cached in axes.items():
@@ -97,7 +102,10 @@ def take(array: Value, axes: Mapping[int, int], part: slice) -> Array:
 def spliced(
     track: Track, base: Feeds, other: Feeds, part: slice, but: Container[str | None] = ()
 ) -> Feeds:
-    """`base`, with this part of each input that runs along the track taken from `other`."""
+    """Returns `base`, with `part` of each input along the track replaced by that of `other`.
+
+    The inputs named in `but` are left as they are.
+    """
     feeds = dict(base)
     for name, value in base.items():
         if name not in but and isinstance(value, np.ndarray) and (axes := track.axes(name, value)):
@@ -108,7 +116,7 @@ def spliced(
 
 
 def unlike(base: Inputs, other: Inputs) -> Feeds:
-    """`other`, with an index replaced where chance drew the same one again."""
+    """Returns the feeds of `other`, with each index that happens to equal `base`'s changed."""
     feeds = dict(other.values)
     for name, value in base.values.items():
         drawn = feeds[name]

@@ -1,4 +1,4 @@
-"""Puts what a search for slips has found into a finding."""
+"""Adds the causes that the search for slips has found to a finding."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -24,21 +24,22 @@ from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.values import Value, tensors_in
 from onnxdoctor.support.wording import quoted, series
 
-# In the order of the search: whether a node is edited, how many slips of the inputs are undone,
-# and whether only those are that the inputs' values make likely.
+# The rounds of the search, in order. Each says whether a node is edited, how many slips in the
+# inputs are undone, and whether to try only the slips that the inputs' values make likely.
 _ROUNDS = ((0, 1, False), (1, 0, False), (0, 2, True), (0, 3, True), (0, 2, False), (1, 1, True))
 MAX_SLIPS = 3
-MAX_EDITS = 60  # of nodes; each needs a session of its own
-LEAST_RUNS, MOST_RUNS, SECONDS = 25, 1500, 10  # a slow model gets the least
-# Among hundreds of trials, one may agree by chance with a label or with a few numbers.
+MAX_EDITS = 60  # how many edits of nodes are tried; each needs a session of its own
+LEAST_RUNS, MOST_RUNS, SECONDS = 25, 1500, 10  # as many runs as fit in SECONDS, within these bounds
+# Among hundreds of trials, one may match a label or a few numbers by chance. So with up to
+# FEW_NUMBERS numbers the match must be very close, and labels count only in groups of FEW_LABELS.
 FEW_NUMBERS, FEW_LABELS = 3, 32
-EXACTLY = 2e-5  # the relative error within which a few numbers must then agree
+EXACTLY = 2e-5  # the relative error that is allowed when there are only a few numbers
 
 Steps = tuple[Slip, ...]
 
 
 class Cause(NamedTuple):
-    undone: tuple[str, ...]  # each completes "with ..."
+    undone: tuple[str, ...]  # what was changed; each phrase completes "with ..."
     cures: tuple[str, ...]
     slips: int
     node: Node | None = None
@@ -57,32 +58,35 @@ class SlipSearch:
     runner: Runner
     subject: Subject
     feeds: Values
-    outputs: Values  # what the model gives on those
+    outputs: Values  # the model's outputs on `feeds`
     expected: Values
-    agrees: Callable[[str, Value], bool]  # with what is expected of this output
+    agrees: Callable[[str, Value], bool]  # whether a value is what is expected of the named output
     _runs: int = field(default=0, init=False)
     _seen: dict[Edit | None, set[bytes]] = field(default_factory=dict, init=False)
 
     def causes(self) -> list[Cause]:
-        """The shortest explanations that were run and worked. Several mean that it is not known."""
+        """Returns the explanations with the fewest slips that made the outputs agree in a run.
+
+        If there are several, these inputs cannot tell them apart.
+        """
         found = [*filter(None, [self._explanation(None, (), self.outputs, MAX_SLIPS)])]
         for edited, size, only_likely in _ROUNDS:
             for edit in self._edits if edited else [None]:
                 most = min((cause.slips for cause in found), default=MAX_SLIPS)
-                # Once one has worked, only a likely rival is worth the runs.
+                # Once a cause is found, combinations of slips are tried only if they are likely.
                 is_needless = found and size > 1 and not only_likely
                 is_placed = edit and any(cause.node and cause.slips == 1 for cause in found)
                 if edited + size <= most and not (is_needless or is_placed):
                     found += self._trials(edit, size, most, only_likely=only_likely)
         least = min((cause.slips for cause in found), default=0)
         found = [cause for cause in found if cause.slips == least]
-        # The edit of a node, and the same done to its output, are one cause.
+        # Editing a node and making the same change to its output are one cause, so keep the edit.
         return [cause for cause in found if cause.node][:1] or found
 
     def _trials(
         self, edit: Edit | None, size: int, most: int, *, only_likely: bool
     ) -> Iterator[Cause]:
-        """With `size` slips in the inputs, and at `most` this many in all."""
+        """Yields the causes that have `size` slips in the inputs, and up to `most` slips in all."""
         if not self.runner.time_left or (size and not self._may_run):
             return
         with ExitStack() as sessions:
@@ -116,7 +120,7 @@ class SlipSearch:
 
     @cached_property
     def _evidence(self) -> int:
-        """How many of the expected numbers tell inputs apart, unlike a score of 0 or 1."""
+        """How many of the expected numbers can tell inputs apart. Scores near 0 or 1 cannot."""
         count = 0
         for array in (t for value in self.expected.values() for t in tensors_in(value)):
             if is_float(array):
@@ -134,7 +138,7 @@ class SlipSearch:
 
     @cached_property
     def _data(self) -> dict[str, Array]:
-        """The inputs that a slip may be in: the pictures, if there are any."""
+        """The data inputs that a slip could be in: only the pictures, if there are any."""
         kinds = self.subject.roles.kinds
         data = {
             name: value
@@ -149,7 +153,10 @@ class SlipSearch:
     def _fed(
         self, size: int, seen: set[bytes], only_likely: bool
     ) -> Iterator[tuple[Steps, dict[str, Array]]]:
-        """The inputs with each sequence of slips undone, but for those that were `seen` before."""
+        """Yields each sequence of `size` slips, with the inputs that undoing it changes.
+
+        Inputs that are in `seen` are skipped, and the others are added to it.
+        """
         if not size:
             yield (), {}
             return
@@ -196,7 +203,8 @@ class SlipSearch:
     def _explanation(
         self, edit: Edit | None, steps: Steps, outputs: Values, most: int
     ) -> Cause | None:
-        """None unless every output is as expected, once its own slips are undone."""
+        """Returns the cause if every output is as expected once its own slips are undone, or
+        None."""
         undone, cures = [], [slip.cure for slip in steps]
         if edit:
             undone, cures = [f"{edit.node.label} {edit.way.trial}"], [edit.way.remedy, *cures]
@@ -239,7 +247,7 @@ class SlipSearch:
     def _source_of(
         self, name: str, outputs: Values, most: int, is_guess: bool
     ) -> tuple[str, Steps] | None:
-        """The output that becomes what is expected under this name, and by what steps."""
+        """Returns the output that gives what is expected of `name`, and the slips to undo in it."""
         agrees = self._agrees_exactly if is_guess and self._evidence <= FEW_NUMBERS else self.agrees
         if agrees(name, outputs[name]):
             return name, ()
@@ -270,7 +278,10 @@ class SlipSearch:
 
 
 def _sequences(where: Where, size: int) -> Iterator[Steps]:
-    """An input's slips are undone in any order, and an output's in that of the table."""
+    """Yields the sequences of `size` slips of different kinds.
+
+    An input's slips are tried in every order, and an output's only in the order of the table.
+    """
     slips = [slip for slip in SLIPS if slip.where is where]
     orders = permutations(slips, size) if where is Where.INPUT else combinations(slips, size)
     return (steps for steps in orders if len({slip.kind for slip in steps}) == size)
@@ -298,14 +309,14 @@ def _fits(changed: Array, given: Array) -> bool:
 
 
 def _mark(x: Array) -> bytes:
-    """The same for two arrays that differ by rounding alone."""
+    """Returns a fingerprint that is usually equal for arrays that differ only by rounding."""
     some = widened(x).reshape(-1)[np.random.default_rng(0).integers(0, x.size, 64)]
     return repr(x.shape).encode() + " ".join(f"{n:.3g}" for n in some.tolist()).encode()
 
 
 @np.errstate(all="ignore")
 def _is_near(made: Array, expected: Array) -> bool:
-    """A quick look, before the judge's."""
+    """Whether the arrays are roughly alike. This quick test saves most full comparisons."""
     if made.shape != expected.shape or not is_float(expected):
         return bool(made.shape == expected.shape)
     ours, theirs = (widened(x).reshape(-1)[:1024] for x in (made, expected))

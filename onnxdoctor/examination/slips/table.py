@@ -1,6 +1,6 @@
-"""The usual slips in what is fed to a model and in what is made of its outputs.
+"""The common slips in preparing a model's inputs and in using its outputs.
 
-To add one, add a line. What else a node may have meant is in `lint/cures/alternatives.py`, since
+To add a slip, add an entry to SLIPS. Slips inside a node are in `lint/cures/alternatives.py`, since
 `repair` makes those edits too.
 """
 
@@ -20,7 +20,7 @@ class Where(Enum):
 
 
 class Known(NamedTuple):
-    """What the undoing of an output's slip may use."""
+    """What the `undo` of a slip in an output may use, besides the output itself."""
 
     expected: Array | None = None
     mask: Array | None = None  # 1 for each real token
@@ -32,7 +32,7 @@ class Slip(NamedTuple):
     undone: str  # completes "with `x` ..."
     cure: str
     undo: Callable[[Array, Known], Array]  # raises ValueError or IndexError where it cannot apply
-    is_likely: Callable[[Array], bool] = lambda _: True  # by the values; these are tried first
+    is_likely: Callable[[Array], bool] = lambda _: True  # judged by the values; tried first
 
 
 class Norm(NamedTuple):
@@ -61,7 +61,7 @@ _NORMS = (
 
 
 def _channel_axis(x: Array) -> int:
-    """Of a picture, or of a batch of them. Raises IndexError for anything else."""
+    """Returns the RGB axis of a picture or a batch of pictures, or raises IndexError."""
     return [axis for axis in (-3, -1) if x.ndim in (3, 4) and x.shape[axis] == 3][0]  # noqa: RUF015
 
 
@@ -74,7 +74,7 @@ def _reversed(x: Array) -> Array:
 
 
 def _reread(x: Array) -> Array:
-    """For a picture that was reshaped into the other layout, and not transposed."""
+    """Restores a picture that was reshaped between HWC and CHW, where a transpose was needed."""
     own, other = (-3, -1) if _channel_axis(x) == -3 else (-1, -3)
     return np.moveaxis(x.reshape(np.moveaxis(x, own, other).shape), other, own)
 
@@ -127,8 +127,9 @@ def _log_softmax(x: Array) -> Array:
 
 
 def _before_softmax(x: Array, known: Known) -> Array:
-    """A softmax forgets a constant in each row, so that is taken from what is expected."""
-    if known.expected is None or x.shape[-1] < 3:  # with two classes, one number would decide
+    """Inverts a softmax. The constant that it removes from each row is taken from `expected`."""
+    # With two classes, the fitted constant would leave only one number as evidence.
+    if known.expected is None or x.shape[-1] < 3:
         raise ValueError
     return np.asarray(np.log(x) + (known.expected - np.log(x)).mean(-1, keepdims=True))
 

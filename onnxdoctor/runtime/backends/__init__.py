@@ -1,1 +1,1 @@
-"""One module or package for each backend, named as `--backend` is. Its `BACKEND` is a Backend."""
+"""One package for each backend, named as in `--backend`. Each defines a Backend as `BACKEND`."""

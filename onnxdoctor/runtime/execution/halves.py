@@ -1,4 +1,4 @@
-"""Which values of a model are float16, or would be."""
+"""Finds a model's float16 values, so that a run can round them after each node as a GPU does."""
 
 from collections.abc import Container
 from typing import Literal
@@ -9,12 +9,16 @@ from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Graph, Model, Node
 from onnxdoctor.rewrite.rounding import rounded
 
-# Their float operands after the first are float32 in every precision.
+# The float operands of these operators, after the first, stay float32 in a float16 model.
 _WITH_SCALES = ("Resize", "Upsample")
 
 
 class HalfModel:
-    """With `converted`, the float32 values count too, as in a float16 engine."""
+    """A model with the set of its values that are float16. It is false if there are none.
+
+    With `converted`, the float32 values count too, as they would in an engine that runs the whole
+    model in float16.
+    """
 
     def __init__(self, analysis: Analysis, *, converted: bool = False) -> None:
         self.model, self.is_converted = analysis.model, converted

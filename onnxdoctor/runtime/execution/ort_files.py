@@ -16,7 +16,11 @@ from onnxdoctor.support.files import scratch_folder
 
 
 def read_runnable(source: reader.Source) -> Model:
-    """A run of the whole model loads the file itself. The graph serves to explain that run."""
+    """Reads a model from an ONNX file or from an `.ort` file.
+
+    A run of the whole model loads the `.ort` file itself. The graph that is read from it serves to
+    choose the inputs and to explain the run.
+    """
     if not (isinstance(source, str | os.PathLike) and is_ort_format(path := Path(source))):
         return reader.read(source)
     worker = pool.acquire()

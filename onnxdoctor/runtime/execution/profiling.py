@@ -15,18 +15,18 @@ from onnxdoctor.runtime.worker.messages import Failure, NodeTime
 MAX_RUNS = 10
 MAX_TAKEN_IN = 4
 PROFILED_SECONDS = 0.5
-# Names may be missing or repeated, so each node is named by its number. Most of the nodes that a
-# runtime makes have the name of the one that they replace within their own.
+# Node names may be missing or repeated, so the profiled copy names each node `[[number]]`. When a
+# runtime replaces a node, the new node's name usually contains the old one.
 _NUMBER = re.compile(r"\[\[(\d+)\]\]")
 
 
 def kernels_of(
     run: Execution, seconds: float, times: int = 1, memory_limit: int | None = None
 ) -> list[Kernel]:
-    """The slowest first. Raises NotTimedError.
+    """Profiles the run and returns its kernels, the slowest first. Raises NotTimedError.
 
-    A profiler slows a run, so the kernels are scaled to add up to the `seconds` of one without it,
-    or to those of as many runs as `times` says.
+    `seconds` is the time of one run without the profiler. A profiler slows a run down, so the
+    kernels' times are scaled to add up to `times * seconds`.
     """
     numbered = run.model.copy()
     for number, node in enumerate(numbered.nodes):
@@ -53,10 +53,12 @@ def kernels_of(
 
 
 def _nodes(model: Model, times: Sequence[NodeTime]) -> list[Node | None]:
-    """By the number in a kernel's name, or else as the maker of a value that the kernel gives."""
+    """Returns the user's node for each kernel: the one whose number is in the kernel's name, or
+    else the one that produces a result of the kernel."""
     numbers = (_NUMBER.search(entry.name) for entry in times)
     named = [model.nodes[int(found[1])] if found else None for found in numbers]
-    # The two branches of an If may use the same names, so those that are known to have run win.
+    # Both branches of an If may use the same value names, so graphs known to have run come last and
+    # win.
     ran: list[Graph] = [*dict.fromkeys(node.graph for node in named if node), model.main]
     makers = {name: n for graph in (*model.graphs, *ran) for name, n in graph.producers.items()}
     return [
@@ -66,7 +68,11 @@ def _nodes(model: Model, times: Sequence[NodeTime]) -> list[Node | None]:
 
 
 def _head(entry: NodeTime, makers: list[Node]) -> Node | None:
-    """A Conv that has taken in the nodes after it gives the last one's result."""
+    """Returns the node that a kernel stands for, given the nodes that produce its results.
+
+    A fused Conv or Gemm gives the result of the last node that was fused into it, so the Conv or
+    Gemm itself is looked for a few nodes upstream.
+    """
     near = makers[:1] if entry.op_type.endswith(("Conv", "Gemm")) else []
     for _ in range(MAX_TAKEN_IN):
         if head := next(

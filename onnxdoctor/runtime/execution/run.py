@@ -21,7 +21,7 @@ class Execution(NamedTuple):
     backend: Backend
     feeds: Mapping[str, Value]
     timeout: float | None = None
-    in_half: bool = False  # its float16 values are rounded between nodes
+    in_half: bool = False  # whether float16 values are rounded after each node, as on a GPU
 
     def runner(self) -> Runner:
         runner = Runner(self.model, self.backend, self.timeout)
@@ -31,7 +31,10 @@ class Execution(NamedTuple):
         return self._replace(backend=self.backend.tuned(optimization="none"))
 
     def only(self, names: Sequence[str], given: Mapping[str, Value] | None = None) -> Execution:
-        """Just what it takes to compute `names`. Whatever reads a `given` value gets that one."""
+        """Returns a run of only the nodes that are needed to compute `names`.
+
+        A value in `given` is fed to the nodes that read it, in place of being computed.
+        """
         given = given or {}
         part = computing(self.model, names, {n: to_proto(type_of(v)) for n, v in given.items()})
         feeds = {n: value for n, value in {**self.feeds, **given}.items() if n in part.main.given}
@@ -39,7 +42,8 @@ class Execution(NamedTuple):
 
 
 def run_all(*executions: Execution) -> list[Outcome]:
-    """The sessions load at the same time, which is where most of the time goes."""
+    """Makes each run in a worker of its own. The sessions load in parallel, since loading takes
+    most of the time."""
     with ExitStack() as stack:
         runners = [stack.enter_context(execution.runner()) for execution in executions]
         for runner in runners:

@@ -20,7 +20,7 @@ from onnxdoctor.runtime.worker.portable import portable, stored_path
 from onnxdoctor.support.log import log
 from onnxdoctor.support.worker import Worker
 
-if TYPE_CHECKING:  # the session starts to load before numpy is imported
+if TYPE_CHECKING:  # numpy is imported late, so that a session can start loading before it
     from onnxdoctor.runtime.values import Value
 
 __all__ = ["Ending", "Failure", "Outcome", "Runner"]
@@ -28,12 +28,15 @@ __all__ = ["Ending", "Failure", "Outcome", "Runner"]
 
 class Outcome(NamedTuple):
     values: dict[str, Value]  # empty after a failure
-    seconds: float = 0.0  # of the run, without loading
+    seconds: float = 0.0  # of the run alone, without loading the model
     failure: Failure | None = None
 
 
 class Runner:
-    """A context manager. After a crash or a time-out, the next call gets a new worker."""
+    """A model's session in a worker process. Use it in a `with` block, which frees the worker.
+
+    After a crash or a time-out, the next call gets a new worker.
+    """
 
     def __init__(
         self, model: Model, backend: Backend | None = None, timeout: float | None = None
@@ -41,11 +44,11 @@ class Runner:
         backend = backend or backend_named()
         self.model = model
         self.backend = backend.tuned(custom_ops=tuple(p.absolute() for p in backend.custom_ops))
-        self.timeout = timeout or DEFAULT_TIMEOUT  # for each call, with its loading
+        self.timeout = timeout or DEFAULT_TIMEOUT  # seconds for each call, including any loading
         self.deadline = inf  # on the monotonic clock, for all calls together
         self.memory_limit: int | None = None  # bytes, for the worker
         self._worker: Worker | None = None
-        self._loaded: tuple[str, ...] | None = None  # the outputs of the worker's session
+        self._loaded: tuple[str, ...] | None = None  # the outputs that the open session gives
 
     def __enter__(self) -> Self:
         return self
@@ -55,11 +58,11 @@ class Runner:
 
     @property
     def time_left(self) -> float:
-        """For the next call."""
+        """The seconds that the next call may take, within both `timeout` and `deadline`."""
         return max(min(self.timeout, self.deadline - time.monotonic()), 0)
 
     def restart_clock(self) -> None:
-        """From now, all calls together get `timeout`."""
+        """Sets the deadline, so that all further calls together may take `timeout` seconds."""
         self.deadline = time.monotonic() + self.timeout
 
     def close(self) -> None:
@@ -68,23 +71,30 @@ class Runner:
         self._worker = self._loaded = None
 
     def switch(self, backend: Backend) -> None:
-        """From now on, run in a new session of this one. The worker holds one session at a time."""
+        """Makes the next run open a new session on `backend`, in place of the current session."""
         self.backend, self._loaded = backend, None
 
     def like(self, model: Model) -> Runner:
-        """For another form of the model: unoptimised, with the same limits and this worker."""
+        """Returns a Runner for another form of the model, with the same limits and no optimiser.
+
+        This Runner frees its worker first, so that the new one can reuse it.
+        """
         self.close()
         other = Runner(model, self.backend.tuned(optimization="none"), self.timeout)
         other.deadline, other.memory_limit = self.deadline, self.memory_limit
         return other
 
     def preload(self) -> None:
-        """Have the worker load the model while the caller works out the inputs."""
-        with suppress(ExternalDataError):  # `run` meets it again
+        """Starts to load the model in the worker, so that the caller can choose inputs
+        meanwhile."""
+        with suppress(ExternalDataError):  # `run` meets the same error, and reports it
             self._load(tuple(self.model.main.outputs))
 
     def run(self, feeds: Mapping[str, Value], names: Sequence[str] | None = None) -> Outcome:
-        """The model's outputs, or else `names`. A value that is exposed is not fused away."""
+        """Runs the model and returns its outputs, or the values of the main graph in `names`.
+
+        A value in `names` becomes an output of the graph, so the optimiser cannot fuse it away.
+        """
         wanted = tuple(self.model.main.outputs if names is None else dict.fromkeys(names))
         answer = self._ask(wanted, "run", dict(feeds))
         if isinstance(answer, Failure):
@@ -96,7 +106,10 @@ class Runner:
     def run_part(
         self, part: pb.ModelProto, feeds: Mapping[str, Value], seconds: float
     ) -> dict[str, Value] | Failure:
-        """Run, unoptimised, a small model made of this one's nodes and tensors. It is changed."""
+        """Runs a small model made of this model's nodes and tensors, without the optimiser.
+
+        `part` is modified in place.
+        """
         backend = self.backend.tuned(
             optimization="none", threads=self.backend.options.get("threads") or 1
         )
@@ -116,9 +129,9 @@ class Runner:
         return answer if isinstance(answer, Failure) else dict(answer)
 
     def profile(self, feeds: Mapping[str, Value], runs: int) -> list[NodeTime] | Failure:
-        """The seconds of each node that the backend really ran."""
+        """Returns the mean time of each node that the backend really ran, after optimisation."""
         answer = self._ask(tuple(self.model.main.outputs), "profile", dict(feeds), runs)
-        self._loaded = None  # the profiler has changed the session
+        self._loaded = None  # profiling has changed the session, so the next run opens a new one
         return answer if isinstance(answer, Failure) else [*answer]
 
     def _living_worker(self) -> Worker:

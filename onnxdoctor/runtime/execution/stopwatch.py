@@ -1,6 +1,7 @@
 """Holds several models in one worker, so that they can be timed in turns.
 
-In one process they share a thread and its place on the cores, which two workers would not.
+In one process the models run on the same thread and the same cores, which makes their times
+comparable. Two workers would not guarantee that.
 """
 
 from __future__ import annotations
@@ -19,14 +20,17 @@ from onnxdoctor.runtime.worker.portable import file_of, portable
 
 
 class NotTimedError(Exception):
-    """A model did not load or did not run. The text says why."""
+    """A model could not be timed, because it did not load or run. The message says why."""
 
 
 class Stopwatch:
-    """A context manager. Its methods raise NotTimedError."""
+    """Times some runs in one worker. Use it in a `with` block. Its methods raise NotTimedError."""
 
     def __init__(self, runs: Sequence[Execution], memory_limit: int | None = None) -> None:
-        """Runs of one model on one backend share a session. The first run's time limit holds."""
+        """Runs of the same model on the same backend share a session.
+
+        The first run's `timeout` limits the whole timing.
+        """
         self._runs, self._memory_limit = runs, memory_limit
         limit = runs[0].timeout
         self._deadline = time.monotonic() + (DEFAULT_TIMEOUT if limit is None else limit)
@@ -48,18 +52,22 @@ class Stopwatch:
         return [self._sessions.index((run.model, run.backend)) for run in self._runs]
 
     def load(self) -> None:
-        """Each call opens new sessions, in the opposite order to the last."""
+        """Opens new sessions. Each call reverses their order, so that none is always the first."""
         self._sessions.reverse()
         models = [(_as_a_user_loads(model), backend) for model, backend in self._sessions]
         feeds = (dict(run.feeds) for run in self._runs)
         self._ask("hold", models, [*zip(self._places, feeds, strict=True)])
 
     def laps(self, turns: Sequence[tuple[int, int]]) -> list[float]:
-        """Each turn is the number of a run and how often to make it. Gives its median seconds."""
+        """Returns the median seconds of each turn. A turn is a run's index and a repeat count."""
         return [*self._ask("laps", turns)]
 
     def memory(self) -> list[int | None]:
-        """The bytes of each run's session, counted for its first run only. It ends the sessions."""
+        """Closes the sessions, and returns the bytes that each run's session held.
+
+        A shared session is counted for its first run only. The entry is None for a backend whose
+        memory cannot be measured.
+        """
         freed = dict(enumerate(self._ask("let_go")))
         held = [freed.pop(place, 0) for place in self._places]
         return [
@@ -76,7 +84,10 @@ class Stopwatch:
 
 
 def _as_a_user_loads(model: Model) -> Portable:
-    """From its file where it has one: weights that are mapped would count as less memory."""
+    """Makes the worker load the model from its file, if it has one.
+
+    Weights that are memory-mapped would make the model seem to need less memory than it does.
+    """
     try:
         return portable(model.copy().proto, model)._replace(path=file_of(model))
     except ExternalDataError as error:

@@ -1,1 +1,1 @@
-"""The values that a model is fed: those given, and the rest generated."""
+"""Chooses a model's inputs: it reads those that the user gives, and generates the rest."""

@@ -1,4 +1,4 @@
-"""Puts together a model's inputs. The same model, source and seed give the same ones."""
+"""Puts together a model's inputs. The same model, source and seed always give the same inputs."""
 
 from __future__ import annotations
 
@@ -34,12 +34,12 @@ __all__ = ["CannotGenerateError", "Chooser", "Inputs", "choose"]
 class Inputs(NamedTuple):
     values: dict[str, Value]
     contents: dict[str, Content]
-    how: dict[str, str]  # for those that were generated, the way in words
+    how: dict[str, str]  # for each generated input, how it was filled, in words for the report
     sizes: Sizes
     recipe: Recipe
 
     def against(self, other: Inputs) -> str:
-        """How these differ from the others, in words."""
+        """Says in words how these inputs differ from `other`, as in "batch = 1"."""
         sizes = (
             f"{n} = {s}" for n, s in self.sizes.values.items() if other.sizes.values.get(n) != s
         )
@@ -51,7 +51,7 @@ class Inputs(NamedTuple):
         return list(self.how)
 
     def holding(self, *contents: Content) -> dict[str, Array]:
-        """The tensors that were filled in one of these ways."""
+        """Returns the tensor inputs whose content is one of `contents`."""
         return {
             name: value
             for name, value in self.values.items()
@@ -60,7 +60,11 @@ class Inputs(NamedTuple):
 
 
 def choose(analysis: Analysis, source: InputSource | None = None) -> Inputs:
-    """Raises DoctorError for given inputs that do not fit, and CannotGenerateError."""
+    """Returns a value for each input that the model needs.
+
+    Raises DoctorError if a given input does not fit the model, and CannotGenerateError if a missing
+    one cannot be generated.
+    """
     return Chooser(analysis, source or InputSource()).first()
 
 
@@ -82,12 +86,17 @@ class Chooser:
         return bool(self._given)
 
     def attempts(self, sizes: Mapping[str, int] | None = None) -> Iterator[Inputs]:
-        """The usual inputs, and then other plausible ones, to try if those fail."""
+        """Yields the usual inputs, and then other plausible inputs to try if the usual ones
+        fail."""
         yield (first := self.make(USUAL, sizes) if sizes else self.first())
         yield from self.others(first, FALLBACKS, sizes or None)
 
     def first(self) -> Inputs:
-        """The usual inputs, unless inference shows that the branches they take would fail."""
+        """Returns the inputs to try first.
+
+        These are the usual inputs, unless inference shows that they take an If branch that fails
+        and finds a fallback recipe that does not.
+        """
         usual = self.make(USUAL)
         if not self._has_branches or not usual.sizes.values or self.is_feasible(usual):
             return usual
@@ -108,10 +117,11 @@ class Chooser:
         held: Collection[str] = (),
         fixed: Mapping[str, Value] | None = None,
     ) -> Inputs:
-        """With `sizes`, those are preferred; a given input stays only if it has no free size.
+        """Generates inputs by the recipe.
 
-        The sizes that are `held` are taken even if the model cannot run on them. The `fixed`
-        values are taken as if they were given.
+        `sizes` are preferred to the recipe's sizes. If `sizes` is passed, an input that the user
+        gave is kept only if its shape is fixed. The sizes named in `held` are used even if the
+        model cannot run on them. The `fixed` values are used as if the user had given them.
         """
         given = {
             name: value
@@ -119,7 +129,8 @@ class Chooser:
             if sizes is None or not symbols_of(dims_in(self._facts.get(name, UNKNOWN)))
         } | dict(fixed or {})
         inputs = self._filled(self.analysis, recipe, given, sizes or {}, seed, held)
-        if self._has_branches and (scalars := _scalars(inputs)):  # a branch has needs of its own
+        # The flags choose a branch, which may have its own conditions on the sizes.
+        if self._has_branches and (scalars := _scalars(inputs)):
             if (key := tuple(scalars.items())) not in self._branches:
                 self._branches[key] = analyse(
                     self.analysis.model, replace(self.analysis.pins, scalars=scalars)
@@ -148,7 +159,8 @@ class Chooser:
             if name in given:
                 values[name], contents[name] = given[name], Content.GIVEN
                 continue
-            # By name, so that an input stays the same when another is given, or in another model.
+            # The seed depends on the input's name, so that an input keeps its values when another
+            # input is given, and has the same values in a second model.
             random = np.random.default_rng([self.seed, crc32(name.encode()), *[seed] * bool(seed)])
             uses, length = uses_of(name, self.analysis, sizes.values), self._length(name, sizes)
             kind = self.roles.kinds.get(name, InputKind.DATA)
@@ -163,7 +175,7 @@ class Chooser:
     def others(
         self, first: Inputs, recipes: Iterable[Recipe], sizes: Mapping[str, int] | None = None
     ) -> Iterator[Inputs]:
-        """The inputs of each recipe, but for those that would change nothing."""
+        """Yields the inputs of each recipe, skipping any that equal `first` or earlier ones."""
         seen = {_fingerprint(first)}
         for recipe in recipes if first.generated else ():
             try:
@@ -175,7 +187,11 @@ class Chooser:
                 yield inputs
 
     def _length(self, name: str, sizes: Sizes) -> int:
-        """The sequence length that an input of lengths would state: that of its namesake."""
+        """Returns the sequence length that an input such as `audio_lengths` should hold.
+
+        It is read from the input with the same stem (`audio`) if there is one, and otherwise from
+        the first input that has two or more axes.
+        """
         stem = name.rpartition("_")[0]
         for other in sorted(self._facts, key=lambda other: not other.startswith(stem)):
             tensor = tensor_of(self._facts[other])
@@ -186,7 +202,11 @@ class Chooser:
 
 
 def _fact(analysis: Analysis, name: str, declared: pb.TypeProto) -> Fact:
-    """Inference reads no labels on a sequence's items, as they need not hold. Here they should."""
+    """Returns an input's type and shape.
+
+    Inference ignores the named sizes of a sequence's items, since the items need not obey them.
+    Generated items should obey them, so they are read here.
+    """
     if declared.HasField("sequence_type"):
 
         def size(axis: int, label: int | str | None) -> Dim:
@@ -198,7 +218,8 @@ def _fact(analysis: Analysis, name: str, declared: pb.TypeProto) -> Fact:
 
 
 def _put_first(sample: Value | None, generated: Value) -> bool:
-    """Puts the start of a real sample into the first row, if the sample is large enough."""
+    """Copies the start of a real sample into the first row of `generated`, if it is large enough
+    and not all one value. Returns whether it was copied."""
     if not (isinstance(sample, np.ndarray) and isinstance(generated, np.ndarray)):
         return False
     start = sample[(slice(1), *map(slice, generated.shape[1:]))] if sample.ndim > 1 else sample
@@ -209,7 +230,7 @@ def _put_first(sample: Value | None, generated: Value) -> bool:
 
 
 def _scalars(inputs: Inputs) -> dict[str, int]:
-    """The flags and single integers, by which a branch is chosen."""
+    """Returns the inputs that are a single bool or integer, since these may choose a branch."""
     arrays = {n: v for n, v in inputs.values.items() if isinstance(v, np.ndarray)}
     return {n: int(v.item()) for n, v in arrays.items() if v.size == 1 and v.dtype.kind in "biu"}
 

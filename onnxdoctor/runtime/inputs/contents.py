@@ -1,4 +1,4 @@
-"""Fills one input with elements that suit its kind and its uses."""
+"""Generates the elements of one input, to suit its kind and the nodes that read it."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Va
 from onnxdoctor.support.wording import byte_size
 from onnxdoctor.symbolic import evaluate
 
-ITEMS = 3  # of a sequence or a map
+ITEMS = 3  # the length of a generated sequence or map
 UNRANKED = (2, 3)  # the shape of an input that declares none
 MAX_ELEMENTS = 1 << 29  # in all the generated inputs together
 SAMPLE_RATE = 16000
@@ -41,7 +41,7 @@ _VOCABULARIES = {
 
 
 class CannotGenerateError(Exception):
-    """Its arguments are an input's name and the reason."""
+    """An input cannot be generated. The arguments are the input's name and the reason."""
 
 
 class Content(Enum):
@@ -50,7 +50,7 @@ class Content(Enum):
     GIVEN = auto()
     FLOATS = auto()  # random, of any sign and size
     POSITIVE = auto()  # random floats, which the model needs to be above 0
-    INTEGERS = auto()  # random, since nothing is known of their meaning
+    INTEGERS = auto()  # random, since nothing is known of what the integers mean
     BITS = auto()
     FLAG = auto()
     MASK = auto()
@@ -58,14 +58,14 @@ class Content(Enum):
     POSITIONS = auto()
     LENGTHS = auto()
     RATE = auto()
-    OPERAND = auto()  # a shape, an axis or the like, as its reader needs it
+    OPERAND = auto()  # a shape, an axis or the like, chosen to suit the node that reads it
     WORDS = auto()  # strings, or values from the model's own vocabulary
 
 
 class Filled(NamedTuple):
     value: Value
     content: Content
-    how: str  # for the report
+    how: str  # how the input was filled, in words for the report
 
 
 Drawn = tuple[Array, Content, str]
@@ -78,9 +78,9 @@ class Filler:
     sizes: Sizes
     recipe: Recipe
     random: np.random.Generator
-    length: int  # of the model's sequences, for an input that states it
+    length: int  # the sequence length to use if this input holds lengths
     kind: InputKind
-    room: int  # elements that the inputs before it have left
+    room: int  # how many of MAX_ELEMENTS the earlier inputs have left for this one
 
     def fill(self, fact: Fact) -> Filled:
         if isinstance(fact, Tensor) and fact.dtype:
@@ -112,7 +112,7 @@ class Filler:
         for axis, dim in enumerate(fact.shape):
             try:
                 shape.append(evaluate(dim, self.sizes.values))
-            except KeyError:  # inside a sequence, where sizes have no names
+            except KeyError:  # the sizes of a sequence's items may have no names
                 shape.append(self.recipe.size or 2 + axis)
         if prod(size or 1 for size in shape) > self.room:
             size = byte_size(prod(shape) * dtypes.BY_NAME[fact.dtype or "bool"].bits / 8)

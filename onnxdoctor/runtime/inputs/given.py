@@ -1,4 +1,4 @@
-"""The inputs that the user gives, checked against what the model wants."""
+"""Reads the inputs that the user gives, and checks them against the model's input types."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from onnxdoctor.support.wording import did_you_mean, folded, plural, quoted, ser
 
 class Given(NamedTuple):
     values: dict[str, Value]
-    notes: list[str]  # how the file was taken, where that is not obvious
+    notes: list[str]  # for the user, on values that were converted, renamed or ignored
 
 
 def read_given(analysis: Analysis, source: InputSource) -> Given:
@@ -64,7 +64,7 @@ def read_given(analysis: Analysis, source: InputSource) -> Given:
         ]
         values = by_name(values, wanted, missing, source.path, notes)
     for text in source.named:
-        # Either side may have a `=` of its own.
+        # Both the input's name and its value may contain `=`, so the longest known name wins.
         name = max((n for n in wanted if text.startswith(f"{n}=")), key=len, default=None)
         name = text.partition("=")[0] if name is None else name
         require_known(name)
@@ -87,7 +87,12 @@ def by_name(
     path: ValueSource,
     notes: list[str],
 ) -> dict[str, Value]:
-    """Takes a file as people save it. A name that may be meant for a `missing` one is kept."""
+    """Matches a file's values to the model's names, and says in `notes` what it did.
+
+    A single unnamed array (`arr_0`) is taken for the single `missing` name. Values with unknown
+    names are dropped if some are `known` and none is missing. Otherwise they are kept, since they
+    may be misspellings that the caller should report.
+    """
     others = [name for name in values if name not in known]
     unnamed = [name for name in others if re.fullmatch(r"arr_\d+", name)]
     if len(unnamed) == len(missing) == 1:
@@ -107,7 +112,10 @@ def by_name(
 
 
 def narrowed(value: Value, wanted: ValueType | None) -> Value:
-    """numpy makes float64 by default. It is rounded, if the narrower float can hold it."""
+    """Rounds a float64 tensor to the narrower float type that is `wanted`, unless it overflows.
+
+    numpy makes float64 by default, so users often save it by accident.
+    """
     dtype = wanted.dtype if isinstance(wanted, TensorType) else None
     if (
         not isinstance(value, np.ndarray)
@@ -121,7 +129,11 @@ def narrowed(value: Value, wanted: ValueType | None) -> Value:
 
 
 def converted(value: Value, wanted: ValueType | None) -> Value:
-    """A float may be rounded, as a caller of a float16 model would. Nothing else may change."""
+    """Casts a tensor to the `wanted` element type, or returns it as it is if that would be lossy.
+
+    Rounding from one float type to another is allowed, as the caller of a float16 model does it
+    too.
+    """
     if not isinstance(value, np.ndarray) or not isinstance(wanted, TensorType):
         return value
     kinds = {dtype_of(value), wanted.dtype}

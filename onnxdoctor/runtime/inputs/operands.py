@@ -1,4 +1,7 @@
-"""What each operator asks of an operand that is a model's input."""
+"""The values that operators need in operands such as indices, shapes and axes.
+
+They are used to generate a model's input that is read as such an operand.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,8 @@ from typing import NamedTuple
 
 from onnxdoctor.runtime.inputs.uses import Use
 
-# By operator and position: the operand that is indexed, and its axis unless an attribute says.
+# The operands that hold indices. (operator, position of the indices) maps to (position of the
+# tensor that they index, its axis unless an attribute names another).
 _TABLES = {
     ("Gather", 1): (0, 0),
     ("GatherElements", 1): (0, 0),
@@ -37,13 +41,13 @@ _TAKING_LENGTHS = ("RNN", "GRU", "LSTM", "ReverseSequence")
 
 
 class Exact(NamedTuple):
-    elements: Sequence[float]  # repeated to fill the tensor
+    elements: Sequence[float]  # repeated as often as it takes to fill the tensor
     role: str
-    is_length: bool  # of each sequence in a batch
+    is_length: bool  # whether the elements are the lengths of the sequences in a batch
 
 
 def table_size(use: Use) -> int | None:
-    """The count of what an index chooses among."""
+    """Returns the size of the axis that this operand indexes, or None if no such axis is known."""
     key = (use.node.op_type, use.position)
     if key in (("GatherND", 1), ("ScatterND", 1)):
         data, indices, skipped = use.shape(0), use.shape(1), use.node.setting("batch_dims", 0)
@@ -58,7 +62,10 @@ def table_size(use: Use) -> int | None:
 
 
 def exact(use: Use, count: int) -> Exact | None:
-    """`count` elements for an operand that is a shape, a length, an axis or the like."""
+    """Returns valid elements for an operand that is a shape, a length, an axis or the like.
+
+    `count` is the number of elements that the operand has. Other operands give None.
+    """
     op_type = use.node.op_type
     rule = _RULES.get((op_type, use.position))
     if op_type.startswith("Reduce") and use.position == 1:
@@ -70,7 +77,7 @@ def exact(use: Use, count: int) -> Exact | None:
 
 
 def _stated(use: Use, count: int) -> list[int] | None:
-    """The shape that the model declares for the result, which a shape operand should give."""
+    """Returns the declared shape of the node's result, if its rank is `count`."""
     shape = use.result_shape
     return shape if shape and len(shape) == count else None
 
@@ -111,7 +118,7 @@ def _resized(use: Use, count: int) -> list[int]:
 
 
 def _keys(use: Use) -> int:
-    """Those in the cache and the new ones, for GroupQueryAttention."""
+    """Returns the number of keys in a GroupQueryAttention: those in the cache plus the new ones."""
     query, cache = use.shape(0) or [1, 1], use.shape(3) or [0, 0]
     return query[1] + cache[-2]
 

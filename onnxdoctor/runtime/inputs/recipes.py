@@ -1,22 +1,27 @@
-"""The kinds of inputs that are tried, in order, before a model is blamed."""
+"""The recipes for generated inputs. If the usual inputs fail, the fallbacks are tried in order
+before the failure is blamed on the model."""
 
 from typing import NamedTuple
 
 
 class Recipe(NamedTuple):
-    """What is None is left to the defaults: a batch of 2, and other sizes that all differ."""
+    """The sizes and ranges of generated inputs.
+
+    A size that is None gets its default: 2 for the batch, and a different number for each other
+    size.
+    """
 
     batch: int | None = None
-    side: int | None = None  # of an image
-    samples: int = 16000  # of audio
+    side: int | None = None  # the height and width of an image
+    samples: int = 16000  # the length of a recording
     past: int | None = None  # the length of a KV cache
-    size: int | None = None  # any other
-    floats: tuple[float, float] | None = None  # their range
-    lowest: bool = False  # indices of 0, and flags that are off
+    size: int | None = None  # every other free size
+    floats: tuple[float, float] | None = None  # the range of random floats; None for normal ones
+    lowest: bool = False  # whether indices are 0 and flags are false
 
     @property
     def values(self) -> str | None:
-        """In words, if they are not the usual ones."""
+        """The range of the floats in words, or None if the recipe sets no range."""
         return "floats from {:g} to {:g}".format(*self.floats) if self.floats else None
 
 
@@ -36,7 +41,7 @@ FLOAT_RANGES = (
 FALLBACKS = (
     Recipe(batch=1),
     Recipe(batch=8, side=224, size=8),
-    Recipe(samples=512),  # a frame, for a model that streams
+    Recipe(samples=512),  # one frame of audio, for a streaming model
     Recipe(side=32, size=32),
     Recipe(batch=1, side=256, samples=48000, size=128),
     Recipe(past=0),

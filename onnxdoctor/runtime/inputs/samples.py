@@ -1,4 +1,4 @@
-"""Many sets of inputs: each entry of a folder that holds inputs is one. They are read in turn."""
+"""Lists the samples of `--samples`. Each file or test data set in the folder is one sample."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -14,12 +14,15 @@ _SAVE_AGAIN = "save tensors with `numpy.savez`, since a PyTorch file can run cod
 
 
 def sifted(source: InputSource, inputs: Collection[str]) -> tuple[InputSource, list[str]]:
-    """Without what a folder holds besides samples, and with a note that names that."""
+    """Marks the entries of the samples folder that hold no inputs, so that they are skipped.
+
+    Returns the new source, and a note that names those entries if there are any.
+    """
     if not isinstance(folder := source.samples, Path):
         return source, []
     entries = entries_of(folder)
     readable = [entry for entry in entries if _is_readable(entry)]
-    # Where none fits, reading the first says why.
+    # If no entry has the model's inputs, all are kept, so that reading the first reports why.
     kept = {entry for entry in readable if _is_for(entry, inputs)} or {*readable}
     others = tuple(entry for entry in entries if entry not in kept)
     advice = f"; {_SAVE_AGAIN}" * any(entry.suffix in (".pt", ".pth") for entry in others)
@@ -34,14 +37,14 @@ def sifted(source: InputSource, inputs: Collection[str]) -> tuple[InputSource, l
 
 
 def samples_of(source: InputSource) -> Iterator[tuple[str, InputSource]]:
-    """Each one's name, and its source. Without a folder there is one, with no name."""
+    """Yields each sample's name and source. Without `--samples` there is one, named ""."""
     if source.samples is None:
         yield "", source
     elif isinstance(source.samples, Path):
         others = {*source.left_out}
         for entry in source.progress([e for e in entries_of(source.samples) if e not in others]):
             yield entry.name, source._replace(path=entry, samples=None)
-    else:  # files from several folders may share a name
+    else:  # the whole path is the name, since files in several folders may share a file name
         for sample in source.progress(source.samples):
             yield str(sample), source._replace(path=sample, samples=None)
 
@@ -61,7 +64,7 @@ def _is_readable(entry: Path) -> bool:
 
 
 def _is_for(entry: Path, inputs: Collection[str]) -> bool:
-    """A damaged file counts as a sample, so that it is reported."""
+    """Whether a file holds inputs of the model. A damaged file counts, so that it is reported."""
     from onnxdoctor.runtime.storage.files import names_in
 
     if entry.suffix.lower() == ".npy":

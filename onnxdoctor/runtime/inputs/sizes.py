@@ -16,16 +16,17 @@ from onnxdoctor.runtime.inputs.recipes import Recipe
 from onnxdoctor.runtime.inputs.solver import Solver
 from onnxdoctor.symbolic import Condition, Dim, either, equal, evaluate, parse, render, symbols_of
 
-BUDGET = 1 << 24  # elements in all the inputs, as far as their sizes are ours to choose
+BUDGET = 1 << 24  # the most elements that the inputs with free sizes should have together
 _PRIMES = (7, 5, 3, 11, 13, 17, 19, 23)
-_IMAGE_STRIDE = 32  # by which most vision models shrink their input
+_IMAGE_STRIDE = 32  # the factor by which most vision models shrink their input
 
 
 class Sizes(NamedTuple):
-    values: dict[str, int]  # by symbol
-    reasons: dict[str, str]  # for those that were not simply preferred
-    past: int = 0  # the positions that are in a KV cache already
-    clashes: tuple[tuple[FreeAxis, FreeAxis], ...] = ()  # given axes of one name and two sizes
+    values: dict[str, int]  # the chosen size, by the dimension's name
+    reasons: dict[str, str]  # why a size has its value, unless it is simply the preferred one
+    past: int = 0  # the number of positions that the KV cache already holds
+    # Pairs of axes of given inputs that have the same name but different sizes.
+    clashes: tuple[tuple[FreeAxis, FreeAxis], ...] = ()
     kinds: Mapping[str, AxisKind] = MappingProxyType({})
 
 
@@ -38,9 +39,11 @@ def choose_sizes(
     wanted: Mapping[str, int],
     held: Collection[str] = (),
 ) -> Sizes:
-    """`facts` are those of the inputs, and `shapes` those of the ones that are given.
+    """Returns a size for each free dimension, meeting the model's conditions where it can.
 
-    Of the `wanted` sizes, those that are `held` are not moved to suit the model.
+    `facts` has the type of every input, and `shapes` the shapes of the inputs that the user gave.
+    The `wanted` sizes are preferred to the recipe's. Those named in `held` are never changed to
+    suit the model.
     """
     axes = list(free_axes(facts))
     kinds = {axis.symbol.name: roles.kind_of(axis) for axis in reversed(axes)}
@@ -56,7 +59,7 @@ def choose_sizes(
     conditions += [equal(dim, fixed[name]) for name, dim in hints.items() if name in fixed]
     free = preferred.keys() - fixed.keys() - {*held}
     sizes, solved = Solver(conditions, free - derived.keys(), derived).solve(preferred)
-    if derived and not solved:  # a label is only a hint
+    if derived and not solved:  # a name such as `past + seq` is only a hint, so try without it
         unhinted, solved = Solver(conditions, free, {}).solve(sizes)
         sizes, derived = (unhinted, {}) if solved else (sizes, derived)
     reasons = dict.fromkeys(fixed, "as given")
@@ -75,7 +78,10 @@ def choose_sizes(
 
 
 def _of_kernels(analysis: Analysis) -> set[Condition]:
-    """GroupQueryAttention takes several tokens after a cache for one sequence only."""
+    """Returns the conditions on sizes that come from onnxruntime's kernels, not from ONNX.
+
+    With a cache that is not empty, GroupQueryAttention needs a batch of 1 or a single new token.
+    """
     found = set()
     for visit in analysis.visits("GroupQueryAttention"):
         query, cache = (shape_in([*visit.operands, *[None] * 4][at]) for at in (0, 3))
@@ -101,7 +107,8 @@ def _affordable(sizes: dict[str, int], facts: Mapping[str, Fact]) -> dict[str, i
 def _preferred(
     analysis: Analysis, axes: list[FreeAxis], kinds: Mapping[str, AxisKind], recipe: Recipe
 ) -> dict[str, int]:
-    """Above 1 and distinct, since equal sizes and sizes of 1 hide faults."""
+    """Returns the sizes to start from. The defaults are above 1 and differ from one another, since
+    equal sizes and sizes of 1 hide faults."""
     primes = chain(_PRIMES, count(_PRIMES[-1] + 1))
     sides = count(2 * _IMAGE_STRIDE, _IMAGE_STRIDE)
     # A batch of 1 is the simplest way to meet the limit of this kernel: see `_of_kernels`.
@@ -115,7 +122,7 @@ def _preferred(
             continue
         place = (kind, axis.tensor.rank, axis.position)
         if not axis.is_named and place in by_place:
-            sizes[name] = by_place[place]  # unnamed sizes in like places are mostly one size
+            sizes[name] = by_place[place]  # unnamed axes in the same place are usually one size
         elif kind is AxisKind.BATCH:
             sizes[name] = recipe.batch or (1 if is_single else 2)
         elif kind is AxisKind.SIDE:
@@ -136,7 +143,11 @@ def _derived(
     facts: Mapping[str, Fact],
     roles: Roles,
 ) -> dict[str, Dim]:
-    """The sizes that follow from others: by their label, or as a mask covers cache and tokens."""
+    """Returns a formula for each size that follows from other sizes.
+
+    Either the size's name is a formula, as in `past + seq`, or it is the last axis of a mask, which
+    covers the cache and the new tokens.
+    """
     named = analysis.sizes
     plain = {name: dim for name, dim in named.items() if name.isidentifier()}
     derived = {
@@ -146,7 +157,8 @@ def _derived(
     }
     kinds, growing = roles.kinds, {cache.past for cache in roles.caches}
     cached = [name for name, kind in kinds.items() if kind is InputKind.CACHE]
-    cached.sort(key=lambda name: name not in growing)  # a window's room is no length
+    # Caches that grow come first: the size of a fixed window is not the length of the past.
+    cached.sort(key=lambda name: name not in growing)
     masks = [name for name, kind in kinds.items() if kind.is_mask]
     caches = (t for name in cached if (t := tensor_of(facts[name])))
     others = (f for name, f in facts.items() if name not in cached and name not in masks)

@@ -1,4 +1,4 @@
-"""Moves preferred sizes as little as it can, until the model's conditions hold."""
+"""Changes the preferred sizes as little as possible, until the model's conditions on them hold."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from onnxdoctor.symbolic import Condition, Dim, evaluate, symbols_of
 
-NEARBY = 130  # how far to each side sizes are tried one by one
+NEARBY = 130  # how many sizes above and below a starting point are tried one by one
 MAX_SIZE = 1 << 24
-MAX_MOVES = 3  # of one size
-MAX_WORK = 200_000  # conditions evaluated
+MAX_MOVES = 3  # how often the same size may be changed
+MAX_WORK = 200_000  # evaluations of a condition, after which the search gives up
 
 
 class Solver:
-    """A local search. A size of 1 or 0 satisfies much and shows little, so it comes last."""
+    """A local search over the free sizes.
+
+    Sizes of 1 and 0 are the last resort: they satisfy many conditions, but hide many faults.
+    """
 
     def __init__(
         self, conditions: Sequence[Condition], free: Collection[str], derived: Mapping[str, Dim]
@@ -24,7 +27,7 @@ class Solver:
         self._work = 0
 
     def solve(self, preferred: Mapping[str, int]) -> tuple[dict[str, int], bool]:
-        """The sizes, and whether they satisfy all that free sizes can."""
+        """Returns the sizes, and whether they meet every condition that involves a free size."""
         sizes = self._with(preferred, {})
         moves: Counter[str] = Counter()
         while (broken := self._broken(sizes)) and self._work < MAX_WORK:
@@ -38,7 +41,7 @@ class Solver:
         return sizes, not broken
 
     def _movers(self, condition: Condition) -> list[str]:
-        """The free sizes that bear on it, the latest first."""
+        """Returns the free sizes that the condition depends on, the newest symbol first."""
         bases = symbols_of(self._derived.get(s.name, s.dim) for s in condition.symbols)
         return [s.name for s in sorted(bases, key=lambda s: -s.serial) if s.name in self._free]
 
@@ -58,7 +61,7 @@ class Solver:
     def _best_move(
         self, condition: Condition, sizes: dict[str, int], moves: Counter[str], broken: int
     ) -> tuple[str, int] | None:
-        """One that makes `condition` hold, and leaves the fewest others broken."""
+        """Returns the change of one size that meets `condition` and breaks the fewest others."""
         ranked = []
         for position, name in enumerate(n for n in self._names[condition] if moves[n] < MAX_MOVES):
             for order, size in enumerate(dict.fromkeys(self._candidates(condition, name, sizes))):
@@ -87,7 +90,8 @@ class Solver:
         yield from (1, 0)
 
     def _roots(self, condition: Condition, name: str, sizes: dict[str, int]) -> Iterator[int]:
-        """Where an option's gap changes sign, by bisection."""
+        """Yields, by bisection, each size at which the two sides of one of the condition's
+        comparisons cross."""
         for gap, _ in condition.options:
 
             def is_short(size: int, gap: Dim = gap) -> bool:

@@ -19,13 +19,13 @@ class Use(NamedTuple):
     sizes: Mapping[str, int]
 
     def shape(self, index: int) -> list[int] | None:
-        """Of one of the node's operands, at the chosen sizes."""
+        """Returns the shape of the node's operand `index` at the chosen sizes, if it is known."""
         inputs = self.node.inputs
         return self._shape(inputs[index]) if index < len(inputs) else None
 
     @property
     def result_shape(self) -> list[int] | None:
-        """As the model declares it, if that gives every size."""
+        """The declared shape of the node's first result, or None unless all its sizes are known."""
         declarations = self.node.graph.declarations
         for declared in (d for name in self.node.outputs[:1] for d in declarations.get(name, ())):
             dims = declared.type.tensor_type.shape.dim
@@ -45,6 +45,6 @@ class Use(NamedTuple):
 
 
 def uses_of(name: str, analysis: Analysis, sizes: Mapping[str, int]) -> list[Use]:
-    """The nearest first."""
+    """Returns the nodes that use an input, the nearest to the input first."""
     readers = final_readers(analysis.model.main, name)
     return [Use(node, position, analysis, sizes) for node, position in readers]

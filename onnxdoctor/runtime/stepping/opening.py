@@ -1,4 +1,4 @@
-"""Lays a model's branches and loops out flat, as a run takes them, so that their values show."""
+"""Inlines the If branches and unrolls the Loops that a run takes, to expose their inner values."""
 
 from __future__ import annotations
 
@@ -14,19 +14,19 @@ from onnxdoctor.runtime.execution.run import Execution
 from onnxdoctor.runtime.values import Value
 
 MAX_DEPTH = 4
-MAX_NODES = 20_000  # of one Loop with all its trips; a larger one stays whole
+MAX_NODES = 20_000  # a Loop is not unrolled if that would give more nodes than this
 
 Feeds = Mapping[str, Value]
 
 
 class Opened(NamedTuple):
     model: Model
-    origins: Mapping[Node, Node]  # of the model that was opened; a node that is new has none
-    taken: list[int]  # the feeds that go this way
+    origins: Mapping[Node, Node]  # each node's original; a node that unrolling added has none
+    taken: list[int]  # the indices of the feeds that take these branches and trip counts
 
 
 def opened(side: Execution, feeds: Sequence[Feeds]) -> Opened:
-    """Where the feeds go different ways, it is the way that most of them go."""
+    """Returns the model with its Ifs and Loops flattened, along the path that most feeds take."""
     found = Opened(side.model, {node: node for node in side.model.nodes}, [*range(len(feeds))])
     for _ in range(MAX_DEPTH):
         owners = [node for node in found.model.main.owners if node.op_type in ("If", "Loop")]
@@ -42,7 +42,10 @@ def opened(side: Execution, feeds: Sequence[Feeds]) -> Opened:
 
 
 def _can_open(node: Node, way: int) -> bool:
-    """A Loop that makes no trip has results whose shapes nothing gives."""
+    """Whether the node can be flattened. `way` is a Loop's trip count.
+
+    A Loop with no trips cannot be, since nothing would give the shapes of its results.
+    """
     return (
         node.op_type == "If" or 0 < way * len([*node.subgraphs["body"].nested_nodes()]) <= MAX_NODES
     )
@@ -51,7 +54,7 @@ def _can_open(node: Node, way: int) -> bool:
 def _ways(
     side: Execution, owners: Sequence[Node], feeds: Mapping[int, Feeds]
 ) -> dict[tuple[int, ...], list[int]]:
-    """The feeds, by each If's condition and each Loop's count of trips."""
+    """Groups the feeds' indices by their path: each If's condition and each Loop's trip count."""
     found: dict[tuple[int, ...], list[int]] = defaultdict(list)
     if not owners:
         return found

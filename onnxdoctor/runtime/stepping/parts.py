@@ -1,4 +1,4 @@
-"""One node or a few as a model of their own, and the values that they are given."""
+"""Makes a small model of one node or of a few, with the feeds that it needs."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ UNWRAPPING = ("OptionalHasElement", "OptionalGetElement")
 
 
 class StepValue:
-    """A value during a walk. A stored tensor is read only if `value` is asked for."""
+    """A value in a node-by-node run. A stored tensor is read only when `value` is asked for."""
 
     def __init__(
         self,
@@ -28,9 +28,9 @@ class StepValue:
         sources: tuple[StepValue, ...] = (),
     ) -> None:
         self.maker = maker  # a node, "input" or "initializer"
-        self.name = name  # of an input or an initializer, which a body may know by another
+        self.name = name  # of an input or an initializer; a body may have another name for it
         self.stored = stored
-        self.sources = sources  # what it is a slice or a stack of
+        self.sources = sources  # the values that this one was sliced or stacked from
         self._value = value
 
     @property
@@ -53,13 +53,16 @@ class StepValue:
 class Part(NamedTuple):
     model: pb.ModelProto
     feeds: dict[str, Value]
-    outputs: list[str]  # for one node, one for each of its own; empty where that is
+    outputs: list[str]  # for a single node, one name per output, with "" for an omitted output
 
 
 def part(
     node: Node, proto: pb.NodeProto, operands: Sequence[StepValue | None], *, named: bool = False
 ) -> Part:
-    """`proto` has its attributes. A stored operand stays stored, and the others are fed."""
+    """Returns a model of one node, with the attributes of `proto`.
+
+    An operand that is a stored tensor becomes an initializer, and the other operands are fed.
+    """
     given = {name: item for name, item in zip(node.reads, operands, strict=True) if item}
     substitutes, feeds = _standing_in(given, unwrapped=node.op_type in UNWRAPPING)
     model, names = alone(node, proto.attribute, substitutes, named=named)
@@ -68,7 +71,8 @@ def part(
 
 
 def stretch(nodes: Sequence[Node], given: Mapping[str, StepValue], outputs: list[str]) -> Part:
-    """Nodes of one graph that have no bodies."""
+    """Returns a model of several nodes of one graph. None of them may have a subgraph or be a
+    call."""
     substitutes, feeds = _standing_in(given)
     protos, wanted = (node.proto for node in nodes), (pb.ValueInfoProto(name=n) for n in outputs)
     model = extract(nodes[0].graph.model, protos, wanted, substitutes)
@@ -88,6 +92,6 @@ def _standing_in(
         else:
             value = operand.value
             if unwrapped and not isinstance(value, OptionalValue):
-                value = OptionalValue(None, value)  # a Loop may carry an optional on bare
+                value = OptionalValue(None, value)  # a Loop may pass an optional on unwrapped
             feeds[name], substitutes[name] = value, to_proto(type_of(value))
     return substitutes, feeds

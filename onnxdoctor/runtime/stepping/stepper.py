@@ -1,8 +1,8 @@
-"""Runs a model a node at a time, into its branches, loops and functions.
+"""Runs a model one node at a time, including the nodes in its branches, loops and functions.
 
-Each node is a model of its own, so a failure or a crash is at a known node, nothing is fused, and
-every result is rounded to its type. A value is dropped after its last reader. Where nodes give
-the same together, `stretches` runs them so.
+Each node runs as a model of its own. So a failure or a crash is at a known node, nothing is fused,
+and every result is rounded to its type. A value is dropped after its last reader. To save time,
+`stretches` runs several nodes in one session where that gives the same results.
 """
 
 from __future__ import annotations
@@ -29,21 +29,21 @@ from onnxdoctor.runtime.stepping.stretches import Results, Stretches
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.support.log import log
 
-MAX_DEPTH = 100  # of calls and subgraphs
+MAX_DEPTH = 100  # how deeply function calls and loop bodies may nest
 
 
 class Step(NamedTuple):
-    """One node's run. A node with a body comes after the steps of that body."""
+    """One run of one node. The step of a node with a body comes after the steps in that body."""
 
     node: Node
-    operands: list[StepValue | None]  # one for each of `node.reads`; None where it is left out
+    operands: list[StepValue | None]  # one for each of `node.reads`; None if it is omitted
     results: list[StepValue | None]
-    within: tuple[Related, ...] = ()  # the calls and iterations that it is part of
-    has_body: bool = False  # whether its results are those of steps inside it
+    within: tuple[Related, ...] = ()  # the calls and loop iterations that enclose the node
+    has_body: bool = False  # whether the results come from steps inside the node's body
 
 
 class StepError(Exception):
-    """A node could not be run. `step` has no results."""
+    """A node could not be run. Its `step` has the operands, but no results."""
 
     def __init__(self, step: Step, failure: Failure, proto: pb.NodeProto) -> None:
         super().__init__(failure.message)
@@ -55,7 +55,7 @@ class StepError(Exception):
 @dataclass(frozen=True)
 class Environment:
     scope: ChainMap[str, StepValue | None] = field(default_factory=ChainMap)
-    attributes: Arguments | None = None  # of the function call
+    attributes: Arguments | None = None  # the attributes of the enclosing function call
     within: tuple[Related, ...] = ()
 
     def inside(self, node: Node, where: str) -> Environment:
@@ -68,15 +68,18 @@ Steps: TypeAlias = Generator[Step, None, list[StepValue | None]]
 
 class Stepper:
     def __init__(self, runner: Runner, *, descend: bool = True, seconds: float | None = None):
-        """Without `descend`, a node with a body is one step. `seconds` limits a whole walk."""
+        """Without `descend`, a node with a body is a single step.
+
+        `seconds` limits the whole run, in place of the runner's time limit.
+        """
         self.runner, self.model, self.descend = runner, runner.model, descend
-        self.outputs: dict[str, StepValue] = {}  # the model's, once `steps` is through
+        self.outputs: dict[str, StepValue] = {}  # the model's outputs, once `steps` has finished
         self._seconds = seconds
         self._deadline = 0.0
         self._stretches = Stretches(runner)
 
     def steps(self, feeds: Mapping[str, Value]) -> Iterator[Step]:
-        """Raises StepError at the first node that cannot be run."""
+        """Runs the model, and yields each step. Raises StepError at the first node that fails."""
         self._deadline = time.monotonic() + (self._seconds or self.runner.time_left)
         log.info("running the model a node at a time, to see its inner values")
         main = self.model.main
@@ -85,7 +88,7 @@ class Stepper:
         self.outputs = {n: item for n, item in zip(main.outputs, results, strict=True) if item}
 
     def evaluate(self, step: Step, proto: pb.NodeProto) -> list[StepValue | None]:
-        """The results of one node, whose bodies the backend runs."""
+        """Runs one node on the backend, together with any bodies, and returns its results."""
         node = step.node
         if tensor := constants.held_by(node, proto.attribute):
             return [StepValue(node, stored=(tensor, self.model))]
@@ -111,7 +114,7 @@ class Stepper:
         environment = replace(outer, scope=outer.scope.new_child(own))
         last_reader = {name: node for node in graph.order for name in (*node.outputs, *node.reads)}
         kept = set(graph.outputs)
-        # A walk with a limit of its own looks for the node that takes the time.
+        # A run with its own time limit is looking for the slow node, so each node must run alone.
         may_run_ahead = self._seconds is None and environment.attributes is None
         ahead: Results = {}
         for position, node in enumerate(graph.order):
@@ -150,8 +153,8 @@ class Stepper:
             return step._replace(results=results[: len(node.outputs)], has_body=True)
         return step._replace(results=self.evaluate(step, proto))
 
-    # Each of the following gives no results for a node that it leaves to the backend: one that is
-    # malformed, or whose body never runs, so that only the backend can shape its empty results.
+    # The four methods below return [] for a node that they leave to the backend. Such a node is
+    # malformed, or its body never runs, so that only the backend can shape its empty results.
 
     def _call(
         self, step: Step, proto: pb.NodeProto, body: Graph, environment: Environment
@@ -248,7 +251,7 @@ def _scalar(item: StepValue | None) -> int | None:
 
 
 def _stacked(node: Node, column: Sequence[StepValue | None], axis: int = 0) -> StepValue | None:
-    """None for items that do not fit together."""
+    """Stacks the values of a scan output, or returns None if their shapes do not match."""
     items = tuple(filter(None, column))
     arrays: list[Array] = [item.value for item in items if isinstance(item.value, np.ndarray)]
     try:

@@ -1,6 +1,7 @@
-"""Runs ahead of a walk: many nodes in one session, which gives what they would give one by one.
+"""Speeds up a node-by-node run, by running a stretch of consecutive nodes in one session.
 
-A session costs as much as some hundred small nodes. Whatever is in doubt is left to the walk.
+Opening a session takes as long as running a few hundred small nodes. If a stretch fails, or might
+give other results than its nodes would singly, the Stepper runs them one at a time.
 """
 
 from __future__ import annotations
@@ -16,8 +17,10 @@ from onnxdoctor.runtime.stepping.parts import StepValue
 from onnxdoctor.runtime.values import tensors_in
 
 MAX_NODES = 256
-MAX_BYTES = 1 << 25  # of the results, which are all alive at once, if each is like the largest yet
-MAX_WEIGHTS = 1 << 23  # elements
+# Bytes for the results of one stretch, which are all in memory at once. Each result is assumed to
+# be as large as the largest so far.
+MAX_BYTES = 1 << 25
+MAX_WEIGHTS = 1 << 23  # elements of weights, after which a stretch takes no more nodes
 
 Results = dict[Node, list[StepValue | None]]
 
@@ -25,14 +28,17 @@ Results = dict[Node, list[StepValue | None]]
 class Stretches:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._length = 1  # it doubles, so that the sizes of values are seen in time
+        self._length = 1  # starts small and doubles, so that large values are noticed in time
         self._largest = 1
-        self._alone = 0.0  # how many nodes are left to the walk before the next stretch
+        self._alone = 0.0  # how many nodes must run one at a time before the next stretch
 
     def run(
         self, order: Sequence[Node], start: int, scope: Mapping[str, StepValue | None], limit: float
     ) -> Results:
-        """The results of some nodes from `start` on, within `limit` seconds. There may be none."""
+        """Runs some nodes from `order[start]` on within `limit` seconds, and returns their results.
+
+        An empty result means that the caller must run the next node by itself.
+        """
         if self._alone > 0:
             self._alone -= 1
             return {}
@@ -47,7 +53,7 @@ class Stretches:
             return {}
         arrays = [array for value in found.values() for array in tensors_in(value)]
         if any(array.dtype == "float16" for array in arrays):
-            self._alone = float("inf")  # a backend may keep more digits between such nodes
+            self._alone = float("inf")  # a backend may not round float16 between nodes
             return {}
         self._largest = max([self._largest, *(array.nbytes for array in arrays)])
         self._length = max(1, min(2 * self._length, MAX_NODES, MAX_BYTES // self._largest))
@@ -60,7 +66,7 @@ class Stretches:
 def _gathered(
     candidates: Sequence[Node], scope: Mapping[str, StepValue | None]
 ) -> tuple[list[Node], dict[str, StepValue]]:
-    """The first of them that can run together, and what these read from before."""
+    """Returns the leading candidates that can run together, and the outer values they read."""
     nodes: list[Node] = []
     operands: dict[str, StepValue] = {}
     made, weights = {""}, 0

@@ -1,1 +1,1 @@
-"""Typed values on disk."""
+"""Reads and writes inputs and outputs with their types: as .npy, .npz, .json or .pb files."""

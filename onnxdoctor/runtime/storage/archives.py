@@ -1,4 +1,8 @@
-"""`.npy` and `.npz`. Nothing is unpickled: what numpy cannot hold is described in one entry."""
+"""Reads `.npy` and `.npz` files, and writes `.npz` files.
+
+Pickle is never used. Values that numpy cannot hold, such as sequences and bfloat16 tensors, are
+described in JSON in one extra entry of the archive, the manifest.
+"""
 
 from __future__ import annotations
 
@@ -51,7 +55,7 @@ def read_archive(path: Path) -> dict[str, Value]:
 
 
 def names_in(path: Path) -> list[str] | None:
-    """Without reading the arrays. None for an archive that describes some values itself."""
+    """Returns the names in an archive without reading its arrays, or None if it has a manifest."""
     with zipfile.ZipFile(path) as archive:
         names = [name.removesuffix(".npy") for name in archive.namelist()]
     return None if MANIFEST in names else names
@@ -76,7 +80,8 @@ def archive_bytes(values: Mapping[str, Value]) -> Iterator[bytes]:
     if manifest:
         entries[MANIFEST] = np.array(json.dumps(manifest))
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:  # `savez` would take some names for its options
+    # `np.savez` would take a value named `file` for its own argument.
+    with zipfile.ZipFile(content, "w") as archive:
         for name, array in entries.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
                 np.save(stream, array, allow_pickle=False)
@@ -84,6 +89,6 @@ def archive_bytes(values: Mapping[str, Value]) -> Iterator[bytes]:
 
 
 def _is_plain(array: Array) -> bool:
-    if dtype_of(array) == "string":  # numpy's own strings drop a closing NUL
+    if dtype_of(array) == "string":  # numpy's string type drops a trailing NUL
         return not any(text.endswith("\0") for text in array.flat)
     return not is_narrow(dtype_of(array))

@@ -15,7 +15,12 @@ class DataSet(NamedTuple):
 
 
 def data_sets_of(model: Path) -> list[DataSet]:
-    """Those named after it, and the numbered folders, unless these may be another model's."""
+    """Returns the test data beside a model: `MODEL.inputs.npz` and `MODEL.outputs.npz`, and then
+    the `test_data_set_N` folders.
+
+    The folders are skipped if the model has an outputs file of its own and other models lie beside
+    it, since the folders may belong to one of those.
+    """
     inputs, outputs = (
         path if os.path.lexists(path) else None
         for path in (model.with_name(f"{model.stem}.{role}s.npz") for role in ("input", "output"))

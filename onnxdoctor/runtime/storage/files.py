@@ -1,4 +1,4 @@
-"""Loads and saves named values, in the form that a path's name asks for."""
+"""Loads and saves named values, in the format that the path's extension implies."""
 
 from __future__ import annotations
 
@@ -20,14 +20,17 @@ from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.files import write_atomically
 from onnxdoctor.support.wording import quoted
 
-Wanted = Mapping[str, "ValueType | None"]  # in the model's order
+Wanted = Mapping[str, "ValueType | None"]  # each value's name and type, in the model's order
 
 _SINGLE = (".npy", ".pb")
-_SIDECAR = ".typed.json"  # beside a .pb that cannot state its element type
+_SIDECAR = ".typed.json"  # the suffix of a file beside a .pb that cannot state its element type
 
 
 def load(path: ValueSource, wanted: Wanted, role: str) -> dict[str, Value]:
-    """`role` is "input" or "output". `wanted` names and types only what the file does not."""
+    """Reads named values from a file, a test data set or memory. `role` is "input" or "output".
+
+    `wanted` supplies the names and types that the source does not state itself.
+    """
     if isinstance(path, InMemory):
         values = {}
         for name, item in path.values.items():
@@ -60,7 +63,7 @@ def load(path: ValueSource, wanted: Wanted, role: str) -> dict[str, Value]:
 
 
 def names_in(path: Path) -> list[str] | None:
-    """Of the values in a .npz or a .json. None for another file, and for a damaged one."""
+    """Returns the value names in a .npz or .json file, or None for any other or a damaged file."""
     with suppress(DoctorError), _reading(""):
         if path.suffix.lower() == ".npz":
             return archives.names_in(path)
@@ -71,7 +74,7 @@ def names_in(path: Path) -> list[str] | None:
 
 
 def load_one(text: str, name: str, wanted: ValueType | None) -> Value:
-    """From a file's path, or from JSON itself."""
+    """Reads one value from `text`, which is either JSON or the path of a file."""
     try:
         content = _parse(text)
     except (ValueError, RecursionError) as error:
@@ -94,7 +97,8 @@ def load_one(text: str, name: str, wanted: ValueType | None) -> Value:
 
 
 def save(path: Path, values: Mapping[str, Value], role: str) -> None:
-    """As .npz, as .json, or, for a folder or a name without a suffix, as a test data set."""
+    """Writes a .npz or .json file, or an ONNX test data set if `path` is a folder or has no
+    suffix."""
     require_savable(path)
     if path.is_dir() or not path.suffix:
         _write_folder(path, values, role)
@@ -117,7 +121,8 @@ def _reading(what: str) -> Iterator[None]:
         raise literals.MisfitError(f"cannot read {what}: {error}") from None
     except OSError as error:
         raise DoctorError(f"cannot read {what}: {error.strerror or error}") from None
-    # zipfile raises RuntimeError for a password or an unknown method, and so does deep nesting.
+    # zipfile raises RuntimeError for an encrypted file or an unknown compression method. JSON that
+    # is nested too deeply raises RecursionError, which is a RuntimeError too.
     except (ValueError, EOFError, BadZipFile, zlib_error, RuntimeError, MemoryError) as error:
         raise DoctorError(f"cannot read {what}: {error}") from None
 
@@ -159,7 +164,8 @@ def _numbered(folder: Path, role: str) -> dict[int, Path]:
 
 
 def _read_folder(folder: Path, wanted: Wanted, role: str) -> dict[str, Value]:
-    """A file goes by the name in it if the model has that, and else by its number."""
+    """Reads a test data set. Each file is matched to the model by the name stored in it if the
+    model has that name, and otherwise by the number in its file name."""
     with _reading(f"`{folder}`"):
         files = _numbered(folder, role)
         if not files and (inner := sorted(folder.glob("test_data_set_*"))):
@@ -178,7 +184,8 @@ def _read_folder(folder: Path, wanted: Wanted, role: str) -> dict[str, Value]:
 def _write_folder(folder: Path, values: Mapping[str, Value], role: str) -> None:
     with _reading(f"`{folder}`"):
         folder.mkdir(parents=True, exist_ok=True)
-        for number, path in _numbered(folder, role).items():  # or an earlier set would show through
+        # Files left from an earlier data set would be read as part of this one.
+        for number, path in _numbered(folder, role).items():
             path.with_suffix(_SIDECAR).unlink(missing_ok=True)
             if number >= len(values):
                 path.unlink()

@@ -1,4 +1,8 @@
-"""Values as JSON: nested lists, whose type the model supplies, or objects that state theirs."""
+"""Converts values to and from JSON.
+
+A value is either nested lists, which take their type from the model, or an object that states its
+own type.
+"""
 
 from __future__ import annotations
 
@@ -25,17 +29,19 @@ from onnxdoctor.support.errors import DoctorError
 _WORDS = {"nan": np.nan, "inf": np.inf, "infinity": np.inf, "-inf": -np.inf, "-infinity": -np.inf}
 _KINDS = ("tensor", "sequence", "optional", "map")
 
-# A container can keep the elements elsewhere, and put a reference to them in "data".
+# With these hooks, an archive can keep a tensor's elements outside the JSON, and put only a
+# reference to them in "data".
 Store = Callable[[Array], Any]
 Fetch = Callable[[Any, TensorType], Array]
 
 
 class MisfitError(DoctorError):
-    """Sound JSON, with an element that the wanted type cannot hold."""
+    """The JSON is valid, but has an element that the wanted type cannot hold."""
 
 
 def listed(array: Array) -> Any:
-    """Strict JSON has no NaN, so that is written as text. A complex number is a pair."""
+    """Returns an array as nested lists. NaN and Inf become strings, since strict JSON lacks them,
+    and a complex number becomes a pair."""
     if array.dtype.kind == "c":
         array = np.stack((array.real, array.imag), -1)
     array = widened(array)
@@ -58,7 +64,7 @@ def encode(value: Value, store: Store = listed) -> dict[str, Any]:
 
 
 def decode(content: Any, wanted: ValueType | None, fetch: Fetch | None = None) -> Value:
-    """Raises ValueError or MisfitError, in words for the user."""
+    """Makes a value from parsed JSON. Raises ValueError or MisfitError, worded for the user."""
     if isinstance(content, dict) and content.get("kind") in _KINDS:
         try:
             return _stated(content, fetch)
@@ -119,7 +125,10 @@ def _type(content: dict[str, Any] | None) -> ValueType | None:
 
 
 def tensor(content: Any, wanted: TensorType) -> Array:
-    """A decimal is rounded to the nearest float. Any other change of a value is refused."""
+    """Makes an array from nested lists.
+
+    A number may be rounded to the nearest float. Any other change of a value raises MisfitError.
+    """
     cells = np.array(content, object)
     items = cells.ravel().tolist()
     if any(isinstance(item, list) for item in items):
@@ -160,7 +169,7 @@ def _floats(items: list[Any], dtype: str) -> Array:
     exact = np.array(numbers, np.float64)
     rounded = exact.astype(numpy_dtype(dtype))
     back = rounded.astype(np.float64)
-    # Past rounding: overflow, saturation, or a NaN or an Inf that the type does not have.
+    # More than rounding is lost by overflow, by saturation, or if the type has no NaN or Inf.
     lost = np.where(
         np.isfinite(exact),
         ~(np.abs(back - exact) <= np.abs(exact) / 3) & ((np.abs(exact) > 1) | np.isnan(back)),

@@ -1,4 +1,4 @@
-"""Values as a Python program holds them: arrays, tensors, numbers, lists, dicts and None."""
+"""Converts a Python program's arrays, tensors, numbers, lists, dicts and None to values."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value
 
 
 def decode(item: Any, wanted: ValueType | None) -> Value:
-    """An array keeps its type, and plain Python takes the wanted one. Raises as JSON's does."""
+    """Makes a value from a Python object. Raises ValueError or MisfitError.
+
+    An array keeps its element type. Plain numbers and lists take the `wanted` type.
+    """
     if isinstance(wanted, OptionalType):
         return OptionalValue(wanted.elem, None if item is None else decode(item, wanted.elem))
     if isinstance(wanted, SequenceType) and isinstance(item, list | tuple):
@@ -24,10 +27,10 @@ def decode(item: Any, wanted: ValueType | None) -> Value:
 
 
 def to_numpy(tensor: Any) -> Array:
-    """From whatever numpy can read, or from a PyTorch tensor, wherever that lies."""
+    """Converts anything that numpy can read, or a PyTorch tensor on any device, to an array."""
     if hasattr(tensor, "detach"):
         name = str(tensor.dtype).removeprefix("torch.")
-        if name in dtypes.FLOATS and dtypes.BY_NAME[name].since_ir:  # numpy lacks it
+        if name in dtypes.FLOATS and dtypes.BY_NAME[name].since_ir:  # a type that numpy lacks
             return to_numpy(tensor.float()).astype(numpy_dtype(name))
         tensor = tensor.numpy(force=True)
     array = np.asarray(tensor)
@@ -39,7 +42,7 @@ def to_numpy(tensor: Any) -> Array:
 
 
 def _plain(item: Any) -> Any:
-    """As JSON would hold it."""
+    """Converts an object to the dicts, lists and scalars that parsed JSON would have."""
     if isinstance(item, Mapping):
         return {str(key): _plain(part) for key, part in item.items()}
     if isinstance(item, list | tuple | range):

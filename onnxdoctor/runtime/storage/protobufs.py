@@ -1,4 +1,4 @@
-"""`.pb` files: a TensorProto, a SequenceProto, an OptionalProto or a MapProto."""
+"""Reads and writes `.pb` data: a TensorProto, a SequenceProto, an OptionalProto or a MapProto."""
 
 from __future__ import annotations
 
@@ -20,13 +20,16 @@ _FIELDS = {TensorType: "tensor", SequenceType: "sequence", MapType: "map", Optio
 def _message_class(field: str) -> Any:
     if field == "tensor":
         return pb.TensorProto
-    import onnx  # slow, and these are rare
+    import onnx  # imported late: it is slow, and only the rare other kinds need it
 
     return getattr(onnx, f"{field.title()}Proto")
 
 
 def parse(content: bytes, wanted: ValueType | None) -> tuple[str, Value]:
-    """Its name and its value. A file does not say what kind it is, so `wanted` is tried first."""
+    """Returns the name and the value in a `.pb` file.
+
+    The file does not say which kind of message it holds, so each is tried, the `wanted` kind first.
+    """
     for field in dict.fromkeys((_FIELDS.get(type(wanted), "tensor"), *_FIELDS.values())):
         with suppress(DecodeError, ValueError, TypeError):
             message = _message_class(field).FromString(content)
@@ -97,7 +100,10 @@ def _items(value: SequenceValue | OptionalValue) -> Iterator[Value]:
 
 
 def loses_type(value: Value) -> bool:
-    """These messages have no field for the element type of what is empty."""
+    """Whether saving the value as `.pb` loses its element type.
+
+    That happens to an empty sequence, optional or map, whose message has no field for the type.
+    """
     if isinstance(value, SequenceValue | OptionalValue):
         items = list(_items(value))
         return not items or any(map(loses_type, items))

@@ -1,4 +1,4 @@
-"""Makes a backend's error readable. Nothing is ever decided from such text."""
+"""Makes a runtime's error message readable."""
 
 import re
 
@@ -9,7 +9,7 @@ _NOISE = re.compile(
     r"|Non-zero status code returned while running \S+ node\. Name:'.*?' Status Message: "
     r"|Exception during initialization: "
     r"|Node \(\S*\) Op \(\S+\) |\[(Shape|Type)InferenceError\] | with name ''"
-    # A C++ place, and the signature and the failed assertion that may follow it.
+    # A C++ file and line, with the signature or the failed assertion that may follow.
     r"|\S+\.(?:cc|cpp|h|cu):\d+ (?:[^\n]*? was false\. "
     r"|[^\n(]*?::[^\n(]*\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^\]]*\])? |\w+ )?"
 )
@@ -25,5 +25,5 @@ def tidy(error: BaseException) -> str:
 
 
 def gist(complaint: str) -> str:
-    """Without the names and numbers, which change when a model is cut down."""
+    """Returns a message without its names and numbers, which change when a model is reduced."""
     return re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"|\([^)]*\)|\d+", "", complaint)

@@ -1,4 +1,4 @@
-"""Runtimes that are fetched when a user names them, each into a folder of its own in the cache."""
+"""Downloads a runtime that the user has named, into a folder of its own in the cache."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.files import cache_folder
 from onnxdoctor.support.text import printable
 
-PATIENCE = 1800  # seconds for one installer
-MAX_SAID = 600  # characters of its complaint
+PATIENCE = 1800  # seconds that one installer command may take
+MAX_SAID = 600  # characters of a failed installer's output that are shown
 
 
 def home(name: str) -> Path:
@@ -25,7 +25,11 @@ def home(name: str) -> Path:
 def fetch(
     what: str, folder: Path, is_whole: Callable[[], bool], fill: Callable[[Path], None]
 ) -> None:
-    """The folder appears only once it is whole, so a command that is killed spoils nothing."""
+    """Creates `folder` by calling `fill`, unless `is_whole` says that it is complete already.
+
+    `fill` works in a temporary folder that is then renamed, so a command that is killed leaves no
+    half-installed runtime.
+    """
     if is_whole():
         return
     from filelock import FileLock
@@ -54,7 +58,11 @@ def install(
     folder: Path,
     settings: Mapping[str, str] | None = None,
 ) -> None:
-    """It runs in `folder`, so that no project's configuration has a say in what is fetched."""
+    """Runs an installer, and raises DoctorError if it fails.
+
+    It runs in `folder`, so that the configuration of the user's project cannot affect what is
+    fetched.
+    """
     try:
         done = subprocess.run(
             command,

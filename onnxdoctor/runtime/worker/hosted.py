@@ -1,4 +1,4 @@
-"""A session that lives in a further process: another Python environment, or Node."""
+"""A session in a child process of the worker: another Python environment, or Node."""
 
 from __future__ import annotations
 
@@ -17,10 +17,11 @@ _keys = count()
 
 
 class Host(ABC):
-    """A process that holds sessions by number. The worker that starts it holds it to its limits."""
+    """A process that holds sessions by number. It counts towards its worker's time and memory."""
 
     def __init__(self) -> None:
-        # A session may be collected in the middle of a call, so it is closed before the next.
+        # The numbers of sessions to close. A session may be garbage-collected in the middle of a
+        # call, so closing it waits until the next call.
         self.unused: list[int] = []
 
     @property
@@ -29,14 +30,20 @@ class Host(ABC):
 
     @abstractmethod
     def call(self, method: str, key: int, *arguments: Any) -> Any:
-        """`open`, `close` or a method of Session. Raises what that does, or WorkerEndedError."""
+        """Calls `open`, `close` or a method of Session for the session with the number `key`.
+
+        Raises whatever that method raises, or WorkerEndedError if the process dies.
+        """
 
 
 _hosts: dict[object, Host] = {}
 
 
 class HostedSession(Session):
-    """Sessions with the same `place` share one host. After a crash, each opens itself anew."""
+    """A session in a Host. Sessions with the same `place` share one host.
+
+    If the host has crashed, a session starts a new one and reopens itself at its next call.
+    """
 
     def __init__(
         self, place: object, start: Callable[[], Host], model: Portable, options: Mapping[str, Any]

@@ -1,4 +1,4 @@
-"""What a run's worker is sent, and what it answers."""
+"""The messages that are sent to a worker process, and its answers."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 
 class Portable(NamedTuple):
-    content: bytes  # a ModelProto
-    folder: str | None  # of its external data, if it has any
-    path: str | None = None  # of a file that holds the same model, and is to be preferred
+    content: bytes  # a serialised ModelProto
+    folder: str | None  # the folder of the model's external data, if it has any
+    path: str | None = None  # a file with the same model, to be loaded in place of `content`
 
 
 class Ending(StrEnum):
     """How a request went wrong."""
 
     REFUSED = "refused"  # the backend would not load the model
-    FAILED = "failed"  # it raised an error while running
+    FAILED = "failed"  # the backend raised an error while running the model
     MISFIT = "misfit"  # the inputs are not of the types that the model declares
     CRASHED = "crashed"
     TIMEOUT = "timeout"
@@ -24,17 +24,17 @@ class Ending(StrEnum):
 
 class Failure(NamedTuple):
     ending: Ending
-    message: str  # the backend's own words, tidied; or how the worker ended
+    message: str  # the backend's error message, tidied, or how the worker ended
 
 
 class NodeTime(NamedTuple):
     name: str
     op_type: str
-    seconds: float  # its own, without that of its subgraphs; the mean over the runs
+    seconds: float  # the mean over the runs, without the time in the node's subgraphs
     provider: str | None = None
-    dtype: str | None = None  # of its first operand
-    results: tuple[str, ...] = ()  # the model's values that it computes
+    dtype: str | None = None  # the element type of the node's first operand
+    results: tuple[str, ...] = ()  # the names of the model's values that the node computes
 
 
 class BackendError(Exception):
-    """Its argument is a Failure."""
+    """Carries a Failure, its only argument, from the worker to the caller."""

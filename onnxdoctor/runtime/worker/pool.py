@@ -1,4 +1,4 @@
-"""The workers that run models. One that is sound and at rest is kept for the next model."""
+"""The pool of worker processes that run models. A healthy, idle worker is kept for reuse."""
 
 import threading
 from typing import Any
@@ -21,7 +21,10 @@ def warm_up() -> None:
 
 
 def acquire(*backends: Backend) -> Worker:
-    """One that has run these backends comes first, since starting Node takes a second."""
+    """Returns an idle worker, or starts a new one.
+
+    A worker that has already run these backends is preferred, since starting Node takes a second.
+    """
     wanted = {backend.spelled for backend in backends} - {DEFAULT}
     with _choosing:
         _idle[:] = (worker for worker in _idle if worker.is_alive)
@@ -40,13 +43,13 @@ def release(worker: Worker) -> None:
         worker.stop()
     else:
         worker.post("forget")
-        worker.is_busy = False  # that is done at once
+        worker.is_busy = False  # forgetting is quick, so the worker counts as idle already
         with _choosing:
             _idle.append(worker)
 
 
 def ask(worker: Worker, seconds: float, *request: Any, memory_limit: int | None) -> Any:
-    """The answer, or a Failure."""
+    """Sends a request and returns the answer, or a Failure for an error, a crash or a time-out."""
     try:
         return worker.ask(seconds, *request, memory_limit=memory_limit)
     except BackendError as error:

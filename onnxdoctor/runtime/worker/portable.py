@@ -1,4 +1,4 @@
-"""A model as a short message for the worker. Its weights stay in their files, to be mapped."""
+"""Packs a model into a small message for a worker, which maps the weights from their files."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ from onnxdoctor.support.text import is_encodable
 
 
 def portable(proto: pb.ModelProto, model: Model) -> Portable:
-    """`proto` is changed. Its tensors come from `model`. Raises ExternalDataError."""
+    """Packs `proto`, whose tensors belong to `model`, and modifies `proto` in doing so.
+
+    Large weights become references to external data, and other tensors are embedded. Raises
+    ExternalDataError if a tensor's data cannot be read.
+    """
     mapped: list[tuple[pb.TensorProto, Extent]] = []
     holders: list[pb.GraphProto | pb.FunctionProto] = [proto.graph, *proto.functions]
     operands = cache(partial(external.read_as_operands, proto))
@@ -35,7 +39,8 @@ def portable(proto: pb.ModelProto, model: Model) -> Portable:
                 mapped.append((tensor, extent))
             else:
                 tensor.CopyFrom(tensors.loaded(tensor, model))
-    # Links are resolved, as onnxruntime follows none out of the folder of a model given as bytes.
+    # Symbolic links are resolved, because onnxruntime does not follow one that leads out of the
+    # data folder of a model that is given as bytes.
     files = {source: Path(str(source)).resolve() for source in {e.source for _, e in mapped}}
     folder = os.path.commonpath([file.parent for file in files.values()]) if files else None
     locations = {source: os.path.relpath(file, folder) for source, file in files.items()}
@@ -45,13 +50,13 @@ def portable(proto: pb.ModelProto, model: Model) -> Portable:
 
 
 def received(message: Portable) -> Model:
-    """In the worker."""
+    """Unpacks a message into a Model, in the worker. Its external data stays on disk."""
     beside = Path(message.folder, "model") if message.folder else None
     return Model(pb.ModelProto.FromString(message.content), ModelFile(Extent.of(b""), beside))
 
 
 def with_its_weights(message: Portable) -> Model:
-    """For a runtime that takes a model as one string of bytes."""
+    """Unpacks a message with all its weights embedded, for a runtime that takes only bytes."""
     model = received(message)
     for stored in tensors.stored_tensors(model):
         if stored.has_external_data:
@@ -80,7 +85,7 @@ def _is_weight(tensor: pb.TensorProto, extent: Extent) -> bool:
 
 
 def file_of(model: Model) -> str | None:
-    """Where a runtime can load it from, as its user will."""
+    """Returns the path from which a runtime can load this exact model, or None if there is none."""
     path = model.origin.path
     if (
         path is None
@@ -92,7 +97,10 @@ def file_of(model: Model) -> str | None:
 
 
 def stored_path(model: Model) -> str | None:
-    """The model's file where the way of loading matters: for external data, or the ORT format."""
+    """Returns the model's path if loading from the file could differ from loading its bytes.
+
+    That is so for a model with external data, and for one in the ORT format.
+    """
     path = file_of(model)
     return path if path and (model.origin.form == ORT or tensors.data_locations(model)) else None
 
@@ -100,7 +108,8 @@ def stored_path(model: Model) -> str | None:
 def _tensors(
     graph: pb.GraphProto | pb.FunctionProto,
 ) -> Iterator[tuple[pb.TensorProto, str | None]]:
-    """Each tensor, with the name of its value if a runtime takes external data in its place."""
+    """Yields each tensor with the name of its value. The name is None in a place where runtimes do
+    not accept external data, such as a sparse tensor or an attribute that is not a Constant's."""
     sparse: list[pb.SparseTensorProto] = []
     attributes = [
         (a, "".join(node.output) if node.op_type == "Constant" else None)

@@ -1,4 +1,4 @@
-"""What runs in a run's worker: it loads and executes what it is sent."""
+"""The code that runs in a worker process: it loads and executes the models that it is sent."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from onnxdoctor.support.memory import resident_bytes
 if TYPE_CHECKING:
     from onnxdoctor.runtime.values import Value
 
-MAX_KEPT_SIZE = 1 << 16  # bytes of a one-node model whose session is worth keeping
+MAX_KEPT_SIZE = 1 << 16  # bytes; the session of a small model up to this size is cached
 
 
 @contextmanager
@@ -43,13 +43,13 @@ _open_small: Callable[..., Session] = lru_cache(maxsize=128)(_open)
 
 
 class Sessions:
-    """One method for each thing that the parent can ask."""
+    """The worker's service, with one method for each request that the parent process can send."""
 
     session: Session
 
     def __init__(self) -> None:
-        gc.disable()  # imports make no garbage
-        with suppress(ImportError):  # it is reported when it is needed
+        gc.disable()  # collecting would only slow the import down
+        with suppress(ImportError):  # a missing onnxruntime is reported when it is needed
             onnxruntime()
         gc.enable()
 
@@ -79,13 +79,13 @@ class Sessions:
         models: Sequence[tuple[Portable, Backend]],
         runs: Sequence[tuple[int, Mapping[str, Value]]],
     ) -> None:
-        """Open sessions to be timed. Each run is the number of one, with its inputs."""
+        """Opens sessions to be timed. Each run is a session's index with the inputs to feed it."""
         self.forget()
         self._held, self._runs = [_open(*model) for model in models], runs
 
     @_failing_as(Ending.FAILED)
     def laps(self, turns: Sequence[tuple[int, int]]) -> list[float]:
-        from statistics import median_low  # it is slow to import, and most runs are not timed
+        from statistics import median_low  # imported late: it is slow, and most runs are untimed
 
         def lap(number: int, count: int) -> float:
             place, feeds = self._runs[number]
@@ -100,7 +100,10 @@ class Sessions:
         write_graph(ort_file, graph)
 
     def let_go(self) -> list[int]:
-        """The bytes that closing each session frees. That leaves out the runtime's own code."""
+        """Closes the timed sessions, and returns the bytes that closing each one freed.
+
+        Measuring what is freed leaves out the memory of the runtime's own code.
+        """
         sizes = [resident_bytes()]
         while self._held:
             del self._held[0]

@@ -15,10 +15,10 @@ from onnxdoctor.support.errors import DoctorError
 class OnnxRuntime(Backend):
     name = "onnxruntime"
 
-    release: str | None = None  # None for the installed one
+    release: str | None = None  # None means the installed release
     provider: str = CPU
     optimization: str = "all"
-    threads: int = 0  # 0 leaves it to onnxruntime
+    threads: int = 0  # 0 lets onnxruntime choose
     disabled_passes: tuple[str, ...] = ()  # optimisers and rewrite rules, as in "DivMulFusion"
 
     def __str__(self) -> str:
@@ -27,7 +27,7 @@ class OnnxRuntime(Backend):
 
     @property
     def _elsewhere(self) -> str | None:
-        """The release, unless it is the installed one."""
+        """The release to run in a separate environment, or None if the installed one is used."""
         return (
             None
             if self.release is None or self.release == str(installed_release())
@@ -74,7 +74,8 @@ class OnnxRuntime(Backend):
 
     @property
     def keeps_its_memory(self) -> bool:
-        return not self._elsewhere  # another release holds its memory in another process
+        # A fetched release runs in a process whose memory is not measured.
+        return not self._elsewhere
 
 
 BACKEND = OnnxRuntime()

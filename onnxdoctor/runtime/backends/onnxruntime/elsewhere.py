@@ -1,4 +1,4 @@
-"""Runs sessions on another release, in a process of that release's environment."""
+"""Runs sessions on a fetched release of onnxruntime, in a process of its own environment."""
 
 from __future__ import annotations
 
@@ -33,11 +33,11 @@ class Environment(Host):
 
 
 class Sessions:
-    """What runs in that environment."""
+    """The sessions, by number. This class runs in the Python environment of the fetched release."""
 
     def __init__(self) -> None:
         self._sessions: dict[int, OrtSession] = {}
-        if np.__version__.startswith("1."):  # numpy 2 pickles its arrays under this name
+        if np.__version__.startswith("1."):  # numpy 2's pickles name a module that numpy 1 lacks
             sys.modules["numpy._core.numeric"] = import_module("numpy.core.numeric")
 
     def call(self, method: str, key: int, *arguments: Any) -> Any:
@@ -47,7 +47,7 @@ class Sessions:
             return getattr(self._sessions[key], method)(*arguments)
         except DoctorError:
             raise
-        except Exception as error:  # noqa: BLE001 - the other process may lack its class
+        except Exception as error:  # noqa: BLE001 - the caller may not have the error's class
             raise RuntimeError(tidy(error)) from None
 
     def open(self, key: int, model: Portable, options: Mapping[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Reads the events of onnxruntime's profiler, with the optimised graph that they are about."""
+"""Turns the events of onnxruntime's profiler into a time for each node of the optimised graph."""
 
 import json
 from collections import Counter
@@ -9,14 +9,18 @@ from onnxdoctor.model import dtypes, reader
 from onnxdoctor.runtime.worker.messages import NodeTime
 
 _KERNEL = "_kernel_time"
-_BLOCKED = "_nchwc"  # a kernel in the CPU's blocked layout is named after the value that it makes
+_BLOCKED = "_nchwc"  # ends the name of a kernel in the NCHWc layout, after that of its output
 
 Event = dict[str, Any]
 Key = tuple[str, str]  # a kernel's name and operator
 
 
 def node_times(profile: Path, optimised: Path) -> list[NodeTime]:
-    """The first run is left out, unless the profiler has had no room for a later one."""
+    """Returns each kernel's mean time per run.
+
+    The first run is a warm-up and is left out, unless it is the only run that the profiler had room
+    to record.
+    """
     events = json.loads(profile.read_bytes())
     starts = sorted(event["ts"] for event in events if event["name"] == "model_run")
     first, runs = (starts[1], len(starts) - 1) if starts[1:] else (0, 1)
@@ -47,7 +51,7 @@ def _first_dtype(details: Event) -> str | None:
 
 
 def _own_times(events: list[Event]) -> dict[Key, float]:
-    """In microseconds. That of a Loop or an If includes its body, which is taken off."""
+    """Returns each kernel's total microseconds. A Loop or an If is counted without its body."""
     totals: Counter[Key] = Counter()
     open_nodes: list[tuple[Key, int]] = []
     for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):

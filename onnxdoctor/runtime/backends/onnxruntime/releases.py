@@ -1,4 +1,4 @@
-"""Other releases of onnxruntime, each in an environment that uv makes."""
+"""Fetches other releases of onnxruntime, each into a Python environment that uv makes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from onnxdoctor.support.errors import DoctorError
 
 OLDEST = Release(1, 15)  # the first with wheels for Python 3.11, which the worker's code needs
 NUMPY_2_SINCE = Release(1, 19)
-# The newest Python for which the releases before each of these have wheels.
+# Each entry says that the releases before the key have no wheels for a Python newer than the value.
 _PYTHONS = {Release(1, 17): "3.11", Release(1, 20): "3.12", Release(1, 24): "3.13"}
 _PIP_SETTINGS = {"index-url": "UV_DEFAULT_INDEX", "cert": "SSL_CERT_FILE"}
 
@@ -32,7 +32,7 @@ def _python_in(folder: Path) -> Path:
 
 
 def is_fetched(release: str) -> bool:
-    """Its Python is a link, which leads nowhere once the interpreter has been removed."""
+    """Whether the release's Python exists. It is a link, which breaks if its target is removed."""
     return python_of(release).exists()
 
 
@@ -68,13 +68,17 @@ def fetch(release: str) -> None:
 
 
 def _base_python(release: Release) -> str:
-    """This one, if the release has wheels for it. uv finds or fetches another."""
+    """Returns the running Python if the release has wheels for it, and otherwise the version number
+    of an older one, which uv finds or downloads."""
     newest = next((python for since, python in _PYTHONS.items() if release < since), None)
     return newest if newest and sys.version_info[:2] > Release.parse(newest) else sys.executable
 
 
 def _settings_of_pip() -> dict[str, str]:
-    """uv does not read these, and a mirror is most often set there."""
+    """Returns pip's index and certificate settings as environment variables for uv.
+
+    uv does not read pip's configuration, which is where users most often set a mirror.
+    """
     pip = shutil.which("pip")
     asked = subprocess.run([pip, "config", "list"], capture_output=True, text=True) if pip else None
     pairs = (line.partition("=") for line in (asked.stdout.splitlines() if asked else ()))

@@ -1,4 +1,7 @@
-"""onnxruntime, with the types that its Python interface drops or cannot carry."""
+"""An onnxruntime session that keeps the types which its Python API drops or cannot carry.
+
+A "narrow" type is an element type that numpy lacks, such as bfloat16, float8 or int4.
+"""
 
 from __future__ import annotations
 
@@ -63,7 +66,11 @@ class OrtSession(Session):
         return {name: from_native(found[name], kind) for name, kind in self._types.items()}
 
     def _run_narrow(self, fed: dict[str, Any]) -> dict[str, Array]:
-        """`run` cannot return these. The call that can takes nothing but numeric tensors."""
+        """Computes the narrow outputs, which `InferenceSession.run` cannot return.
+
+        `run_with_ort_values` can return them, but it takes only numeric tensors. With any other
+        input, a copy of the model casts these outputs to float32.
+        """
         ort_value, narrow = onnxruntime().OrtValue, self._narrow
         arrays = {n: v for n, v in fed.items() if isinstance(v, np.ndarray) and v.dtype != object}
         wrapped = fed | {name: ort_value.ortvalue_from_numpy(v) for name, v in arrays.items()}
@@ -78,7 +85,7 @@ class OrtSession(Session):
         from onnxdoctor.runtime.backends.onnxruntime.profile import node_times
 
         with scratch_folder() as folder:
-            del self._session  # one copy of the weights at a time
+            del self._session  # so that only one copy of the weights is in memory
             opened = partial(_session, self._model, self._chosen, folder / "profile")
             graph = folder / "optimised.onnx"
             try:
@@ -113,13 +120,13 @@ def _session(
     if model.folder is not None and model.path is None:
         key = "session.model_external_initializers_file_folder_path"
         options.add_session_config_entry(key, os.fsencode(model.folder))
-    if model.path and is_ort_format(Path(model.path)):  # whatever its extension
+    if model.path and is_ort_format(Path(model.path)):  # onnxruntime would go by the extension
         options.add_session_config_entry("session.load_model_format", "ORT")
     if profile is not None:
         options.enable_profiling, options.profile_file_prefix = True, str(profile)
     if optimised is not None:
         options.optimized_model_filepath = str(optimised)
-        key = "session.optimized_model_external_initializers_file_name"  # for one past 2 GiB
+        key = "session.optimized_model_external_initializers_file_name"  # past 2 GiB it needs this
         options.add_session_config_entry(key, "weights")
     for library in (path for path in chosen["custom_ops"] if path.suffix != ".py"):
         try:
@@ -149,7 +156,10 @@ def write_graph(ort_file: Path, graph: Path) -> None:
 
 
 def _clash() -> str:
-    """All builds install one folder, so the last one overwrites the others."""
+    """Returns advice if several builds of onnxruntime are installed, and otherwise "".
+
+    All builds install into the same folder, so the last one overwrites the others.
+    """
     from importlib.metadata import packages_distributions
 
     builds = sorted({*packages_distributions().get("onnxruntime", ())})
@@ -163,7 +173,7 @@ def _clash() -> str:
 
 
 def _parse(spelled: str) -> ValueType | None:
-    """A type such as `seq(map(int64,tensor(float)))`."""
+    """Parses a type as onnxruntime spells it, such as `seq(map(int64,tensor(float)))`."""
     kind, _, inner = spelled.removesuffix(")").partition("(")
     match kind:
         case "seq":
@@ -194,7 +204,10 @@ def _wide(name: str) -> str:
 
 
 def _with_wide_inputs(model: Portable, narrow: Mapping[str, Array]) -> Portable:
-    """The model, taking these inputs as float32, which holds them exactly."""
+    """Returns a copy of the model that takes these narrow inputs as float32 and casts them back.
+
+    Nothing is lost, since float32 holds every narrow value exactly.
+    """
     from onnxdoctor.model.onnx_api import pb
 
     proto = pb.ModelProto.FromString(model.content)
@@ -202,7 +215,8 @@ def _with_wide_inputs(model: Portable, narrow: Mapping[str, Array]) -> Portable:
         kind = declared.type.tensor_type
         cast = pb.NodeProto(op_type="Cast", input=[_wide(declared.name)], output=[declared.name])
         cast.attribute.add(name="to", type=pb.AttributeProto.INT, i=kind.elem_type)
-        if dtype_of(narrow[declared.name]).startswith("float8"):  # or an infinity would be clipped
+        # By default a Cast to float8 would clip an infinity.
+        if dtype_of(narrow[declared.name]).startswith("float8"):
             cast.attribute.add(name="saturate", type=pb.AttributeProto.INT, i=0)
         proto.graph.node.insert(0, cast)
         declared.name, kind.elem_type = cast.input[0], pb.TensorProto.FLOAT
@@ -210,8 +224,9 @@ def _with_wide_inputs(model: Portable, narrow: Mapping[str, Array]) -> Portable:
 
 
 def _with_wide_copies(model: Portable, names: list[str]) -> tuple[Portable, list[str]]:
-    """The model with these values as outputs in float32 too, which holds them exactly."""
-    from onnxdoctor.model.onnx_api import pb  # most runs need no protobuf here
+    """Returns a copy of the model that also gives these narrow values as float32, and the names of
+    the new outputs. Nothing is lost, since float32 holds every narrow value exactly."""
+    from onnxdoctor.model.onnx_api import pb  # imported late, as most runs do not need protobuf
 
     addition = pb.ModelProto()
     for name in names:
@@ -229,6 +244,6 @@ def _unpack(result: Any, dtype: str) -> Array:
     if 0 in result.shape():
         return np.zeros(result.shape(), numpy_dtype(dtype))
     tensor = pb.TensorProto(dims=result.shape(), data_type=dtypes.BY_NAME[dtype].code)
-    size = needed_entries(tensor)  # onnxruntime 1.22 does not tell it
+    size = needed_entries(tensor)  # onnxruntime 1.22 does not report a value's size in bytes
     tensor.raw_data = ctypes.string_at(result.data_ptr(), size)
     return to_array(tensor)

@@ -1,4 +1,4 @@
-"""onnxruntime-web's WebAssembly build, under Node. The package is fetched when it is named."""
+"""The WebAssembly build of onnxruntime-web, run under Node. npm fetches it on first use."""
 
 import json
 import shutil
@@ -17,7 +17,7 @@ from onnxdoctor.support.errors import DoctorError
 class OnnxRuntimeWeb(Backend):
     name = "onnxruntime-web"
 
-    release: str | None = None  # None for the newest at the time when it was fetched
+    release: str | None = None  # None means the release that was newest when it was first fetched
     optimization: str = "all"
     threads: int = 0  # 0 is one thread, as on a page that is not cross-origin isolated
 

@@ -1,6 +1,8 @@
-"""Talks to driver.cjs. A message is a count of parts, and then each part after its length.
+"""Runs sessions in a Node process, by exchanging messages with driver.cjs.
 
-The first part is JSON. The others are bytes, so that every element crosses exactly.
+A message is the number of its parts, and then each part's length and bytes. The first part is JSON.
+The other parts are the raw bytes of a model or of tensors, so that no element is rounded on the
+way.
 """
 
 from __future__ import annotations
@@ -31,7 +33,7 @@ from onnxdoctor.support.worker import WorkerEndedError
 from onnxdoctor.targets.runtimes.onnxruntime_web import FED, RETURNED
 
 _LENGTH = struct.Struct("<Q")
-_LEVELS = {"none": "disabled"}  # the others have our names
+_LEVELS = {"none": "disabled"}  # the other optimisation levels have the same names as ours
 
 
 class Node(Host):
@@ -56,11 +58,12 @@ class Node(Host):
             case "time_runs", (feeds, runs):
                 return self._run(key, feeds, runs)[0]["seconds"]
             case _:
-                return []  # it has no profiler that Node can read
+                return []  # for `time_nodes`: onnxruntime-web has no profiler that Node can read
         return None
 
     def _open(self, key: int, model: Portable, options: Mapping[str, Any]) -> None:
-        """A file is loaded as a page must do it, with each data file as `externalData`."""
+        """Opens a session. A model's file is loaded as a web page would have to load it, with each
+        data file passed as `externalData`."""
         _require_carried(received(model))
         level = _LEVELS.get(options["optimization"], options["optimization"])
         request: dict[str, Any] = {"method": "open", "key": key, "level": level}
@@ -99,7 +102,10 @@ class Node(Host):
 
 
 def _require_carried(model: Model) -> None:
-    """The package loads such a model, but no run of it can succeed, whatever it is fed."""
+    """Raises TypeError if JavaScript cannot pass the type of one of the inputs or outputs.
+
+    onnxruntime-web would load such a model, but every run of it would fail.
+    """
     main = model.main
     for role, names, carried in (
         ("input", main.required_inputs, FED),

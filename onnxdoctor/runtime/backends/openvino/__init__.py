@@ -1,4 +1,4 @@
-"""OpenVINO on the CPU. It is the extra `openvino`."""
+"""OpenVINO on the CPU. The optional extra `openvino` installs it."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -14,7 +14,7 @@ from onnxdoctor.support.errors import DoctorError
 class OpenVino(Backend):
     name = "openvino"
 
-    threads: int = 0  # 0 leaves it to OpenVINO
+    threads: int = 0  # 0 lets OpenVINO choose
 
     def __str__(self) -> str:
         return "OpenVINO"

@@ -1,4 +1,4 @@
-"""OpenVINO, held to float32: left alone, it computes in bfloat16 on a CPU that has it."""
+"""An OpenVINO session, forced to float32: by default it uses bfloat16 on a CPU that has it."""
 
 from __future__ import annotations
 
@@ -16,12 +16,13 @@ from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.worker.messages import NodeTime, Portable
 from onnxdoctor.runtime.worker.portable import with_its_weights
 
-_NARROW = ("bf16", "f8", "f4", "i4", "u4", "i2", "u2")  # its arrays of these hold raw bits
+_NARROW = ("bf16", "f8", "f4", "i4", "u4", "i2", "u2")  # OpenVINO returns these as raw bits
 
 
 @cache
 def _core() -> Any:
-    # Its converter starts its telemetry. The package does without one that cannot be imported.
+    # Importing OpenVINO's model converter would start its telemetry, so that import is blocked. The
+    # rest of the package works without the converter.
     modules: dict[str, Any] = sys.modules
     modules.setdefault("openvino.tools.ovc", None)
     return import_module("openvino").Core()
@@ -29,7 +30,7 @@ def _core() -> Any:
 
 class OpenVinoSession(Session):
     def __init__(self, portable: Portable, threads: int) -> None:
-        model = with_its_weights(portable)  # given bytes, it has no folder to find them in
+        model = with_its_weights(portable)  # OpenVINO gets bytes, so it finds no data files
         self._inputs, self._outputs = model.main.required_inputs, model.main.outputs
         self._options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
         self._model = _core().read_model(model.proto.SerializeToString())
@@ -47,7 +48,7 @@ class OpenVinoSession(Session):
 
     def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
         ports = self._request.model_inputs
-        # It may rename an input, and it leaves out those that it does not need.
+        # OpenVINO may rename an input, and drops the inputs that it does not need.
         is_whole = len(ports) == len(self._inputs)
         names = self._inputs if is_whole else [min(p.names & set(self._inputs)) for p in ports]
         if overridden := feeds.keys() - set(self._inputs):

@@ -79,7 +79,7 @@ class SequenceErase(_Operator):
 
 
 class Optional(_Operator):
-    """The evaluator's own wraps the value in a list, which its other operators never unwrap."""
+    """Replaces onnx's Optional, which wraps the value in a list that no other operator unwraps."""
 
     def _run(self, value: Any = None, **_attributes: Any) -> tuple[Any]:
         return (value,)
@@ -131,7 +131,7 @@ class CastMap(_Operator):
 
 
 class DequantizeLinear(_Operator):
-    """For the opsets before 19, of which the evaluator has none."""
+    """DequantizeLinear for the opsets before 19, which the evaluator does not implement."""
 
     def _run(
         self, x: Array, scale: Array, zero: Array | None = None, axis: int = 1, **_later: Any

@@ -1,4 +1,4 @@
-"""Makes a model what the reference evaluator assumes it to be."""
+"""Rewrites a model so that it meets the assumptions of onnx's reference evaluator."""
 
 from __future__ import annotations
 
@@ -12,7 +12,11 @@ from onnxdoctor.rewrite.replace import reorder
 
 
 def prepare(model: Model, overridden: Container[tuple[str, str]]) -> None:
-    """`overridden` has the domain and name of each operator that the user defines."""
+    """Edits the model in place.
+
+    `overridden` has the domain and name of each operator that has an implementation in Python. Such
+    an operator is used in preference to a function of the model with the same name.
+    """
     for stored in stored_tensors(model):
         if not isinstance(stored.holder, Graph) and stored.has_external_data:
             stored.proto.CopyFrom(loaded(stored.proto, model))
@@ -28,9 +32,10 @@ def prepare(model: Model, overridden: Container[tuple[str, str]]) -> None:
 
 
 def _specialise_functions(model: Model, overridden: Container[tuple[str, str]]) -> None:
-    """One copy of a function for each set of attributes that it is called with, callees first.
+    """Replaces each function by one copy for each set of attributes that it is called with.
 
-    The evaluator knows no defaults or overloads, and its unary operators take no linked attribute.
+    The evaluator supports neither default attributes nor overloads, and its unary operators take no
+    attribute that refers to the caller's. A copy is listed after the functions that it calls.
     """
     copies: dict[tuple[object, ...], pb.FunctionProto] = {}
 

@@ -1,4 +1,4 @@
-"""Gives the reference evaluator's results the types that it has no way to keep."""
+"""Restores the types of sequences and optionals, which the reference evaluator loses."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from onnxdoctor.runtime.values import OptionalValue, SequenceValue, Value
 
 
 def inferred_types(model: Model) -> dict[str, ValueType | None]:
-    """Of the outputs. A model of nothing but tensors needs none."""
+    """Returns the inferred type of each output, or nothing if the model has only tensors."""
     given = declared_types(model.main, "input").values()
     makers = (schemas.of(node) for node in model.nodes)
     made = (implied_by(output) for schema in makers if schema for output in schema.outputs)

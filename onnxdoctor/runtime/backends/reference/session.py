@@ -1,4 +1,4 @@
-"""onnx's reference evaluator, with mapped weights and the user's own operators."""
+"""A session of onnx's reference evaluator, with memory-mapped weights and custom operators."""
 
 from __future__ import annotations
 
@@ -23,21 +23,21 @@ from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.worker.messages import NodeTime, Portable
 from onnxdoctor.runtime.worker.portable import received
 
-_DEQUANTIZE_SINCE = 19  # in the evaluator
+_DEQUANTIZE_SINCE = 19  # the first opset in which the evaluator has DequantizeLinear
 
 
 class ReferenceSession(Session):
     def __init__(self, portable: Portable, modules: Sequence[ModuleType]) -> None:
-        warnings.simplefilter("ignore")  # numpy's, of what is reported at its node
+        warnings.simplefilter("ignore")  # numpy warns of NaN and Inf, which get findings anyway
         model = received(portable)
-        operators = [*_custom_operators(modules), *own.OPERATORS]  # the first one wins
+        operators = [*_custom_operators(modules), *own.OPERATORS]  # of two alike, the first wins
         if model.opsets.get("", _DEQUANTIZE_SINCE) < _DEQUANTIZE_SINCE:
             operators.append(own.DequantizeLinear)
         self._inferred = inferred_types(model)
         prepare(model, {(operator.op_domain, operator.__name__) for operator in operators})
 
         class Evaluator(ReferenceEvaluator):
-            """Functions and subgraphs get an evaluator of this class too."""
+            """A subclass, so that functions and subgraphs get the same operators and weights."""
 
             def __init__(self, proto: Any, **options: Any) -> None:
                 options["new_ops"] = operators

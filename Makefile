@@ -61,7 +61,7 @@ docs: .venv/.product
 	$(BIN)/python scripts/generate_rule_pages.py
 	$(BIN)/python scripts/generate_completions.py
 	$(BIN)/python scripts/generate_man_pages.py
-	$(BIN)/python scripts/generate_picture.py
+	$(BIN)/python scripts/generate_doc_outputs.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

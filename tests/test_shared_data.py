@@ -11,15 +11,20 @@ from tests.support import ROOT, SHARED, check, needs_recent_oracle, needs_shared
 
 pytestmark = [needs_shared, needs_recent_oracle]
 
-# The cases where upstream's expectation is not true of real runs: see docs/measurements.md.
+# The shape inference tests of ONNX 1.16 (ONNX Project Contributors, Apache-2.0) whose expectation
+# is not true of real runs.
 DISPUTED = {
+    # The items differ in rank, or on an axis that is not joined.
     "concat_from_sequence_axis",
     "concat_from_sequence_neg_axis",
     "concat_from_sequence_unknown_dim_size",
     "concat_from_sequence_unknown_shape",
+    # The node is bidirectional, and has weights for one direction.
     "rnn_layout_1",
+    # The input's items differ in size, so no one name stands for that size.
     "sequence_map_identity_unknown_dims",
     "sequence_map_slice_outs_unknown_dims",
+    # The sizes depend on `axes` or `steps`, which is an input of the model.
     "slice_with_input_shape_axes",
     "slice_with_input_shape_steps",
 }

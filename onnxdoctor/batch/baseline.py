@@ -1,7 +1,7 @@
 """The findings that a zoo had when it adopted the gate.
 
 The file is a stored format. Every later release must open version 1 as it is described in
-docs/batch.md, so a change to it needs a new version and a reader for the old one.
+docs/ci.md, so a change to it needs a new version and a reader for the old one.
 """
 
 from __future__ import annotations

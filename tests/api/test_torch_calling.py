@@ -9,7 +9,6 @@ import pytest
 
 from onnxdoctor import DoctorError, compare_torch
 from tests.api.modules import TIME, Net, Pair, both_exporters, export, nn, said, torch
-from tests.test_docs import ROOT, blocks
 
 
 class Keywords(nn.Module):
@@ -156,10 +155,3 @@ def test_wrong_usage_names_its_cause():
         with pytest.raises(DoctorError, match=cause):
             compare_torch(*arguments, **options)
     assert compare_torch(module, b"not a model", x).status == "unreadable"
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_the_example_in_the_manual_holds(folder):
-    page, names = [ROOT / "docs/torch.md"], {}
-    exec(*blocks("python", page), names)
-    assert " ".join(blocks("text", page)[0].split()) in said(names["result"])

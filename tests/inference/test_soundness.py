@@ -78,7 +78,7 @@ def successful_runs(model):
 
 
 def is_a_stated_exception(model, sizes, outputs):
-    """Reshaping a tensor with no elements, or pooling down to none: see docs/infer.md."""
+    """Reshaping a tensor with no elements, or pooling down to none: see docs/export.md."""
     empty = 0 in sizes.values() or any(np.size(value) == 0 for value in outputs.values())
     return empty and any(n.op_type == "Reshape" or "Pool" in n.op_type for n in model.graph.node)
 

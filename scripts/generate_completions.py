@@ -128,7 +128,7 @@ def _zsh_specs(options: list[Option], indent: int) -> str:
         action = f":{_zsh_action(option.values)}" if option.values else ""
         for name in option.names:
             joint = "" if not option.values else "=" if name.startswith("--") else "+"
-            spec = f"{'*' * option.repeats}{name}{joint}[{text}]{action}"
+            spec = f"{'*' if option.repeats else ''}{name}{joint}[{text}]{action}"
             lines.append(f"{' ' * indent}{shlex.quote(spec)} \\")
     return "\n".join(lines)
 

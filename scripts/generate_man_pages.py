@@ -68,7 +68,8 @@ def _page(name: str, command: click.Command, others: dict[str, click.Command]) -
     yield ".SH DESCRIPTION"
     paragraphs = [*inspect.cleandoc(command.help or "").split("\n\n"), *manual.notes(name)]
     for index, paragraph in enumerate(paragraphs):
-        yield from [".PP"] * bool(index)
+        if index:
+            yield ".PP"
         yield from _prose(paragraph)
     if not name:
         yield ".SH COMMANDS"
@@ -86,7 +87,8 @@ def _page(name: str, command: click.Command, others: dict[str, click.Command]) -
                 yield from _item(_bold(term), meaning)
     yield ".SH EXAMPLES"
     for index, (purpose, arguments) in enumerate(manual.EXAMPLES[name]):
-        yield from [".PP"] * bool(index)
+        if index:
+            yield ".PP"
         yield from _prose(f"{purpose}:")
         lines = " \\\n    ".join(
             textwrap.wrap(f"onnxdoctor {arguments}", 60, break_on_hyphens=False)

@@ -105,7 +105,8 @@ def _roles(value: Any, key: str) -> StatedRoles:
 def _share(value: Any, key: str) -> float:
     most = inf if key.endswith("max-error") else 1
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
-        raise DoctorError(f"`{key}` must be a number from 0{' to 1' * (most == 1)}")
+        allowed = "from 0 to 1" if most == 1 else "from 0"
+        raise DoctorError(f"`{key}` must be a number {allowed}")
     return float(value)
 
 

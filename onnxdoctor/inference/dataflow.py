@@ -63,11 +63,12 @@ def influences(analysis: Analysis) -> dict[Value, Labels[Influence]]:
         return merged(operands)
 
     inputs = set(analysis.model.main.inputs)
-    return propagate(
-        analysis,
-        step,
-        lambda v: [Influence(v.name, True)] * (v.name in inputs and v.maker != "initializer"),
-    )
+
+    def own_influence(value: Value) -> list[Influence]:
+        is_input = value.name in inputs and value.maker != "initializer"
+        return [Influence(value.name, True)] if is_input else []
+
+    return propagate(analysis, step, own_influence)
 
 
 def random_sources(analysis: Analysis) -> dict[Value, Labels[Node]]:
@@ -166,6 +167,7 @@ class _Pass(Generic[Label]):
                 break
             going = again
         self.carried[bodies[0]] = going
-        control = self.step(visit, going[: 2 * is_loop])
-        finals = (*going[2 * is_loop : is_loop + states], *results[states:])
+        first_state = 2 if is_loop else 0  # a Loop has its trip count and its condition first
+        control = self.step(visit, going[:first_state])
+        finals = (*going[first_state : is_loop + states], *results[states:])
         return [merged((control, labels)) for labels in finals]

@@ -52,7 +52,7 @@ def expand(tensor: Tensor, shape: Shape) -> Elements | None:
         return tensor.elements
     own = (1,) * (len(shape) - tensor.rank) + tensor.dims
     axes = zip(numbers(shape), own, _strides(own), strict=True)
-    offsets = ([i * stride * (have != 1) for i in range(size)] for size, have, stride in axes)
+    offsets = ([0 if have == 1 else i * stride for i in range(size)] for size, have, stride in axes)
     return _collect(tensor.elements, offsets)
 
 

@@ -85,8 +85,9 @@ def _bounded(need: Need[Node], needs: Sequence[Need[Node]]) -> Narrow:
         return Narrow(names, need.cause, _in_words(need.condition), is_limit)
     most = max(filter(works, range(least, 2 * least)))
     allowed = f"it is {least}" if most == least else f"it is from {least} to {most}"
-    small = ", or the least sizes by broadcasting" if works(2) else ", or 1 by broadcasting"
-    return Narrow(names, need.cause, allowed + small * (works(1) and least > 2))
+    if works(1) and least > 2:
+        allowed += ", or the least sizes by broadcasting" if works(2) else ", or 1 by broadcasting"
+    return Narrow(names, need.cause, allowed)
 
 
 def _past_broadcasting(works: Callable[[int], bool]) -> int | None:

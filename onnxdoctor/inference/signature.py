@@ -158,7 +158,9 @@ def check_arity(schema: Schema, node: Node, opset: int) -> None:
     ):
         if len(names) in counts and "" not in names:
             continue
-        listing = ", ".join(p.name + "?" * p.optional + "…" * p.variadic for p in parameters)
+        listing = ", ".join(
+            p.name + ("?" if p.optional else "") + ("…" if p.variadic else "") for p in parameters
+        )
         remedy = f"at opset {opset}, its {noun}s are ({listing})"
         if len(names) not in counts:
             raise Fault(

@@ -117,5 +117,7 @@ def _attributes(node: Node) -> Iterator[str]:
         if isinstance(value, int | float | str):
             yield f"{attribute.name} = {spelled(value)}"
         elif isinstance(value, tuple) and all(isinstance(v, int | float) for v in value[:1]):
-            shown = [*map(spelled, value[:MAX_ELEMENTS]), *["…"] * (len(value) > MAX_ELEMENTS)]
+            shown = [*map(spelled, value[:MAX_ELEMENTS])]
+            if len(value) > MAX_ELEMENTS:
+                shown.append("…")
             yield f"{attribute.name} = [{', '.join(shown)}]"

@@ -141,7 +141,7 @@ def _plan_data(model: Model, target: Path, is_wanted: bool) -> dict[Path, list[E
     new = (held.file for _, tensor in stored if (held := wire.placeholder(tensor.raw_data)))
     if not any(new) or not (is_wanted or stored_size(model) > MAX_FILE):
         return {}
-    names = (f"{target.name}{f'.{number}' * bool(number)}.data" for number in count())
+    names = (f"{target.name}.{n}.data" if n else f"{target.name}.data" for n in count())
     name = next(name for name in names if not os.path.lexists(target.parent / name))
     pieces, end, operands = [], 0, external.read_as_operands(model.proto)
     for value, tensor in stored:

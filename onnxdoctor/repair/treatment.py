@@ -135,7 +135,9 @@ class Treatment:
         workspace, model, reference = repair.workspace, repair.subject.model, repair.reference
         is_explained = any(faults.is_error(finding, workspace) for finding in found.findings)
         if reference and not (accuracy := reference.accuracy(model)).passes and not is_explained:
-            cure = "lower the gate" + ", or take this model with --best-effort" * bool(repair.steps)
+            cure = "lower the gate"
+            if repair.steps:
+                cure += ", or take this model with --best-effort"
             self._give_up(f"the gate is not met: {accuracy.shortfall}", cure)
         if self.goal.max_size and (size := writer.stored_size(model)) > self.goal.max_size:
             over = f"{byte_size(size)} is over --max-size, {byte_size(self.goal.max_size)}"

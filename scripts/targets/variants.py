@@ -206,7 +206,8 @@ def with_other_attributes(case: Case) -> Iterator[Case]:
     for name, attribute in schema.attributes.items() if schema else ():
         is_flag = attribute.type == onnx.AttributeProto.INT and schema.defaults.get(name) in (0, 1)
         is_flag &= not name.endswith(("size", "spatial"))  # these need other shapes too
-        for value in [None] * (name in given) + choices.get(name, [0, 1] * is_flag):
+        left_out = [None] if name in given else []
+        for value in left_out + choices.get(name, [0, 1] if is_flag else []):
             if value != [] and value != given.get(name):
                 yield _with_attribute(case, name, value)
 

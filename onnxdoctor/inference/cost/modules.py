@@ -52,7 +52,7 @@ def outline(shares: Mapping[Module, float], work: Mapping[Module, int]) -> dict[
         split = {module[:end] for module, depth in depths.items() for end in range(depth)}
         members: dict[str, list[Module]] = {}
         for module, depth in depths.items():
-            name = ".".join(module[:depth]) + " (itself)" * (module[:depth] in split)
+            name = ".".join(module[:depth]) + (" (itself)" if module[:depth] in split else "")
             members.setdefault(name if module[:depth] else OUTSIDE, []).append(module)
         alike: dict[int, list[str]] = {}
         for name, modules in members.items():

@@ -137,10 +137,10 @@ def check_steady(
     """Scan outputs are stacked, and Scan's states are preallocated, so neither can change shape."""
     for size in (size for fact in facts for size in dims_in(fact)) if lower(trips) >= least else ():
         if carried.always_changes(size):
+            what = "a state or a scan output" if node.op_type == "Scan" else "a scan output"
             raise node.fault(
                 SUBGRAPH_SIGNATURE,
-                f"{'a state or ' * (node.op_type == 'Scan')}a scan output changes shape at each "
-                "iteration",
+                f"{what} changes shape at each iteration",
                 "only a value that a Loop carries may change shape; "
                 "collect the others in a sequence",
             )

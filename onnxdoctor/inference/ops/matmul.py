@@ -168,4 +168,5 @@ def einsum(node: Call, *inputs: Tensor, equation: str) -> Tensor:
             sizes[label] = (agreed, owner, at)
     batch = node.broadcast(*batches)
     head, dots, tail = right.partition("...")
-    return shaped(*(sizes[c][0] for c in head), *batch * bool(dots), *(sizes[c][0] for c in tail))
+    middle = batch if dots else ()
+    return shaped(*(sizes[c][0] for c in head), *middle, *(sizes[c][0] for c in tail))

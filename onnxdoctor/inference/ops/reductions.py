@@ -67,7 +67,8 @@ def arg_extreme(node: Call, data: Tensor, *, axis: int, keepdims: int) -> Tensor
             "use another axis",
             (data, [axis]),
         )
-    return shaped(*data.dims[:axis], *[1] * bool(keepdims), *data.dims[axis + 1 :])
+    kept = [1] if keepdims else []
+    return shaped(*data.dims[:axis], *kept, *data.dims[axis + 1 :])
 
 
 @op("CumSum", "CumProd", "LogCumSumExp")

@@ -73,7 +73,8 @@ def slice_(
             and isinstance(stride, int)
             and isinstance(length, int)
         ):
-            begin = max(0, min(first + size * (first < 0), size - (stride < 0)))
+            begin = first + size if first < 0 else first
+            begin = max(0, min(begin, size - 1 if stride < 0 else size))
             picks[axis] = range(begin, begin + length * stride, stride)
     return elements.take(data, picks, tuple(dims)) if len(picks) == len(chosen) else shaped(*dims)
 
@@ -98,9 +99,10 @@ def _limits(node: Call, index: Dim, size: Dim, floor: int | None, top: Dim | Non
     if isinstance(index, int) and abs(index) >= ENDLESS:
         return [size if index > 0 else floor or 0]
     sign = is_nonnegative(index)
-    position = (
-        select(step(index), index, index + size) if sign is None else index + size * (not sign)
-    )
+    if sign is None:
+        position = select(step(index), index, index + size)
+    else:
+        position = index if sign else index + size
     limits = [position]
     if floor is not None and not sign:
         limits.append(floor)

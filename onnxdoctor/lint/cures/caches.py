@@ -71,5 +71,5 @@ def _moved_on(subject: Subject, gather: Node) -> Cure:
         "started the positions at the length of the cache",
         [gather],
         dict.fromkeys(subject.roles.past, first),
-        notes=[note] * bool(first),
+        notes=[note] if first else [],
     )

@@ -143,14 +143,14 @@ class _Widths:
         reasons = series(f"{count:,} {why}" for why, count in counts.items() if count)
         change = f"{len(narrow) - len(kept):,} of {plural(len(narrow), 'node')} compute in float16"
         change = change if narrow else "took out the casts to float16 and back"
-        change += f"; float32 is kept for {reasons}" * bool(kept)
-        change += f"; clamped {plural(len(masks), 'mask or limit', 'masks or limits')}" * bool(
-            masks
-        )
-        change += f"; scaled {plural(self._scaled, 'product')} down and back" * bool(self._scaled)
+        if kept:
+            change += f"; float32 is kept for {reasons}"
+        if masks:
+            change += f"; clamped {plural(len(masks), 'mask or limit', 'masks or limits')}"
+        if self._scaled:
+            change += f"; scaled {plural(self._scaled, 'product')} down and back"
         export = "keep those nodes out of a conversion to float16"
         places = tuple(node.location() for node in kept)
-        notes = ("no node can stay in float16, so nothing is gained",) * (
-            0 < len(narrow) == len(kept)
-        )
+        keeps_all = 0 < len(narrow) == len(kept)
+        notes = ("no node can stay in float16, so nothing is gained",) if keeps_all else ()
         return RepairStep("float16", change, "", export if kept else None, places, notes)

@@ -86,10 +86,11 @@ class _Edits:
         is_reduced = (
             int(levels.max()) - int(levels.min()) <= weights.LEVELS + 1 > abs(levels).max() * 1.9
         )
-        scales = weights.scales_of(original, axis, weights.LEVELS // (1 + bool(is_reduced)))
+        top = weights.LEVELS // 2 if is_reduced else weights.LEVELS
+        scales = weights.scales_of(original, axis, top)
         vector = scales.reshape(-1)
         self._put(node, at.weight, weights.quantised(original, scales, dtype, self.store))
-        sides = [1] * (levels.ndim - 2) * (node.op_type == "ConvInteger")
+        sides = [1] * (levels.ndim - 2) if node.op_type == "ConvInteger" else []
         self._put(holder, position, from_array(vector.reshape(-1, *sides).astype(scale.dtype)))
         zeros = np.full(vector.shape if at.scale else (), weights.zero_point(dtype), dtype)
         self._put(node, at.zero, from_array(zeros))

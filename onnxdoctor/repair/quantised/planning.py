@@ -152,10 +152,12 @@ class _Rungs:
         kinds = Counter(graft.kind for _, graft in raised)
         changes = series(f"{count:,} to {kind}" for kind, count in kinds.most_common())
         change = f"changed {len(raised):,} of {plural(len(self._sites), 'quantised place')}"
-        change += f": {changes}" * bool(raised)
+        if raised:
+            change += f": {changes}"
         floats = [self._known_as(site) for site, graft in raised if graft.kind != channels.KIND]
-        advice = ["quantise per channel"] * (channels.KIND in kinds)
-        advice += ["leave those nodes out"] * bool(floats)
+        advice = ["quantise per channel"] if channels.KIND in kinds else []
+        if floats:
+            advice.append("leave those nodes out")
         places = tuple(node.location() for node in dict.fromkeys(floats))
         return RepairStep("quantization", change, "", series(advice) or None, places)
 

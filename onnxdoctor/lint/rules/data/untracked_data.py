@@ -33,10 +33,11 @@ def check(subject: Subject) -> Iterator[Finding]:
             return
         if not tracked:
             is_ignored = bool(_git("check-ignore", "--", path))
+            command = "git add --force" if is_ignored else "git add"
             yield Finding(
                 UNTRACKED_DATA,
                 f"git {'ignores' if is_ignored else 'does not track'} the data file `{location}`",
-                f"`git add{' --force' * is_ignored}` it, or no other clone can load the model",
+                f"`{command}` it, or no other clone can load the model",
                 value=location,
             )
 

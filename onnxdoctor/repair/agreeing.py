@@ -1,4 +1,4 @@
-"""Holds a cured model against the one before it, wherever that one worked."""
+"""Checks that a cured model gives the outputs of the model before it, wherever that one worked."""
 
 from __future__ import annotations
 
@@ -29,15 +29,19 @@ from onnxdoctor.support.wording import percent, plural, series
 
 
 class Evidence(NamedTuple):
-    holds: bool | None  # None if nothing could be compared
-    text: str
-    feeds: Feeds | None = None  # on which both run
+    """The result of checking one change to a model by running it."""
+
+    holds: bool | None  # whether the change is verified; None if nothing could be compared
+    text: str  # the finding in words, for the report
+    feeds: Feeds | None = None  # inputs on which both models run
 
 
 def agreement(workspace: Workspace, before: Subject, cure: Cure, samples: Samples) -> Evidence:
+    """Compares the cured model with `before`, on the user's samples and on generated inputs."""
     compared, after = partial(_compared, workspace, before, samples, cure), cure.model
     found = compared(before.model, after)
-    # A CPU rounds float16 where it likes, and even the order of the nodes moves those places.
+    # A CPU runtime chooses where it rounds float16, and even the order of the nodes moves those
+    # places. So two float16 models that differ are compared once more in float32.
     if not found.holds and found.feeds and (half := HalfModel(before.analysis)):
         exact = compared(half.rounding(()), HalfModel(analyse(after)).rounding(()))
         if exact.holds:
@@ -53,8 +57,9 @@ def _compared(
     old: Model,
     new: Model,
 ) -> Evidence:
-    # What a target objects to, the backend here may refuse or get wrong too.
     traced = cure.traced
+    # The local backend may also refuse, or fail on, a node that a target objects to. In that case
+    # onnx's reference evaluator runs the model instead.
     is_for_target = workspace.settings.targets and not traced
     doubting = (
         (Ending.REFUSED, Ending.FAILED, Ending.CRASHED) if is_for_target else (Ending.REFUSED,)
@@ -86,7 +91,10 @@ def _compared(
 
 
 def _given(samples: Samples, traced: Mapping[str, int]) -> Iterator[Sample]:
-    """Those of the traced sizes. The original may fail on any, which is why it is repaired."""
+    """Yields the user's samples that have the sizes which the model was traced with.
+
+    Each is optional: the original may fail on any of them, which is why it is being repaired.
+    """
     for number, name in enumerate(samples.names if samples.are_given else ()):
         inputs = samples.inputs(number)
         if all(inputs.sizes.values.get(axis, size) == size for axis, size in traced.items()):

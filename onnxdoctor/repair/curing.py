@@ -1,4 +1,4 @@
-"""Applies the cures of the rules, one at a time, and keeps each only if a run bears it out."""
+"""Applies the rules' cures one at a time, and keeps each only if running the model verifies it."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from onnxdoctor.repair.workspace import Feeds, OutOfTimeError, Workspace
 from onnxdoctor.runtime.options import Watch
 from onnxdoctor.support.wording import plural
 
-MAX_PROBED = 20  # cures that only a probe shows the need of
+MAX_PROBED = 20  # the most cures that are applied for faults which only a run or a probe finds
 Finder = Callable[[Subject], list[Finding]]
 
 _NO_CURE = "no edit of the model is known to cure this, and a guess is never written"
@@ -36,18 +36,21 @@ _NEEDS_TRUTH = "the graph does not say what its source meant; --expect or --refe
 
 @dataclass
 class Repair:
-    """A model, as the steps so far have left it."""
+    """A repair in progress: the current model, and the steps that led to it."""
 
     workspace: Workspace
     subject: Subject
     samples: Samples
-    reference: Reference | None = None  # where the user has said what is right
+    reference: Reference | None = None  # the right outputs and the gates, if there are any
     steps: list[RepairStep] = field(default_factory=list)
-    has_new_sizes: bool = False  # it is now meant to take sizes at which the original did not work
+    has_new_sizes: bool = False  # whether a cure has freed a size that was traced as a number
+    # Reasons why a cure that was applied may not have made the model right.
     doubts: list[str] = field(default_factory=list)
-    feeds: Feeds | None = None  # on which the original ran
-    tried: list[Tried] = field(default_factory=list)  # in the search for a faster model
+    feeds: Feeds | None = None  # inputs on which the original ran, used to time both models
+    # The candidates that the search for a faster model has tried.
+    tried: list[Tried] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Why each finding could not be cured, by the finding's `_key`.
     _refusals: dict[tuple[object, ...], str] = field(default_factory=dict)
     _checked: dict[Model, list[Finding]] = field(default_factory=dict)
 
@@ -61,6 +64,7 @@ class Repair:
         return self.check(self.subject)
 
     def take(self, subject: Subject, step: RepairStep) -> None:
+        """Makes `subject` the current model, and records the step that produced it."""
         self.subject = subject
         self._checked = {
             model: found for model, found in self._checked.items() if model is subject.model
@@ -68,13 +72,17 @@ class Repair:
         self.steps.append(step)
 
     def cure_by_checking(self) -> None:
+        """Cures the faults that `check` finds without running the model."""
         self._fix_errors()
         for _ in range(fixer.MAX_ROUNDS):
             if not self._cure_one(self.check):
                 break
 
     def cure_by_running(self, watch: Watch, *, only_curable: bool = False) -> Examination:
-        """Gives that of the model as it is left. Raises CannotGenerateError."""
+        """Cures the faults that a run and its probes find, and returns the run of the result.
+
+        Raises CannotGenerateError.
+        """
 
         @cache
         def examined(model: Model) -> Examination:
@@ -83,7 +91,9 @@ class Repair:
             run = partial(faults.by_running, self.workspace, subject, only_curable=only_curable)
             if len(self.samples.sources) == 1:
                 return run(self.samples.sources[0], watch)
-            # The worst sample is examined, but what is expected is known of the first.
+            # Of several samples, `examine` looks into the worst. But expected outputs, if there are
+            # any, belong to the first, so that one is examined unless a sample fails or gives NaN
+            # or Inf.
             worst = run(self.samples.source, Watch())
             is_spoilt = worst.samples and (worst.samples.failed or worst.samples.non_finite)
             return worst if is_spoilt or not watch.expect else run(self.samples.sources[0], watch)
@@ -95,7 +105,10 @@ class Repair:
         return examined(self.subject.model)
 
     def _cure_one(self, find: Finder) -> bool:
-        """Randomness goes first, since nothing can be compared while it is there."""
+        """Applies the first cure that can be verified, and returns whether there was one.
+
+        Training mode is cured first, since a random model cannot be compared with anything.
+        """
         waiting = [
             f for f in find(self.subject) if callable(f.rule.cure) and _key(f) not in self._refusals
         ]
@@ -104,8 +117,8 @@ class Repair:
         )
 
     def refused(self, finding: Finding) -> Finding:
-        """With the reason why it is left."""
-        if finding.rule is RUN_FAILED and self._refusals:  # the faults that are left say why
+        """Returns the finding with a note that says why it was not repaired."""
+        if finding.rule is RUN_FAILED and self._refusals:  # the other findings explain the failure
             return finding
         own = finding.rule.cure if isinstance(finding.rule.cure, str) else _NO_CURE
         reason = Related(
@@ -114,7 +127,7 @@ class Repair:
         return replace(finding, notes=(*finding.notes, reason), detail=None)
 
     def _fix_errors(self) -> None:
-        """The fixes of `check --fix --unsafe-fixes`, for what is illegal."""
+        """Applies the fixes of `check --fix --unsafe-fixes` to the errors, one rule at a time."""
         tried: set[str] = set()
         while name := next((n for n in self._fixable() if n not in tried), None):
             tried.add(name)
@@ -130,7 +143,7 @@ class Repair:
             holds, text, _ = agreement(
                 self.workspace, self.subject, Cure(model, name, ()), self.samples
             )
-            if holds is False:  # None will do: what is illegal may never have run
+            if holds is False:  # None is accepted: an invalid model may not run at all
                 self._refusals |= {_key(f): text for f in self.faults if f.rule.name == name}
                 continue
             more = f", and {len(fixed) - 1:,} more" if len(fixed) > 1 else ""
@@ -182,7 +195,10 @@ class Repair:
         self.doubts += [cure.doubt] if cure.doubt and not self.reference else []
 
     def _is_worse(self, after: Subject, find: Finder) -> bool:
-        """A target may object to the next thing once it has got past one."""
+        """Returns whether `after` has more errors than the current model.
+
+        A target's errors are not counted, since curing one may only uncover its next.
+        """
         old, new = (
             sum(faults.is_error(f, self.workspace) and not f.target for f in find(s))
             for s in (self.subject, after)
@@ -197,12 +213,12 @@ class Repair:
         if self.reference is None:
             return Evidence(None, _NEEDS_TRUTH)
         if not self.reference.accuracy(cure.model).passes:
-            return Evidence(False, "")  # one of many guesses, so the cure gives the reason
+            return Evidence(False, "")  # no text: the cure gives one reason for all its guesses
         count = plural(len(self.samples.searched) + len(self.samples.held_out), "set")
         return Evidence(True, f"matches {self.reference.standard.against}, on {count} of inputs")
 
 
 def _key(finding: Finding) -> tuple[object, ...]:
-    """The same in the next form of the model."""
+    """Returns a key that identifies a finding even after the model has been edited."""
     at = finding.at.first_output if isinstance(finding.at, Node) else None
     return finding.rule, at, finding.value, None if finding.rule.probe else finding.message

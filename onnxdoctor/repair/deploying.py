@@ -1,4 +1,4 @@
-"""Runs a repair's result on each target that is here as a backend."""
+"""Runs the repaired model on each target that is available as a backend on this machine."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from onnxdoctor.support.wording import plural
 
 
 def deployments(repair: Repair) -> Iterator[tuple[Deployment, Finding | None]]:
-    """Each with the finding that keeps the result from being written, if there is one."""
+    """Yields the result on each target, with a finding if it forbids writing the model."""
     for target in repair.subject.targets:
         if (backend := _backend(repair, target.name)) is None:
             yield Deployment(target.label, False, "predicted from its table, and not run"), None
@@ -38,7 +38,11 @@ def deployments(repair: Repair) -> Iterator[tuple[Deployment, Finding | None]]:
 
 
 def _backend(repair: Repair, target: TargetName) -> Backend | None:
-    """The one that was asked for, or else one that is here already. Nothing is fetched."""
+    """Returns the backend that runs a target, or None if this machine has none.
+
+    That is the user's `--backend` if it names a release of the target, otherwise one that is
+    already installed. Nothing is downloaded here.
+    """
     asked = repair.workspace.backend
     is_asked = target.is_met_by(asked.target) and asked.options.get("release")
     found = asked if is_asked else backend_for(target)
@@ -46,11 +50,16 @@ def _backend(repair: Repair, target: TargetName) -> Backend | None:
 
 
 def _tried_on(repair: Repair, backend: Backend) -> tuple[bool, str]:
-    """Against the installed onnxruntime, on the given samples and on inputs that cover it."""
+    """Compares the model on `backend` with the same model on the installed onnxruntime.
+
+    The inputs are the user's samples, or generated ones if there are none. Returns whether the
+    model passed, and a sentence for the report.
+    """
     subject, samples = repair.subject, repair.samples
     here = replace(repair.workspace, backend=backend_named().tuned(custom_ops=backend.custom_ops))
     there, pair = replace(here, backend=backend), Pair(subject.analysis, subject.analysis)
-    # Runtimes compute in a lower precision each in its own way, so its usual limit is the gate.
+    # Each runtime computes float16 and int8 in its own way, so such outputs only have to meet the
+    # default gate of their precision.
     own = ((name, pair.policy(name)) for name in subject.model.main.outputs)
     policies = {name: replace(rules, is_copy=rules.precision.is_reduced) for name, rules in own}
     with (

@@ -1,4 +1,4 @@
-"""Finds the faults that a repair is about: by `check`, and by a run with its probes."""
+"""Finds the faults that `repair` must cure: with `check`, and with a run and its probes."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from onnxdoctor.repair.workspace import Workspace
 from onnxdoctor.runtime.options import InputSource, Watch
 
 _FAMILIES = ("suspect", "probes", "runtime")
-# A model with only these gives the results that its source was meant to give.
+# These rules do not block a repair: a model that breaks only them still gives the right results.
 _HARMLESS = (TARGET_FALLBACK, GENERATED_INPUTS, OUTPUT_SHAPE, LEFT_PADDING)
 
 
@@ -29,7 +29,10 @@ def is_error(finding: Finding, workspace: Workspace) -> bool:
 
 
 def is_fault(finding: Finding, workspace: Workspace) -> bool:
-    """Remarks on tidiness and portability are for `check --fix`."""
+    """Returns whether `repair` deals with a finding.
+
+    Remarks on tidiness and portability are left to `check --fix`.
+    """
     rule = finding.rule
     is_warning = engine.severity_of(finding, workspace.settings) is Severity.WARNING
     return is_error(finding, workspace) or (
@@ -38,7 +41,10 @@ def is_fault(finding: Finding, workspace: Workspace) -> bool:
 
 
 def blocks(finding: Finding, workspace: Workspace) -> bool:
-    """Whether a model that has it is not repaired. What was not checked is no pass."""
+    """Returns whether a model with this finding counts as not repaired.
+
+    A runtime check that could not be carried out blocks too, since it is no pass.
+    """
     is_unchecked = (
         bool(finding.unchecked) and not finding.target and finding.rule.family == "runtime"
     )
@@ -50,7 +56,7 @@ def blocks(finding: Finding, workspace: Workspace) -> bool:
 
 
 def by_checking(workspace: Workspace, subject: Subject) -> list[Finding]:
-    """Errors first."""
+    """Returns the faults that `check` finds and what it could not check, with the errors first."""
     found = [
         finding
         for finding in engine.find(subject)
@@ -62,7 +68,10 @@ def by_checking(workspace: Workspace, subject: Subject) -> list[Finding]:
 def by_running(
     workspace: Workspace, subject: Subject, source: InputSource, watch: Watch, only_curable: bool
 ) -> Examination:
-    """Raises CannotGenerateError."""
+    """Runs the model and its probes, keeping only the faults and what could not be checked.
+
+    Raises CannotGenerateError.
+    """
     settings = workspace.settings
     if (pins := Pins.of(settings)) != Pins():
         subject = Subject(analyse(subject.model, pins), settings)

@@ -1,4 +1,4 @@
-"""Writes the sizes that the command line pins into the model, and folds what follows from them."""
+"""Writes the sizes of `--dim` and `--input-shape` into the model, and folds shape arithmetic."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ ANY_CONSTANT_SINCE = 9  # before this opset, a Constant holds only floats
 
 
 def fix_sizes(repair: Repair, pins: Pins) -> list[Finding]:
-    """Gives what stands in the way, if anything does."""
+    """Fixes the sizes as a step of the repair. Returns the findings that prevent it, if any."""
     workspace, model = repair.workspace, repair.subject.model
     pinned = Subject(analyse(model, pins), workspace.settings)
     if errors := [f for f in pinned.analysis.findings if faults.is_error(f, workspace)]:
@@ -50,7 +50,7 @@ def fix_sizes(repair: Repair, pins: Pins) -> list[Finding]:
 
 
 def _with_sizes(analysis: Analysis) -> tuple[Model, int]:
-    """With the count of the nodes that are gone."""
+    """Returns the model with the analysis's sizes written in, and the number of nodes folded."""
     model = analysis.model
     draft, from_sizes = Draft(model), set[str]()
     for graph in model.main.walk() if model.opsets.get("", 0) >= ANY_CONSTANT_SINCE else ():
@@ -71,11 +71,14 @@ def _with_sizes(analysis: Analysis) -> tuple[Model, int]:
             ):
                 declare(declared, described)
     fixed = draft.done()
-    return fixed, _computing(model.nodes) - _computing(fixed.nodes)
+    return fixed, _non_constant_count(model.nodes) - _non_constant_count(fixed.nodes)
 
 
 def _known(value: Value | None) -> pb.TensorProto | None:
-    """Floats are left to the runtime, which folds them with its own rounding."""
+    """Returns an integer or boolean value as a tensor, if all its elements are known.
+
+    Floats are left to the runtime, which folds them with its own rounding.
+    """
     dtype, shape, elements = dtype_in(value), shape_in(value), elements_in(value)
     sizes, numbers = ([n for n in items if isinstance(n, int)] for items in (shape, elements))
     is_exact = dtype == "bool" or dtype in dtypes.INTEGER_RANGE
@@ -84,5 +87,5 @@ def _known(value: Value | None) -> pb.TensorProto | None:
     return make_tensor(dtype, sizes, numbers) if dtypes.BY_NAME[dtype].packing else None
 
 
-def _computing(nodes: list[Node]) -> int:
+def _non_constant_count(nodes: list[Node]) -> int:
     return sum(not is_constant(node) for node in nodes)

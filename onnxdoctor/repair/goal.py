@@ -13,12 +13,12 @@ from onnxdoctor.repair.workspace import Feeds
 
 
 class Goal(NamedTuple):
-    gates: Gates  # the command line's
+    gates: Gates  # the gates given on the command line
     converts_to: str | None  # "float16" or "int8"
-    truth: Model | Feeds | None  # the reference, or the expected outputs
+    truth: Model | Feeds | None  # the reference model, or the expected outputs
     max_size: int | None = None  # bytes
     is_for_speed: bool = False
-    sizes: Pins = Pins()  # to be written into the model
+    sizes: Pins = Pins()  # the sizes to write into the model
     answer_gate: AnswerGate | None = None
 
     @property
@@ -35,9 +35,13 @@ class Goal(NamedTuple):
 
     @property
     def times_candidates(self) -> bool:
+        """Whether the repair includes the search that times candidate models."""
         return self.is_for_speed or self.in_int8
 
     @property
     def is_ungated(self) -> bool:
-        """With a size and no gate, the most accurate model is wanted, however far off it is."""
+        """Whether the user gave `--max-size` and no gate.
+
+        The most accurate model of that size is then accepted, however large its error.
+        """
         return self.max_size is not None and self.gates == Gates() and not self.times_candidates

@@ -1,4 +1,4 @@
-"""The size, the time and the kind of arithmetic of a model before and after its repair."""
+"""Measures a model's size, time and kind of arithmetic, before and after its repair."""
 
 from __future__ import annotations
 
@@ -23,17 +23,22 @@ ORIGINAL, REFERENCE = "original", "reference"
 
 @dataclass
 class Measurement:
-    """Of the result, and of the models that it is held against."""
+    """Times the repaired model against the original and the reference."""
 
     workspace: Workspace
     result: Model
-    others: Mapping[str, Model]  # the original and the reference, where they are other models
+    # The models to compare the result with, by role: ORIGINAL or REFERENCE.
+    others: Mapping[str, Model]
     feeds: Feeds
-    speeds: dict[str, Speed] = field(default_factory=dict)  # the result's, against each of those
+    # The result's speed against each of `others`.
+    speeds: dict[str, Speed] = field(default_factory=dict)
     _timings: dict[Model, Timing] = field(default_factory=dict)
 
     def take(self, seconds: float = timing.USUAL_SECONDS, margin: float = timing.MARGIN) -> None:
-        """A model that does not run on the inputs is left out, since the original need not."""
+        """Times the models and fills in `speeds`.
+
+        A model that fails on the inputs is left out, since the original may well be broken.
+        """
         models = [*dict.fromkeys((self.result, *self.others.values()))]
         try:
             self._time(models, seconds)
@@ -62,7 +67,7 @@ class Measurement:
         )
 
     def _in_float(self, model: Model, seconds: float) -> set[Node | None]:
-        """The nodes that are marked for integers may still run in float."""
+        """Returns the quantised nodes that the runtime's profiler shows to have run in float."""
         if any(node.op_type == "QuantizeLinear" for node in model.operators):
             with suppress(NotTimedError):
                 kernels = kernels_of(self.workspace.execution(model, self.feeds), seconds)
@@ -70,6 +75,7 @@ class Measurement:
         return set()
 
     def warnings(self, *, was_for_speed: bool) -> Iterator[Finding]:
+        """Yields a warning for each model that is noticeably faster than the result."""
         lost = {r: speed for r, speed in self.speeds.items() if timing.is_noticeably_slower(speed)}
         if not lost:
             return

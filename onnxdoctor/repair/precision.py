@@ -1,4 +1,4 @@
-"""Decides whether a model's precision needs repair, and takes the first result that passes."""
+"""Decides whether a model's precision needs repair, and takes the first candidate that passes."""
 
 from __future__ import annotations
 
@@ -25,11 +25,14 @@ from onnxdoctor.repair.speed.rewrites import folded_weights
 from onnxdoctor.repair.workspace import Workspace
 from onnxdoctor.runtime.execution.halves import HalfModel
 
-LITTLE_WEIGHT = 0.05  # of a model's size, in a search that is mostly about its speed
+# How much file size counts against speed, in a search that is mostly for speed; normally the two
+# count equally.
+LITTLE_WEIGHT = 0.05
 _SEEN = "an earlier choice failed on the held-out samples, so they had a say"
 
 
 def is_about_precision(goal: Goal, subject: Subject) -> bool:
+    """Returns whether the model is or will be float16, or is quantised and has a reference."""
     is_judged = isinstance(goal.truth, Model) and has_integers(subject.model)
     return goal.in_float16 or is_judged or bool(HalfModel(subject.analysis))
 
@@ -39,17 +42,24 @@ def has_integers(model: Model) -> bool:
 
 
 def restore_precision(repair: Repair, goal: Goal) -> None:
+    """Brings a quantised or float16 model within its gate, and converts to float16 if asked."""
     workspace, subject, reference = repair.workspace, repair.subject, repair.reference
     count = len(repair.steps)
-    # The search for speed quantises anew, which also restores the accuracy.
-    is_left = goal.times_candidates
-    if reference and isinstance(goal.truth, Model) and has_integers(subject.model) and not is_left:
+    # The search for speed quantises the model again, which also restores its accuracy.
+    is_left_to_speed = goal.times_candidates
+    if (
+        reference
+        and isinstance(goal.truth, Model)
+        and has_integers(subject.model)
+        and not is_left_to_speed
+    ):
         if has_blocks(subject.model) and (
             goal.max_size or not reference.accuracy(subject.model).passes
         ):
             _requantise(repair, reference, goal.truth, goal.max_size)
         if not goal.max_size and not reference.accuracy(repair.subject.model).passes:
-            del repair.steps[count:]  # floats in the place of some matrices are the last resort
+            # Quantising again was not enough, so some matrices become floats.
+            del repair.steps[count:]
             _restore(repair, reference, subject, goal.truth)
         subject = repair.subject
     if not (half := HalfModel(subject.analysis)) and not goal.in_float16:
@@ -75,7 +85,11 @@ def restore_precision(repair: Repair, goal: Goal) -> None:
 
 
 def _restore(repair: Repair, reference: Reference, subject: Subject, source: Model) -> None:
-    """The search weighs size and speed alike. If its result is slower, faster ones get a turn."""
+    """Gives the most harmful parts of a quantised model more precision, until it meets the gate.
+
+    The first search weighs size and speed equally. If its result is slower than the original, a
+    second search gives size little weight, and the faster of the two results is kept.
+    """
     with Restoration(repair.workspace, subject, source, reference) as restoration:
         count = len(repair.steps)
         _take_first(repair, reference, restoration.models())
@@ -94,7 +108,10 @@ def _restore(repair: Repair, reference: Reference, subject: Subject, source: Mod
 
 
 def _requantise(repair: Repair, reference: Reference, source: Model, max_size: int | None) -> None:
-    """A model that is within the size already stays, unless the new one is more accurate."""
+    """Quantises the MatMulNBits weights again, from the reference's floats.
+
+    A model that already fits `max_size` is kept, unless the new one fits too and is more accurate.
+    """
     before, count = repair.subject, len(repair.steps)
     _take_first(
         repair,
@@ -109,7 +126,7 @@ def _requantise(repair: Repair, reference: Reference, source: Model, max_size: i
 
 
 def _is_spoilt(workspace: Workspace, model: Model, reference: Reference) -> bool:
-    """A runtime may also fail on float16."""
+    """Returns whether a float16 model is too inaccurate, or fails on the backend."""
     is_accurate = reference.is_good_enough(model)
     return not (is_accurate and workspace.runs(model, reference.samples[0].feeds))
 
@@ -119,7 +136,11 @@ def _take_first(
     reference: Reference,
     candidates: Generator[tuple[Model, RepairStep], None, None],
 ) -> None:
-    """That passes. Each is the best so far, for when the time runs out."""
+    """Makes each candidate the current model in turn, and stops at the first that meets the gate.
+
+    A candidate is taken before it is verified, so that `--best-effort` has a model to write if the
+    time runs out.
+    """
     count, notes = len(repair.steps), tuple[str, ...]()
     with closing(candidates):
         for model, made in candidates:

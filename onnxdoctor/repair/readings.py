@@ -1,4 +1,8 @@
-"""Decides among the readings of a traced graph: by known outputs, or because they all agree."""
+"""Chooses among the readings of a traced graph.
+
+A reading says which of the graph's numbers are constants and which are formulas of the input sizes.
+One is chosen only if all the readings that known outputs do not rule out give the same results.
+"""
 
 from __future__ import annotations
 
@@ -22,16 +26,16 @@ from onnxdoctor.runtime.inputs.recipes import USUAL
 from onnxdoctor.runtime.options import InputSource
 from onnxdoctor.support.wording import series
 
-MAX_LISTED = 4  # places
-SMALL = 64  # a size below which three times as much is quick to run
+MAX_LISTED = 4  # the most places in the graph that one message names
+SMALL = 64  # a size below this is also tried at three times its value, which is still quick to run
 
 
 class _Match(NamedTuple):
-    """Two models, at sizes other than the traced ones."""
+    """The result of comparing two models at sizes other than the traced ones."""
 
-    agree: bool  # wherever both run, and they do somewhere
+    agree: bool  # whether both run at some size, and agree wherever both run
     apart: str | None  # the first sizes at which they differ
-    lead: int  # at how many more sizes the second runs
+    lead: int  # how many more of the sizes the second model runs at than the first
 
 
 @dataclass
@@ -41,7 +45,10 @@ class ReadingChoice:
     reference: Reference | None
 
     def cures(self, offered: Cures) -> Iterator[Cure]:
-        """Raises IncurableError where readings remain that give different results."""
+        """Yields the offered cures, with each list of readings reduced to one cure.
+
+        Raises IncurableError if readings remain that give different results.
+        """
         for item in offered:
             self.workspace.require_time()
             if item is not None:
@@ -50,7 +57,8 @@ class ReadingChoice:
     def _choose(self, readings: Sequence[Reading]) -> Cure:
         reference, is_open = self.reference, len(readings) > 1 or bool(readings[0].doubts)
         left: Iterable[tuple[Reading, Cure]] = ((each, each.cure()) for each in readings)
-        # A model with a further fault matches no reference yet, whichever reading is right.
+        # A model that has another fault too cannot match the reference yet, whichever reading is
+        # right. So the only reading is tested only if the model matched before.
         if reference and (is_open or reference.accuracy(self.subject.model).passes):
             self.workspace.progress("trying each reading of the traced numbers")
             left = [pair for pair in left if self._is_right(reference, pair[1])]
@@ -93,7 +101,11 @@ class ReadingChoice:
         return passes
 
     def _is_known_elsewhere(self, cure: Cure) -> bool:
-        """Whether it has met right outputs at another value of each traced size but the batch."""
+        """Returns whether the cure was checked against right outputs away from the traced sizes.
+
+        A reference model runs at any size. Expected outputs count only if every traced size has
+        another value in them; the batch is exempt unless it is the only one.
+        """
         if self.reference is None or isinstance(self.reference.truth, Model):
             return self.reference is not None
         given = self.reference.samples.inputs(0).sizes.values
@@ -101,9 +113,10 @@ class ReadingChoice:
         return all(given.get(name) != cure.traced[name] for name in traced)
 
     def _other_sizes(self, cure: Cure) -> list[Sample]:
+        """Generates inputs at several sizes other than those that the model was traced with."""
         subject, found = self.workspace.subject(cure.model), {}
         chooser = Chooser(subject.analysis, InputSource(), subject.roles)
-        for sizes in _sizes_round(cure.traced, subject):
+        for sizes in _sizes_near(cure.traced, subject):
             with suppress(CannotGenerateError):
                 made = chooser.make(USUAL, sizes)
                 taken = {name: made.sizes.values.get(name) for name in cure.traced}
@@ -115,7 +128,11 @@ class ReadingChoice:
     def _match(
         self, first: Model, second: Model, samples: Sequence[Sample], policies: Mapping[str, Policy]
     ) -> _Match:
-        """A failure is loud, so only different results make two readings rivals."""
+        """Compares two models on the samples.
+
+        A size at which one model fails is no disagreement, since the user would notice a failure.
+        Only different results go unnoticed.
+        """
         side, lead = self.workspace.side, 0
         with side(first, optimised=False) as ours, side(second, optimised=False) as theirs:
             comparator = Comparator(ours, theirs, policies, is_symmetric=True)
@@ -128,6 +145,7 @@ class ReadingChoice:
         return _Match(bool(agree(verdicts)), None, lead)
 
     def _undecided(self, readings: Sequence[Reading], sizes: str | None) -> str:
+        """Returns a message that names the ambiguous numbers, and how the user can settle them."""
         places = dict.fromkeys(place for reading in readings for place in reading.formulas)
         ways = {p: {each.formulas.get(p, "a constant"): None for each in readings} for p in places}
         found = [f"{p} may be {series(ways[p], 'or')}" for p in places if len(ways[p]) > 1]
@@ -144,8 +162,12 @@ class ReadingChoice:
         )
 
 
-def _sizes_round(traced: Mapping[str, int], subject: Subject) -> Iterator[dict[str, int]]:
-    """The first leave other remainders by 2 and by 3. Equal sizes are made to differ."""
+def _sizes_near(traced: Mapping[str, int], subject: Subject) -> Iterator[dict[str, int]]:
+    """Yields five sets of sizes near the traced ones, chosen to tell formulas apart.
+
+    The first set changes each length's remainders by 2 and by 3, which exposes rounding. Each
+    length moves by another amount, so that two that were equal in the trace differ.
+    """
     batch = traced.keys() & subject.roles.batch
     lengths = [name for name in traced if name not in batch]
 

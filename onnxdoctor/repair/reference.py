@@ -1,4 +1,4 @@
-"""Inputs, the outputs that are right for them, and the gates that a model is held to."""
+"""The right outputs for a repair's samples, and the gates that a model must meet on them."""
 
 from __future__ import annotations
 
@@ -33,22 +33,22 @@ from onnxdoctor.runtime.execution.runner import Outcome
 from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.wording import percent, series
 
-HARMED = 2  # samples on which the harm of a choice is measured
+HARMED = 2  # the number of samples, the worst ones, on which a search measures harm
 
 
 class AnswerGate(Protocol):
-    """Gates on the measures of the model's task. As text, it says which."""
+    """Gates on the measures of the model's task. Its `str` describes them for the report."""
 
     def missed(self, side: Side, samples: Sequence[str]) -> Sequence[str]: ...
 
 
 class NoTruthError(Exception):
-    """What a model should give cannot be had. The text says why."""
+    """The right outputs cannot be obtained. The message says why."""
 
 
 @dataclass
-class _Remembering(Side):
-    """The true model, whose outputs on some samples are kept on disk."""
+class _CachedSide(Side):
+    """The reference model, with its outputs cached on disk for the samples in `files`."""
 
     model: ModelSide
     files: dict[str, Path]
@@ -71,7 +71,11 @@ class _Remembering(Side):
 
 
 class Reference:
-    """`truth` is a model, or the outputs for the only sample."""
+    """Judges models against the right outputs.
+
+    `truth` is a reference model, or the expected outputs for the only sample. `against` is what
+    messages call it, such as "the reference".
+    """
 
     def __init__(
         self,
@@ -83,7 +87,7 @@ class Reference:
         gates: Gates,
         answer_gate: AnswerGate | None = None,
         *,
-        precision: Precision = EXACT,  # that the model is being brought to
+        precision: Precision = EXACT,  # the precision that the model is being converted to
         is_ungated: bool = False,
     ) -> None:
         self._answer_gate, self.is_ungated = answer_gate, is_ungated and not answer_gate
@@ -107,7 +111,12 @@ class Reference:
         self._harmed: list[int] = []  # the worst samples of the first model that was judged
 
     def _adapted(self, rules: Policy, wanted: Precision) -> Policy:
-        """Random nodes are seeded alike, and a NaN is no right answer to hold a model to."""
+        """Returns an output's comparison policy, adapted to a repair.
+
+        Random outputs are compared, since both models get the same seed. Where the reference gives
+        NaN, any value is accepted. A float16 model with no gate must stay within a share of the
+        usual limit, FLOAT16_AIM, which leaves room for unseen inputs.
+        """
         precision = coarsest(rules.precision, wanted)
         has_aim = precision.limit == FLOAT16.limit and rules.gates == Gates()
         return replace(
@@ -123,16 +132,17 @@ class Reference:
 
     @property
     def has_gates(self) -> bool:
-        """The user's, or the default for a lower precision."""
+        """Whether any gate applies: one that the user set, or the default of a lower precision."""
         return bool(self._answer_gate) or any(
             rules.is_copy or rules.gates != Gates() for rules in self.policies.values()
         )
 
     @property
     def standard(self) -> Standard:
+        """What a model is measured against, its gates and the sample counts, for the report."""
         answers = (self.policies[name] for name in self._answers)
         words = dict.fromkeys(word for rules in answers for word in _in_words(rules))
-        if self._answer_gate or self.is_ungated:  # in the place of a default
+        if self._answer_gate or self.is_ungated:  # either replaces the default gate
             own = (rules for rules in self.answer_policies.values() if rules.gates != Gates())
             words = dict.fromkeys(
                 [
@@ -149,11 +159,16 @@ class Reference:
 
     @property
     def _answers(self) -> list[str]:
+        """The outputs that are not KV caches, or all of them if there are only caches."""
         policies = self.policies
         return [n for n in policies if policies[n].meaning is not Meaning.CACHE] or [*policies]
 
     def is_good_enough(self, model: Model) -> bool:
-        """Whether it is within the full limit of its precision, which then becomes the gate."""
+        """Returns whether a model is accurate enough to need no repair.
+
+        A repair aims below the limit of the precision, but an existing model only has to meet the
+        limit itself. If it meets only that, the limit becomes the gate from here on.
+        """
         if self.accuracy(model).passes:
             return True
         strict, measured = self.policies, self.measured
@@ -163,6 +178,7 @@ class Reference:
         return self.accuracy(model).passes
 
     def accuracy(self, model: Model) -> Accuracy:
+        """Judges a model on the searched and on the held-out samples. The result is cached."""
         if model not in self.measured:
             with self._workspace.as_deployed(model) as side:
                 parts = (self.samples.searched, self.samples.held_out)
@@ -170,6 +186,11 @@ class Reference:
         return self.measured[model]
 
     def verdict(self, side: Side, numbers: Sequence[int], *, with_margin: bool = False) -> Verdict:
+        """Judges a model on the samples with these numbers.
+
+        A search passes `with_margin` to aim a little past the gate, which leaves room for the
+        held-out samples.
+        """
         with self._right() as right:
             comparator = Comparator(right, side, self.policies)
             comparator.run(map(self.samples.__getitem__, numbers))
@@ -186,6 +207,7 @@ class Reference:
         return Verdict(outputs, missed=tuple(missed))
 
     def harm(self, side: Side) -> float:
+        """Returns a model's error on the worst samples as one number, for a search to minimise."""
         total = 0.0
         for number in self._harmed or self.samples.searched[:HARMED]:
             sample, expected = self.samples[number], self.expected(number)
@@ -209,7 +231,7 @@ class Reference:
             yield StoredSide(self.truth)
             return
         with self._workspace.side(self.truth, optimised=False, doubting=[Ending.REFUSED]) as side:
-            yield _Remembering(side, self._files, self._against)
+            yield _CachedSide(side, self._files, self._against)
 
 
 def _in_words(rules: Policy) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The inputs of a repair: those that a search may see, and those that are held out."""
+"""The inputs of a repair: the samples that a search may use, and those held out to test it."""
 
 from onnxdoctor.comparison.coverage.search import Search
 from onnxdoctor.comparison.samples import Comparator
@@ -10,13 +10,17 @@ from onnxdoctor.runtime.inputs.choose import Chooser, Inputs
 from onnxdoctor.runtime.inputs.samples import samples_of, sifted
 from onnxdoctor.runtime.options import InputSource
 
-MAX_SEARCHED, MAX_KEPT = 16, 24
-HELD_OUT = 3  # every third of the user's samples
-UNSEEN_SEED = 1000  # added to the seed, for a generated sample that is held out
+MAX_SEARCHED = 16  # the most samples that a search uses, since it runs them again and again
+MAX_KEPT = 24  # the most samples whose right outputs are cached on disk
+HELD_OUT = 3  # every third of the user's samples is held out, as are those beyond MAX_SEARCHED
+UNSEEN_SEED = 1000  # added to the seed, to generate a held-out sample that has other values
 
 
 class Samples:
-    """A given one is read when it is needed, so memory does not grow with their number."""
+    """The samples, by number.
+
+    A user's sample is read only when it is needed, so memory does not grow with their number.
+    """
 
     def __init__(self, subject: Subject, source: InputSource) -> None:
         self._subject, self.seed = subject, source.seed
@@ -31,7 +35,10 @@ class Samples:
         self.held_out = [number for number in numbers if number not in self.searched]
 
     def generate(self, subject: Subject, side: ModelSide) -> None:
-        """Where none is given, take inputs that cover this model. Raises CannotGenerateError."""
+        """Generates inputs that cover the model, unless the user gave samples.
+
+        One more set, from another seed, is held out. Raises CannotGenerateError.
+        """
         if self.are_given or self._generated:
             return
         self._subject, comparator = subject, Comparator(side, side, {})
@@ -45,7 +52,7 @@ class Samples:
 
     @property
     def kept(self) -> list[int]:
-        """Those whose right outputs are worth storing."""
+        """The numbers of the samples whose right outputs are cached on disk."""
         return [*self.searched, *self.held_out][:MAX_KEPT]
 
     def _chooser(self, source: InputSource) -> Chooser:
@@ -55,14 +62,14 @@ class Samples:
         return Chooser(analyse(subject.model, pins), source)
 
     def inputs(self, number: int) -> Inputs:
-        """Of a given sample. Raises CannotGenerateError."""
+        """Reads the inputs of one of the user's samples. Raises CannotGenerateError."""
         return self._chooser(self.sources[number]).first()
 
     def name(self, number: int) -> str:
         return self._generated[number].name if self._generated else self.names[number]
 
     def __getitem__(self, number: int) -> Sample:
-        """Raises CannotGenerateError."""
+        """Returns the sample with this number. Raises CannotGenerateError."""
         if self._generated:
             return self._generated[number]
         return Sample(self.names[number], self.inputs(number).values)

@@ -1,9 +1,12 @@
-"""Finds a cheap way up a set of ladders, to a model that meets its gate.
+"""A greedy search for the cheapest places to add precision, so that a model meets its gate.
 
-Each place of low precision is a ladder: its first rung is the place as it is, and its last is
-exact. Errors that arise apart add up, so each rung's harm is measured with all other places exact.
-The step that takes away most harm for its cost comes first, and a rung is measured only once it
-could be that step.
+Each place of low precision has a ladder of forms: the first rung is the place as it is, and the
+last is exact. A rung has a cost, in size and speed, and a harm, which is the error that it causes
+in the outputs. Independent errors add up, so each rung's harm is measured with all other places
+exact.
+
+The step that removes most harm for its cost is taken first, and a rung is measured only once it
+could be that step. Since the search is greedy, a cheaper model may exist.
 """
 
 from __future__ import annotations
@@ -17,28 +20,36 @@ from typing import Protocol
 from onnxdoctor.diff.accuracy.sensitivity import by_groups
 from onnxdoctor.repair.workspace import OutOfTimeError
 
-Choice = tuple[int, ...]  # a rung of each ladder
+Choice = tuple[int, ...]  # for each place, the index of the chosen rung
 
-STRIDE = 0.8  # the gate is tried each time that the harm has fallen to this share
-WORTHWHILE = 0.95  # a rung that leaves more of a place's harm is not taken
-MAX_UNDONE = 6  # trials, to take back steps that later ones made needless
+# Testing the gate runs every searched sample, so it is done only once the estimated harm has fallen
+# to this share of what it was at the last test.
+STRIDE = 0.8
+WORTHWHILE = 0.95  # a rung that leaves more than this share of a place's harm is not taken
+MAX_UNDONE = 6  # the most trials spent on undoing steps that later steps made needless
 
 
 class Ladders(Protocol):
-    @property
-    def costs(self) -> Sequence[Sequence[float]]: ...
+    """What the search needs to know about a model's places."""
 
     @property
-    def harm(self) -> Callable[[Choice], float]: ...
+    def costs(self) -> Sequence[Sequence[float]]:
+        """For each place, the cost of each of its rungs."""
 
     @property
-    def holds(self) -> Callable[[Choice], bool]: ...
+    def harm(self) -> Callable[[Choice], float]:
+        """Runs the model with a choice, and returns the error of its outputs."""
+
+    @property
+    def holds(self) -> Callable[[Choice], bool]:
+        """Runs the model with a choice, and returns whether it meets the gate."""
 
 
 def cheapest(ladders: Ladders, progress: Callable[[str], None]) -> Iterator[Choice]:
-    """Choices that hold, each dearer than the last. If none does, the most exact one.
+    """Yields choices that meet the gate, each costlier than the last, ending with the most exact.
 
-    When the time runs out, it first gives the last choice that held, or else the most exact.
+    The most exact choice comes even if it misses the gate. When the time runs out, the last choice
+    that met the gate, or else the most exact one, is yielded before OutOfTimeError is raised.
     """
     best = top = tuple(len(rungs) - 1 for rungs in ladders.costs)
 
@@ -82,6 +93,8 @@ def _search(
 def _pruned(
     choice: Choice, costs: Sequence[Sequence[float]], holds: Callable[[Choice], bool]
 ) -> Choice:
+    """Lowers the costliest places by one rung each, wherever the choice still meets the gate."""
+
     def saving(site: int) -> float:
         return costs[site][choice[site]] - costs[site][choice[site] - 1]
 
@@ -97,16 +110,21 @@ def _with(choice: Choice, rungs: Mapping[int, int]) -> Choice:
 
 
 class _Climb:
+    """Raises one place at a time, always the one that removes most harm for its cost."""
+
     def __init__(self, ladders: Ladders, top: Choice, progress: Callable[[str], None]) -> None:
         self._ladders, self._top, self._progress = ladders, top, progress
         self._trials = 0
+        # A floor under the cost of a step, since some rungs cost nothing.
         self._least_cost = 0.02 * sum(rungs[-1] for rungs in ladders.costs) / len(top) or 1.0
-        self._harms = dict.fromkeys(enumerate(top), 0.0)  # that are measured
-        self._now: dict[int, float] = {}  # of each place at its rung, or its share of its group's
+        self._harms = dict.fromkeys(enumerate(top), 0.0)  # the measured harms, by place and rung
+        # Each place's harm at its current rung; if only a group was measured, its share of that.
+        self._now: dict[int, float] = {}
+        # A heap of possible steps: minus the worth, the place, the rungs from and to.
         self._waiting: list[tuple[float, int, int, int]] = []
 
     def steps(self) -> Iterator[tuple[Choice, float]]:
-        """Each choice on the way, with the harm that is thought to be left in it."""
+        """Yields the choice after each step, with an estimate of the harm that is left in it."""
         choice = (0,) * len(self._top)
         found = by_groups(
             len(choice), lambda groups: [self._harm(dict.fromkeys(g, 0)) for g in groups]
@@ -130,7 +148,10 @@ class _Climb:
             yield choice, sum(self._now.values())
 
     def _offer(self, site: int, start: int, ends: Sequence[int]) -> None:
-        """A rung that is not yet measured is taken to be exact."""
+        """Queues the steps from the rung `start` to each of `ends`.
+
+        A rung that is not yet measured is assumed to do no harm, so its worth is an upper bound.
+        """
         costs, now = self._ladders.costs[site], self._now[site]
         for end in ends:
             if (left := self._harms.get((site, end), 0.0)) < WORTHWHILE * now:

@@ -1,4 +1,4 @@
-"""One model's repair, from the first check to the figures before and after."""
+"""Carries out one model's repair, from the first check to the figures before and after."""
 
 from __future__ import annotations
 
@@ -42,12 +42,14 @@ from onnxdoctor.support.wording import byte_size
 class Treatment:
     repair: Repair
     goal: Goal
-    examination: Examination | None = None  # of the result
+    examination: Examination | None = None  # the run and the probes of the repaired model
     speeds: dict[str, Speed] = field(default_factory=dict)
-    _inherits_sizes: bool = False  # its source works only at some of the sizes that it declares
+    # Whether the source model has traced sizes too; see `_note_inherited_sizes`.
+    _inherits_sizes: bool = False
     targets: list[Deployment] = field(default_factory=list)
     _slowness: list[Finding] = field(default_factory=list)
-    _problems: list[Finding] = field(default_factory=list)  # of the repair itself
+    # The reasons why the repair itself failed.
+    _problems: list[Finding] = field(default_factory=list)
     _figures: dict[Model, Figures] = field(default_factory=dict)
 
     def carry_out(self) -> None:
@@ -85,11 +87,12 @@ class Treatment:
                 precision=goal.precision,
                 is_ungated=goal.is_ungated,
             )
-            if not reference.has_gates:  # then `run` can say which node differs
+            # With exact outputs to expect, a run can name the node that differs.
+            if not reference.has_gates:
                 watch = Watch(InMemory(against, reference.expected(0)))
-        self._inherit()
+        self._note_inherited_sizes()
         repair.cure_by_checking()
-        if goal.sizes != Pins():  # after the cures, since those may make these sizes work
+        if goal.sizes != Pins():  # after the cures, since the model may need them at these sizes
             self._problems += fix_sizes(repair, goal.sizes)
             if self._problems:
                 return
@@ -97,7 +100,8 @@ class Treatment:
         if any(faults.is_error(finding, workspace) for finding in repair.faults):
             return
         if is_about_precision(goal, repair.subject) or goal.times_candidates:
-            repair.cure_by_running(watch, only_curable=True)  # or a fault would be the truth
+            # Cure first: a search may take this model as its reference, and would preserve a fault.
+            repair.cure_by_running(watch, only_curable=True)
             restore_precision(repair, goal)
             if goal.times_candidates:
                 speed_up(repair, goal)
@@ -111,8 +115,12 @@ class Treatment:
                 self.targets.append(deployment)
                 self._problems += [finding] if finding else []
 
-    def _inherit(self) -> None:
-        """Who asks for another precision or more speed does not ask for sizes that never worked."""
+    def _note_inherited_sizes(self) -> None:
+        """Notes whether traced sizes that cannot be cured should stay warnings.
+
+        They do if the user asked for speed or another precision and the source model has them too:
+        that user did not ask for sizes that never worked.
+        """
         repair, goal = self.repair, self.goal
         is_restored = isinstance(goal.truth, Model) and has_integers(repair.subject.model)
         if goal.times_candidates or goal.in_float16 or is_restored:
@@ -121,7 +129,7 @@ class Treatment:
             self._inherits_sizes = any(f.rule is BAKED_IN_SIZE for f in repair.check(source))
 
     def blocks(self, finding: Finding) -> bool:
-        """Whether a result that has it is not repaired."""
+        """Returns whether a model with this finding counts as not repaired."""
         workspace = self.repair.workspace
         is_inherited = self._inherits_sizes and finding.rule in (BAKED_IN_SIZE, SIZES)
         return (
@@ -131,6 +139,7 @@ class Treatment:
         )
 
     def _measure(self, original: Model, found: Examination) -> None:
+        """Checks the result against the gate and the other goals, and then times it."""
         repair = self.repair
         workspace, model, reference = repair.workspace, repair.subject.model, repair.reference
         is_explained = any(faults.is_error(finding, workspace) for finding in found.findings)
@@ -158,7 +167,10 @@ class Treatment:
         self._time(original, repair.feeds or found.inputs.values)
 
     def _time(self, original: Model, feeds: Feeds) -> None:
-        """No repair may be slower without saying so, and no slow model may seem to need nothing."""
+        """Times the result against the original and the reference, and collects speed warnings.
+
+        The speed rules run even if nothing was changed, so that a slow model does not seem healthy.
+        """
         repair, goal = self.repair, self.goal
         workspace, subject, settings = repair.workspace, repair.subject, repair.workspace.settings
         others = {ORIGINAL: original} if repair.steps else {}
@@ -179,11 +191,15 @@ class Treatment:
         ]
 
     def _accuracy(self, model: Model) -> Accuracy | None:
-        """If it has been measured."""
+        """Returns a model's accuracy if it has already been measured. Nothing is run."""
         return self.repair.reference.measured.get(model) if self.repair.reference else None
 
-    def _is_borne_out(self, finding: Finding) -> bool:
-        """For a model that gives the right outputs: its meaning, or an index that is constant."""
+    def _is_settled_by_outputs(self, finding: Finding) -> bool:
+        """Returns whether the right outputs of the model show this suspicion to be unfounded.
+
+        They settle the meaning of an old operator, and, once the sizes are cured, that an index
+        which looked traced is a constant.
+        """
         holder = finding.detail.holder if isinstance(finding.detail, Baked) else None
         is_index = holder is not None and holder.held is Held.INDEX and self.repair.has_new_sizes
         return finding.rule is OLD_SEMANTICS or is_index
@@ -200,13 +216,13 @@ class Treatment:
 
     @property
     def left(self) -> list[Finding]:
-        """Each with the reason, if it keeps the model from being written."""
+        """The findings that remain. Each that blocks the repair says why it was not cured."""
         repair, seen = self.repair, self.examination.findings if self.examination else []
         places = {(finding.rule, finding.at, finding.value) for finding in seen}
         found = [*seen, *(f for f in repair.faults if (f.rule, f.at, f.value) not in places)]
         accuracy = self._accuracy(repair.subject.model)
         if self.goal.truth is not None and accuracy and accuracy.passes:
-            found = [f for f in found if not self._is_borne_out(f)]
+            found = [f for f in found if not self._is_settled_by_outputs(f)]
         left = (repair.refused(f) if self.blocks(f) and not f.unchecked else f for f in found)
         known = {finding.identity for finding in found}
         return [*self._problems, *left, *(f for f in self._slowness if f.identity not in known)]

@@ -1,4 +1,4 @@
-"""What the gates say of a model."""
+"""Whether a model meets its gates, and how it falls short if it does not."""
 
 from math import inf
 from typing import NamedTuple
@@ -7,9 +7,11 @@ from onnxdoctor.core.comparison import Comparison, agree
 
 
 class Verdict(NamedTuple):
+    """A model's result on one set of samples."""
+
     outputs: dict[str, Comparison]
-    failure: str | None = None
-    missed: tuple[str, ...] = ()  # the gates on the answers
+    failure: str | None = None  # the runtime's message, if the model did not run
+    missed: tuple[str, ...] = ()  # a message for each gate on the answers that was missed
 
     @property
     def passes(self) -> bool:
@@ -30,8 +32,10 @@ class Verdict(NamedTuple):
 
 
 class Accuracy(NamedTuple):
+    """A model's results on the samples that the search used, and on those held out."""
+
     searched: Verdict
-    held_out: Verdict  # empty if there are no such samples, or they have nothing to compare
+    held_out: Verdict  # empty if no samples are held out, or they have nothing to compare
 
     @property
     def passes(self) -> bool:
@@ -49,7 +53,10 @@ class Accuracy(NamedTuple):
 
     @property
     def error(self) -> float:
-        """One number by which two models are ranked, from the held-out samples if there are any."""
+        """The error by which models are ranked, on the held-out samples if there are any.
+
+        It is the largest error among the outputs that are scores, or among all if none is.
+        """
         outputs = (self.held_out.outputs or self.searched.outputs).values()
         scores = [found for found in outputs if found.agreement] or outputs
         return max((found.error for found in scores), default=inf)

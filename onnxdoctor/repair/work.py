@@ -1,4 +1,4 @@
-"""How much of a model's arithmetic is done in integers, and how much in float16."""
+"""Counts how much of a model's arithmetic is done in integers, and how much in float16."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ from onnxdoctor.repair.workspace import Feeds
 
 
 class Work:
-    """The multiply-accumulates of each node on these inputs. A loop's body counts once."""
+    """The multiply-accumulates of each node on the given inputs. A loop's body counts once."""
 
     def __init__(self, model: Model, feeds: Feeds) -> None:
         shapes = {name: v.shape for name, v in feeds.items() if isinstance(v, np.ndarray)}
@@ -25,7 +25,7 @@ class Work:
         self._total = sum(macs for _, macs in self._counts)
 
     def share(self, is_counted: Callable[[Visit], bool]) -> float | None:
-        """None if no work could be counted."""
+        """Returns the share of the work that the chosen nodes do, or None if none was counted."""
         counted = sum(macs for visit, macs in self._counts if is_counted(visit))
         return counted / self._total if self._total else None
 
@@ -35,7 +35,11 @@ def in_float16(visit: Visit) -> bool:
 
 
 def in_integers(visit: Visit) -> bool:
-    """A runtime fuses a node into an integer kernel if both its factors are dequantised."""
+    """Returns whether a node is expected to run in an integer kernel.
+
+    A runtime fuses a float node into one if both its factors come from DequantizeLinear. Operators
+    such as MatMulNBits, in which only the weight is quantised, count as float.
+    """
     makers = (getattr(value and value.maker, "op_type", None) for value in visit.operands[:2])
     if is_quantised(visit.node):
         return not visit.node.op_type.endswith(("NBits", "Bnb4"))

@@ -1,4 +1,4 @@
-"""What every part of a repair works with: the settings, a clock, a scratch folder and sessions."""
+"""What all parts of a repair share: the settings, a deadline, a scratch folder and the backend."""
 
 from __future__ import annotations
 
@@ -29,10 +29,12 @@ Feeds = Mapping[str, Value]
 
 
 class OutOfTimeError(Exception):
-    pass
+    """The time that `--timeout` allows for the whole repair has run out."""
 
 
 class _TimedSide(ModelSide):
+    """A side that raises OutOfTimeError at the deadline, so that the model is not blamed."""
+
     def run(self, sample: Sample) -> Outcome:
         outcome = super().run(sample)
         if outcome.failure and not self.runner.time_left:
@@ -41,7 +43,10 @@ class _TimedSide(ModelSide):
 
 
 def fitted(feeds: Feeds, model: Model) -> dict[str, Value]:
-    """A reference may take fewer inputs, and its floats in another width."""
+    """Returns the inputs that a model takes, converted to the types that it declares.
+
+    A reference may take fewer inputs than the model under repair, or floats of another width.
+    """
     wanted = declared_types(model.main, "input")
     return {name: converted(value, wanted[name]) for name, value in feeds.items() if name in wanted}
 
@@ -53,20 +58,20 @@ class Workspace:
     folder: Path
     deadline: float  # on the monotonic clock
     progress: Callable[[str], None]
-    allows_unsafe: bool = False  # narrower types, and other declarations of the outputs
+    allows_unsafe: bool = False  # whether `--unsafe-fixes` was given
 
     @cached_property
     def store(self) -> WeightStore:
         return WeightStore(self.folder / "weights")
 
     def require_time(self) -> float:
-        """The seconds that are left. Raises OutOfTimeError."""
+        """Returns the seconds that are left. Raises OutOfTimeError if there are none."""
         if (seconds := self.deadline - time.monotonic()) <= 0:
             raise OutOfTimeError
         return seconds
 
     def subject(self, model: Model) -> Subject:
-        """No size is pinned, so that a cure holds at every size that the model declares."""
+        """Analyses a model with no size pinned, so that a cure holds at every declared size."""
         return Subject(analyse(model), self.settings)
 
     def runner(self, model: Model, backend: Backend | None = None) -> Runner:
@@ -78,9 +83,10 @@ class Workspace:
     def side(
         self, model: Model, *, optimised: bool = True, doubting: Container[Ending] = ()
     ) -> Iterator[ModelSide]:
-        """Random nodes give the same in each run, and in each form of the model.
+        """Opens a model as one side of a comparison.
 
-        After an ending that it is `doubting`, onnx's reference evaluator takes over.
+        Random nodes are seeded, so that they give the same in every run and in every edited copy.
+        If a run ends in one of the ways in `doubting`, onnx's reference evaluator takes over.
         """
         steady = seeded(model)
         is_optimised = optimised and not steady
@@ -93,12 +99,16 @@ class Workspace:
             yield side.fed_by(partial(fitted, model=model))
 
     def as_deployed(self, model: Model) -> AbstractContextManager[ModelSide]:
-        """Optimised; or with float16 rounded between nodes, which a CPU would not do."""
+        """Opens a model so that it computes as it will once it is deployed.
+
+        Usually that means with the runtime's optimisations. On a backend that computes float16 in
+        float32, as a CPU does, float16 values are instead rounded between nodes, as on a GPU.
+        """
         half = HalfModel(analyse(model)) if self.backend.widens_float16 else None
         return self.side(half.rounding() if half else model, optimised=not half)
 
     def execution(self, model: Model, feeds: Feeds) -> Execution:
-        """As it is, on the backend as the user has set it."""
+        """Prepares a run of the unaltered model, with the user's settings of the backend."""
         return Execution(model, self.backend, fitted(feeds, model), self.require_time())
 
     def runs(self, model: Model, feeds: Feeds) -> bool:

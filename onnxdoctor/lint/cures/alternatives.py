@@ -1,4 +1,7 @@
-"""What else a node may have been meant to compute. Only the right outputs can tell."""
+"""Guesses what else a node may have been meant to compute.
+
+Only the right outputs can confirm it.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,14 +21,16 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import set_attribute
 
-MAX_ORDERS = 120
+MAX_ORDERS = 120  # the most permutations, or single tree thresholds, that are tried for one node
 _POST_TRANSFORMS = ("SOFTMAX", "LOGISTIC", "NONE", "PROBIT", "SOFTMAX_ZERO")
 
 
 class Way(NamedTuple):
-    change: str  # what the edit did
-    trial: str  # the same, to complete "with this node ..."
-    remedy: str
+    """One alternative meaning of a node, with the edit that gives it that meaning."""
+
+    change: str  # what the edit did, for the report of `repair`
+    trial: str  # the edit in words that follow the node's name, as in "given the `axis` 1"
+    remedy: str  # the edit as advice to the user
     edit: Callable[[], Draft]
 
 
@@ -40,7 +45,10 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
 
 
 def ways_of(visit: Visit, operand: Array | None = None) -> Iterator[Way]:
-    """`operand` is the node's first in a run, where that is known."""
+    """Yields the alternatives for a node.
+
+    `operand` is the value of the node's first input in a run, if that is known.
+    """
     node = visit.node
     if node.domain == "ai.onnx.ml" and node.op_type.endswith(("Classifier", "Regressor")):
         own = node.setting("post_transform", "NONE")
@@ -101,7 +109,7 @@ def _other_sign(visit: Visit) -> Iterator[Way]:
     def edit() -> Draft:
         if "int" in dtype_in(visit.operands[0]):
             return _with(node, "fmod", 1 - node.setting("fmod", 0))
-        draft = Draft(node.graph.model)  # floats have only the sign of the dividend
+        draft = Draft(node.graph.model)  # on floats, Mod always takes the dividend's sign
         (a, b), new = node.inputs, draft.instead_of(node)
         whole = new.op("Mul", b, new.op("Floor", new.op("Div", a, b)))
         new.op("Sub", a, whole, into=node.outputs[0])
@@ -113,12 +121,16 @@ def _other_sign(visit: Visit) -> Iterator[Way]:
 
 
 def _thresholds(node: Node, operand: Array | None) -> Iterator[Way]:
-    """Nothing says which was rounded to the wrong side, so each is tried, and then all."""
+    """Yields edits that move a tree's thresholds by one step of float32.
+
+    Nothing says which threshold was rounded to the wrong side, so each is tried alone. Given an
+    `operand`, only those that it sits on exactly are tried, and then all of those together.
+    """
     values = np.array(node.setting("nodes_values", ()), np.float32)
     modes, features = node.setting("nodes_modes", ()), node.setting("nodes_featureids", ())
     if not len(values) == len(modes) == len(features) > 0:
         return
-    # Each moves by one step, so that a value on it takes the other branch.
+    # The direction in which to move each threshold, so that a value on it takes the other branch.
     sides = np.array(
         [-inf if mode in ("BRANCH_LEQ", "BRANCH_GT") else inf for mode in modes], np.float32
     )

@@ -1,4 +1,4 @@
-"""Lets a KV cache have any length, and moves the positions on with it."""
+"""Lets a KV cache have any length, and makes the positions start after the cached tokens."""
 
 from itertools import islice
 
@@ -19,14 +19,15 @@ from onnxdoctor.symbolic import symbol
 
 def cure(subject: Subject, finding: Finding) -> Cures:
     if finding.value:
-        yield from _opened(subject)
+        yield from _with_dynamic_length(subject)
     elif isinstance(finding.detail, Node):
-        yield _moved_on(subject, finding.detail)
+        yield _with_shifted_positions(subject, finding.detail)
     else:
         raise IncurableError("nothing says what this node should give for an empty cache")
 
 
-def _opened(subject: Subject) -> Cures:
+def _with_dynamic_length(subject: Subject) -> Cures:
+    """Makes the caches' fixed length dynamic, and cures the numbers that assumed it."""
     roles, model = subject.roles, subject.model.copy()
     lengths = {c: shape_in(roles.inputs[c.past])[c.axis] for c in roles.caches}
     fixed = {cache: length for cache, length in lengths.items() if isinstance(length, int)}
@@ -42,8 +43,11 @@ def _opened(subject: Subject) -> Cures:
     yield from unbaked(opened, frozenset([name]), example, done=change)
 
 
-def _moved_on(subject: Subject, gather: Node) -> Cure:
-    """The positions start at the length of the example's cache."""
+def _with_shifted_positions(subject: Subject, gather: Node) -> Cure:
+    """Makes the positions that a Gather looks up start at the length of the cache.
+
+    Their current first value is assumed to be the cache's length in the traced example.
+    """
     places, cache = subject.analysis.visit(gather).operands[1], subject.roles.caches[0]
     assert places is not None
     assert isinstance(places.fact, Tensor) and places.fact.span

@@ -1,4 +1,4 @@
-"""Makes a node work for any count: a TopK takes what there is, and a Squeeze names its axes."""
+"""Makes a node work for any count: clamps the `k` of a TopK, or names the axes of a Squeeze."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import set_attribute
 from onnxdoctor.support.wording import plural
 
-AXES_AS_INPUT = 13  # the opset
+AXES_AS_INPUT = 13  # the first opset in which Squeeze takes its axes as an input
 
 
 def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:

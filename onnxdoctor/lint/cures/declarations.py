@@ -1,4 +1,4 @@
-"""After a cure, a size that was a number may be one no longer."""
+"""Updates the declared shapes after a cure, which may have made a fixed size dynamic."""
 
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.model.graph import Model
@@ -6,7 +6,10 @@ from onnxdoctor.model.onnx_api import pb
 
 
 def loosened(model: Model) -> Model:
-    """In place: no declared size of an output or an inner value is a number that is not proven."""
+    """Makes dynamic each declared size that is a number which inference cannot prove.
+
+    The model is changed in place and returned. Its own inputs are left alone.
+    """
     analysis = analyse(model, trust_declared=False).proven
     for graph in model.graphs:
         for role, declared in graph.declared():

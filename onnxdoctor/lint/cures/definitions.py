@@ -1,4 +1,4 @@
-"""Operators in the terms that the standard defines them by."""
+"""Replaces an operator by the function body with which the ONNX standard defines it."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,10 @@ from onnxdoctor.rewrite.insert import set_attribute
 
 
 def define(draft: Draft, visits: Sequence[Visit]) -> bool:
-    """For all visits of one node. False if they have no definition, or not the same one."""
+    """Replaces one node by its definition, given all the visits of that node.
+
+    Returns False, and changes nothing, if there is no definition or the visits need different ones.
+    """
     functions = [*map(_definition, visits)]
     if not functions or functions[0] is None or any(f != functions[0] for f in functions):
         return False
@@ -32,7 +35,10 @@ def _definition(visit: Visit) -> pb.FunctionProto | None:
 
 
 def simplified(model: Model) -> Model:
-    """Definitions are full of CastLike, which some runtimes lack. It becomes a Cast."""
+    """Replaces CastLike by Cast wherever the type is known.
+
+    The standard's definitions are full of CastLike, which some runtimes lack.
+    """
     targets: dict[Node, set[str]] = {}
     for visit in analyse(model).visits():
         if visit.node.op_type == "CastLike" and not visit.node.domain:

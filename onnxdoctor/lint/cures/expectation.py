@@ -1,4 +1,4 @@
-"""Replaces a random mask by its mean, which is what inference has in the place of dropout."""
+"""Replaces a random mask by its mean, which is what dropout amounts to at inference."""
 
 from math import floor
 
@@ -13,7 +13,10 @@ from onnxdoctor.rewrite.draft import Draft
 
 
 def put_expectation(draft: Draft, source: Visit) -> None:
-    """`source` makes the random numbers."""
+    """Replaces the mask that is made from the random numbers of `source` by its mean.
+
+    Raises IncurableError if the mean cannot be worked out.
+    """
     if source.node.op_type == "Bernoulli":
         mask, share = source, None
     else:
@@ -40,7 +43,7 @@ def put_expectation(draft: Draft, source: Visit) -> None:
 
 
 def _decision(source: Visit) -> tuple[Visit, float]:
-    """The node that makes 0 or 1 of uniform numbers, and the share of 1."""
+    """Returns the node that turns uniform random numbers into 0 or 1, and the probability of 1."""
     if not source.node.op_type.startswith("RandomUniform"):
         raise _unknown(source)
     low, high = source.node.setting("low", 0.0), source.node.setting("high", 1.0)
@@ -73,7 +76,7 @@ def _only_reader(visit: Visit) -> tuple[Visit, int]:
 
 
 def _number(visit: Visit, position: int) -> float:
-    """A rate may have been repeated to the mask's shape."""
+    """Returns the constant scalar that a node's input holds, even if it was expanded to a shape."""
     value = visit.operands[position] if len(visit.operands) == 2 else None
     for source in value.ancestry() if value and not value.from_data else ():
         if (number := scalar_in(source)) is not None:

@@ -1,4 +1,4 @@
-"""Gives the operators of an old opset the meanings that their source may have had."""
+"""Tries the sampling modes that the source of an old opset's Resize or Upsample may have used."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.model.graph import Node
 from onnxdoctor.rewrite.insert import set_attribute
 
-MODERN = 13  # the opset
+MODERN = 13  # the opset to convert to, in which Resize can name its sampling mode
 _SAMPLINGS = ("half_pixel", "pytorch_half_pixel", "align_corners")
 
 

@@ -1,4 +1,4 @@
-"""Gives a model that was exported in training mode the behaviour of inference."""
+"""Makes a model that was exported in training mode behave as it should at inference."""
 
 from collections.abc import Iterator
 
@@ -42,7 +42,7 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
     is_dropout = callable(traits_of(finding.at).random)
     for node, visit in visits.items():
         if is_dropout:
-            del draft.node(node).input[-1]  # without its switch, it drops nothing
+            del draft.node(node).input[-1]  # without its `training_mode` input, it drops nothing
         else:
             put_expectation(draft, visit)
     change = (

@@ -1,1 +1,1 @@
-"""Quantises the weights of MatMulNBits anew, from the reference's floats."""
+"""Quantises the weights of MatMulNBits nodes again, from the reference's float weights."""

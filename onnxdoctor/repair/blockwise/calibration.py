@@ -1,4 +1,4 @@
-"""What each matrix of the reference is multiplied with, and what an error in its result costs."""
+"""Records the activations that each weight matrix multiplies, and the harm of rounding it."""
 
 from __future__ import annotations
 
@@ -18,12 +18,17 @@ from onnxdoctor.rewrite.disturb import disturbed
 from onnxdoctor.runtime.execution.run import Execution
 from onnxdoctor.runtime.stepping.opening import opened
 
-MAX_ROWS = 8192  # of one input; each sample gives an equal share
-SECONDS = 60  # for all the runs that measure the costs; past that, matrices are measured in groups
+MAX_ROWS = 8192  # the most rows kept of one activation; each sample gives an equal share
+# The budget for measuring harms; if one run for each matrix would take longer, matrices are
+# measured in groups.
+SECONDS = 60
 
 
 class Calibration:
-    """The inputs lie on disk, so that memory does not grow with the model's depth."""
+    """Runs the reference on the searched samples.
+
+    The activations are kept on disk, so that memory does not grow with the model's depth.
+    """
 
     def __init__(
         self, workspace: Workspace, source: Model, reference: Reference, matrices: Sequence[Matrix]
@@ -33,7 +38,7 @@ class Calibration:
         self._backend = workspace.backend.tuned(optimization="none")
         flat = opened(Execution(source, self._backend, feeds[0], workspace.require_time()), feeds)
         self._model, self._feeds = flat.model, [feeds[n] for n in flat.taken]
-        self._twins: dict[Node, list[Node]] = {}  # of each product, in the flat model
+        self._twins: dict[Node, list[Node]] = {}  # each node's copies in the flattened model
         for node in flat.model.main.nodes:
             self._twins.setdefault(flat.origins.get(node, node), []).append(node)
 
@@ -42,7 +47,10 @@ class Calibration:
 
     @cached_property
     def _files(self) -> dict[str, str]:
-        """For each input, the stem of the files that hold its rows. Raises NoTruthError."""
+        """Records the activations, and maps each one's name to the stem of its files.
+
+        Raises NoTruthError.
+        """
         names = [*dict.fromkeys(n.inputs[0] for m in self._matrices for n in self._products(m))]
         files = {
             name: str(self._workspace.folder / f"rows-{id(self)}-{n}")
@@ -69,7 +77,10 @@ class Calibration:
         return files
 
     def inputs_of(self, matrix: Matrix) -> Array | None:
-        """None for a matrix that no sample reaches."""
+        """Returns the rows of activations that a matrix is multiplied with.
+
+        Returns None if no sample reaches the matrix, or if the activations are not finite.
+        """
         stems = {self._files[node.inputs[0]] for node in self._products(matrix)}
         rows = [
             np.load(f"{stem}-{n}.npy") for stem in sorted(stems) for n in range(len(self._feeds))
@@ -79,7 +90,7 @@ class Calibration:
 
     @cached_property
     def harms(self) -> list[float]:
-        """What rounding each matrix in its present scheme costs the outputs of the first sample."""
+        """For each matrix, the harm to the first sample's outputs of its current rounding alone."""
         first = {
             n.outputs[0]: f"{self._files[n.inputs[0]]}.npy"
             for m in self._matrices

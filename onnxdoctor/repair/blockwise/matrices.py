@@ -1,6 +1,6 @@
-"""Finds, for each MatMulNBits, the reference's matrix that it was made from.
+"""Finds, for each MatMulNBits node, the reference's weight matrix that it was made from.
 
-Quantisers rename nodes and weights, so the two are matched by their numbers.
+Quantisers rename nodes and weights, so the two are matched by their values.
 """
 
 from __future__ import annotations
@@ -18,16 +18,18 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.repair.blockwise.quantiser import Scheme
 
-CORNER = 16  # rows and columns that are compared
-ALIKE = 0.9  # their correlation; 4 bits leave about 0.99
-GROUP_INDEX = 4  # the operand that puts rows into other blocks than their own
+CORNER = 16  # the number of leading rows and columns that are compared
+ALIKE = 0.9  # the correlation above which two corners match; rounding to 4 bits leaves about 0.99
+GROUP_INDEX = 4  # the position of `g_idx`, the input that assigns rows to other blocks
 
 
 @dataclass
 class Matrix:
-    weight: Array  # with a row for each feature that goes in
-    products: list[Node]  # of the reference
-    nodes: list[Node] = field(default_factory=list)  # the MatMulNBits that stand for those
+    """A float weight of the reference, with the nodes that use it in both models."""
+
+    weight: Array  # one row for each input feature
+    products: list[Node]  # the reference's MatMul and Gemm nodes that read it
+    nodes: list[Node] = field(default_factory=list)  # the MatMulNBits nodes that replaced them
 
     @property
     def scheme(self) -> Scheme:
@@ -39,6 +41,7 @@ class Matrix:
 
     @property
     def size(self) -> int:
+        """The bytes that the matrix takes in the quantised model."""
         stored = {name: t for node in self.nodes for name, t in _stored(node).items()}
         return sum(map(tensors.needed_entries, stored.values()))
 
@@ -71,7 +74,10 @@ def matrices_of(model: Model, reference: Model) -> list[Matrix]:
 
 
 def _weight_of(node: Node) -> Iterator[tuple[object, Array]]:
-    """A tied head reads the table of embeddings through a Transpose."""
+    """Yields the constant float weight of a MatMul or Gemm, if it has one, with a key for it.
+
+    Transposes are followed, since a tied output head reads the embedding table through one.
+    """
     if node.op_type not in ("MatMul", "Gemm") or node.domain or node.setting("transA", 0):
         return
     name, is_flipped = node.inputs[1], bool(node.setting("transB", 0))
@@ -88,12 +94,13 @@ def _weight_of(node: Node) -> Iterator[tuple[object, Array]]:
 
 
 def _stored(node: Node) -> dict[str, pb.TensorProto]:
-    """Its levels, scales and zero points."""
+    """Returns a MatMulNBits node's quantised weight, scales and zero points, by name."""
     found = {name: constants.named(node.graph, name) for name in node.inputs[1:4] if name}
     return {name: tensor for name, tensor in found.items() if tensor}
 
 
 def _corner_of(node: Node) -> Array | None:
+    """Unpacks the corner of a MatMulNBits node's weight. Returns None for an unknown layout."""
     bits, stored = node.setting("bits", 4), _stored(node)
     is_plain = (
         not any(node.inputs[GROUP_INDEX : GROUP_INDEX + 1]) and {*node.inputs[1:3]} <= stored.keys()
@@ -110,7 +117,7 @@ def _corner_of(node: Node) -> Array | None:
 
 
 def _directions(corner: Array) -> Array:
-    """Each column without its zero point and its scale."""
+    """Centres and normalises each column, which cancels its zero point and its scale."""
     centred = widened(corner).astype(np.float64)
     centred -= centred.mean(0)
     return np.asarray(centred / np.linalg.norm(centred, axis=0).clip(1e-30))

@@ -1,4 +1,4 @@
-"""Chooses the bits and the block of each matrix, so that a size buys the most accuracy."""
+"""Chooses the bits and the block size of each matrix, for the most accuracy within a file size."""
 
 from __future__ import annotations
 
@@ -23,20 +23,26 @@ from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import set_attribute
 from onnxdoctor.support.wording import plural, series
 
+# The block sizes to try; smaller ones are more accurate and store more scales.
 BLOCKS = (128, 64, 32)
 OVERHEAD = 1024  # bytes for the names and the alignment of one matrix's new tensors
-SAMPLED = 64  # columns from which a scheme's rounding error is estimated
-# Without a size, these shares of the way to 8 bits everywhere are tried in turn.
+SAMPLED = 64  # about how many columns a scheme's rounding error is estimated from
+# Without `--max-size`, the model grows in steps until it meets the gate. Each step is this share of
+# the way from its current size to its size with 8 bits everywhere.
 GROWTH = (0.125, 0.25, 0.5, 1)
-IN_INTEGERS = 4  # the `accuracy_level` without which onnxruntime has no quick kernel for 8 bits
-LEAST_TABLE = 1 << 16  # elements of a table that is worth storing in float16
-MAX_HALF = 65504
+IN_INTEGERS = 4  # the `accuracy_level` without which onnxruntime has no fast kernel for 8 bits
+LEAST_TABLE = 1 << 16  # the fewest elements for which an embedding table is stored in float16
+MAX_HALF = 65504  # the largest float16
 
 
 def requantised_models(
     workspace: Workspace, model: Model, source: Model, reference: Reference, max_size: int | None
 ) -> Generator[tuple[Model, RepairStep], None, None]:
-    """The most accurate one within `max_size`; or without that, each larger than the last."""
+    """Yields models whose MatMulNBits weights are quantised again.
+
+    With `max_size`, there is one: the most accurate that was found within that size. Without it,
+    the first keeps each matrix's bits and block size, and each later one is larger.
+    """
     workspace.progress("matching the quantised matrices with the reference's")
     if not (matrices := matrices_of(model, source)):
         return
@@ -48,14 +54,15 @@ def requantised_models(
         for share in GROWTH if most > least else ():
             yield plan.carried_out(plan.within(least + share * (most - least), own), [])
         return
-    # Float16 takes far less from a table than 4 bits take from a matrix, so that comes first.
+    # To make room, embedding tables go to float16 first: that loses far less accuracy than leaving
+    # a matrix in 4 bits.
     tables = [] if plan.size(plan.finest) <= max_size else [*_tables(model)]
     saved = sum(tensors.needed_entries(table) // 2 - OVERHEAD for _, table in tables)
     yield plan.carried_out(plan.within(max_size + saved), tables)
 
 
 def _tables(model: Model) -> Iterator[tuple[list[Node], pb.TensorProto]]:
-    """Those in float32 that only Gather reads, each with its readers."""
+    """Yields each large float32 table that fits float16 and only Gather reads, with its readers."""
     readers: dict[tuple[object, str], list[tuple[Node, int]]] = {}
     for node in model.nodes:
         for at, name in enumerate(node.inputs):
@@ -91,7 +98,10 @@ class _Plan:
         return self._rest + sum(map(_bytes, self._matrices, schemes))
 
     def within(self, size: float, start: Sequence[Scheme] | None = None) -> list[Scheme]:
-        """The step that takes away most harm for its bytes comes first, until none fits."""
+        """Chooses a scheme for each matrix, so that the model fits into `size` bytes.
+
+        The upgrade that removes most harm per byte is taken first, until no more fit.
+        """
         chosen = [*(start or (ladder[0] for ladder in self._ladders))]
         if self.size(self.finest) <= size:
             return self.finest
@@ -102,7 +112,7 @@ class _Plan:
         return chosen
 
     def _steps(self, chosen: Sequence[Scheme]) -> Iterator[tuple[float, int, int, Scheme]]:
-        """Each with its worth, its bytes and its matrix's number."""
+        """Yields each possible upgrade: harm removed per byte, bytes added, matrix and scheme."""
         for number, (matrix, now) in enumerate(zip(self._matrices, chosen, strict=True)):
             for scheme in self._ladders[number]:
                 if (growth := _bytes(matrix, scheme) - _bytes(matrix, now)) > 0:
@@ -111,7 +121,10 @@ class _Plan:
 
     @cached_property
     def _harms(self) -> list[dict[Scheme, float]]:
-        """Measured for a matrix's present scheme, and scaled by the rounding error for others."""
+        """The estimated harm of each matrix in each scheme.
+
+        Only the current scheme is measured. The others are scaled by their squared rounding error.
+        """
         found = []
         for matrix, ladder, harm in zip(
             self._matrices, self._ladders, self._calibration.harms, strict=True
@@ -126,6 +139,7 @@ class _Plan:
     def carried_out(
         self, schemes: Sequence[Scheme], tables: Sequence[tuple[list[Node], pb.TensorProto]]
     ) -> tuple[Model, RepairStep]:
+        """Builds the model with these schemes, and with `tables` stored in float16."""
         draft = Draft(self._model)
         for number, (matrix, scheme) in enumerate(zip(self._matrices, schemes, strict=True)):
             self._workspace.progress(f"quantising anew: matrix {number + 1:,} of {len(schemes):,}")
@@ -196,7 +210,7 @@ class _Plan:
 
 
 def _ladder(matrix: Matrix) -> list[Scheme]:
-    """From the smallest to the most exact."""
+    """Returns the schemes that a matrix can take, from the smallest to the most accurate."""
     own, rows = matrix.scheme, len(matrix.weight)
     blocks = {own.block, *(block for block in BLOCKS if rows % block == 0)}
     return [*(Scheme(4, block) for block in sorted(blocks, reverse=True)), Scheme(8, own.block)]
@@ -210,7 +224,7 @@ def _bytes(matrix: Matrix, scheme: Scheme) -> int:
 
 
 def _added(draft: Draft, wanted: str, tensor: pb.TensorProto) -> str:
-    """In the main graph, where the branches of an If can share it."""
+    """Adds an initializer to the main graph, where subgraphs can share it. Returns its name."""
     stored = draft.model.proto.graph.initializer.add()
     stored.CopyFrom(tensor)
     stored.name = draft.name(wanted)

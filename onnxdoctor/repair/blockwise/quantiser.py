@@ -1,7 +1,7 @@
-"""Quantises a matrix in blocks along its rows, each with a scale and a zero point.
+"""Quantises a matrix in blocks of rows, with a scale and a zero point for each column of a block.
 
-With the inputs that the matrix meets, the error of each row is made up for in the rows that are
-still to come, as in GPTQ (Frantar and others, 2022).
+Given the activations that the matrix multiplies, each row's rounding error is compensated in the
+rows that are not yet quantised, as in GPTQ (Frantar and others, 2022).
 """
 
 from __future__ import annotations
@@ -12,32 +12,36 @@ import numpy as np
 
 from onnxdoctor.model.arrays import CHUNK, Array
 
-_CLIPS = (1.0, 0.93, 0.86)  # shares of a block's range; giving up its ends makes the steps finer
-BATCH = 64  # rows whose errors are handed on together
-DAMPING = 0.01  # of the mean power of the inputs
+# The shares of a block's range to try; clipping its extremes makes the steps finer.
+_CLIPS = (1.0, 0.93, 0.86)
+BATCH = 64  # the number of rows whose errors are passed on in one matrix product
+# The share of the activations' median power that is added to the diagonal of their moments, so that
+# those can be inverted.
+DAMPING = 0.01
 
 
 class Scheme(NamedTuple):
     bits: int
-    block: int  # rows
+    block: int  # the number of rows that share a scale
 
     @property
     def top(self) -> int:
+        """The highest quantised level."""
         return (1 << self.bits) - 1
 
 
 class Quantised(NamedTuple):
     scheme: Scheme
     levels: Array  # uint8, in the matrix's shape
-    scales: Array  # a row for each block
-    zeros: Array  # likewise
+    scales: Array  # one row for each block
+    zeros: Array  # the zero points, in the shape of `scales`
 
     def restored(self) -> Array:
         blocks = np.arange(len(self.levels)) // self.scheme.block
         return np.asarray((self.levels - self.zeros[blocks]) * self.scales[blocks])
 
     def packed(self) -> tuple[Array, Array, Array]:
-        """The levels, the scales and the zero points, as MatMulNBits takes them."""
+        """Returns the levels, the scales and the zero points in the layout of MatMulNBits."""
         bits, block = self.scheme
         levels = _packed(_padded(self.levels, block).T, bits)
         zeros = _packed(_padded(self.zeros.astype(np.uint8), 8 // bits).T, bits)
@@ -54,20 +58,24 @@ def stored_bytes(rows: int, columns: int, scheme: Scheme, scale_bytes: int) -> i
 def quantise(
     weight: Array, scheme: Scheme, inputs: Array | None = None, scale_type: str = "float32"
 ) -> Quantised:
-    """`weight` has a row for each column of `inputs`."""
+    """Quantises a matrix, with GPTQ's compensation if its activations are given.
+
+    `weight` has one row for each column of `inputs`.
+    """
     moments = None if inputs is None else _moments(inputs)
     power = (
         np.ones(len(weight), np.float32)
         if moments is None
         else moments.diagonal().astype(np.float32)
     )
-    order = np.argsort(-power, kind="stable")  # the rows that count most have most to lean on
+    # Rows with the strongest activations go first, while most rows are left to absorb their error.
+    order = np.argsort(-power, kind="stable")
     spread = None
     if moments is not None:
         inverse = np.linalg.inv(moments[np.ix_(order, order)])
         spread = np.linalg.cholesky((inverse + inverse.T) / 2).T.astype(np.float32)
     step, parts = max(4 * CHUNK // len(weight), 1), []
-    for start in range(0, weight.shape[1], step):  # the columns do not bear on each other
+    for start in range(0, weight.shape[1], step):  # the columns are independent
         part = weight[:, start : start + step].astype(np.float32)
         scales, zeros = _grids(part, scheme, power, scale_type)
         blocks = np.arange(len(part)) // scheme.block
@@ -84,7 +92,10 @@ def quantise(
 
 
 def _moments(inputs: Array) -> Array:
-    """Few rows show correlations that others would not have, so those are trusted only in part."""
+    """Returns the second moments of the activations, which are GPTQ's Hessian.
+
+    A small sample shows correlations by chance, so the fewer the rows, the more those are shrunk.
+    """
     moments = (inputs.T @ inputs).astype(np.float64) / len(inputs)
     power, width = moments.diagonal().copy(), inputs.shape[1]
     moments *= len(inputs) / (len(inputs) + width / 2)
@@ -93,7 +104,7 @@ def _moments(inputs: Array) -> Array:
 
 
 def _grids(weight: Array, scheme: Scheme, power: Array, scale_type: str) -> tuple[Array, Array]:
-    """Each block's scale and zero point: of a few ranges, the one with the least weighted error."""
+    """Chooses each block's scale and zero point, by the clipping with the least weighted error."""
     blocks = _padded(weight, scheme.block).reshape(-1, scheme.block, weight.shape[1])
     weights = _padded(power, scheme.block).reshape(-1, 1, scheme.block)
     low, high = blocks.min(1, keepdims=True).clip(None, 0), blocks.max(1, keepdims=True).clip(0)
@@ -112,7 +123,10 @@ def _grids(weight: Array, scheme: Scheme, power: Array, scale_type: str) -> tupl
 def _compensated(
     weight: Array, spread: Array, blocks: Array, scales: Array, zeros: Array, top: int
 ) -> Array:
-    """`spread` is the upper Cholesky factor of the inverse moments. `weight` is changed."""
+    """Rounds the rows in order, passing each one's error on to the later rows.
+
+    `spread` is the upper Cholesky factor of the inverse moments. `weight` is overwritten.
+    """
     levels = np.empty(weight.shape, np.uint8)
     for start in range(0, len(weight), BATCH):
         end = min(start + BATCH, len(weight))
@@ -135,5 +149,5 @@ def _padded(array: Array, multiple: int) -> Array:
 
 
 def _packed(levels: Array, bits: int) -> Array:
-    """Two levels of 4 bits share a byte, the first in its low half."""
+    """Packs 4-bit levels two to a byte, the first in the low half. 8-bit levels need nothing."""
     return np.ascontiguousarray(levels if bits == 8 else levels[:, 0::2] | levels[:, 1::2] << 4)

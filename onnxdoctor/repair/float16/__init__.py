@@ -1,1 +1,1 @@
-"""Mixed precision: float16, but for the nodes that need float32."""
+"""Makes a mixed-precision model: float16, except for the nodes that need float32."""

@@ -1,4 +1,4 @@
-"""The nodes through which a float may carry an id, which float16 would round past 2048."""
+"""Finds the nodes that may carry an id as a float, which float16 would round above 2048."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -15,15 +15,19 @@ _WHOLE = ("int16", "uint16", "int32", "uint32", "int64", "uint64")
 
 
 def carrying_ids(analysis: Analysis) -> set[Node]:
-    """An id comes from an input or a table and becomes an integer, or was one and is returned."""
+    """Returns the float32 nodes through which an id may pass.
+
+    A float is taken for an id if it comes from an input or a constant and is then used as an
+    integer, or if it was cast from an integer and reaches an output unchanged.
+    """
     visits, main = [*analysis.visits()], analysis.model.main
     readers = [visit for visit in visits if _reads_ids(visit)]
     read = (visit.operands[0] for visit in readers)
     returned = (analysis.value(main, name) for name in main.outputs)
     return {
         *(visit.node for visit in readers),
-        *_between(visits, _is_given, read, lambda t: t.rearranges or t.elementwise),
-        *_between(visits, _was_whole, returned, lambda traits: traits.rearranges),
+        *_between(visits, _is_input_or_constant, read, lambda t: t.rearranges or t.elementwise),
+        *_between(visits, _is_cast_from_integer, returned, lambda traits: traits.rearranges),
     }
 
 
@@ -33,6 +37,10 @@ def _between(
     ends: Iterable[Value | None],
     carries: Callable[[Traits], bool],
 ) -> set[Node]:
+    """Returns the nodes on float32 paths from a start to one of `ends`.
+
+    A path leads only through operators whose traits `carries` accepts.
+    """
     after: set[object] = set()
     for visit in visits:
         floats = (value for value in visit.operands if value and dtype_in(value) == SINGLE)
@@ -48,11 +56,11 @@ def _between(
     return found
 
 
-def _is_given(value: Value) -> bool:
+def _is_input_or_constant(value: Value) -> bool:
     return not isinstance(value.maker, Node) or is_constant(value.maker)
 
 
-def _was_whole(value: Value) -> bool:
+def _is_cast_from_integer(value: Value) -> bool:
     is_cast = isinstance(value.maker, Node) and value.maker.op_type == "Cast"
     return is_cast and any(dtype_in(source) in _WHOLE for source in value.sources)
 

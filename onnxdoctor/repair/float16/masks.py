@@ -1,4 +1,4 @@
-"""Brings the numbers that stand for infinity into the range of float16."""
+"""Clamps the constants that stand for infinity, in masks and limits, to the range of float16."""
 
 from collections.abc import Iterator
 from math import inf
@@ -15,13 +15,13 @@ from onnxdoctor.model.graph import Model, Node
 from onnxdoctor.model.store import WeightStore, replace_data
 from onnxdoctor.rewrite.rounding import LARGEST
 
-HUGE = 6e4  # the lowest float16 is a mask too
-BOUNDLESS = 1e30  # a limit below this may be meant
+HUGE = 6e4  # the magnitude from which a number counts as a mask; this includes the lowest float16
+BOUNDLESS = 1e30  # a limit of Clip, Min or Max below this may be meant, and is left alone
 _FLOATS = {1: "float32", 10: "float16"}
 
 
 def clamped(analysis: Analysis, store: WeightStore) -> tuple[Model, list[str]]:
-    """A copy, and the names of the constants that it changes."""
+    """Returns a copy with the masks and limits clamped, and the names of the changed constants."""
     model, masks = analysis.model, {value.name for value in _before_softmax(analysis)}
     found = {
         index: _extremes(stored)
@@ -35,7 +35,8 @@ def clamped(analysis: Analysis, store: WeightStore) -> tuple[Model, list[str]]:
     for index, numbers in found.items():
         stored = entries[index]
         readers = {node.op_type for node, _ in stored.graph.readers.get(stored.name, ())}
-        # A mask may be compared with its own number, and a limit only has to be out of reach.
+        # A scalar that equals a mask's value is clamped with the mask, since the two may be
+        # compared. A limit only has to stay out of reach, so it becomes the largest float16.
         is_limit = readers <= {"Clip", "Min", "Max"} and not (
             stored.name in masks and "Max" in readers
         )
@@ -51,7 +52,7 @@ def clamped(analysis: Analysis, store: WeightStore) -> tuple[Model, list[str]]:
 
 
 def _before_softmax(analysis: Analysis) -> Iterator[Value]:
-    """What reaches the scores of an attention element by element."""
+    """Yields the values that reach a Softmax or an attention operator element by element."""
     ends = (v for v in analysis.visits() if v.node.op_type.endswith(("Softmax", "Attention")))
     seen = dict.fromkeys(waiting := [value for visit in ends for value in visit.operands if value])
     for value in waiting:
@@ -68,6 +69,7 @@ def _before_softmax(analysis: Analysis) -> Iterator[Value]:
 
 
 def _extremes(stored: tensors.Stored) -> set[float]:
+    """Returns a constant's least and greatest elements, where they are large enough for a mask."""
     found = statistics.of_weight(stored.proto, stored.graph.model)
     return {n for n in (found.least, found.greatest) if n is not None and abs(n) >= HUGE}
 

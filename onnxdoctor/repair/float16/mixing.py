@@ -1,7 +1,7 @@
-"""Writes a model in which each node has the width that is chosen for it.
+"""Rewrites a model so that each node computes in the width chosen for it: float16 or float32.
 
-Inputs and outputs keep their types, those of subgraphs and functions too. The casts between the two
-widths are all made anew, so that none is left where nothing needs it.
+Inputs and outputs keep their types, also those of subgraphs and functions. All casts between the
+two widths are made afresh, so that no needless one is left.
 """
 
 from __future__ import annotations
@@ -29,7 +29,11 @@ Place = tuple[Graph, str]  # a value, with the graph that defines it
 
 
 class Mixer:
-    """With `converts`, float32 nodes become float16. Without, they stay."""
+    """Builds mixed-precision copies of one model.
+
+    With `converts`, float32 nodes become float16. Without it, only the nodes that are float16
+    already may stay so.
+    """
 
     def __init__(self, analysis: Analysis, store: WeightStore, *, converts: bool) -> None:
         self.analysis, self._store, self.converts = analysis, store, converts
@@ -38,18 +42,18 @@ class Mixer:
         self._halved: dict[Place, pb.TensorProto | None] = {}
 
     def is_cast(self, node: Node) -> bool:
-        """From one width to another."""
+        """Returns whether a node is a Cast whose input and output are both float16 or float32."""
         slots = self.slots.get(node)
         return bool(slots and node.op_type == "Cast" and slots.inputs and slots.outputs)
 
     @property
     def narrow(self) -> list[Node]:
-        """The nodes that compute in float16 unless they are kept."""
+        """The nodes that compute in float16, unless `mixed` is told to keep them in float32."""
         nodes = (n for n, slots in self.slots.items() if self.converts or slots.width == HALF)
         return [n for n in nodes if not self.is_cast(n) and not traits_of(n).reads_shape_only]
 
     def weights_of(self, node: Node) -> list[tuple[Place, pb.TensorProto]]:
-        """Its constant operands of float32, and what it fills with."""
+        """Returns a node's constant float32 inputs, and the fill value of a ConstantOfShape."""
         homes = ((node.graph.resolve(name), name) for name in node.inputs)
         found = [((home, n), constants.named(home, n)) for home, n in homes if home]
         if node.op_type == "ConstantOfShape":
@@ -57,13 +61,16 @@ class Mixer:
         return [(place, t) for place, t in found if t is not None and t.data_type == t.FLOAT]
 
     def halved(self, place: Place, tensor: pb.TensorProto) -> pb.TensorProto | None:
-        """None if float16 cannot hold it."""
+        """Returns a weight in float16, or None if it has a value that is too large for float16."""
         if place not in self._halved:
             self._halved[place] = _halved(tensor, self.analysis.model, self._store)
         return self._halved[place]
 
     def mixed(self, wide: Container[Node], exact: Container[Node] = ()) -> Model:
-        """`wide` nodes compute in float32. The weights of `exact` ones are stored so too."""
+        """Builds a model in which the nodes of `wide` and `exact` compute in float32.
+
+        Only the nodes of `exact` also keep their large weights in float32.
+        """
         narrow = {node for node in self.narrow if node not in wide and node not in exact}
         return _Mixing(self, Draft(self.analysis.model), narrow, exact).done()
 
@@ -85,12 +92,17 @@ def _halved(tensor: pb.TensorProto, model: Model, store: WeightStore) -> pb.Tens
 
 @dataclass
 class _Mixing:
+    """The state of one call of `Mixer.mixed`."""
+
     mixer: Mixer
     draft: Draft
     narrow: Container[Node]
     exact: Container[Node]
-    _widths: dict[Place, str] = field(default_factory=dict)  # of the values that change theirs
-    _names: dict[Place, str] = field(default_factory=dict)  # of the outputs that a Cast now makes
+    # The new width of each value that has been given one.
+    _widths: dict[Place, str] = field(default_factory=dict)
+    # For each graph output that needs a Cast back to its type, the name of the value before the
+    # Cast.
+    _names: dict[Place, str] = field(default_factory=dict)
     _casts: dict[tuple[Graph, Place, str], str] = field(default_factory=dict)
 
     def done(self) -> Model:
@@ -110,7 +122,7 @@ class _Mixing:
         return dtype_in(self.mixer.analysis.value(graph, name))
 
     def _wanted(self, node: Node, at: int) -> str | None:
-        """None where either width will do."""
+        """Returns the type that a node needs for input `at`, or None if either width will do."""
         slots = self.mixer.slots.get(node)
         if slots is None or at not in slots.inputs:
             return self._original(node.graph, node.inputs[at])
@@ -118,7 +130,12 @@ class _Mixing:
         return None if takes_any else self._width(node)
 
     def _store_weights(self, model: Model) -> None:
-        """A large weight is float16 even for a reader that is not: its range is what that needs."""
+        """Converts the stored weights to float16, except those that the caller may override.
+
+        A weight of `wire.LARGE` bytes or more is converted even if a float32 node reads it: such a
+        node usually needs float32 for the range of its values, not for the digits of its weight. A
+        smaller one would save too little to be worth the Cast.
+        """
         for node in model.nodes:
             for place, tensor in (
                 self.mixer.weights_of(node) if node.op_type != "ConstantOfShape" else ()
@@ -181,7 +198,7 @@ class _Mixing:
                 declared.type.tensor_type.elem_type = dtypes.BY_NAME[width].code
 
     def _version(self, reader: Node, name: str, width: str | None) -> str:
-        """The name of this value in that width."""
+        """Returns the name of a value in the given width, and inserts a Cast if one is needed."""
         home = reader.graph.resolve(name) or reader.graph
         while (maker := home.producers.get(name)) and self.mixer.is_cast(maker):
             name = maker.inputs[0]
@@ -189,7 +206,7 @@ class _Mixing:
         own = self._names.get(place := (home, name), name)
         if width in (None, self._widths.get(place) or self._original(*place)):
             return own
-        if own != name:  # an output, which is cast anyway
+        if own != name:  # a graph output, which already has its Cast to the other width
             return name
         if (key := (reader.graph, place, str(width))) not in self._casts:
             self._casts[key] = self.draft.name(f"{name}_{width}")

@@ -1,4 +1,4 @@
-"""Chooses the nodes that stay in float32: first by their values, and then by trials."""
+"""Chooses the nodes that stay in float32: first by their values, and then by trial runs."""
 
 from __future__ import annotations
 
@@ -24,13 +24,16 @@ from onnxdoctor.rewrite.rounding import LARGEST
 from onnxdoctor.runtime.execution.halves import HalfModel
 from onnxdoctor.support.wording import plural, series
 
-NEGLIGIBLE = 1e-6  # harm: a squared error
+NEGLIGIBLE = 1e-6  # a harm, which is a squared error, that is too small to matter
 
 
 def mixed_models(
     workspace: Workspace, subject: Subject, reference: Reference, *, converts: bool
 ) -> Generator[tuple[Model, RepairStep], None, None]:
-    """Each has more in float32 than the last."""
+    """Yields mixed-precision models, each with more in float32 than the last.
+
+    Masks are clamped first, unless that changes the outputs.
+    """
     model, masks = clamped(subject.analysis, workspace.store)
     analysis = analyse(model) if masks else subject.analysis
     if masks and not _is_harmless(workspace, reference, subject.analysis, analysis):
@@ -52,7 +55,10 @@ def _searched(workspace: Workspace, samples: Samples) -> Iterator[Feeds]:
 
 
 def _is_harmless(workspace: Workspace, reference: Reference, *forms: Analysis) -> bool:
-    """Whether the clamped form is as good as the other, with nothing rounded in either."""
+    """Returns whether clamping the masks leaves the model about as accurate as it was.
+
+    `forms` are the model before and after. Both run with no rounding to float16.
+    """
     harms = []
     for analysis in reversed(forms):
         half = HalfModel(analysis)
@@ -64,7 +70,12 @@ def _is_harmless(workspace: Workspace, reference: Reference, *forms: Analysis) -
 
 
 class _Widths:
-    """A ladder for each node: float16, or only its weights so; and all in float32."""
+    """The ladders for `search.cheapest`, with two rungs for each node.
+
+    On the lower rung the node is float16, or only its weights are if it must compute in float32. On
+    the upper rung the node and its weights are float32. A node must compute in float32 if its
+    values are too large, it counts positions, it carries ids, or the backend fails on it.
+    """
 
     def __init__(
         self, workspace: Workspace, mixer: Mixer, reference: Reference, ranges: Ranges
@@ -88,7 +99,11 @@ class _Widths:
         self.costs = [(0.0, 1 / len(narrow) + sizes[node] / total) for node in self._sites]
 
     def _find_failing(self, candidates: list[Node]) -> list[Node]:
-        """Those that the backend fails on in float16, which the form that is rounded hides."""
+        """Finds, by bisection, the nodes that the backend cannot run in float16.
+
+        The accuracy trials may only simulate float16, and would miss those. Once two nodes of one
+        operator have failed, all its nodes are assumed to fail.
+        """
         feeds, found = self._reference.samples[0].feeds, list[Node]()
 
         def runs(count: int) -> bool:
@@ -109,7 +124,7 @@ class _Widths:
                 return found
 
     def choices(self) -> Iterator[Choice]:
-        """The first needs no trial, and is mostly the last."""
+        """Yields the choices to verify. The first needs no search, and is usually good enough."""
         yield (bottom := (0,) * len(self._sites))
         yield from (
             choice for choice in cheapest(self, self._workspace.progress) if choice != bottom

@@ -1,4 +1,4 @@
-"""The nodes whose values are too large for float16, and the products that can be scaled to fit."""
+"""Finds the nodes whose values are too large for float16, and scales products down to fit."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,22 +17,23 @@ from onnxdoctor.runtime.execution.halves import HalfModel
 from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.stepping.stepper import StepError
 
-HEADROOM = 2  # by which other inputs may make a value larger
-MAX_SHIFT = 8  # bits: past that, the small operands of a product would lose theirs
+HEADROOM = 2  # values must fit this many times over, since unseen inputs may make them larger
+# The most bits by which a product is scaled down; with more, its small operands would underflow.
+MAX_SHIFT = 8
 _PRODUCTS = ("MatMul", "Gemm", "Conv")
 
 
 class Ranges(NamedTuple):
-    analysis: Analysis  # of the model with its products scaled
-    large: list[Node]
-    scaled: int
+    analysis: Analysis  # the analysis of the model after its products are scaled
+    large: list[Node]  # the nodes that read or give a value that is too large
+    scaled: int  # the number of products that were scaled
 
 
 def ranges_of(
     runner: Runner, analysis: Analysis, samples: Iterable[Feeds], *, converts: bool
 ) -> Ranges:
     regions: list[Region] = []
-    with suppress(StepError):  # the trials will say that the model does not run
+    with suppress(StepError):  # the later trials report a model that does not run
         regions = regions_of(runner, HalfModel(analysis, converted=converts), samples, HEADROOM)
     regions = [region for region in regions if region.overflows]
     large = {node: None for region in regions for node in region.nodes}
@@ -41,7 +42,7 @@ def ranges_of(
     draft = Draft(analysis.model)
     for node, factor in factors.items():
         _scale(draft, node, dtype_in(analysis.value(node.graph, node.inputs[0])), factor)
-    # The node that scales a product back has its result's name, and so its place among the large.
+    # The Mul that scales a product back takes over its output name, so it counts as large instead.
     model, places = draft.done(), {(node.graph.path, node.first_output) for node in large}
     return Ranges(
         analyse(model),
@@ -51,7 +52,10 @@ def ranges_of(
 
 
 def _factors(regions: list[Region]) -> dict[Node, int]:
-    """For each product with no bias whose operands fit, a power of two, which changes no digit."""
+    """Returns the factor by which to scale down each product whose result alone is too large.
+
+    A product with a bias is left out. Each factor is a power of two, so scaling rounds nothing.
+    """
     readers = {node for region in regions for node in region.nodes if node is not region.first}
     shifts: dict[Node, int] = {}
     for region in regions:

@@ -1,4 +1,4 @@
-"""Which operands and results of a node can be of either width, and which nodes must be exact."""
+"""Finds where a node can take either float16 or float32, and which nodes count in floats."""
 
 from typing import NamedTuple
 
@@ -14,19 +14,22 @@ from onnxdoctor.model.graph import Node
 HALF, SINGLE = "float16", "float32"
 WIDTHS = frozenset((HALF, SINGLE))
 _TYPED_BY_ATTRIBUTE = ("Cast", "ConstantOfShape")
-_RESIZING = ("Resize", "Upsample")  # their other floats are places
-# An error in a position or a size that these read is no small error in what they give.
+# Their float inputs after the first are coordinates and scales, not data.
+_RESIZING = ("Resize", "Upsample")
+# For these operators, a small error in a position or a size is a large error in the result.
 _STEPWISE, _PERIODIC = ("Floor", "Ceil", "Round", "Range", "Mod", *_RESIZING), ("Sin", "Cos")
 
 
 class Slots(NamedTuple):
+    """The positions of a node's inputs and outputs that can be either float16 or float32."""
+
     inputs: frozenset[int]
     outputs: frozenset[int]
-    width: str  # that it computes in now
+    width: str  # the type that the node computes in before any change
 
 
 def slots_of(analysis: Analysis, node: Node) -> Slots | None:
-    """None for a node that must keep its types."""
+    """Returns a node's slots, or None if the node must keep its types."""
     schema, traits = schemas.of(node), traits_of(node)
     is_fixed = node.subgraphs or node.callee or is_quantised(node) or traits.random is True
     if is_fixed or not schema or is_constant(node) or any(a.ref_attr_name for a in node.attributes):
@@ -53,10 +56,11 @@ def slots_of(analysis: Analysis, node: Node) -> Slots | None:
 
 
 def counting(analysis: Analysis, *, smooth: bool = True) -> set[Node]:
-    """The nodes that compute with sizes and positions as floats, where that must be exact.
+    """Returns the nodes that compute with sizes and positions as floats, and must be exact.
 
-    float16 counts only to 2048, which short samples would never show. Without `smooth`, only those
-    that lead to a whole number or a choice.
+    float16 holds every integer only up to 2048, which short samples would never show. Without
+    `smooth`, nodes that only feed Sin or Cos are left out, which leaves those that lead to a whole
+    number or a decision.
     """
     visits, counted = [*analysis.visits()], set[Node]()
     for visit in visits:
@@ -82,9 +86,10 @@ def counting(analysis: Analysis, *, smooth: bool = True) -> set[Node]:
 
 
 def deciding_in_half(analysis: Analysis) -> set[Node]:
-    """Those that count in float16 already. Their constants are rounded, so they must stay so.
+    """Returns the nodes that already count in float16, on the way to a whole number or a decision.
 
-    With log(16) rounded, 8 * log(2) / log(16) is 2 in float16, and in float32 just below.
+    Their constants were rounded to match, so they must stay float16. For example, with log(16)
+    rounded, 8 * log(2) / log(16) is 2 in float16, but just below 2 in float32.
     """
     nodes = counting(analysis, smooth=False)
     return {node for node in nodes if (slots := slots_of(analysis, node)) and slots.width == HALF}
@@ -95,5 +100,8 @@ def _gives_floats(visit: Visit) -> bool:
 
 
 def _is_vector(value: Value) -> bool:
-    """As frequencies are, and the weights of a layer are not."""
+    """Returns whether at most one fixed axis is longer than 1.
+
+    This tells the frequencies of a position encoding from the weights of a layer.
+    """
     return sum(isinstance(size, int) and size > 1 for size in shape_in(value)) <= 1

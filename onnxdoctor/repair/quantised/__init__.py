@@ -1,1 +1,1 @@
-"""Gives a quantised model back its accuracy, from the float model that it was made of."""
+"""Restores a quantised model's accuracy, using the float model that it was made from."""

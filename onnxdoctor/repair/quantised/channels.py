@@ -1,4 +1,4 @@
-"""The first rung: the same integer nodes, with a scale for each channel of their weight."""
+"""The cheapest repair of a quantised site: the same integer nodes, with per-channel scales."""
 
 from __future__ import annotations
 
@@ -19,13 +19,15 @@ from onnxdoctor.repair.quantised.sites import Site
 from onnxdoctor.rewrite.insert import claim_name, set_attribute
 
 KIND = "per-channel scales"
-PER_AXIS_SINCE = 13  # the opset of DequantizeLinear
-SAMPLED = 4096  # elements, by which a weight is known in the reference
+PER_AXIS_SINCE = 13  # the first opset in which DequantizeLinear takes a scale for each channel
+SAMPLED = 4096  # about how many elements are compared to find a weight in the reference
 
 
 class _Operands(NamedTuple):
+    """The positions of a quantised operator's inputs that describe its weight."""
+
     weight: int
-    scale: int | None  # None where a Mul after the node has it
+    scale: int | None  # None if a later Mul applies the scale
     zero: int
     bias: int | None = None
 
@@ -43,7 +45,10 @@ _OPERANDS = {
 
 
 def per_channel(site: Site, store: WeightStore, taken: set[str]) -> Graft | None:
-    """None if no weight there has one scale, and a twin in the reference."""
+    """Quantises a site's weights again, with a scale for each channel.
+
+    Returns None unless some weight has a single scale and can be found in the reference.
+    """
     edits = _Edits(site, store, taken)
     for node in site.nodes:
         if node.op_type in _OPERANDS:
@@ -82,7 +87,8 @@ class _Edits:
         if (original := next(self._originals(levels, float(scale.item()), zero), None)) is None:
             return
         axis = weights.channel_axis(*use, levels.ndim)
-        # Half the range was chosen on purpose, for processors whose sums of products saturate.
+        # An int8 weight that uses only 7 bits stays so: that is chosen on purpose, for processors
+        # on which sums of 8-bit products saturate.
         is_reduced = (
             int(levels.max()) - int(levels.min()) <= weights.LEVELS + 1 > abs(levels).max() * 1.9
         )
@@ -99,13 +105,16 @@ class _Edits:
         self._rescale_bias(use[0], at, vector / scale.item())
 
     def _later_scale(self) -> tuple[Node | None, int | None]:
-        """The one constant factor of the site."""
+        """Returns the Mul that applies the weight's scale, and the position of the scale.
+
+        Both are None unless the site's Mul nodes have exactly one constant factor.
+        """
         products = (node for node in self.site.nodes if node.op_type == "Mul")
         found = [(n, at) for n in products for at in (0, 1) if _stored(n, at) is not None]
         return found[0] if len(found) == 1 else (None, None)
 
     def _originals(self, levels: Array, scale: float, zero: Array) -> Iterator[Array]:
-        """The weights of the reference that round to these levels, in their layout."""
+        """Yields the reference's weights that round to these levels, transposed if need be."""
         places = np.unravel_index(
             np.arange(0, levels.size, levels.size // SAMPLED + 1), levels.shape
         )
@@ -117,7 +126,7 @@ class _Edits:
                         yield laid
 
     def _rescale_bias(self, reader: Node, at: _Operands, factors: Array) -> None:
-        """Its scale must stay the product of the input's and the weight's."""
+        """Rescales the int32 bias, since its scale must be the input's times the weight's."""
         node, position, limit = reader, at.bias, np.iinfo(np.int32).max
         maker = next(iter(reader.graph.makers(reader.inputs[2:3])), None)
         is_apart = (
@@ -152,7 +161,7 @@ class _Edits:
 
 
 def _use(node: Node, at: _Operands) -> tuple[Node, int] | None:
-    """The node that multiplies by the weight, and as which operand."""
+    """Returns the node that multiplies by the weight, and which of its inputs the weight is."""
     if node.op_type != "DequantizeLinear":
         return node, at.weight
     readers = node.graph.readers.get(node.outputs[0], [])

@@ -1,4 +1,4 @@
-"""The upper rungs: the reference's own nodes, with weights of int8, of float16, or as they are."""
+"""Replaces a quantised site by the reference's nodes, with int8, float16 or unchanged weights."""
 
 from __future__ import annotations
 
@@ -25,12 +25,15 @@ INT8, HALF, FLOAT = (
     "float16 weights with float activations",
     "float",
 )
-MIN_WEIGHT = 64  # elements
+MIN_WEIGHT = 64  # the fewest elements for which a constant is stored as int8 or float16
 
 
 @dataclass
 class Donor:
-    """The reference. A weight that several sites read is stored once in each form."""
+    """Supplies the reference's nodes and weights for the sites of the quantised model.
+
+    A weight that several sites read is stored only once in each form.
+    """
 
     reference: Model
     model: Model
@@ -39,6 +42,7 @@ class Donor:
     _forms: dict[tuple[object, ...], list[pb.TensorProto]] = field(default_factory=dict)
 
     def grafts(self, site: Site) -> Iterator[Graft]:
+        """Yields the float forms of a site, from the smallest to the most accurate."""
         stored = {
             name: tensor
             for node in site.twins
@@ -77,7 +81,7 @@ class Donor:
             is_standard = not is_table and self.model.opsets[""] >= PER_AXIS_SINCE
             held += (parts := self._narrowed(kind, name, tensor, axis, is_flat=is_standard))
             pieces = [part.name for part in parts]
-            if is_table:  # only the rows that are read are made floats
+            if is_table:  # gather first, so that only the rows that are read become floats
                 indices, result = (names.get(n, n) for n in (reader.inputs[1], reader.outputs[0]))
                 added += (
                     rows := [
@@ -94,7 +98,7 @@ class Donor:
         return Graft(kind, [*added, *(n for n in proto.node if written.isdisjoint(n.output))], held)
 
     def _plain(self, name: str, tensor: pb.TensorProto) -> list[pb.TensorProto]:
-        """Nothing if the quantised model has it still."""
+        """Returns the reference's constant in a list, or [] if the quantised model still has it."""
         own = constants.named(self.model.main, name)
         is_alike = own and (own.dims, own.data_type) == (tensor.dims, tensor.data_type)
         if (
@@ -110,7 +114,7 @@ class Donor:
     def _narrowed(
         self, kind: str, name: str, tensor: pb.TensorProto, axis: int, *, is_flat: bool
     ) -> list[pb.TensorProto]:
-        """The levels and their scales, or the halves."""
+        """Returns a weight as int8 levels and their scales, or as one float16 tensor."""
         if (key := (kind, name, axis, is_flat)) not in self._forms:
             weight = to_array(tensor, self.reference)
             if kind == HALF:
@@ -129,7 +133,10 @@ class Donor:
         return self._forms[key]
 
     def _as_floats(self, parts: list[str], result: str, axis: int | None) -> list[pb.NodeProto]:
-        """Without an `axis`, the scales are laid out to broadcast."""
+        """Returns the nodes that turn the tensors of `_narrowed` back into float32.
+
+        Without an `axis`, the scales must have a shape that broadcasts against the levels.
+        """
         if len(parts) == 1:
             return [make_node("Cast", parts, result, to=SINGLE)]
         if axis is not None:

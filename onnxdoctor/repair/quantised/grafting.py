@@ -1,4 +1,4 @@
-"""Puts other nodes in the place of some of a model's own."""
+"""Replaces some of a model's nodes, either for good or behind If nodes that inputs switch."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,7 +13,10 @@ from onnxdoctor.rewrite.replace import rename_values
 
 
 class Graft(NamedTuple):
-    """Each name that its nodes write is taken from the node that wrote it."""
+    """Nodes and weights to put into a model.
+
+    Each node replaces the model's node that has an output of the same name.
+    """
 
     kind: str
     nodes: Sequence[pb.NodeProto] = ()
@@ -38,7 +41,11 @@ def grafted(
 
 
 def switched(site: Site, grafts: Sequence[Graft], flags: Sequence[str], taken: set[str]) -> Graft:
-    """All of them in one, so that one session can try any. A flag that is set passes one by."""
+    """Combines a site's grafts into nested If nodes, so that one session can try any of them.
+
+    There is a flag for each graft but the last. The first graft whose flag is false runs, or the
+    last graft if all are true.
+    """
     ends = [*site.ends.values()]
     rest = _branch(site, grafts[-1], taken)
     for graft, flag in zip(grafts[-2::-1], flags[::-1], strict=True):

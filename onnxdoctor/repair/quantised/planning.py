@@ -1,4 +1,4 @@
-"""Chooses a rung for each quantised site, in one session that can run any choice."""
+"""Chooses a form for each quantised site, trying the choices in one session that can run any."""
 
 from __future__ import annotations
 
@@ -40,7 +40,11 @@ AS_IT_IS = Graft("unchanged")
 
 
 class Restoration(ExitStack):
-    """A context manager. Making one raises NoTruthError."""
+    """The search for a more accurate form of a quantised model.
+
+    It is a context manager, which keeps the trial session open. The constructor raises NoTruthError
+    if the model cannot be compared with the reference.
+    """
 
     def __init__(
         self, workspace: Workspace, subject: Subject, source: Model, reference: Reference
@@ -56,7 +60,10 @@ class Restoration(ExitStack):
         )
 
     def models(self, size_weight: float = 1) -> Generator[tuple[Model, RepairStep], None, None]:
-        """Each gives up more than the last. `size_weight` weighs growth against lost speed."""
+        """Yields models that are more and more accurate, at more and more cost in size and speed.
+
+        `size_weight` says how much a larger file counts against the loss of integer arithmetic.
+        """
         plan, is_whole = self._plan, self._survey.b.model is self._model
         plan.size_weight = size_weight
         for choice in cheapest(plan, self._workspace.progress):
@@ -86,6 +93,12 @@ def _survey(workspace: Workspace, subject: Subject, source: Model, feeds: Feeds)
 
 
 class _Rungs:
+    """The ladders for `search.cheapest`: the forms that each quantised site can take.
+
+    In order, a site is unchanged, has per-channel scales, or computes in float with int8, float16
+    or the reference's own weights.
+    """
+
     side: ModelSide
     size_weight = 1.0
 
@@ -109,7 +122,7 @@ class _Rungs:
             [_cost(site, graft, work, size) for graft in rungs]
             for site, rungs in zip(self._sites, self._rungs, strict=True)
         ]
-        # A second search, with another weight, meets most of the same choices.
+        # Cached, since a second search with another `size_weight` tries many of the same choices.
         self.harm, self.holds = cache(self._harm), cache(self._holds)
 
     @property
@@ -117,6 +130,7 @@ class _Rungs:
         return [[self.size_weight * growth + lost for growth, lost in row] for row in self._costs]
 
     def switchable(self) -> Model:
+        """Builds a model with every form of every site, and boolean inputs to choose among them."""
         ladders = zip(self._sites, self._rungs, self._flags, strict=True)
         flag = to_proto(TensorType("bool", ()))
         inputs = (
@@ -162,7 +176,10 @@ class _Rungs:
         return RepairStep("quantization", change, "", series(advice) or None, places)
 
     def _known_as(self, site: Site) -> Node:
-        """To a quantiser's options. A value that is only rounded goes by the node that makes it."""
+        """Returns the node by which a user would exclude this site in a quantiser's options.
+
+        For a site that only rounds a value, that is the node which computes the value.
+        """
         nodes = site.twins or self._source.makers(site.ends) or site.nodes
         return max(nodes, key=lambda node: _bytes([node]))
 
@@ -173,7 +190,11 @@ def _bytes(nodes: list[Node]) -> int:
 
 
 def _cost(site: Site, graft: Graft, work: Work, size: int) -> tuple[float, float]:
-    """The share by which the model grows, and that of its work which leaves the integers."""
+    """Returns a graft's costs in size and in speed.
+
+    They are the share by which the model grows, and the share of its multiply-accumulates that move
+    from integers to floats.
+    """
     if graft.kind in (AS_IT_IS.kind, channels.KIND):
         return 0.0, 0.0
     growth = sum(map(tensors.needed_entries, graft.tensors)) - _bytes(site.nodes)

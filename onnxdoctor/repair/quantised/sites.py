@@ -1,4 +1,4 @@
-"""The places where a model is quantised, each with the reference's nodes that it stands for."""
+"""Finds the quantised parts of a model, each with the reference's nodes that it stands for."""
 
 from __future__ import annotations
 
@@ -12,16 +12,19 @@ from onnxdoctor.inference.quantised import is_quantised
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.graph import Node
 
-UNLIKE = 2  # an error past which two values are not one: to lose all of a value is an error of 1
+# The relative error above which two values cannot be counterparts; even a value that is all lost
+# has an error of only 1.
+UNLIKE = 2
 
 
 class Site(NamedTuple):
     """A part of the quantised model between values that both models have."""
 
-    ends: Mapping[str, str]  # its results, from their names in the reference
-    starts: Mapping[str, str]  # the same for what the reference's nodes read
-    nodes: list[Node]
-    twins: list[Node]  # of the reference; none where a value is only rounded
+    ends: Mapping[str, str]  # the names of the site's results, by their names in the reference
+    # The names of the values that `twins` may read, by their names in the reference.
+    starts: Mapping[str, str]
+    nodes: list[Node]  # the site's nodes in the quantised model
+    twins: list[Node]  # the reference's nodes for it; none if the site only rounds a value
 
 
 def sites_of(survey: Survey) -> Iterator[Site]:

@@ -9,11 +9,11 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.store import WeightStore
 
-LEVELS = 127  # on each side of 0
+LEVELS = 127  # the number of int8 levels on each side of 0
 
 
 def channel_axis(reader: Node, position: int, rank: int) -> int:
-    """The axis of a weight along which the results of its reader stay apart."""
+    """Returns the axis of a weight that holds the output channels of the node that reads it."""
     match reader.op_type.removeprefix("QLinear").removeprefix("Q").removesuffix("Integer"):
         case "Conv" | "FusedConv":
             return 0
@@ -30,7 +30,11 @@ def channel_axis(reader: Node, position: int, rank: int) -> int:
 
 
 def scales_of(weight: Array, axis: int, levels: int = LEVELS) -> Array:
-    """Of the weight's rank. A channel of next to nothing gets a scale that a bias can share."""
+    """Returns a scale for each channel, in a shape that broadcasts against the weight.
+
+    No scale is below 1/1024 of the largest. A bias is divided by its channel's scale, and would
+    overflow int32 in a channel that is nearly zero.
+    """
     others = tuple(at for at in range(weight.ndim) if at != axis)
     peaks = [
         np.abs(rows.astype(np.float32)).max(others, keepdims=True) for _, rows in _rows(weight)
@@ -40,7 +44,7 @@ def scales_of(weight: Array, axis: int, levels: int = LEVELS) -> Array:
 
 
 def quantised(weight: Array, scales: Array, dtype: str, store: WeightStore) -> pb.TensorProto:
-    """Its zero point is 0 for int8, and 128 for uint8."""
+    """Quantises a weight symmetrically, with a zero point of 0 for int8 and 128 for uint8."""
 
     def levels(part: slice, rows: Array) -> bytes:
         rounded = np.rint(rows / (scales[part] if len(scales) > 1 else scales))

@@ -1,4 +1,4 @@
-"""Times each candidate against the best so far, and takes it if it is faster and verified."""
+"""Times each candidate against the best model so far, and takes it if it is faster and verified."""
 
 from __future__ import annotations
 
@@ -27,8 +27,10 @@ from onnxdoctor.runtime.options import Watch
 from onnxdoctor.support.wording import quoted
 
 STEP = "speed"
-MARGIN = 1.02  # a small gain is worth taking, and a wrong choice between two equals does no harm
-PATIENCE = 8.0  # seconds of timing for a close race
+# The ratio of times from which a candidate counts as faster. It is narrow, since a small gain is
+# worth taking and a wrong choice between two equally fast models does no harm.
+MARGIN = 1.02
+PATIENCE = 8.0  # the seconds to spend on timing two models that are close
 
 
 class Result(Enum):
@@ -43,23 +45,28 @@ class Contest:
     repair: Repair
     reference: Reference
     max_size: int | None = None
-    has_best: bool = True  # false while the model misses the goal, so that any speed will do
-    is_lossy: bool = False  # the best so far rests on the gate
-    runner_up: Model | None = None  # the most accurate of those that missed the gate
-    _ratio: float = 1.0  # of the best's time to the first model's
-    _steps: int = field(init=False)  # those of the repair before the contest
+    # False while the current model misses the goal; a candidate then need not be faster.
+    has_best: bool = True
+    # Whether a candidate was taken that only meets the gate, and is not exact.
+    is_lossy: bool = False
+    runner_up: Model | None = None  # the most accurate newly quantised model that missed the gate
+    _ratio: float = 1.0  # the best model's time divided by the first model's
+    _steps: int = field(init=False)  # the number of steps that the repair had before the contest
 
     def __post_init__(self) -> None:
         self._steps, self._first = len(self.repair.steps), self.repair.subject
 
     @property
     def feeds(self) -> Feeds:
-        """On which the models are timed."""
+        """The inputs on which the models are timed: the first searched sample."""
         samples = self.reference.samples
         return samples[samples.searched[0]].feeds
 
     def enter(self, candidate: Candidate) -> Result:
-        """Raises OutOfTimeError."""
+        """Builds, times and verifies a candidate, and makes it the current model if it wins.
+
+        Raises OutOfTimeError.
+        """
         workspace = self.repair.workspace
         workspace.progress(f"trying {candidate.name}")
         try:
@@ -83,7 +90,7 @@ class Contest:
         return self._noted(candidate, ratio, "verified", Result.WON)
 
     def is_behind(self, model: Model) -> bool:
-        """Whether the best so far is noticeably slower than this model."""
+        """Returns whether the best model so far is noticeably slower than `model`."""
         try:
             speed = self._race(model)
         except NotTimedError:
@@ -109,7 +116,7 @@ class Contest:
         return speed_of(timing.in_turns(runs, PATIENCE, is_decided))
 
     def _objection(self, subject: Subject) -> str | None:
-        """What the graph alone shows to be wrong with it."""
+        """Returns a reason to reject a candidate without running it, or None if there is none."""
         repair, model = self.repair, subject.model
         if _interface(model) != _interface(self._first.model):
             return "it has other inputs or outputs"
@@ -124,6 +131,7 @@ class Contest:
         return (news or new)[0].message if news or len(new) > len(old) else None
 
     def _grave(self, found: list[Finding]) -> list[Finding]:
+        """Returns the findings that block a repair or leave nodes to a target's CPU fallback."""
         workspace = self.repair.workspace
         return [f for f in found if faults.blocks(f, workspace) or f.rule is TARGET_FALLBACK]
 
@@ -135,7 +143,8 @@ class Contest:
             evidence = agreement(repair.workspace, repair.subject, cure, repair.samples)
             if not evidence.holds:
                 return evidence
-            # Where the runtime's optimiser moves even the model before it, the gate says nothing.
+            # The current model may itself miss the gate once the runtime has optimised it. The gate
+            # then says nothing about an exact rewrite.
             if not reference.accuracy(repair.subject.model).passes:
                 return self._probed(subject, evidence)
         if not (accuracy := reference.accuracy(model)).passes:
@@ -149,7 +158,10 @@ class Contest:
             self.runner_up = min(rivals, key=lambda rival: self.reference.accuracy(rival).error)
 
     def _probed(self, subject: Subject, evidence: Evidence) -> Evidence:
-        """A fused kernel may take only some of the sizes and masks that the plain nodes took."""
+        """Returns `evidence`, unless the probes find a fault that the current model does not have.
+
+        A fused kernel may accept only some of the sizes and masks that the separate nodes did.
+        """
 
         def found_in(form: Subject) -> list[Finding]:
             workspace, source = self.repair.workspace, self.repair.samples.sources[0]
@@ -181,7 +193,10 @@ def _interface(model: Model) -> tuple[object, ...]:
 
 
 def _runtime_operators(model: Model) -> set[str]:
-    """Some of them stand in the default domain, such as LayerNormalization before opset 17."""
+    """Returns the operators of a model that only onnxruntime has.
+
+    Some of them are in the default domain, such as LayerNormalization before opset 17.
+    """
     opset = model.opsets.get("", 0)
     return {
         node.op_type

@@ -15,7 +15,7 @@ from onnxdoctor.rewrite.build import Builder
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import set_attribute
 
-INT8_ARITHMETIC = 4  # MatMulNBits' `accuracy_level`
+INT8_ARITHMETIC = 4  # the `accuracy_level` that lets MatMulNBits compute in int8
 
 
 def _stored(node: Node, at: int) -> Array | None:
@@ -24,7 +24,7 @@ def _stored(node: Node, at: int) -> Array | None:
 
 
 def _readers(node: Node) -> list[Node]:
-    """Empty if its result also leaves the graph."""
+    """Returns the nodes that read a node's result, or none if it is also a graph output."""
     return [] if node.outputs[0] in node.graph.outputs else node.readers
 
 
@@ -33,7 +33,10 @@ def _of_type(model: Model, op_type: str) -> Iterator[Node]:
 
 
 def unsigned_activations(subject: Subject) -> Model | None:
-    """Moving the levels and their zero point by 128 changes no dequantised value."""
+    """Changes the activations between QuantizeLinear and DequantizeLinear from int8 to uint8.
+
+    Adding 128 to both the levels and their zero point changes no dequantised value.
+    """
     draft, moved = Draft(subject.model), False
     for quantiser in _of_type(subject.model, "QuantizeLinear"):
         ends = _readers(quantiser)
@@ -58,7 +61,7 @@ def unsigned_activations(subject: Subject) -> Model | None:
 
 
 def _as_floats(build: Builder, levels: str, zero: str, shape: list[int]) -> str:
-    """`shape` lays a zero point for each channel along its axis."""
+    """Casts levels to float32 and subtracts their zero point, which is reshaped to `shape`."""
     floats = build.cast(levels, "float32")
     return (
         build.op("Sub", floats, build.reshape(build.cast(zero, "float32"), *shape))
@@ -68,7 +71,11 @@ def _as_floats(build: Builder, levels: str, zero: str, shape: list[int]) -> str:
 
 
 def folded_weights(subject: Subject) -> Model | None:
-    """A runtime keeps a DequantizeLinear for an integer kernel, but folds Cast and Mul at once."""
+    """Replaces the DequantizeLinear of a float node's weight by Cast and Mul.
+
+    A runtime folds those two as it loads the model. It keeps a DequantizeLinear in case an integer
+    kernel can use it, and then dequantises the weight in every run.
+    """
     draft, folded = Draft(subject.model), False
     for node in _of_type(subject.model, "DequantizeLinear"):
         tensor, readers = constants.named(node.graph, node.inputs[0]), _readers(node)
@@ -92,7 +99,10 @@ def folded_weights(subject: Subject) -> Model | None:
 
 
 def float_convolutions(subject: Subject) -> Model | None:
-    """The weights stay 8-bit in the file, and a runtime makes them floats as it loads them."""
+    """Replaces each dynamically quantised ConvInteger by a float Conv.
+
+    The weights stay 8-bit in the file, and a runtime converts them as it loads the model.
+    """
     draft, changed = Draft(subject.model), False
     for node in _of_type(subject.model, "ConvInteger"):
         graph, weights = node.graph, constants.named(node.graph, node.inputs[1])
@@ -117,7 +127,7 @@ def float_convolutions(subject: Subject) -> Model | None:
 
 
 def integer_arithmetic(subject: Subject) -> Model | None:
-    """MatMulNBits computes in float unless it is allowed to quantise its activations."""
+    """Lets MatMulNBits quantise its activations to int8. Otherwise it computes in float."""
     nodes = _of_type(subject.model, "MatMulNBits")
     slow = [node for node in nodes if node.setting("accuracy_level", 0) != INT8_ARITHMETIC]
     draft = Draft(subject.model)

@@ -1,4 +1,4 @@
-"""Hands a model to a library in a worker, and makes what comes back fit the user's model."""
+"""Runs an optimiser or a quantiser in a worker process, and adapts the model that it returns."""
 
 from __future__ import annotations
 
@@ -18,12 +18,14 @@ from onnxdoctor.rewrite.remove import remove_where
 from onnxdoctor.support.errors import DoctorError, UnreadableError
 from onnxdoctor.support.worker import Worker, WorkerEndedError
 
-MEMORY_SHARE = 0.8  # of what is free; a library can take twelve times the size of the model
+# The share of the free memory past which the worker is stopped; a library loads the whole model,
+# and can take twelve times its size.
+MEMORY_SHARE = 0.8
 _SERVICE = "onnxdoctor.repair.speed.tools:Tools"
 
 
 class Libraries:
-    """A context manager. The weights of its results lie in the workspace's folder."""
+    """A context manager for the worker. Its results keep their weights in the scratch folder."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._numbers = workspace, count()
@@ -37,7 +39,10 @@ class Libraries:
             self._worker.stop()
 
     def apply(self, tool: str, model: Model, *arguments: Any) -> Model:
-        """`tool` is a method of Tools. Raises NotMadeError and OutOfTimeError."""
+        """Returns the model that `tool`, the name of a method of `Tools`, makes from `model`.
+
+        Raises NotMadeError and OutOfTimeError.
+        """
         workspace = self._workspace
         (folder := workspace.folder / f"candidate-{next(self._numbers)}").mkdir()
         source, target = folder / "source" / "model.onnx", folder / "model.onnx"
@@ -62,7 +67,8 @@ class Libraries:
     def _in_place_of(self, model: Model, result: Path) -> Model:
         made = adopted(self._workspace, reader.read(result), model)
         graph, old = made.proto.graph, model.proto.graph
-        # A library names sizes in its own way, and not always truly.
+        # A library declares shapes under its own names, and not always correctly. So the inner
+        # declarations are dropped, and the inputs and outputs get back the user's.
         for inner in made.graphs:
             del inner.proto.value_info[:]
         stated = {info.name: info for info in (*old.input, *old.output)}
@@ -74,7 +80,7 @@ class Libraries:
 
 
 def with_named_nodes(model: Model) -> Model:
-    """A copy. The libraries tell nodes apart by their names."""
+    """Returns a copy in which every node has a name, since the libraries tell nodes apart by it."""
     copy = model.copy()
     for node in copy.nodes:
         node.proto.name = node.name or node.first_output or ""
@@ -82,7 +88,7 @@ def with_named_nodes(model: Model) -> Model:
 
 
 def adopted(workspace: Workspace, other: Model, model: Model) -> Model:
-    """A copy of `other` that can be written in the place of `model`, with that one's metadata."""
+    """Returns a copy of `other`, with the metadata of `model`, to be written in its place."""
     copy = other.copy()
     for tensor in (stored.proto for stored in tensors.stored_tensors(copy)):
         if not tensors.is_inline(tensor):

@@ -1,4 +1,4 @@
-"""Puts one operator in the place of a Loop or a Scan that computes it step by step."""
+"""Replaces a Loop or a Scan by the single operator that it computes step by step."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def without_loops(workspace: Workspace, subject: Subject) -> Model | None:
 
 
 def _rows(build: Builder, steps: Steps) -> str:
-    """The tensor with the loop's axis first, and with no more rows than the loop takes."""
+    """Builds the tensor that the loop iterates over, with one row for each step that it takes."""
     rank = len(shape_in(steps.analysis.value(steps.node.graph, steps.tensor)))
     if len(shape_in(steps.analysis.value(steps.body, steps.row))) != rank - 1:
         raise NotMadeError("the shape of what the loop goes through is not known")
@@ -64,6 +64,7 @@ def _rows(build: Builder, steps: Steps) -> str:
 
 
 def _along(build: Builder, op_type: str, data: str, axis: int, **settings: int) -> str:
+    """Adds a node that works on one axis, given as an input or an attribute as the opset needs."""
     if build.opset >= AXES_AS_INPUTS_SINCE:
         return build.op(op_type, data, build.ints(axis), **settings)  # type: ignore[arg-type]
     return build.op(op_type, data, axes=[axis], **settings)  # type: ignore[arg-type]
@@ -75,7 +76,10 @@ def _give(build: Builder, value: str, output: str) -> None:
 
 
 def _collect(build: Builder, steps: Steps, name: str, stacked: str) -> None:
-    """`stacked` holds the value `name` of every step."""
+    """Connects the loop's scan outputs to `stacked`, which holds the value `name` of every step.
+
+    Raises NotMadeError if the model uses a scan output of any other value.
+    """
     for each, output in steps.collected:
         if each != name and output in steps.node.graph.used:
             raise NotMadeError(f"the loop also collects `{each}`")
@@ -113,7 +117,8 @@ def _recurrent(
     if cell.reset_part:
         settings["linear_before_reset"] = 1
     starts = [_along(build, "Unsqueeze", state.start, 0) for state in states]
-    # With no step, a loop gives the state that it started with, and onnxruntime's GRU crashes.
+    # With no steps, a loop returns its initial state, but onnxruntime's GRU crashes. So an empty
+    # sequence is padded with one step, whose result is discarded.
     count = build.axis(rows, 0)
     has_steps = build.op("Greater", count, build.ints(0))
     spare = build.cast(build.op("Not", has_steps), "int64")
@@ -133,7 +138,11 @@ def _recurrent(
 
 
 def _weights(workspace: Workspace, steps: Steps, cell: Cell) -> tuple[Array, Array, Array]:
-    """W, R and B. The gates are affine, so running them on unit vectors shows their matrices."""
+    """Returns the inputs W, R and B of the RNN, GRU or LSTM that computes this cell.
+
+    The gates are affine, so running them on zero and on unit vectors reveals their biases and
+    matrices.
+    """
     leaves = [steps.row, cell.hidden.old, *filter(None, [cell.reset_hidden])]
     values = [steps.analysis.value(steps.body, name) for name in leaves]
     widths = [shape[1] for shape in map(shape_in, values) if len(shape) == 2]
@@ -164,6 +173,7 @@ def _weights(workspace: Workspace, steps: Steps, cell: Cell) -> tuple[Array, Arr
 
 
 def _gates_alone(steps: Steps, leaves: Sequence[str], wanted: Sequence[str]) -> Model:
+    """Extracts a model that computes the gates in `wanted` from the values in `leaves`."""
     body, outer = steps.body, steps.node.graph
     inner = body.in_order(body.upstream(body.makers(wanted), leaves))
     read = {name for node in inner for name in node.reads}

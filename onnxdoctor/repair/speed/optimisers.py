@@ -30,7 +30,7 @@ def fused(libraries: Libraries, subject: Subject) -> Candidate:
 
 
 def fuse(libraries: Libraries, subject: Subject) -> Model | None:
-    """None for a model that has none of the patterns which the optimiser looks for."""
+    """Runs onnxruntime's transformer optimiser, or returns None if there is nothing to fuse."""
     if not (found := [*patterns(subject.analysis)]):
         return None
     attentions = [pattern for pattern in found if pattern.kind == ATTENTION]
@@ -42,7 +42,7 @@ def fuse(libraries: Libraries, subject: Subject) -> Model | None:
 
 
 def _sizes(subject: Subject, attention: Pattern) -> Iterator[tuple[int, int]]:
-    """The count of heads, and the width of all together, if the queries' shape shows them."""
+    """Yields the number of heads and the hidden size, if the shape of the queries shows them."""
     match shape_in(subject.analysis.visit(attention.nodes[0]).operands[0]):
         case (_, int(heads), _, int(size)):
             yield heads, heads * size

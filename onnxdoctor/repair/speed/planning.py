@@ -1,4 +1,4 @@
-"""Decides which candidates are tried, and in which order."""
+"""Decides which candidates the search for speed tries, and in which order."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ _FROZEN = "its weights are also inputs, which stops optimisers; --unsafe-fixes t
 
 
 def speed_up(repair: Repair, goal: Goal) -> None:
-    """For --speed and for --precision int8. The repair keeps the best model at every moment."""
+    """Carries out the search of `--speed` and of `--precision int8`.
+
+    `repair` always holds the best model so far, so the search can stop at any moment.
+    """
     first, source = repair.subject, _float_source(repair, goal)
     contest = Contest(repair, reference := _reference(repair, goal), goal.max_size)
     if goal.truth is not None and not reference.accuracy(first.model).passes:
@@ -52,7 +55,11 @@ def speed_up(repair: Repair, goal: Goal) -> None:
 
 
 def _float_source(repair: Repair, goal: Goal) -> Subject | None:
-    """The model that is quantised anew, if any is."""
+    """Returns the float model to quantise, or None if the search should not quantise.
+
+    A float model is quantised only with `--precision int8`, and a quantised one only from its float
+    reference.
+    """
     workspace, model, truth = repair.workspace, repair.subject.model, goal.truth
     if not has_integers(model):
         return repair.subject if goal.in_int8 else None
@@ -64,7 +71,7 @@ def _float_source(repair: Repair, goal: Goal) -> Subject | None:
 
 
 def _reference(repair: Repair, goal: Goal) -> Reference:
-    """The user's, or else the model as it is."""
+    """Returns the user's reference, or else one that compares with the current model."""
     return repair.reference or Reference(
         repair.workspace,
         repair.subject,
@@ -85,7 +92,10 @@ def _rewrite(contest: Contest) -> None:
 
 
 def _optimise(contest: Contest, libraries: Libraries) -> None:
-    """Each library works on the same model, so that neither can spoil the other's patterns."""
+    """Tries onnxslim and the transformer optimiser.
+
+    Both start from the same model, so that neither can destroy the patterns that the other needs.
+    """
     repair, start = contest.repair, contest.repair.subject
     count = len(repair.steps)
     contest.enter(optimisers.slimmed(libraries, start))
@@ -102,7 +112,7 @@ def _quantise(
 ) -> None:
     repair = contest.repair
     schemes, is_settled = Schemes(libraries, source, repair.samples, contest.feeds), False
-    if not must_stay_int8:  # first, as the time that every scheme has to beat
+    if not must_stay_int8:  # the float model goes first, to set the time that each scheme must beat
         change = "took the float reference, as no quantised form that meets the gate is faster"
         contest.enter(
             Candidate("the float reference", change, lambda: source.model, starts_anew=True)
@@ -118,7 +128,7 @@ def _quantise(
 
 
 def _restored(contest: Contest, quantised: Model, source: Model) -> Candidate:
-    """The most accurate scheme, with the places that harm it most given back their precision."""
+    """Returns a candidate that is `quantised` with more precision in its most harmful places."""
 
     def make() -> Model | None:
         workspace, reference = contest.repair.workspace, contest.reference

@@ -1,4 +1,4 @@
-"""Our own rewrites, one for each kind of finding that no library cures."""
+"""onnxdoctor's own rewrites for speed, one for each kind of finding that no library cures."""
 
 from __future__ import annotations
 
@@ -26,11 +26,11 @@ from onnxdoctor.rewrite.extract import SEPARATE_INITIALIZERS_SINCE_IR
 from onnxdoctor.rewrite.remove import remove_annotations, remove_where
 from onnxdoctor.runtime.execution.halves import HalfModel
 
-LAYER_NORM_SINCE = 17  # the opset
+LAYER_NORM_SINCE = 17  # the first opset that has LayerNormalization
 
 
 def rewrites(workspace: Workspace, best: Callable[[], Subject]) -> Iterator[Candidate]:
-    """Each works on whatever is the best model when its turn comes."""
+    """Yields the rewrites as candidates. Each edits the model that `best` returns at its turn."""
 
     def rewrite(
         edit: Callable[[Subject], Model | None],
@@ -139,7 +139,7 @@ def _in_float32(subject: Subject) -> Model | None:
 
 def _without_round_trips(subject: Subject) -> Model | None:
     def is_free(node: Node) -> bool:
-        """Whether it works in any layout as it is, and only the next node reads it."""
+        """Returns whether a node works unchanged in any layout, and has only one reader."""
         graph, name = node.graph, node.outputs[0]
         others = subject.analysis.visit(node).operands[1:]
         has_scalars = all(value is None or scalar_in(value) is not None for value in others)
@@ -172,7 +172,10 @@ def _layer_norms(subject: Subject) -> Model | None:
 
 
 def _layer_norm(subject: Subject, draft: Draft, pattern: Pattern) -> bool:
-    """Only over the last axis. The nodes whose results have other readers stay."""
+    """Replaces one spelled-out layer normalisation, and returns whether that was possible.
+
+    It must be over the last axis. Nodes whose results have other readers are kept.
+    """
     nodes, graph, analysis = pattern.nodes, pattern.key.graph, subject.analysis
     data, after = nodes[0].inputs[0], nodes[nodes.index(pattern.key) + 1 :]
     value = analysis.value(graph, data)

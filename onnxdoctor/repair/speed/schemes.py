@@ -1,4 +1,4 @@
-"""The ways to quantise a float model, with onnxruntime's quantisers."""
+"""The candidates that quantise a float model to int8, with onnxruntime's quantisers."""
 
 from __future__ import annotations
 
@@ -22,10 +22,13 @@ from onnxdoctor.repair.speed.optimisers import fuse
 from onnxdoctor.repair.work import Work
 from onnxdoctor.repair.workspace import Feeds, fitted
 
-LARGE_SHARE = 0.2  # of the multiply-accumulates, from which a kind of layer is worth its scheme
+# Static quantisation suits a model that has this share of its multiply-accumulates in convolutions,
+# and dynamic quantisation one that has this share in other layers.
+LARGE_SHARE = 0.2
 _LAYERS = ("Conv", "ConvTranspose", "MatMul", "Gemm")
-_PRODUCTS = ["MatMul", "Attention", "LSTM"]  # the quantiser makes a MatMul of each Gemm
-# The stretches of the layers that may stay in float. The two ends of a network suffer most.
+_PRODUCTS = ["MatMul", "Attention", "LSTM"]  # the quantiser turns each Gemm into a MatMul
+# The ranges of layers that a candidate may leave in float, as shares of all layers. The two ends of
+# a network suffer most from quantisation.
 _IN_FLOAT = {
     "the first eighth": (0, 0.125),
     "the first quarter": (0, 0.25),
@@ -33,23 +36,30 @@ _IN_FLOAT = {
     "the first half": (0, 0.5),
 }
 
-Family = Sequence[Candidate]  # from the fastest to the most accurate
+Family = Sequence[Candidate]  # related candidates, from the fastest to the most accurate
 
 
 @dataclass
 class Schemes:
     libraries: Libraries
-    source: Subject  # in float
+    source: Subject  # the float model
     samples: Samples
     feeds: Feeds
 
     @property
     def can_calibrate(self) -> bool:
-        """Ranges from noise are wrong, and so is a verdict on the very samples that set them."""
+        """Whether there are real samples, and enough of them to hold some out.
+
+        Generated inputs give wrong ranges, and the samples that set the ranges cannot also test
+        them.
+        """
         return self.samples.are_given and bool(self.samples.held_out)
 
     def families(self) -> Iterator[tuple[Family, bool]]:
-        """Each with whether it suits the model. If not, it is a last resort."""
+        """Returns each family of candidates, with whether it suits the model.
+
+        The families that do not suit it come last, as a last resort.
+        """
         work = Work(self.source.model, fitted(self.feeds, self.source.model))
         share = work.share(lambda visit: visit.node.op_type.startswith("Conv")) or 0
         static = [*self._static()] if self.can_calibrate else []
@@ -62,7 +72,7 @@ class Schemes:
 
     @cached_property
     def _model(self) -> Model:
-        """At an opset that has scales per channel, if it can be brought there."""
+        """The float model, converted if possible to an opset that has per-channel scales."""
         model = self.source.model
         if model.opsets.get("", PER_AXIS_SINCE) < PER_AXIS_SINCE:
             with suppress(IncurableError):
@@ -116,12 +126,13 @@ class Schemes:
             what = "the matrix products and the embeddings"
             yield scheme("dynamic int8, embeddings too", what, [*_PRODUCTS, "Gather"])
         yield scheme("dynamic int8", "the matrix products", _PRODUCTS)
-        # Without VNNI, an x86 processor saturates on products of 8 bits by 8.
+        # On an x86 processor without VNNI, sums of products of two 8-bit numbers can saturate.
         what = "the matrix products, with weights of 7 bits,"
         yield scheme("dynamic int8, 7-bit weights", what, _PRODUCTS, reduce_range=True)
 
     def _dynamically(self, model: Model, op_types: list[str], **options: Any) -> Model | None:
-        # The quantiser would take ONNX's own Attention for onnxruntime's.
+        # The quantiser would mistake ONNX's standard Attention for onnxruntime's operator of that
+        # name.
         if any((node.domain, node.op_type) == ("", "Attention") for node in model.operators):
             op_types = [op_type for op_type in op_types if op_type != "Attention"]
         options |= {"per_channel": True, "op_types_to_quantize": op_types}

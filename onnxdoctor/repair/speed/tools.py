@@ -1,4 +1,4 @@
-"""What runs in a worker: onnxslim, and onnxruntime's optimiser and quantisers, on files."""
+"""The worker's side of `Libraries`: runs onnxslim and onnxruntime's optimiser and quantisers."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ from onnxdoctor.repair.speed.candidate import NotMadeError
 from onnxdoctor.runtime.worker.complaints import tidy
 
 _ATTENTIONS = {"Attention", "MultiHeadAttention", "GroupQueryAttention"}
-PERCENTILE = 99.999  # of an activation's values; the few beyond it would waste most of the levels
+# Where calibration clips an activation; covering the few values beyond it would waste most of the
+# levels.
+PERCENTILE = 99.999
 
 
 @contextmanager
 def _contained() -> Iterator[None]:
-    """The libraries print their progress, and fail in ways of their own."""
+    """Hides what a library prints, and turns any exception from it into NotMadeError."""
     try:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             yield
@@ -31,7 +33,7 @@ def _contained() -> Iterator[None]:
 
 
 class _Calibration:
-    """A reader that gives one sample at a time, so that memory does not grow with their number."""
+    """A calibration data reader that gives one sample at a time, to keep the memory bounded."""
 
     def __init__(self, samples: Sequence[dict[str, Any]]) -> None:
         self._samples, self._left = samples, iter(samples)
@@ -50,7 +52,7 @@ class Tools:
     """Each method reads the model at `source` and writes one at `target`."""
 
     def __init__(self) -> None:
-        tempfile.tempdir = str(Path.cwd())  # the scratch folder, which goes even after a kill
+        tempfile.tempdir = str(Path.cwd())  # the scratch folder is removed even after a kill
         warnings.simplefilter("ignore")
         logging.disable()
         onnxruntime().set_default_logger_severity(4)
@@ -63,13 +65,16 @@ class Tools:
     def fuse(
         self, source: Path, target: Path, kinds: Sequence[str], heads: int, width: int
     ) -> None:
-        """As the first kind of model whose attention the optimiser finds, or else as the first."""
+        """Runs the transformer optimiser with each model type in `kinds`.
+
+        It stops at the first that fuses attention. If none does, the first type's result is kept.
+        """
         import onnx
 
         optimizer = import_module("onnxruntime.transformers.optimizer")
         _fold_constants(source, folded := target.with_name("folded.onnx"))
         for kind in kinds:
-            # By default it reduces a mask to a length, which is wrong with padding on the left.
+            # By default the optimiser reduces a mask to a length, which is wrong with left padding.
             options = optimizer.FusionOptions(kind)
             options.enable_embed_layer_norm = False
             options.use_raw_attention_mask(True)
@@ -79,13 +84,14 @@ class Tools:
                 _save(fused.model, target)
             if has_attention:
                 break
-            del fused  # before the next copy is loaded
+            del fused  # frees this copy before the next is loaded
         for file in target.parent.glob(f"{folded.name}*"):
             file.unlink()
 
     @_contained()
     def quantise_dynamically(self, source: Path, target: Path, options: dict[str, Any]) -> None:
-        extra = {"EnableSubgraph": True, "DefaultTensorType": 1}  # for the results of fused nodes
+        # The quantiser cannot infer the types that fused nodes give, so float32 is the default.
+        extra = {"EnableSubgraph": True, "DefaultTensorType": 1}
         import_module("onnxruntime.quantization").quantize_dynamic(
             source, target, use_external_data_format=True, extra_options=extra, **options
         )
@@ -114,7 +120,10 @@ class Tools:
 
 
 def _fold_constants(source: Path, target: Path) -> None:
-    """The optimiser's patterns expect this. Its own way to do it imports PyTorch."""
+    """Folds constants with onnxruntime, since the optimiser's patterns expect that.
+
+    The optimiser could do so itself, but would import PyTorch for it.
+    """
     runtime = onnxruntime()
     options = runtime.SessionOptions()
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_BASIC

@@ -1,8 +1,7 @@
-"""A model at another opset, with the same function on every input.
+"""Converts a model to another opset, so that it computes the same on every input.
 
-The model crosses one version of its operators at a time, so the nodes that one step writes are
-converted by the next. onnx's converter is not used, because it casts integers to float32 and
-leaves changed defaults as they are.
+The model crosses one opset at a time, so the nodes that one step writes are converted by the next.
+onnx's converter is not used, because it casts integers to float32 and ignores changed defaults.
 """
 
 from collections import defaultdict
@@ -21,12 +20,16 @@ from onnxdoctor.model.schemas import Schema
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.opsets import BROADCASTING_SINCE, restamped, with_broadcasting
 
-OLDEST_LOWERED = 11  # before it, negative axes and indices had no meaning
-MAX_DEPTH = 6  # of definitions within one another
+# The oldest opset to convert down to; before it, negative axes and indices had no meaning.
+OLDEST_LOWERED = 11
+MAX_DEPTH = 6  # how deeply operators' definitions are expanded within one another
 
 
 def at_opset(model: Model, opset: int, domain: str = "") -> Model:
-    """Raises IncurableError, which names the operator that has no such form."""
+    """Returns the model converted to an opset of `domain`.
+
+    Raises IncurableError, which names the node that has no equivalent at that opset.
+    """
     if not domain and 0 < model.opsets.get("", 0) < BROADCASTING_SINCE:
         if (newer := with_broadcasting(model)) is None:
             raise IncurableError(f"onnx cannot convert the model to opset {BROADCASTING_SINCE}")
@@ -42,7 +45,10 @@ def at_opset(model: Model, opset: int, domain: str = "") -> Model:
 
 
 def _cross(model: Model, domain: str, since: int, *, is_down: bool) -> Model:
-    """Over the versions that begin at `since`. A node that cannot cross is defined by others."""
+    """Converts the model from opset `since - 1` to `since`, or the other way if `is_down`.
+
+    A node that cannot be converted is replaced by its definition, which is then converted instead.
+    """
     start, end = (since, since - 1) if is_down else (since - 1, since)
 
     def stamped(model: Model, opset: int) -> Model:
@@ -74,7 +80,10 @@ def _cross(model: Model, domain: str, since: int, *, is_down: bool) -> Model:
 def _changing(
     nodes: Iterable[Node], domain: str, start: int, end: int
 ) -> Iterable[tuple[Node, Schema, Schema | None]]:
-    """The nodes that need more than a new stamp, each with its version before and after."""
+    """Yields the nodes that need more than a new opset number, with their old and new schemas.
+
+    The new schema is None if the operator does not exist there, or that opset is not reviewed.
+    """
     for node in (node for node in nodes if node.domain == domain):
         own, other = (schemas.standard(domain, node.op_type, opset) for opset in (start, end))
         is_past = (node.graph.opsets.get(domain, end) - end) * (start - end) <= 0

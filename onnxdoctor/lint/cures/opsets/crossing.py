@@ -1,4 +1,4 @@
-"""One node on its way to the next version of its operator, or to the one before."""
+"""Converts one node to the next version of its operator, or to the previous one."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -20,7 +20,10 @@ T = TypeVar("T")
 
 
 def is_plain(own: Schema, other: Schema) -> bool:
-    """Whether the two have one signature, types aside. `check` sees to those."""
+    """Returns whether two versions of an operator have the same signature.
+
+    The types that they allow are ignored, since `check` tests those in the result.
+    """
 
     def signature(schema: Schema) -> object:
         counts = schema.input_counts, schema.output_counts
@@ -35,7 +38,11 @@ def require(condition: object) -> None:
 
 
 class Crossing:
-    """Each method raises UndecidedError where what it needs is not known in every call."""
+    """One node that is being converted, with the operations that the steps in `meanings` use.
+
+    A method raises UndecidedError if a fact that it needs is unknown, or differs between the calls
+    of the function that holds the node.
+    """
 
     def __init__(self, draft: Draft, node: Node, visits: Sequence[Visit], schema: Schema) -> None:
         self._draft, self._visits, self._schema = draft, visits, schema
@@ -50,7 +57,7 @@ class Crossing:
         return any(self.node.inputs[at : at + 1])
 
     def known(self, at: int, read: Callable[[Tensor], T]) -> T:
-        """Something of an operand."""
+        """Returns the fact that `read` takes from input `at`, if all visits agree on it."""
         values = (visit.operands[at] for visit in self._visits)
         found = {read((value and tensor_of(value.fact)) or Tensor()) for value in values}
         require(len(found) == 1 and None not in found)
@@ -71,7 +78,7 @@ class Crossing:
         return value_of(given) if given else self._schema.defaults.get(name, default)
 
     def take(self, name: str, default: Any = None) -> Any:
-        """A setting, which the node then loses."""
+        """Removes an attribute from the node, and returns its value or its default."""
         remove_where(self.proto.attribute, lambda attribute: attribute.name == name)
         return self.setting(name, default)
 
@@ -83,13 +90,16 @@ class Crossing:
         self.schema_after = schemas.standard("", op_type, self.schema_after.since) or self._schema
 
     def replace(self, op_type: str, *inputs: str, **settings: Any) -> None:
-        """Another node gives its first result."""
+        """Replaces the node by a new one, which takes over its first output."""
         self._draft.retire(self.node)
         self.new.op(op_type, *inputs, into=self.node.outputs[0], **settings)
         self._is_replaced = True
 
     def finish(self) -> None:
-        """Applies what the two signatures say, to all that no step has dealt with."""
+        """Makes the remaining changes that follow from the two signatures alone.
+
+        Inputs become attributes or the reverse, and a default that has changed is written out.
+        """
         if self._is_replaced:
             return
         own, other, proto = self._schema, self.schema_after, self.proto

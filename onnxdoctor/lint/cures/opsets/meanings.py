@@ -1,7 +1,7 @@
 """What changed between two versions of an operator, beyond what their signatures say.
 
-Each entry is from the operator's text in the two versions. It has a step down and a step up, and
-a step raises UndecidedError where the other version cannot compute the same.
+Each entry comes from comparing the operator's specification in the two versions. It has a step down
+and a step up, and a step raises UndecidedError if the other version cannot compute the same.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,8 @@ from onnxdoctor.model.tensors import make_tensor
 from onnxdoctor.symbolic import lower, total
 
 Step = Callable[[Crossing], None]
-# The newest opsets whose texts were compared. Nothing crosses into a later one.
+# For each domain, the newest opset whose specification was compared. No operator is converted to or
+# from a later version.
 REVIEWED = {"": 29, schemas.ML: 5}
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod SumSquare"
 
@@ -43,8 +44,12 @@ def _dft_up(node: Crossing) -> None:
 
 
 def _late_windows(node: Crossing) -> list[int] | None:
-    """With `ceil_mode`, a window may start in the padding. Gives the padding at the ends with
-    which rounding down makes the other windows, or None if there never is such a window."""
+    """Returns the end padding with which a pool needs no `ceil_mode`, if the versions differ.
+
+    With `ceil_mode`, a window may start in the padding, and opset 22 drops such a window. With the
+    returned padding, rounding down gives just the other windows. Returns None if no window can
+    start there.
+    """
     kernel = node.setting("kernel_shape")
     ones, ends = [1] * len(kernel), node.setting("pads", [0] * 2 * len(kernel))[len(kernel) :]
     spans = [(k - 1) * d + 1 for k, d in zip(kernel, node.setting("dilations", ones), strict=True)]
@@ -128,7 +133,7 @@ def _grid_up(node: Crossing) -> None:
 
 
 def _softmax_down(node: Crossing) -> None:
-    """Before, it worked over `axis` and all later axes together."""
+    """Moves the axis to the end: before opset 13, these worked over all axes from `axis` on."""
     if (axis := node.setting("axis")) == -1 or axis == node.rank() - 1:
         return
     order, new = [*range(node.rank())], node.new
@@ -156,7 +161,10 @@ def _resize_inputs_up(node: Crossing) -> None:
 
 
 def _resize_up(node: Crossing) -> None:
-    """Before, it sampled from the corner, and its text did not say how `nearest` shrinks."""
+    """Spells out that Resize sampled from the corner before opset 11.
+
+    The old specification did not say how `nearest` shrinks, so that case is refused.
+    """
     if node.setting("mode") == "nearest":
         scales = node.known(1, lambda tensor: tensor.elements) or ()
         require(all(isinstance(scale, int | float) and scale >= 1 for scale in scales))
@@ -174,7 +182,10 @@ def _roi_up(node: Crossing) -> None:
 
 
 def _split_down(node: Crossing) -> None:
-    """A Split into a number of parts makes the last one smaller where they cannot be equal."""
+    """Replaces `num_outputs` by explicit sizes.
+
+    The last part is smaller if they cannot be equal.
+    """
     if (count := node.take("num_outputs")) is None:
         return
     axis, new = node.setting("axis"), node.new
@@ -203,7 +214,7 @@ def _reduce_down(node: Crossing) -> None:
 
 
 def _reshape_down(node: Crossing) -> None:
-    """Without `allowzero`, a size of 0 is copied from the operand."""
+    """Drops `allowzero` if that changes nothing. Without it, a 0 copies the input's size."""
 
     def is_alike(at: int) -> bool:
         own = node.known(0, lambda tensor: tensor.shape or ())
@@ -226,7 +237,7 @@ def _dropout_down(node: Crossing) -> None:
 
 
 def _dropout_up(node: Crossing) -> None:
-    node.take("ratio")  # it only counts in training
+    node.take("ratio")  # the ratio matters only in training
 
 
 def _constant_down(node: Crossing) -> None:
@@ -238,32 +249,32 @@ def _constant_down(node: Crossing) -> None:
 
 
 def _shift_down(node: Crossing) -> None:
-    """Before, a shift by the width of the type or more was not defined."""
+    """Requires a shift below the type's width, since others were undefined before opset 28."""
     most = dtypes.BY_NAME[node.dtype()].bits - 1
     require(node.known(1, lambda tensor: tensor.lies_within(0, most)))
 
 
 def _transposed_up(node: Crossing) -> None:
-    """The side that gets the odd element of a computed padding was swapped."""
+    """Refuses computed padding, since opset 11 swapped the side that gets its odd element."""
     require(node.setting("output_shape") is None and "SAME" not in node.setting("auto_pad"))
 
 
 def _attention_down(node: Crossing) -> None:
-    """Now a mask may be shorter than the keys."""
+    """Requires a mask as long as the keys, since only opset 24 allows a shorter one."""
     if node.has(3):
         keys = [node.known(at, lambda t: t.dims[-2]) for at in (1, 4) if node.has(at)]
         require(node.known(3, lambda tensor: tensor.dims[-1:]) == (total(keys),))
 
 
 def _cast_across(node: Crossing) -> None:
-    """Infinity saturates now, where the types without one made it NaN."""
+    """Refuses the `fnuz` types: infinity saturates in them from opset 24, and was NaN before."""
     is_like = node.node.op_type == "CastLike"
     dtype = node.dtype(1) if is_like else dtypes.name_of(node.setting("to")) or ""
     require(not dtype.endswith("fnuz"))
 
 
 def _labels_across(node: Crossing) -> None:
-    """A key that is NaN, or that is there twice, has a meaning of its own now."""
+    """Refuses a key that is NaN or repeated, since version 4 gave those a meaning of their own."""
     for kind in ("floats", "int64s", "strings"):
         keys = node.setting(f"keys_{kind}", ())
         require(len({*keys}) == len(keys) and "nan" not in map(repr, keys))
@@ -276,7 +287,7 @@ _CHANGES: list[tuple[str, int, Step, Step]] = [
     ("Attention", 24, _attention_down, _as_it_is),
     ("Cast CastLike", 24, _cast_across, _cast_across),
     ("MaxPool AveragePool LpPool", 22, _pool_down, _pool_up),
-    ("GroupNormalization", 21, _never, _never),  # its scale was by group, and is by channel
+    ("GroupNormalization", 21, _never, _never),  # its scale went from per group to per channel
     ("DFT", 20, _dft_down, _dft_up),
     ("GridSample", 20, _grid_down, _grid_up),
     ("Pad", 19, _wrap_down, _as_it_is),
@@ -303,7 +314,7 @@ _CHANGES: list[tuple[str, int, Step, Step]] = [
     ("Resize", 11, _never, _resize_up),
     ("Scatter", 11, _never, lambda node: node.become("ScatterElements")),
     ("Upsample", 10, _never, lambda node: node.become("Resize")),
-    ("Scan", 9, _never, _never),  # it had an axis for the batch
+    ("Scan", 9, _never, _never),  # before opset 9, it had a batch axis
     ("LabelEncoder", 4, _labels_across, _labels_across),
     ("LabelEncoder", 2, _never, _never),
 ]

@@ -1,8 +1,11 @@
-"""Reads from the inputs a size that was traced as a number.
+"""Cures a size that tracing turned into a number, so that the model reads it from its inputs.
 
-Each edit puts a formula in the place of a number, so it says what the example's sizes were, and
-changes nothing there. Inference judges it, and then shows the next number, until none is left.
-A number that makes no shape wrong may be a formula too, so a graph can have several readings.
+"The example" is the input that the model was traced with. Each edit replaces a number by a formula
+of the input sizes. That implies what the example's sizes were, and changes no result at those
+sizes. Shape inference then checks the edit and points to the next number, until none is left.
+
+A number that makes no shape wrong may have been a formula too, so a graph can have several
+readings. `repair` chooses among them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,13 +29,14 @@ from onnxdoctor.model.findings import Finding
 from onnxdoctor.support.wording import plural, quoted, series
 from onnxdoctor.symbolic import symbol
 
-MAX_READINGS = 1024
+MAX_READINGS = 1024  # with more readings than this, the cure gives up
 
 
 def cure(subject: Subject, finding: Finding) -> Cures:
     starts = [(baked.sizes, baked) for baked in _before_probe(subject, finding)]
     if isinstance(own := finding.detail, Baked):
-        # All sizes together come first, since known outputs are for a model that takes them all.
+        # Curing all the traced sizes together is tried first, since known outputs may come from
+        # inputs in which all of them differ from the example's.
         every = [found.detail for found in baked_in_size.check(subject)] or [own]
         together = own.sizes.union(*(baked.sizes for baked in every))
         starts = [*{together: every[0], own.sizes: own}.items()]
@@ -49,7 +53,7 @@ def cure(subject: Subject, finding: Finding) -> Cures:
 
 
 def _needed(analysis: Analysis, names: frozenset[str]) -> TracedSizes:
-    """A size at which alone the model works is the example's."""
+    """Returns the sizes at whose one value alone the model works, which must be the example's."""
     sizes = {
         n: analysis.knowledge.simplify(analysis.sizes[n]) for n in names & analysis.sizes.keys()
     }
@@ -59,7 +63,10 @@ def _needed(analysis: Analysis, names: frozenset[str]) -> TracedSizes:
 
 
 def _before_probe(subject: Subject, finding: Finding) -> Iterator[Baked]:
-    """A probe names the first node at which a fault shows. It may lie in a Reshape before that."""
+    """Yields the suspect Reshapes upstream of a probe's finding, as places to start from.
+
+    A probe names the first node at which a fault shows, but the cause may be an earlier Reshape.
+    """
     main = subject.model.main
     way = main.in_order(main.upstream(node for node in main.nodes if node is finding.at))
     for visit in map(subject.analysis.proven.visit, way):
@@ -78,9 +85,10 @@ def unbaked(
     first: Baked | None = None,
     done: str = "",
 ) -> Cures:
-    """`first` is where to start, if not at what inference finds. Raises IncurableError.
+    """Searches for all readings of the graph, and yields them as one list. Raises IncurableError.
 
-    `done` says how the model was changed to give the subject.
+    `first` is the number to start with, in the place of those that inference finds. `done`
+    describes a change that the caller has already made to the model, for the report.
     """
     start = Unbaking.of(subject.model, subject.settings, sizes, example)
     if first:
@@ -104,7 +112,10 @@ def unbaked(
 
 
 def _readings(end: Unbaking, done: str) -> Iterator[Reading]:
-    """The shapes are settled, and each number that is only computed with multiplies the ways."""
+    """Yields the readings of a model whose shapes are cured.
+
+    There is one for each combination of meanings of the scalars that its nodes compute with.
+    """
     visits, sites = end.subject.analysis.proven.visits(), end.sites(scalars.sites, "scalars")
     open_ = [doubt for visit in visits for doubt in doubts(visit, end.grammar, end.decided)]
     open_ += (site.doubt for site in sites if site.node.graph.root.is_function)
@@ -127,7 +138,7 @@ def _readings(end: Unbaking, done: str) -> Iterator[Reading]:
 
 def _cure(end: Unbaking, edits: Sequence[Edit], example: TracedSizes, done: str) -> Cure:
     model = applied(end.subject, edits)
-    assert model is not None  # the formulas of scalars have only sizes that were traced
+    assert model is not None  # a scalar's formula uses only sizes that the inputs have
     nodes, traced = [*end.edited, *(edit.node for edit in edits)], example.sizes
     places = plural(len({node.first_output for node in nodes}), "place")
     read = (

@@ -1,4 +1,7 @@
-"""The numbers by which a node cuts, pads or pools an axis. They decide the sizes that follow."""
+"""Finds the numbers by which a node cuts, pads or pools an axis, and their possible formulas.
+
+These numbers, called cuts, decide the sizes of everything after the node.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +19,9 @@ from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.symbolic import Dim, Expr, ceildiv, render
 
-MIN_UNROLLED = 3
-_MULTIPLES = (2, 3, 4, 5, 7, 8, 16, 32, 64, 128)  # to which an axis is padded
+MIN_UNROLLED = 3  # so many Gathers of consecutive positions are taken for an unrolled loop
+# An axis may be padded to a multiple of one of these.
+_MULTIPLES = (2, 3, 4, 5, 7, 8, 16, 32, 64, 128)
 _REDUCTIONS = {"AveragePool": "ReduceMean", "MaxPool": "ReduceMax"}
 _AXES_AS_INPUT_SINCE = 18
 
@@ -25,13 +29,13 @@ _AXES_AS_INPUT_SINCE = 18
 def sites(visit: Visit, formulas: Formulas) -> Iterator[Site]:
     find = _FINDERS.get(visit.node.op_type)
     if find and not visit.node.domain and visit.operands and sizes_in(visit.operands[0]):
-        # What has known elements is arithmetic on a shape.
+        # A node whose input and result have known elements computes with a shape, not with data.
         is_arithmetic = elements_in(visit.operands[0]) and elements_in(visit.results[0])
         yield from () if is_arithmetic else find(visit, formulas)
 
 
 def numbers_at(visit: Visit, position: int) -> dict[int, int]:
-    """The elements of an operand that are numbers, by their places."""
+    """Returns the known integers of a node's input, by index. Open ends of a Slice are left out."""
     elements = elements_in(visit.operands[position]) if position < len(visit.operands) else ()
     return {at: e for at, e in enumerate(elements) if isinstance(e, int) and abs(e) < OPEN_END}
 
@@ -39,7 +43,11 @@ def numbers_at(visit: Visit, position: int) -> dict[int, int]:
 def site_at(
     visit: Visit, slot: tuple[int, int], role: str, dims: list[Dim], end: Dim | None = None
 ) -> Site:
-    """`end` is the length of the axis, from which an index may be counted."""
+    """Returns the site for one element of a node's input, with the formulas `dims` as options.
+
+    `slot` is the input's position and the element's index. `end` is the length of the axis, if an
+    index may be written as counted from its end.
+    """
     position, at = slot
     operand = visit.operands[position]
     assert operand is not None
@@ -54,7 +62,7 @@ def site_at(
 
 
 def sliced_lengths(visit: Visit) -> dict[int, Dim]:
-    """For each element of a Slice's operands, the length of its axis."""
+    """Returns the length of the axis that each element of a Slice's starts and ends applies to."""
     shape, count = sizes_in(visit.operands[0]), len(elements_in([*visit.operands, None][1]))
     has_axes = len(visit.operands) > 3 and visit.operands[3]
     axes = numbers_at(visit, 3) if has_axes else dict(enumerate(range(count)))
@@ -77,7 +85,7 @@ def axis_length(visit: Visit, default: int) -> Dim:
 
 
 def is_unrolled(visit: Visit) -> bool:
-    """Whether Gathers take its operand's first positions in turn, as a traced loop does."""
+    """Returns whether Gathers read this node's input at 0, 1, 2, ..., as a traced loop does."""
     node, index = visit.node, scalar_in(visit.operands[-1])
     readers = (n for n, at in node.graph.readers.get(node.inputs[0], ()) if not at)
     alike = (n for n in readers if n.op_type == "Gather" and n.attributes == node.attributes)
@@ -98,7 +106,7 @@ def _gathers(visit: Visit, formulas: Formulas) -> Iterator[Site]:
 
 
 def _splits(visit: Visit, formulas: Formulas) -> Iterator[Site]:
-    """The last part is what the others leave."""
+    """Yields a site for each part of a Split but the last, which is whatever the others leave."""
     length, parts = axis_length(visit, 0), numbers_at(visit, 1)
     for at, number in parts.items() if formulas.example.values_of(length) else ():
         if at < len(visit.node.outputs) - 1:
@@ -119,7 +127,8 @@ def _pads(visit: Visit, formulas: Formulas) -> Iterator[Site]:
         dims = formulas.position(abs(number), length) if abs(number) > 1 else []
         dims = dims if isinstance(length, Expr) else formulas.amount(abs(number))
         site = site_at(visit, (1, at), "padding", dims)
-        # These shrink as the axis grows, so they say nothing of what its length was.
+        # Padding up to a multiple or to a fixed length shrinks as the axis grows, so it cannot
+        # reveal the example's length. It is offered only for a length that is already known.
         is_alone = at >= len(axes) and not numbers_at(visit, 1).get(at - len(axes))
         for size in formulas.example.values_of(length) if number > 0 and is_alone else ():
             fills = [ceildiv(length, k) * k - length for k in _MULTIPLES if -size % k == number]
@@ -131,7 +140,7 @@ def _pads(visit: Visit, formulas: Formulas) -> Iterator[Site]:
 
 
 def _pools(visit: Visit, formulas: Formulas) -> Iterator[Site]:
-    """A window as long as its axis may be meant to take all of it."""
+    """Yields a site for a window as long as its axes, which may stand for global pooling."""
     node, lengths = visit.node, sizes_in(visit.operands[0])[2:]
     window = [*node.setting("kernel_shape", ())]
     is_plain = not any(node.setting("pads", ())) and node.setting("auto_pad", "NOTSET") == "NOTSET"

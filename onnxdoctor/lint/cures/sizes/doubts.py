@@ -1,6 +1,7 @@
-"""What may have come from the example's sizes, and cannot be rewritten to follow them.
+"""Finds the numbers that may have come from the example's sizes, but that no edit can replace.
 
-Each keeps a cure from being written, until known outputs at another size show that it is constant.
+Each such doubt keeps a cure from being written, until known outputs at another size show that the
+number is a constant.
 """
 
 from __future__ import annotations
@@ -24,8 +25,9 @@ from onnxdoctor.model.tensors import numbers
 from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import Dim, floordiv, render, upper
 
-# Attributes that later opsets made operands, and scales.
+# Attributes that hold positions or counts on an axis. An attribute cannot be computed in the graph.
 _PLACES = {"Slice": ("starts", "ends"), "Pad": ("pads",), "TopK": ("k",), "EyeLike": ("k",)}
+# Attributes that hold numbers to compute with.
 _AMOUNTS = {"Gemm": ("alpha", "beta"), "Clip": ("min", "max"), "ConstantOfShape": ("value",)}
 
 
@@ -42,13 +44,17 @@ def _may_be(formulas: list[Dim] | list[str]) -> str:
 
 
 def _shares(number: int, length: Dim, formulas: Formulas) -> list[Dim]:
-    """A window or a step of 2 is so common that only half of a length counts."""
+    """Returns the fractions of a length that equal a window or a step of `number`.
+
+    A 2 is so common that it counts only as the whole length or half of it.
+    """
     parts = (1, 2) if number == 2 else (1, 2, 3, 4) if number > 2 else ()
     sizes = formulas.example.values_of(length)
     return [floordiv(length, k) for k in parts if any(size // k == number for size in sizes)]
 
 
 def _places(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
+    """Yields doubts about positions on an axis: attributes, pool windows, steps and indices."""
     node, shape = visit.node, sizes_in(next(iter(visit.operands), None))
     for name in _PLACES.get(node.op_type, ()):
         given = node.setting(name, ())
@@ -64,7 +70,8 @@ def _places(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
             near = formulas.position(window, length) if window > MIN_PATTERN else []
             if dims := [d for d in dict.fromkeys((*dims, *near)) if d != length]:
                 yield f"the window {window}", _may_be(dims)
-            # An adaptive pool is traced so, and nothing may show the length that it divided.
+            # An adaptive pool is traced as a window that equals its stride, and the graph may not
+            # show the length that it was computed from.
             unknown = () if formulas.example.values_of(length) else sorted(names_in([length]))
             if unknown and not dims and window == stride > 2:
                 yield f"the window {window}", f"may be a formula of {quoted(unknown)}"
@@ -85,7 +92,10 @@ def _places(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
 
 
 def _ends(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
-    """Past a node that gives an axis a number, nothing shows the example's size for that axis."""
+    """Yields doubts about a node that replaces a dynamic size by a fixed one.
+
+    Nothing after such a node shows the example's size, so the fixed size may be any formula of it.
+    """
     if visit.node.op_type in ("Expand", "Tile") and (data := visit.operands[0]):
         before = (
             dim for value in islice(data.ancestry(), scalars.NEARBY) for dim in sizes_in(value)
@@ -103,6 +113,7 @@ def _ends(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
 
 
 def _amounts(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
+    """Yields doubts about numbers to compute with, in attributes or of no familiar form."""
     node = visit.node
     for name in _AMOUNTS.get(node.op_type, ()):
         given = node.setting(name)
@@ -125,6 +136,7 @@ def _amounts(visit: Visit, formulas: Formulas) -> Iterator[tuple[str, str]]:
 def _tables(
     visit: Visit, formulas: Formulas, decided: Container[Hashable]
 ) -> Iterator[tuple[str, str]]:
+    """Yields doubts about folded constants that have an axis as long as one of the example's."""
     if elements_in(visit.results[0]):
         return
     for position, value in folded_operands(visit):

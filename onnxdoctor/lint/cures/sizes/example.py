@@ -1,4 +1,4 @@
-"""What is known of the example that a model was traced with, from the numbers that it left."""
+"""Works out, from a graph's numbers, the sizes of the example that it was traced with."""
 
 from __future__ import annotations
 
@@ -16,13 +16,17 @@ from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.symbolic import Dim, evaluate, substitute, symbol, symbols_of
 
-MAX_SIZE = 1 << 24
-MAX_TRIED = 1024  # sizes, from the first at which a formula reaches its number
-MAX_STRIDE, MAX_VALUES = 64, 4
+MAX_SIZE = 1 << 24  # the largest size that an example is assumed to have had
+MAX_TRIED = 1024  # how many sizes are tried, from the first at which a formula reaches its number
+MAX_STRIDE = 64  # the most consecutive sizes that are considered for one rounded-down number
+MAX_VALUES = 4  # the most possible values of a formula that are listed one by one
 
 
 def by_name(dim: Dim) -> Dim:
-    """With one symbol for each name. Inference makes another as it learns a size's bounds."""
+    """Returns a size with one plain symbol for each name, so that equal sizes compare equal.
+
+    Inference makes a new symbol whenever it learns a size's bounds.
+    """
     return substitute(dim, {size: symbol(size.name) for size in symbols_of([dim])})
 
 
@@ -31,26 +35,30 @@ def sizes_in(value: Value | None) -> list[Dim]:
 
 
 def place_of(what: str, node: Node) -> str:
-    """The same in each form of the model, which a node's number is not."""
+    """Describes a number's place in words that survive edits, which a node's index would not."""
     known_by = f"`{node.name}`" if node.name else f"(→ `{node.first_output}`)"
     return f"{what} of {node.op_type} {known_by}"
 
 
 class Edit(NamedTuple):
+    """A change that replaces traced numbers at one node by formulas."""
+
     node: Node
-    traced: Mapping[Dim, int]  # each formula that it puts in, and the number that was there
+    traced: Mapping[Dim, int]  # each formula that it puts in, with the number that it replaces
     apply: Callable[[Node, Draft, Axes], None]
-    # Where shapes alone may not tell it from the other edits of this place: the place, and what
-    # it puts there. Without one, the first edit after which all sizes fit is the right one.
+    # The place and the new formula in words, if shapes alone may not tell this edit from the others
+    # for the place. Without it, the first edit after which all sizes fit is taken as right.
     choice: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
 class TracedSizes:
+    """What is known of the example's sizes: formulas, each with the number that it gave."""
+
     numbers: Mapping[Dim, int] = field(default_factory=dict)
 
     def adding(self, more: Mapping[Dim, int]) -> TracedSizes | None:
-        """None if no example can have had all of these."""
+        """Returns these facts together with `more`, or None if no example can satisfy them all."""
         if any(self.numbers.get(dim, number) != number for dim, number in more.items()):
             return None
         both = TracedSizes({**self.numbers, **more})
@@ -61,7 +69,7 @@ class TracedSizes:
 
     @cached_property
     def sizes(self) -> dict[str, int]:
-        """Sizes at which every formula gives its number, as far as they follow one at a time."""
+        """The sizes at which every formula gives its number, solved for one unknown at a time."""
         found = {s.name: n for dim, n in self.numbers.items() if (s := plain_symbol(dim))}
         for dim in self.numbers:
             if len(unknown := names_in([dim]) - found.keys()) == 1:
@@ -73,7 +81,10 @@ class TracedSizes:
 
     @cached_property
     def instances(self) -> list[dict[str, int]]:
-        """The sizes that it may have had: a stride hides the rest of a division."""
+        """The sets of sizes that the example may have had.
+
+        There can be several, since a formula such as `n // 4` hides the remainder.
+        """
         found = [self.sizes]
         for name, least in self.sizes.items():
             if symbol(name) not in self.numbers:
@@ -84,7 +95,10 @@ class TracedSizes:
         return found
 
     def values_of(self, dim: Dim) -> list[int]:
-        """What a formula may have been: all of a few numbers, and the ends of a longer range."""
+        """Returns the values that a formula may have had in the example, or [] if that is unknown.
+
+        Of more than MAX_VALUES, only the least and the greatest are returned.
+        """
         if not names_in([dim]) <= self.sizes.keys():
             return []
         found = sorted({evaluate(dim, sizes) for sizes in self.instances})
@@ -96,6 +110,9 @@ class TracedSizes:
 
 
 def _reaching(dim: Dim, number: int, name: str, known: Mapping[str, int]) -> int:
-    """A size of a tensor grows with those of the inputs."""
+    """Returns the least value of the size `name` at which a formula reaches `number`.
+
+    Bisection works because a tensor's size grows with the sizes of the inputs.
+    """
     sizes = range(1, MAX_SIZE)
     return 1 + bisect_left(sizes, number, key=lambda size: evaluate(dim, {**known, name: size}))

@@ -1,4 +1,4 @@
-"""The numbers that give a new tensor its size, where nothing that follows needs another."""
+"""Finds the numbers that set a new tensor's size and may be traced, although no shape conflicts."""
 
 from __future__ import annotations
 
@@ -34,12 +34,18 @@ def sites(subject: Subject, visit: Visit, formulas: Formulas) -> Iterator[Site]:
 
 
 def _is_shape_arithmetic(visit: Visit) -> bool:
-    """A Range or a fill has known elements too, and is what is looked for."""
+    """Returns whether a node only computes with shapes, as its known elements show.
+
+    A Range has known elements too, but its limit is one of the numbers that are looked for.
+    """
     return bool(elements_in(visit.results[0])) and visit.node.op_type != "Range"
 
 
 def _targets(subject: Subject, visit: Visit, formulas: Formulas) -> Iterator[Site]:
-    """[4, -1] of `n * 4` elements fits at any size, though the 4 may have been `n`."""
+    """Yields a site for a Reshape whose target holds one of the example's sizes.
+
+    The target [4, -1] fits `n * 4` elements for any `n`, although the 4 may have been `n`.
+    """
     data = visit.operands[0]
     known = {*formulas.example.numbers.values()} & {*numbers_at(visit, 1).values()}
     if names_in(sizes_in(data)) and known - {1}:
@@ -54,7 +60,11 @@ def _targets(subject: Subject, visit: Visit, formulas: Formulas) -> Iterator[Sit
 
 
 def _fixed_slices(visit: Visit, formulas: Formulas) -> Iterator[Site]:
-    """A table is often cut to a length. Features are hardly ever cut to a formula of one."""
+    """Yields sites for the bounds of a Slice on an axis of fixed length.
+
+    A stored table is often cut to a formula of a length. Features hardly ever are, so for data only
+    a length itself is offered.
+    """
     lengths, data = sliced_lengths(visit), visit.operands[0]
     for position, role in ((1, "start"), (2, "end")):
         for at, number in numbers_at(visit, position).items():
@@ -77,7 +87,10 @@ def _sizes(visit: Visit, formulas: Formulas) -> Iterator[Site]:
 
 
 def folded_operands(visit: Visit) -> Iterator[tuple[int, Value]]:
-    """The tensors that a Constant gives a node. Weights are initializers."""
+    """Yields a node's inputs that come from Constant nodes, with their positions.
+
+    Those are the tensors that tracing may have computed. Weights are initializers instead.
+    """
     for position, value in enumerate(visit.operands):
         is_folded = value and isinstance(value.maker, Node) and is_constant(value.maker)
         if value and is_folded and holds_elements(visit.node, position):

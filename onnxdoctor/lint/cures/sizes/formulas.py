@@ -1,4 +1,4 @@
-"""The formulas of the example's sizes that a program may have computed a number by."""
+"""Lists the formulas of the example's sizes from which a traced number may have come."""
 
 from __future__ import annotations
 
@@ -10,25 +10,28 @@ from onnxdoctor.inference.axes import names_in
 from onnxdoctor.lint.cures.sizes.example import TracedSizes
 from onnxdoctor.symbolic import Dim, Expr, ceildiv, evaluate, floordiv, render, symbol
 
-MAX_OFFSET = 2  # as in n - 2. An index may lie further from the end of its own axis.
-MAX_FACTOR = 8
-FLOAT32_ERROR = 5e-7
-_PROBES = (37, 50, 64, 99, 1000)  # sizes at which formulas that differ show it
+# The largest offset from a size, as in n - 2; an index may lie further from the end of its own
+# axis.
+MAX_OFFSET = 2
+MAX_FACTOR = 8  # the largest multiple of a size, as in 8 * n
+FLOAT32_ERROR = 5e-7  # the relative error of a number that went through a few float32 roundings
+_PROBES = (37, 50, 64, 99, 1000)  # formulas that agree at all these sizes count as equal
+# Too common to suspect as arbitrary multiples of a size.
 _EVERYDAY = (1, 2, 0.5, 10, 0.1, 100, 0.01)
 
 
 class Formulas(NamedTuple):
     example: TracedSizes
-    traced: Collection[str]  # the sizes that were traced, whether or not their numbers are known
-    batch: Collection[str]
+    traced: Collection[str]  # the names of the traced sizes, whether or not their values are known
+    batch: Collection[str]  # the names of the batch sizes
 
     @property
     def lengths(self) -> list[Dim]:
-        """The sizes whose numbers are known, but for the batch."""
+        """The traced sizes whose values are known, other than the batch."""
         return [symbol(name) for name in self.example.sizes if name not in self.batch]
 
     def position(self, number: int, length: Dim) -> list[Dim]:
-        """For a place or a count on an axis of this length."""
+        """Returns the formulas for a number that is an index or a count on an axis of `length`."""
         if not isinstance(length, Expr) or number <= 0:
             return []
         found: list[Dim] = []
@@ -42,7 +45,7 @@ class Formulas(NamedTuple):
         return self.fitting(number, [*found, *self.amount(number)])
 
     def amount(self, number: int) -> list[Dim]:
-        """For a number that is tied to no axis."""
+        """Returns the formulas for a number that belongs to no particular axis."""
         found: list[Dim] = [dim for dim, was in self.example.numbers.items() if was == number > 1]
         for length in self.lengths if number > 1 else ():
             for size in self.example.values_of(length):
@@ -50,7 +53,7 @@ class Formulas(NamedTuple):
         return self.fitting(number, found)
 
     def fitting(self, number: int, dims: Iterable[Dim]) -> list[Dim]:
-        """Those that may have given this number, and of equal ones the first."""
+        """Returns those of `dims` that can have given `number`, without equivalent duplicates."""
         distinct: dict[object, Dim] = {}
         for dim in dims:
             if isinstance(dim, Expr) and self.example.adding({dim: number}):
@@ -63,7 +66,10 @@ class Formulas(NamedTuple):
 
 
 def _near(dim: Dim, size: int, number: int, reach: int) -> Iterator[Dim]:
-    """Of a size of 1, any number is a formula, so there only the size itself counts."""
+    """Yields the offsets, multiples and fractions of `dim` that give `number` when it is `size`.
+
+    Any number is some formula of 1, so for a size of 1 only the size itself counts.
+    """
     if size == number or (size > 1 and -MAX_OFFSET <= size - number <= reach):
         yield dim - (size - number)
     if size <= 1:
@@ -80,10 +86,13 @@ def _near(dim: Dim, size: int, number: int, reach: int) -> Iterator[Dim]:
 
 
 class Real(NamedTuple):
-    """`factor * dim ** power`, where a power of 0 stands for the logarithm; or `factor ** dim`."""
+    """A formula for a float: `factor * dim ** power`, or `factor ** dim` if `is_exponent`.
+
+    A power of 0 stands for `factor * log(dim)`.
+    """
 
     dim: Dim
-    size: int  # what `dim` was
+    size: int  # the value of `dim` in the example
     power: float
     factor: float
     is_exponent: bool = False
@@ -100,9 +109,11 @@ class Real(NamedTuple):
 
 
 def reals(number: float, dim: Dim, size: int, factors: Collection[float] | None) -> Iterator[Real]:
-    """Any number is some multiple of a size, so only these `factors` count, and striking ones.
+    """Yields the formulas of `dim` that give the float `number` when `dim` is `size`.
 
-    With None, the number must be the size itself or its reciprocal.
+    Any number is some multiple of a size, so only a few factors count: 1, those in `factors`, and
+    round ones that explain a number with many digits. If `factors` is None, the number must be the
+    size itself or its reciprocal.
     """
     for power in (1, -1) if factors is None else (1, -1, 0.5, -0.5, 0):
         base = size**power if power else log(size)
@@ -112,13 +123,13 @@ def reals(number: float, dim: Dim, size: int, factors: Collection[float] | None)
         if factors and abs(power) == 1 and abs(number) not in _EVERYDAY:
             usual += (f**sign for f in factors for sign in (1, -1))
             usual += range(2, MAX_FACTOR) if power < 0 else ()
-        if factors and not is_short(number, 5):  # as 3 / 7 is
+        if factors and not is_short(number, 5):  # many digits suggest a computed number, like 3 / 7
             usual += (_rounded(abs(factor) / unit, 2) * unit for unit in (1, pi))
         for wanted in usual:
             if isclose(abs(factor), wanted, rel_tol=FLOAT32_ERROR):
                 yield Real(dim, size, power, wanted if factor > 0 else -wanted)
                 break
-    if factors and number > 0 and not is_short(number, 5):  # a decay for each step
+    if factors and number > 0 and not is_short(number, 5):  # a decay per step, like 0.9 ** n
         base = _rounded(number ** (1 / size), 3)
         if base != 1 and isclose(base**size, number, rel_tol=FLOAT32_ERROR):
             yield Real(dim, size, 1, base, is_exponent=True)
@@ -129,12 +140,15 @@ def _rounded(number: float, digits: int) -> float:
 
 
 def is_short(number: float, digits: int) -> bool:
-    """Whether a person may have typed it, with so many digits."""
+    """Returns whether a number has at most `digits` significant digits, as if a person typed it."""
     return isclose(number, _rounded(number, digits), rel_tol=FLOAT32_ERROR / 4)
 
 
 def is_familiar(number: float) -> bool:
-    """Whether it was typed, or computed from what was: 1 / 255, sqrt(2 / pi), log(10000)."""
+    """Returns whether a number looks typed, or computed from a typed one.
+
+    Examples are 1 / 255, sqrt(2 / pi) and log(10000).
+    """
     size = abs(number)
     if not 1e-30 < size < 1e15 or is_short(size, 5):
         return True

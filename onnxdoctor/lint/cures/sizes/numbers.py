@@ -1,4 +1,4 @@
-"""Finds the operand that gives a tensor the example's size: a shape, a limit, or the tensor."""
+"""Finds and edits the input that gives a tensor the example's size: a shape, a limit or a table."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.symbolic import Dim, Expr, total
 
-MAX_SEARCHED = 48  # operands
-OPEN_END = 2**31 - 1  # from here, the end of a Slice stands for that of its axis
-# For each operator, the operand that sizes its result.
+MAX_SEARCHED = 48  # the most inputs that are examined upstream of the failing node
+OPEN_END = 2**31 - 1  # a Slice's end of this or more means "to the end of the axis"
+# For each operator, the position of the input that sets the size of its result.
 SIZING = {
     "Expand": 1,
     "ConstantOfShape": 0,
@@ -40,20 +40,22 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
     visits = [analysis.visit(n) for n in (baked.failing, *(baked.holder or ())[:1])]
     met = (dim for visit in visits for value in visit.operands for dim in sizes_in(value))
     plain = (by_name(axis.symbol.dim) for axis in subject.roles.axes)
-    # A node that meets the number needs the size that it meets. One that sets it, a plain one.
+    # A node that sets a size most likely needs a plain size of the model's inputs. Any other node
+    # most likely needs a size that its other inputs have.
     sets = baked.failing.op_type in SIZING
     formulas = [
         dim
         for dim in dict.fromkeys([*plain, *met] if sets else [*met, *plain])
         if names_in([dim]) & baked.sizes
     ]
-    if baked.failing.op_type == "Gather":  # it meets the batch as a factor of its axis
+    # The axis that a Gather reads has the batch only as a factor, so plain sizes are tried first.
+    if baked.failing.op_type == "Gather":
         formulas.sort(key=lambda dim: plain_symbol(dim) is None)
     yield from _rest_of_split(visits[0])
     for node, at, value in _fixed_operands(visits, baked.sizes):
-        if node.graph.root.is_function:  # it cannot see the model's inputs
+        if node.graph.root.is_function:  # a function cannot read the model's inputs
             continue
-        is_sizing = _sizes(node, at)
+        is_sizing = _sets_size(node, at)
         elements = getattr(value.fact, "elements", None) or ()
         data = analysis.visit(node).operands[0]
         if is_sizing and not (node.op_type == "Reshape" and data and data.from_data):
@@ -69,7 +71,10 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
 def _fixed_operands(
     visits: Sequence[Visit], sizes: frozenset[str]
 ) -> list[tuple[Node, int, Value]]:
-    """Those that depend on no data, back through what lacks the sizes. Shapes come first."""
+    """Returns the inputs that depend on no data, at these nodes and upstream of them.
+
+    The search stops at data that has the dynamic sizes. Inputs that set a size come first.
+    """
     waiting = [(v.node, at, value) for v in visits for at, value in enumerate(v.operands)]
     found = {}
     for node, at, value in islice(waiting, MAX_SEARCHED):
@@ -83,19 +88,19 @@ def _fixed_operands(
         if (
             isinstance(maker := value.maker, Node)
             and maker.op_type != "Shape"
-            and not _sizes(node, at)
+            and not _sets_size(node, at)
         ):
             waiting += ((maker, n, source) for n, source in enumerate(value.sources))
     fixed = (use for use in found.values() if not use[2].from_data)
-    return sorted(fixed, key=lambda use: not _sizes(*use[:2]))
+    return sorted(fixed, key=lambda use: not _sets_size(*use[:2]))
 
 
-def _sizes(node: Node, position: int) -> bool:
+def _sets_size(node: Node, position: int) -> bool:
     return SIZING.get(node.op_type) == position and not node.domain
 
 
 def holds_elements(node: Node, position: int) -> bool:
-    """As against axes, pads and the like."""
+    """Returns whether a node's input holds data, as opposed to settings such as axes or pads."""
     traits = traits_of(node)
     if node.op_type.startswith("Gather") or traits.elementwise:
         return True
@@ -103,7 +108,7 @@ def holds_elements(node: Node, position: int) -> bool:
 
 
 def _alike(elements: Sequence[object]) -> Iterator[tuple[list[int], int]]:
-    """Each number at all its places, and then at each alone."""
+    """Yields each number with all the indices that hold it, and then with each index alone."""
     for number in dict.fromkeys(e for e in elements if isinstance(e, int) and 0 < e < OPEN_END):
         places = [at for at, element in enumerate(elements) if element == number]
         yield places, number
@@ -111,7 +116,11 @@ def _alike(elements: Sequence[object]) -> Iterator[tuple[list[int], int]]:
 
 
 def _rest_of_split(visit: Visit) -> Iterator[Edit]:
-    """Equal parts with a last that is no longer are `split(size)`, whose count follows the axis."""
+    """Yields an edit that makes the last part of a Split whatever the others leave.
+
+    There is none for equal parts with a last one that is no longer. Those come from `split(size)`,
+    where the number of parts depends on the axis.
+    """
     node, shape = visit.node, sizes_in(visit.operands[0])
     if node.op_type != "Split" or len(node.inputs) != 2 or not shape:
         return
@@ -134,9 +143,13 @@ def put_elements(
     axes: Axes,
     fact: Fact | None = None,
 ) -> None:
-    """Give a node other sizes. `fact` is that of the old ones, which may be no int64 vector."""
+    """Replaces some elements of a node's input by formulas, which `changes` gives by index.
+
+    `fact` describes the old input, in case it is not a vector of int64.
+    """
     new, pieces = draft.before(node), []
-    # What is computed stays so, though inference may know it for a number while another is traced.
+    # A computed element stays computed: inference may see a number there only because another size
+    # is still traced.
     is_stored = constants.named(node.graph, node.inputs[position]) is not None
     wanted = [changes.get(at, e if is_stored else None) for at, e in enumerate(elements)]
     for is_number, run in groupby(enumerate(wanted), key=lambda pair: isinstance(pair[1], int)):

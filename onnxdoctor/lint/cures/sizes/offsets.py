@@ -1,7 +1,8 @@
-"""Gives each row its own part of a flattened batch.
+"""Restores the offset of each row in a Gather from a flattened batch.
 
 `x[torch.arange(batch), index]` is exported as a Gather from the flattened x, at `index` plus an
-offset for each row. Folding keeps the example's offsets, which for a batch of one are nothing.
+offset for each row. Constant folding keeps the example's offsets, and for a batch of one it removes
+them altogether.
 """
 
 from __future__ import annotations
@@ -21,7 +22,10 @@ from onnxdoctor.symbolic import Dim, exact_quotient, symbol
 
 
 def row_length(visit: Visit, batch: str, traced: int) -> Dim | None:
-    """For a Gather from rows that lie end to end, with offsets for `traced` rows."""
+    """Returns the length of one row, if this Gather reads a flattened batch at fixed offsets.
+
+    `traced` is the example's batch size. Returns None for any other node.
+    """
     node = visit.node
     if node.op_type != "Gather" or len(node.inputs) != 2 or node.setting("axis", 0):
         return None
@@ -29,7 +33,8 @@ def row_length(visit: Visit, batch: str, traced: int) -> Dim | None:
     length = exact_quotient(sizes[0], symbol(batch)) if (sizes := sizes_in(data)) else None
     if length in (None, 1) or not indices or not data or not data.from_data:
         return None
-    if getattr(indices.maker, "op_type", "") in ("ArgMax", "ArgMin"):  # and offsets of 0 are gone
+    # An Add of offsets that were all 0 has been folded away.
+    if getattr(indices.maker, "op_type", "") in ("ArgMax", "ArgMin"):
         is_in_row = length in sizes_in(indices.sources[0]) and sizes_in(indices)[:1] == [
             symbol(batch)
         ]

@@ -1,7 +1,7 @@
-"""Finds the target that a traced Reshape was meant to have.
+"""Finds the target shape that a traced Reshape was meant to have.
 
-A Reshape splits and merges axes, and keeps their order. So each size of its operand belongs in the
-element of the target that leaves every axis whole, or split evenly.
+A Reshape normally splits and merges axes, and keeps their order. So each dynamic size of its input
+belongs in an element of the target where every axis stays whole or is split evenly.
 """
 
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -22,12 +22,15 @@ from onnxdoctor.lint.subject import Subject
 from onnxdoctor.symbolic import Dim, Expr, exact_quotient, floordiv, substitute
 from onnxdoctor.symbolic.expr import Atom, terms_of
 
-MAX_TRIED = 20_000  # ways to place the sizes
-MAX_SEARCHED = 64  # values before a Reshape
-MAX_STEP, MAX_SPLITS = 32, 200
+MAX_TRIED = 20_000  # the most ways to place the sizes in the target that are tried
+MAX_SEARCHED = 64  # the most values upstream of a Reshape that are examined
+MAX_STEP = 32  # the largest k for which a size is split as [n // k, k]
+MAX_SPLITS = 200  # the most combinations of such splits that are tried
 
-Place = tuple[int, int] | None  # an element of the target, and the number that the size was there
-Way = tuple[list[Dim], dict[Dim, int]]  # a new target, and the numbers that its sizes were
+# Where a size goes: an index in the target, and the size's value in the example; None leaves the
+# size to the -1.
+Place = tuple[int, int] | None
+Way = tuple[list[Dim], dict[Dim, int]]  # a new target, and its sizes' values in the example
 
 
 def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit]:
@@ -49,8 +52,9 @@ def edits(subject: Subject, baked: Baked, example: TracedSizes) -> Iterator[Edit
     for new, traced in ways:
         changes = {at: dim for at, dim in enumerate(new) if dim != wanted[at]}
         changes |= {at: 0 for at in changes if copies and old[at : at + 1] == [new[at]]}
-        # A small batch fits into many elements, and belongs in the first that it fits.
-        lengths, first = (_but(subject.roles.batch, way) for way in (traced, ways[0][1]))
+        # A small batch size divides many elements of the target. It belongs in the first that fits,
+        # so a way that only puts the batch elsewhere is no rival reading.
+        lengths, first = (_without_batch(subject.roles.batch, way) for way in (traced, ways[0][1]))
         is_rival = lengths != first or lengths == traced or new == ways[0][0]
         choice = (place, show_all(new)) if is_rival else None
         yield Edit(node, traced, partial(put_elements, 1, elements, changes), choice)
@@ -61,7 +65,7 @@ def target_of(visit: Visit) -> str:
     return f"the target {show_all(e if isinstance(e, int | Expr) else None for e in elements)}"
 
 
-def _but(batch: Set[str], traced: Mapping[Dim, int]) -> dict[Dim, int]:
+def _without_batch(batch: Set[str], traced: Mapping[Dim, int]) -> dict[Dim, int]:
     return {dim: number for dim, number in traced.items() if not names_in([dim]) <= batch}
 
 
@@ -72,6 +76,7 @@ def _ways(
     baked: Baked,
     example: TracedSizes,
 ) -> Iterator[Way]:
+    """Yields the targets that give each missing size a place, the most likely first."""
     missing = _missing(old, wanted)
     missing.sort(key=partial(_axis_before_merging, data, [*missing]))
     is_ordered = len({_axis_before_merging(data, missing, f) for f in missing}) == len(missing)
@@ -87,12 +92,18 @@ def _ways(
 
 
 def _has_idle_rest(old: Sequence[Dim], new: Sequence[Dim]) -> bool:
-    """Whether the -1 would stand for 1. In [batch, -1, 1] it is the length, and the 1 is not."""
+    """Returns whether the -1 of the new target would always stand for 1.
+
+    That is unlikely to be meant: in [batch, -1, 1], the length is the -1 and not the 1.
+    """
     return -1 in new and facts.product(old) == facts.product(e for e in new if e != -1)
 
 
 def _axis_before_merging(data: Value | None, factors: Sequence[Dim], factor: Dim) -> int:
-    """Sizes that were merged into one axis come out of it in the order in which they went in."""
+    """Returns the axis that a size had upstream, where all `factors` were still apart, or else 0.
+
+    Sizes that were merged into one axis must come out of it in the order in which they went in.
+    """
     for value in islice(data.ancestry(), MAX_SEARCHED) if data and len(factors) > 1 else ():
         axes = [_factors(dim) for dim in sizes_in(value)]
         places = {f: at for at, own in enumerate(axes) for f in own if f in factors}
@@ -104,7 +115,7 @@ def _axis_before_merging(data: Value | None, factors: Sequence[Dim], factor: Dim
 def _split_ways(
     data: Value | None, wanted: Sequence[Dim], baked: Baked, example: TracedSizes
 ) -> list[Way]:
-    """Where a size is itself split, as in [n // 2, 2]."""
+    """Returns the targets in which a dynamic size is itself split, as in [n // 2, 2]."""
     old, found = sizes_in(data), []
     sizes = [s for dim in _missing(old, wanted) if (s := plain_symbol(dim))] if baked.sizes else []
     numbers = [e for e in wanted if isinstance(e, int) and e > 1]
@@ -125,18 +136,21 @@ def _split_ways(
 
 
 def swallows(visit: Visit) -> tuple[str, int] | None:
-    """A size that a Reshape has as a number beside its -1, and that number."""
+    """Returns a dynamic size that a Reshape's target has as a number, and that number.
+
+    Such a Reshape does not fail at other sizes, since its -1 absorbs the difference.
+    """
     return swallowed(visit.operands[0], [*visit.operands, None][1], shape_in(visit.results[0]))
 
 
 def cuts_across(visit: Visit) -> bool:
-    """Whether a Reshape moves a dynamic size past another axis, as its -1 takes up the rest."""
+    """Returns whether a Reshape mixes a dynamic axis with others, instead of keeping axes whole."""
     old, new = sizes_in(visit.operands[0]), sizes_in(visit.results[0])
     return bool(old and new and names_in(old)) and not _keeps_axes_whole(old, new)
 
 
 def _missing(old: Sequence[Dim], wanted: Sequence[Dim]) -> list[Dim]:
-    """The factors of the operand's sizes that the target does not name."""
+    """Returns the dynamic factors of the input's sizes that do not appear in the target."""
     named, found = facts.product(e for e in wanted if isinstance(e, Expr)), []
     for factor in (factor for dim in old for factor in _factors(dim)):
         if (rest := exact_quotient(named, factor)) is None:
@@ -155,6 +169,7 @@ def _factors(dim: Dim) -> list[Dim]:
 
 
 def _content(dim: Dim) -> int:
+    """Returns the greatest common divisor of a formula's coefficients."""
     return gcd(*terms_of(dim).values())
 
 
@@ -172,7 +187,11 @@ def _places(
 
 
 def _oddness(wanted: Sequence[Dim], way: Sequence[Place]) -> tuple[int, int]:
-    """An element is most likely a size by itself, and as few as will do were traced."""
+    """Returns a sort key that puts likely placements first.
+
+    An element is more likely a size than a multiple of one, and fewer traced sizes are more likely
+    than more.
+    """
     places = [place for place in way if place]
     return sum(wanted[at] != number for at, number in places), len(places)
 

@@ -1,4 +1,7 @@
-"""The numbers that a node computes with, such as a divisor. They change values, and no size."""
+"""Finds the numbers that a node computes with, such as a divisor, and their possible formulas.
+
+These numbers change values but no shapes, so inference cannot tell whether they were traced.
+"""
 
 from __future__ import annotations
 
@@ -23,8 +26,9 @@ from onnxdoctor.rewrite.build import Axes, Builder
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.symbolic import Dim, Expr, exact_quotient, floordiv, symbol
 
-MAX_ELEMENTS = 8  # of an operand such as [width, height, width, height]
-NEARBY = 16  # values before a node, whose sizes its numbers may have come from
+MAX_ELEMENTS = 8  # the longest input that is examined, such as [width, height, width, height]
+NEARBY = 16  # how many values upstream of a node are searched for sizes that its numbers came from
+# For operators that are not elementwise, the positions of the inputs that hold such numbers.
 _OTHER_OPERANDS = {
     "Expand": (0,),
     "Range": (0, 2),
@@ -39,12 +43,15 @@ _GELU = (0.5, 1.0, sqrt(2), sqrt(0.5), 3.0)
 
 
 def operands(visit: Visit) -> Iterator[tuple[int, Value, float]]:
-    """Each number that is not accounted for by the formula that it is part of."""
+    """Yields each number that a node computes with, after its input's position and value.
+
+    Numbers that a well-known formula explains, such as those of GELU, are left out.
+    """
     node, results = visit.node, visit.results
     places = _OTHER_OPERANDS.get(node.op_type, ())
     if not (places or traits_of(node).elementwise) or is_quantised(node) or visit.is_random:
         return
-    if not results or elements_in(results[0]):  # a known result is judged where it is used
+    if not results or elements_in(results[0]):  # a constant result is examined where it is used
         return
     for position, value in enumerate(visit.operands):
         elements = elements_in(value) if position in places or not places else ()
@@ -71,6 +78,7 @@ def sites(visit: Visit, formulas: Formulas) -> Iterator[Site]:
 
 
 def readings(visit: Visit, number: float, formulas: Formulas) -> Iterator[Real]:
+    """Yields the formulas of the example's sizes that give this number."""
     example, lengths = formulas.example, formulas.lengths
     before = [value for value in _nearby(visit) if value.from_data or names_in(shape_in(value))]
     met = {dim: None for value in before for dim in sizes_in(value)}
@@ -89,7 +97,8 @@ def readings(visit: Visit, number: float, formulas: Formulas) -> Iterator[Real]:
     bases |= {batch: None for batch in batches if is_scaling and batch not in bases}
     for dim, allowed in bases.items():
         is_plain = dim in lengths or dim in batches
-        # Healthy models multiply by 1, so that is the batch only once the rows are summed up.
+        # Healthy models multiply by 1 too, so a 1 is read as the batch size only if the result has
+        # no batch axis left, as after a sum over the rows.
         may_be_one = is_plain and is_scaling and (dim in lengths or not names_in([dim]) & has)
         for size in example.values_of(dim):
             if size > 1:
@@ -107,7 +116,7 @@ def _nearby(visit: Visit) -> list[Value]:
 
 
 def _reduced(values: Sequence[Value]) -> Iterator[Dim]:
-    """How many elements went into each sum."""
+    """Yields, for each reduction among these values, the number of elements behind one result."""
     for value in values:
         if getattr(value.maker, "op_type", "").startswith("Reduce") and value.sources:
             old, new = (facts.product(sizes_in(v)) for v in (value.sources[0], value))
@@ -116,7 +125,10 @@ def _reduced(values: Sequence[Value]) -> Iterator[Dim]:
 
 
 def _is_idiom(visit: Visit, position: int, number: float) -> bool:
-    """GELU, a square, or attention's scale, which follows from the size of a head."""
+    """Returns whether a number belongs to GELU, a small power, or attention's scale.
+
+    Attention's scale follows from the size of a head, which does not depend on the inputs.
+    """
     node = visit.node
     if node.op_type == "Pow" and position == 1 and abs(number) <= 3:
         return True

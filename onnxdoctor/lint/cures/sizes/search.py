@@ -1,4 +1,4 @@
-"""Finds, depth first, every way to edit a model after which inference sees no traced number."""
+"""Searches depth first for every set of edits after which inference finds no traced number."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from onnxdoctor.model.graph import Node
 from onnxdoctor.support.wording import quoted
 from onnxdoctor.symbolic import substitute, symbol
 
-MAX_FRUITLESS = 600  # edits since the last end
+MAX_FRUITLESS = 600  # the search gives up after this many edits in a row without a solution
 
 Steps = Iterator[Unbaking | None]
 
@@ -24,16 +24,22 @@ Steps = Iterator[Unbaking | None]
 @dataclass
 class SizeSearch:
     start: Unbaking
-    doubts: dict[str, None] = field(default_factory=dict)  # readings that it could not follow
-    reason: str = ""  # why the way that got furthest ended
-    is_complete: bool = False
-    _found: int = 0  # ends
+    # Possible formulas that the search could not follow up.
+    doubts: dict[str, None] = field(default_factory=dict)
+    reason: str = ""  # why the attempt that got furthest failed
+    is_complete: bool = False  # whether the search tried everything, and did not give up
+    _found: int = 0  # the number of solutions so far
     _fruitless: int = 0
     _furthest: int = -1
-    _restarts: dict[object, int] = field(default_factory=dict)  # how many ends each example had
+    # The number of solutions found by restarting with each set of example sizes.
+    _restarts: dict[object, int] = field(default_factory=dict)
 
     def ends(self) -> Steps:
-        """Without recursion. None comes after each step that is no end."""
+        """Yields each solution, and None after every other step so that the caller can stop.
+
+        The search keeps its own stack, since a large model needs more edits than Python can
+        recurse.
+        """
         stack: list[Steps] = [iter([self.start])]
         while stack and self._fruitless < MAX_FRUITLESS:
             for state in stack[-1]:
@@ -50,7 +56,10 @@ class SizeSearch:
         self.is_complete = not stack
 
     def _steps(self, state: Unbaking) -> Steps | None:
-        """A cut is read before the nodes after it are mended, since their sizes depend on it."""
+        """Returns the states that can follow this one, or None if nothing is left to decide.
+
+        A cut is decided before the nodes after it are mended, since their sizes depend on it.
+        """
         left, sites = state.left, state.sites(cuts.sites, "cuts")
         if sites and not (left and position(left[0].failing) < position(sites[0].node)):
             return self._reading(state, sites[0].twins(sites), is_cut=True)
@@ -60,11 +69,11 @@ class SizeSearch:
         return self._reading(state, sites[0].twins(sites), is_cut=False) if sites else None
 
     def _reading(self, state: Unbaking, sites: list[Site], *, is_cut: bool) -> Steps:
-        """As a constant, and then as each formula."""
+        """Yields the states that read these sites as a constant, and then as each formula."""
         first = sites[0]
         state = replace(state, decided=state.decided | {site.key for site in sites})
         yield state
-        if first.node.graph.root.is_function:  # it cannot see the model's inputs
+        if first.node.graph.root.is_function:  # a function cannot read the model's inputs
             self.doubts[first.doubt] = None
             return
         for text in first.options:
@@ -76,6 +85,7 @@ class SizeSearch:
             yield None
 
     def _mending(self, state: Unbaking) -> Steps:
+        """Yields the states that replace the earliest traced number which inference finds."""
         baked, subject, found = state.left[0], state.subject, self._found
         is_reshape = baked.failing.op_type == "Reshape"
         kinds = (reshapes,) if is_reshape and not baked.holder else (reshapes, offsets, numbers)
@@ -107,7 +117,11 @@ class SizeSearch:
         return {node.first_output for node in self.start.subject.model.nodes}
 
     def _onward(self, state: Unbaking, after: Unbaking, node: Node) -> Steps:
-        """Once a size is known, an earlier cut may have other readings, so all begins again."""
+        """Yields the state to continue from after an edit.
+
+        If the edit reveals one of the example's sizes, an earlier cut may have new readings, so the
+        search restarts from the unedited model with that size known.
+        """
         is_new = not after.example.sizes.keys() <= state.example.sizes.keys()
         again = Unbaking(self.start.subject, self.start.sizes, after.example)
         here = node.graph.root is state.subject.model.main and position(node)
@@ -123,27 +137,30 @@ class SizeSearch:
 
 
 def _cuts(again: Unbaking, state: Unbaking) -> list[Site]:
-    """Those of the first form of the model, and those that its edits have laid open since."""
+    """Returns the cuts that the new sizes reveal, in the unedited model and in the edited one."""
     known = Unbaking(state.subject, state.sizes, again.example)
     return [*again.sites(cuts.sites, "cuts"), *known.sites(cuts.sites, "cuts")]
 
 
 def _is_read(state: Unbaking, edit: Edit) -> bool:
-    """Whether the formula is a reading of a cut, and has had its turn."""
+    """Returns whether the edit's formula was already tried, as a reading of a cut at that node."""
     every = replace(state, decided=frozenset()).sites(cuts.sites, "cuts")
     own = (site for site in every if site.node is edit.node and site.key in state.decided)
     return any(edit.traced == other.traced for site in own for other in site.options.values())
 
 
 def _is_folded(baked: Baked) -> bool:
-    """Whether the number is the size of a tensor that was computed as the model was traced."""
+    """Returns whether the number is the size of a tensor that tracing folded into a Constant."""
     maker = baked.holder.constant.maker if baked.holder else None
     is_tensor = baked.holder is not None and baked.holder.held is Held.SHAPE
     return is_tensor and isinstance(maker, Node) and constants.is_constant(maker)
 
 
 def _repeats(subject: Subject, edit: Edit, example: TracedSizes) -> tuple[Node, ...]:
-    """The Reshapes that did the same to the example, as in each layer. One step mends them all."""
+    """Returns the edit's node, and all Reshapes that did the same to the example.
+
+    Each layer of a model tends to have one, and editing them together saves a step for each.
+    """
     known = {atom: size for name, size in example.sizes.items() for atom in symbol(name).atoms}
 
     def likeness(node: Node) -> object:
@@ -158,6 +175,7 @@ def _repeats(subject: Subject, edit: Edit, example: TracedSizes) -> tuple[Node, 
 
 
 def _why_not(baked: Baked) -> str:
+    """Returns the reason, for the user, why a traced number could not be replaced."""
     holder, sizes = baked.holder, quoted(sorted(baked.sizes))
     if holder is None and baked.failing.op_type == "Gather":
         return f"{baked.failing.label} reads rows that lie end to end, at the example's places"

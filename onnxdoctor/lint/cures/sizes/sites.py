@@ -1,4 +1,4 @@
-"""A number that makes no shape wrong, and that may yet have come from the example's sizes."""
+"""Describes a number that makes no shape wrong, but may still come from the example's sizes."""
 
 from __future__ import annotations
 
@@ -11,19 +11,21 @@ from onnxdoctor.rewrite.build import Axes
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.symbolic import Dim, render
 
-MIN_LAYERS = 4  # so many places that are alike are taken for one line of a layer that is repeated
+MIN_LAYERS = 4  # this many identical sites are taken for one line of source in a repeated layer
 
 
 class Site(NamedTuple):
+    """One such number at a node, with an edit for each formula that it may stand for."""
+
     node: Node
-    slot: Hashable  # tells it from the node's other numbers
-    what: str  # as in "the end 6"
-    options: Mapping[str, Edit]  # by what they put in its place
-    kin: Hashable = None  # sites that share one come from the same expression of the source
+    slot: Hashable  # tells this number from the node's other numbers
+    what: str  # the number in words, as in "the end 6"
+    options: Mapping[str, Edit]  # the edits, by the text of their formula
+    kin: Hashable = None  # sites with the same `kin` come from one expression in the source
 
     @property
     def key(self) -> Hashable:
-        """The same in the next form of the model."""
+        """A key that identifies the site even after the model has been edited."""
         return self.node.first_output, self.slot
 
     @property
@@ -35,7 +37,7 @@ class Site(NamedTuple):
         return f"{self.place} may be {' or '.join(self.options)}"
 
     def twins(self, sites: Iterable[Site]) -> list[Site]:
-        """Itself, and the others that must be read as it is."""
+        """Returns this site and the others that must be given the same formula."""
         alike = [site for site in sites if site.options.keys() == self.options.keys()]
         layers = [
             site
@@ -54,7 +56,7 @@ def options(
     dims: Sequence[Dim],
     put: Callable[[Dim], Callable[[Node, Draft, Axes], None]],
 ) -> dict[str, Edit]:
-    """`dims` are formulas of the number without its sign."""
+    """Returns an edit for each formula, by its text. `dims` are formulas for `abs(number)`."""
     sign = 1 if number > 0 else -1
     return {
         render(dim) if sign > 0 else f"-({render(dim)})": Edit(

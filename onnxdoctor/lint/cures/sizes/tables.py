@@ -1,4 +1,7 @@
-"""Extends a stored tensor along an axis, where its own elements show how it goes on."""
+"""Extends a stored tensor along an axis, if its elements show how it continues.
+
+The tensor may repeat along the axis, count in integers, or be a triangular mask.
+"""
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
@@ -14,10 +17,12 @@ from onnxdoctor.rewrite.build import Axes, Builder
 from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.symbolic import Dim, exact_quotient, symbol
 
-MIN_PATTERN = 3  # positions, below which anything is a triangle
-MAX_ELEMENTS = 1 << 24
+# The shortest axis that can show a pattern; a smaller square is a triangle by chance.
+MIN_PATTERN = 3
+MAX_ELEMENTS = 1 << 24  # a larger tensor is not read
 
-Maker = Callable[[Builder, str], str]  # from the new size, to the tensor
+# Builds the tensor, given the name of the value that holds the new size.
+Maker = Callable[[Builder, str], str]
 
 
 def edits(
@@ -33,7 +38,8 @@ def edits(
     table = to_array(stored, node.graph.model)
     for number, make in _patterns(table):
         yield from (Edit(node, {dim: number}, partial(put, make, dim)) for dim in formulas)
-    # Where an axis has several entries for each row of a batch, as heads, each row has the same.
+    # The first axis may hold several entries for each row of the batch, such as attention heads. If
+    # every row has the same entries, they are repeated for each row.
     for dim in formulas:
         for rows in (symbol(size) for size in names_in([dim]) if size in batch):
             each = exact_quotient(dim, rows)
@@ -49,7 +55,7 @@ def _has_period(table: Array, period: int) -> bool:
 
 
 def _patterns(table: Array) -> Iterator[tuple[int, Maker]]:
-    """Each with the size that it has now."""
+    """Yields each pattern that the tensor follows, as its current size and a way to extend it."""
     if (triangle := _triangle(table)) is not None:
         yield table.shape[-1], partial(_triangular, table, triangle)
     for axis, size in sorted(enumerate(table.shape), key=lambda entry: entry[1] == 1):
@@ -57,13 +63,17 @@ def _patterns(table: Array) -> Iterator[tuple[int, Maker]]:
             yield size, partial(_repeated, table, axis, 1)
         elif size and table.dtype.kind == "i":
             steps = np.diff(table, axis=axis)
-            # Two numbers always have one step between them, which shows nothing unless from 0.
+            # Any two numbers have a constant step, so they count as a sequence only if it starts at
+            # 0.
             if is_uniform(steps) and (steps.size > 1 or not table.flat[0]):
                 yield size, partial(_counting, table, axis, int(steps.flat[0]))
 
 
 def _stored(new: Builder, part: Array) -> str:
-    """One number that fills it is kept by itself, since it may have come from a size too."""
+    """Builds a constant.
+
+    A uniform one is expanded from a scalar, so that the scalar can be read as a formula too.
+    """
     if part.size == 1 or not is_uniform(part):
         return new.op("Constant", value=from_array(part))
     return new.op("Expand", _stored(new, part.reshape(-1)[:1]), new.ints(*part.shape))
@@ -86,7 +96,10 @@ def _counting(table: Array, axis: int, step: int, new: Builder, size: str) -> st
 
 
 def _triangle(table: Array) -> int | None:
-    """For a square of two values, 1 if the diagonal goes with the lower part, and else 0."""
+    """Recognises a triangular mask: a square with one value below the diagonal and another above.
+
+    Returns 1 if the diagonal has the lower value, 0 if it has the upper, and None for no such mask.
+    """
     side = table.shape[-1] if table.ndim > 1 else 0
     if side < MIN_PATTERN or table.size != side * side or table.shape[-2] != side:
         return None

@@ -1,4 +1,4 @@
-"""A model on its way to taking any size, and what inference says of it."""
+"""One state of the search: a partly cured model, and what inference says of it."""
 
 from __future__ import annotations
 
@@ -27,23 +27,29 @@ from onnxdoctor.symbolic import Dim, symbol
 @dataclass
 class Unbaking:
     subject: Subject
-    sizes: frozenset[str]  # that were found to be traced
+    sizes: frozenset[str]  # the names of the sizes that were found to be traced
     example: TracedSizes
     edited: tuple[Node, ...] = ()
-    decided: frozenset[Hashable] = frozenset()  # the keys of sites
-    formulas: Mapping[str, str] = field(default_factory=dict)  # that were chosen, by their places
-    guess: str | None = None  # the last formula for a cut, in words
-    _found: dict[str, Any] = field(default_factory=dict)  # shared by the states of one model
+    # The keys of the sites that have been given a reading.
+    decided: frozenset[Hashable] = frozenset()
+    # The formulas chosen so far, by their place in words.
+    formulas: Mapping[str, str] = field(default_factory=dict)
+    guess: str | None = None  # the latest formula chosen for a cut, in words
+    # A cache, shared by the states that have the same model.
+    _found: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def of(
         model: Model, settings: Settings, sizes: frozenset[str], example: TracedSizes
     ) -> Unbaking:
-        """Declared shapes may have the example's numbers too."""
+        """Returns the first state. Declared shapes are ignored, since they may be traced too."""
         return Unbaking(Subject(analyse(model, trust_declared=False), settings), sizes, example)
 
     def then(self, edits: Sequence[Edit]) -> Unbaking | None:
-        """None if no example fits them, or if they need a size that no input has."""
+        """Returns the state after these edits.
+
+        Returns None if they contradict the example's known sizes, or need a size that no input has.
+        """
         if (example := self.example.adding(edits[0].traced)) is None:
             return None
         if (model := applied(self.subject, edits)) is None:
@@ -60,7 +66,7 @@ class Unbaking:
         return Formulas(self.example, self.sizes, self.subject.roles.batch)
 
     def sites(self, find: Callable[[Visit, Formulas], Iterable[Site]], kind: str) -> list[Site]:
-        """Those that are not decided yet, in the order of the graph."""
+        """Returns the undecided sites that `find` yields, in graph order. `kind` is a cache key."""
         if kind not in self._found:
             grammar, visits = self.grammar, self.subject.analysis.proven.visits()
             found = {s.key: s for visit in visits for s in find(visit, grammar) if s.options}
@@ -69,7 +75,10 @@ class Unbaking:
 
     @property
     def left(self) -> list[Baked]:
-        """The earliest first: what comes after it is inferred from sizes that are out of place."""
+        """The traced numbers that remain, in graph order.
+
+        The earliest must be cured first, since later shapes are inferred from its wrong size.
+        """
         if "left" not in self._found:
             sizes = self.sizes | self.example.sizes.keys()
             failing: list[Baked] = [finding.detail for finding in baked_in_size.check(self.subject)]
@@ -81,12 +90,15 @@ class Unbaking:
         self._found["left"] = [baked]
 
     def _is_meant(self, baked: Baked) -> bool:
-        """An index that this reading takes for a constant."""
+        """Returns whether the number is a Gather's index whose reading has already been decided."""
         is_index = baked.holder and baked.holder.held is Held.INDEX
         return bool(is_index) and (baked.failing.first_output, (1, 0)) in self.decided
 
     def _silent(self) -> Iterator[Baked]:
-        """Once the example's size is known, so are the numbers for it that make no node fail."""
+        """Yields the traced numbers that make no node fail, but give wrong results.
+
+        They can be recognised only once the example's size is known.
+        """
         subject, traced = self.subject, self.example.sizes
         for visit in subject.analysis.proven.visits("Reshape", "Gather") if traced else ():
             node = visit.node
@@ -107,14 +119,14 @@ class Unbaking:
                     yield baked
 
     def is_sound(self, before: Unbaking) -> bool:
-        """Whether the example would still run."""
+        """Returns whether the model would still run on the example, with no more errors."""
         traced, needs = self.example.sizes, (need.condition for need in self.subject.analysis.needs)
         return self._errors <= before._errors and all(
             c.holds(traced) for c in needs if {s.name for s in c.symbols} <= traced.keys()
         )
 
     def betters(self, before: Unbaking) -> bool:
-        """Whether the first number is gone."""
+        """Returns whether the model is sound and the first traced number of `before` is gone."""
         return self.is_sound(before) and _place(before.left[0]) not in map(_place, self.left)
 
     @property
@@ -123,7 +135,7 @@ class Unbaking:
 
     @property
     def mixes_sizes(self) -> bool:
-        """Whether two sizes that the example had alike must now be equal."""
+        """Whether two sizes that merely happened to be equal in the example must stay equal."""
         traced = self.example.sizes
         for condition, _ in self.subject.analysis.needs:
             names = {size.name for size in condition.symbols}
@@ -138,7 +150,7 @@ class Unbaking:
         return False
 
     def keeps_promises(self, start: Unbaking) -> bool:
-        """Whether the sizes came out where the outputs declare them, and nowhere else."""
+        """Returns whether the outputs' inferred sizes agree with their declared ones."""
         before, after = start._mislabelled(), self._mislabelled()
         is_number = any(label in self.sizes and isinstance(size, int) for label, size in after)
         old, new = (sum(not isinstance(size, int) for _, size in axes) for axes in (before, after))
@@ -146,7 +158,10 @@ class Unbaking:
 
     @property
     def _gives_declared_numbers(self) -> bool:
-        """An exporter writes the sizes that the example's outputs had."""
+        """Whether each output size that is declared as a number has that value for the example.
+
+        An exporter declares the sizes that the example's outputs had.
+        """
         return len(self.example.instances) > 1 or all(
             self.example.values_of(size) in ([], [label])
             for label, size in self._output_axes()
@@ -154,12 +169,12 @@ class Unbaking:
         )
 
     def _output_axes(self) -> Iterator[tuple[object, Dim]]:
-        """What each is declared to be, and what it is."""
+        """Yields the declared and the inferred size of each axis of each output."""
         for _, _, axes in self.subject.analysis.proven.output_axes():
             yield from ((label, by_name(size)) for label, size in axes)
 
     def _mislabelled(self) -> list[tuple[str, Dim]]:
-        """The axes of outputs that are declared to be a size of the inputs, and are not."""
+        """Returns the output axes that are declared as a size of the inputs, but have another."""
         return [
             (label, size)
             for label, size in self._output_axes()
@@ -173,13 +188,14 @@ def _place(baked: Baked) -> tuple[object, ...]:
 
 
 def position(node: Node) -> int:
+    """Returns a node's index in its outermost graph, or that of the node that encloses it."""
     while node.graph.owner:
         node = node.graph.owner
     return node.index
 
 
 def applied(subject: Subject, edits: Iterable[Edit]) -> Model | None:
-    """None if they need a size that no input has."""
+    """Returns the model with the edits made, or None if they need a size that no input has."""
     axes = {a.symbol.name: (a.input, a.position) for a in reversed(subject.roles.axes)}
     draft = Draft(subject.model)
     try:

@@ -1,4 +1,7 @@
-"""The same function in what a target supports. Each way is kept if the target objects less."""
+"""Rewrites a model to compute the same with what a target supports.
+
+A rewrite is kept only if the target then reports fewer problems.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,7 +22,7 @@ from onnxdoctor.support.wording import plural
 from onnxdoctor.targets.runtimes.onnxruntime.fusions import outer_constants
 from onnxdoctor.targets.target import Concern, Remark, Stamp
 
-MAX_DEPTH = 3  # of definitions within one another
+MAX_DEPTH = 3  # how deeply operators' definitions are expanded within one another
 _CONCERNS = (Concern.VERSION, Concern.REFUSAL, Concern.DOUBT, Concern.FALLBACK)
 OLDEST_OPSET, SETTLED_OPSET = 7, 13
 
@@ -31,17 +34,21 @@ def cure(subject: Subject, finding: Finding) -> Iterator[Cure]:
         yield _in_one_file(subject.model)
     if not isinstance(finding.at, Node) or finding.value:
         raise IncurableError("the cure would change the model's interface, or how it is stored")
-    yield from _bettering(subject, finding.message, _objections(subject), MAX_DEPTH)
+    yield from _improvements(subject, finding.message, _objections(subject), MAX_DEPTH)
     raise IncurableError(
         f"the target takes no exact equivalent of this {finding.at.op_type}: none by its "
         "definition, in another type or at another opset"
     )
 
 
-def _bettering(
+def _improvements(
     subject: Subject, message: str, original: Sequence[Remark], depth: int
 ) -> Iterator[Cure]:
-    """A definition may hold a node that the target refuses too, which is then cured in its turn."""
+    """Yields the rewrites of the nodes with this message that leave fewer problems than `original`.
+
+    An operator's definition may hold a node that the target refuses too, which is then rewritten in
+    its turn.
+    """
     alike = {
         r.visit.node: r.visit for r in _objections(subject) if r.visit and r.message == message
     }
@@ -56,7 +63,7 @@ def _bettering(
                 for r in left
                 if r.visit and r.message not in {o.message for o in original}
             )
-            for inner in _bettering(after, next(new, ""), original, depth - 1):
+            for inner in _improvements(after, next(new, ""), original, depth - 1):
                 yield inner._replace(
                     change=f"{found.change}, and {inner.change}", nodes=found.nodes
                 )
@@ -67,7 +74,10 @@ def _objections(subject: Subject) -> list[Remark]:
 
 
 def _weight(objections: Sequence[Remark]) -> tuple[int, int]:
-    """No number of fall-backs is worth a refusal."""
+    """Returns a key for comparing sets of problems.
+
+    One refusal outweighs any number of fallbacks.
+    """
     fallbacks = sum(remark.concern is Concern.FALLBACK for remark in objections)
     return len(objections) - fallbacks, fallbacks
 
@@ -84,6 +94,7 @@ def _in_one_file(model: Model) -> Cure:
 
 
 def _stamped(subject: Subject, stamp: Stamp) -> Iterator[Cure]:
+    """Yields the model at the IR version or the opset that the target asks for."""
     if stamp.domain is None:
         model = subject.model.copy()
         model.proto.ir_version = stamp.version
@@ -95,7 +106,7 @@ def _stamped(subject: Subject, stamp: Stamp) -> Iterator[Cure]:
 
 
 def _ways(subject: Subject, visits: Sequence[Visit]) -> Iterator[Cure]:
-    """From the most exact and the most local."""
+    """Yields rewrites of these nodes, the most exact and the most local first."""
     nodes, first = [visit.node for visit in visits], visits[0].node
     counted = plural(len(nodes), f"{first.op_type} node")
     if first.op_type == "Squeeze" and not any(first.inputs[1:]) and not first.attributes:
@@ -124,7 +135,7 @@ def _with_own_constants(model: Model, nodes: Sequence[Node]) -> Cure:
 
 
 def _other_opsets(node: Node) -> list[int]:
-    """The nearest at which the operator has another version."""
+    """Returns the nearest opsets at which the operator has another version, up to two each way."""
     own = node.graph.opsets.get("", 0)
     if own < OLDEST_OPSET:
         return [SETTLED_OPSET, OLDEST_OPSET]

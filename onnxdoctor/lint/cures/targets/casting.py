@@ -1,4 +1,4 @@
-"""Computes a node in another element type, for a runtime that has no kernel for its own."""
+"""Computes a node in another element type, for a runtime that has no kernel for the node's own."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ from onnxdoctor.rewrite.draft import Draft
 from onnxdoctor.rewrite.insert import set_attribute
 from onnxdoctor.support.wording import plural
 
-# The types that hold every value of a type, and those that hold the values that mostly occur.
+# For each type, the types that hold all its values.
 _WIDER = {
     "bool": ("uint8", "int32", "float32"),
     **dict.fromkeys(("int8", "uint8", "int16", "uint16"), ("int32", "int64", "float32")),
@@ -22,14 +22,17 @@ _WIDER = {
     **dict.fromkeys(("float16", "bfloat16"), ("float32",)),
     "float32": ("float64",),
 }
+# For each type, the types that hold only the values that usually occur.
 _NARROWER = {
     "int64": ("int32", "float32"),
     "int32": ("float32",),
     "uint64": ("int64",),
     "float64": ("float32",),
 }
+# The integers that each type holds exactly.
 _WHOLE = dtypes.INTEGER_RANGE | {"float32": (-(2**24), 2**24)}
-# They only move, choose or compare values, so any type that holds those gives the same.
+# These operators only move, choose or compare values, so they give the same result in any type that
+# holds the values.
 _CHOOSING = frozenset(
     [
         "ArgMax",
@@ -77,7 +80,8 @@ _CHOOSING = frozenset(
         "Where",
     ]
 )
-# Wider integers give the same low bits, which are all that a Cast back keeps.
+# These operators give the same low bits in a wider integer type, and the Cast back keeps only
+# those.
 _WRAPPING = frozenset(
     [
         "Abs",
@@ -107,7 +111,10 @@ _TYPE_BOUND = ("BitCast", "BitShift", "Cast", "CastLike", "QuantizeLinear", "Deq
 
 
 def around(model: Model, visits: Sequence[Visit]) -> Iterator[Cure]:
-    """For nodes that are alike. A cure that can lose something has a `risk`."""
+    """Yields cures that put Casts around these nodes, which share an operator and its types.
+
+    A cure that can change the results has a `risk`.
+    """
     first, nodes = visits[0], [visit.node for visit in visits]
     schema, op_type = schemas.of(first.node), first.node.op_type
     if schema is None or first.node.subgraphs or op_type in _TYPE_BOUND:
@@ -133,10 +140,11 @@ def around(model: Model, visits: Sequence[Visit]) -> Iterator[Cure]:
 def _risk(
     visit: Visit, schema: schemas.Schema, variables: set[str], old: str, new: str
 ) -> str | None:
+    """Returns why computing in `new` may change the results, or None if it cannot."""
     op_type = visit.node.op_type
     if new not in _WIDER.get(old, ()):
         cast = (v for at, v in enumerate(visit.operands) if schema.input(at).variable in variables)
-        # A function's other calls may pass other values.
+        # Inside a function nothing is proven, since its other calls may pass other values.
         is_proven = not visit.node.graph.root.is_function and all(_fits(v, new) for v in cast if v)
         is_exact = is_proven and op_type in _CHOOSING
         return None if is_exact else f"{new} does not hold every {old}"
@@ -146,7 +154,7 @@ def _risk(
 
 
 def _fits(value: Value, dtype: str) -> bool:
-    """Whether that type is proven to hold each of its elements."""
+    """Returns whether `dtype` is proven to hold every element of the value."""
     source = value.sources[0] if getattr(value.maker, "op_type", None) == "Cast" else None
     if dtype_in(source) == dtype or dtype in _WIDER.get(dtype_in(source), ()):
         return True

@@ -1,4 +1,4 @@
-"""Operators in terms of others: by the standard's own definition, or by a formula here."""
+"""Writes an operator in terms of others, by a formula here or by the standard's definition."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
@@ -13,13 +13,15 @@ from onnxdoctor.model.release_table import operator_key
 from onnxdoctor.rewrite.build import Builder
 from onnxdoctor.rewrite.draft import Draft
 
-# From a builder and a node, to its first result. It raises UndecidedError where it does not apply.
+# A formula builds the nodes that compute a node's first output, and returns that value's name. It
+# raises UndecidedError if it does not apply.
 Formula = Callable[[Builder, Visit], str]
 DEFINED = "as the standard defines them"
 _FORMULAS: dict[str, Formula] = {}
 
 
 def replaced(model: Model, visits: Sequence[Visit]) -> Iterator[tuple[str, Model]]:
+    """Yields the model with these nodes replaced, each time with words that say how."""
     draft = Draft(model)
     if all(rewrite(draft, visit) for visit in visits):
         yield "in other terms", draft.done()
@@ -115,7 +117,10 @@ def _product(new: Builder, visit: Visit) -> str:
 
 @_formula("Conv", "ConvInteger")
 def _convolution(new: Builder, visit: Visit) -> str:
-    """With its padding written out, and all in uint8, since a mix with int8 can saturate."""
+    """Writes out a convolution's automatic padding, and moves its int8 inputs to uint8.
+
+    A mix of int8 and uint8 can saturate.
+    """
     node, inputs = visit.node, [*visit.node.inputs]
     settings = {a.name: node.setting(a.name) for a in node.attributes}
     if settings.get("auto_pad", "").startswith("SAME"):
@@ -136,9 +141,8 @@ def _same_pads(visit: Visit, mode: str) -> list[int]:
     for size, length, stride, dilation in zip(sizes, kernel, *steps, strict=False):
         if not isinstance(length, int) or not (stride == 1 or isinstance(size, int)):
             raise UndecidedError
-        last = (
-            (size - 1) % stride + 1 if isinstance(size, int) else 1
-        )  # positions in the last stride
+        # The number of positions that the last stride covers.
+        last = (size - 1) % stride + 1 if isinstance(size, int) else 1
         totals.append(max((length - 1) * dilation + 1 - last, 0))
     if not totals or len(totals) != len(kernel):
         raise UndecidedError

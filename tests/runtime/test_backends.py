@@ -6,13 +6,16 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 
+from onnxdoctor.model.ort_api import onnxruntime
 from onnxdoctor.model.reader import read
 from onnxdoctor.runtime.backend import backend_named
+from onnxdoctor.runtime.backends.onnxruntime import session
 from onnxdoctor.runtime.execution.runner import Ending, Runner
 from onnxdoctor.runtime.worker.portable import portable
 from tests.support import parse
@@ -97,6 +100,17 @@ def test_narrow_types_go_in_and_come_out(run, backend):
         "float8_e4m3fn",
         "float32",
     ]
+
+
+@pytest.mark.parametrize(("release", "sessions"), [("1.20.1", 2), ("1.21.0", 1)])
+def test_only_an_old_release_is_fed_narrow_types_by_way_of_float32(monkeypatch, release, sessions):
+    opened, open_session = [], session._session
+    monkeypatch.setattr(session, "_session", lambda *args: opened.append(1) or open_session(*args))
+    monkeypatch.setattr(onnxruntime(), "__version__", release)
+    model = read(parse("g (bfloat16[2] x) => (float[2] y) { y = Cast <to = 1> (x) }"))
+    loaded = backend_named().open(portable(model.copy().proto, model))
+    found = loaded.run({"x": np.array([0.5, -3], ml_dtypes.bfloat16)})
+    assert (found["y"].tolist(), len(opened)) == ([0.5, -3], sessions)
 
 
 def test_a_narrow_output_comes_out_beside_a_string_input(run):

@@ -42,6 +42,7 @@ class OrtSession(Session):
     def __init__(self, model: Portable, chosen: Mapping[str, Any]) -> None:
         self._model, self._chosen = model, chosen
         self._session = _session(model, chosen)
+        self._feeds_any_type = Release.parse(onnxruntime().__version__) >= _FEEDS_ANY_TYPE
         self._types = {output.name: _parse(output.type) for output in self._session.get_outputs()}
         self._narrow = {
             name: kind.dtype
@@ -50,10 +51,7 @@ class OrtSession(Session):
         }
 
     def run(self, feeds: Mapping[str, Value]) -> dict[str, Value]:
-        narrow = {
-            n: v for n, v in feeds.items() if isinstance(v, np.ndarray) and is_narrow(dtype_of(v))
-        }
-        if narrow and Release.parse(onnxruntime().__version__) < _FEEDS_ANY_TYPE:
+        if not self._feeds_any_type and (narrow := _narrow_among(feeds)):
             wide = OrtSession(_with_wide_inputs(self._model, narrow), self._chosen)
             plain_feeds = {name: value for name, value in feeds.items() if name not in narrow}
             return wide.run(
@@ -108,8 +106,9 @@ def _session(
     provider = chosen["provider"]
     available = runtime.get_available_providers()
     if provider not in available:
+        conflict = _conflicting_builds()
         raise DoctorError(
-            f"this onnxruntime has no `{provider}`; it has {quoted(available)}{_clash()}"
+            f"this onnxruntime has no `{provider}`; it has {quoted(available)}{conflict}"
         )
     options = runtime.SessionOptions()
     # Idle threads would spin after each run, on the cores that another session needs then.
@@ -155,7 +154,7 @@ def write_graph(ort_file: Path, graph: Path) -> None:
     runtime.InferenceSession(str(ort_file), options, [CPU])
 
 
-def _clash() -> str:
+def _conflicting_builds() -> str:
     """Returns advice if several builds of onnxruntime are installed, and otherwise "".
 
     All builds install into the same folder, so the last one overwrites the others.
@@ -197,6 +196,10 @@ def _feed(value: Value) -> Any:
     if raw := packed.raw_data:
         ctypes.memmove(fed.data_ptr(), raw, len(raw))
     return fed
+
+
+def _narrow_among(feeds: Mapping[str, Value]) -> dict[str, Array]:
+    return {n: v for n, v in feeds.items() if isinstance(v, np.ndarray) and is_narrow(dtype_of(v))}
 
 
 def _wide(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Scores the damage to an output as one number, which the searches of `repair` minimise."""
+"""Scores the damage to an output for `repair`'s searches, and excuses what another gate judges."""
 
 from dataclasses import replace
 from math import isfinite

@@ -33,7 +33,7 @@ _BY_WAY_OF_ONE = frozenset(
 
 
 def jittered(analysis: Analysis) -> Model:
-    return expanded(analysis.model, _Jitter(analysis).round_about)
+    return expanded(analysis.model, _Jitter(analysis).with_errors)
 
 
 class _Jitter:
@@ -41,7 +41,7 @@ class _Jitter:
         self._analysis, self._taken = analysis, set(analysis.model.taken_names)
         self._seeds = count(1)
 
-    def round_about(self, node: Node, copy: pb.NodeProto) -> Iterator[pb.NodeProto]:
+    def with_errors(self, node: Node, copy: pb.NodeProto) -> Iterator[pb.NodeProto]:
         """Yields the node, with nodes round it that add errors to its results.
 
         A node that is not elementwise also gets errors in one operand, since it may sum up elements

@@ -64,7 +64,7 @@ def are_equal(actual: Value, expected: Value) -> bool:
 
 def is_void(value: Value) -> bool:
     """Whether a value is useless as evidence: it is empty, or holds only zeros, NaN and Inf."""
-    return _vacuity(value, value, _PLAIN) is not None
+    return _why_no_evidence(value, value, _PLAIN) is not None
 
 
 class Judge:
@@ -112,7 +112,7 @@ class Judge:
             return Comparison(error.aspect, error.detail)
         if random := _randomness(rules):
             return random
-        if not rules.zeros_count and (why := _vacuity(actual, expected, rules)):
+        if not rules.zeros_count and (why := _why_no_evidence(actual, expected, rules)):
             return Comparison(doubt=why)
         self._choose_gates(all(is_float(pair.expected) for pair in pairs) and bool(pairs))
         elements = [Elements(pair, rules, by_parts=self._gates == Gates()) for pair in pairs]
@@ -215,7 +215,7 @@ def _randomness(rules: Policy) -> Comparison | None:
     return None
 
 
-def _vacuity(actual: Value, expected: Value, rules: Policy) -> str | None:
+def _why_no_evidence(actual: Value, expected: Value, rules: Policy) -> str | None:
     """Returns why comparing these tensors proves nothing, or None if it does prove something."""
     if not isinstance(expected, np.ndarray) or expected.dtype == object:
         return None

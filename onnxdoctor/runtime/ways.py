@@ -23,7 +23,7 @@ def backends_of(
     }
     given = {
         key: values
-        for key, values in (given | {"threads": [threads] * bool(threads)}).items()
+        for key, values in (given | {"threads": [threads] if threads else []}).items()
         if values
     }
     for option in given:

@@ -95,7 +95,7 @@ def limit_goals(edited: Edited, a: Analysis, b: Analysis) -> tuple[list[Goal], l
         for own, others in zip(limits, reversed(kept), strict=True)
     ]
     ours, theirs = (
-        [goal for limit in own for goal in _round_about(limit, [other.number for other in others])]
+        [goal for limit in own for goal in _goals_at(limit, [other.number for other in others])]
         for own, others in zip(moved, reversed(moved), strict=True)
     )
     return ours, theirs
@@ -105,7 +105,7 @@ def _is_among(number: float, others: Iterable[float]) -> bool:
     return any(isclose(number, other, rel_tol=FLOAT32.floor) for other in others)
 
 
-def _round_about(limit: Limit, others: Collection[float]) -> Iterator[Goal]:
+def _goals_at(limit: Limit, others: Collection[float]) -> Iterator[Goal]:
     node, data, number, _ = limit
     is_whole = dtype_in(data) not in dtypes.FLOATS
     spans = {f"below {number:g}": (-inf, number), f"above {number:g}": (number, inf)}

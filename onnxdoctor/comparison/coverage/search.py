@@ -40,7 +40,7 @@ FEW_EDITS = 12  # with more edited nodes, the model was rewritten and its number
 MORE_DRAWS = 8
 
 
-class _Watch:
+class _GoalTracker:
     """Tracks the goals of one model. `open` lists those that no input has reached yet."""
 
     def __init__(self, side: ModelSide, goals: Iterable[Goal]) -> None:
@@ -85,7 +85,7 @@ class Search:
         limits = limit_goals(self._edited, *self._analyses) if self._is_thorough else ([], [])
         distinct = sides[:1] if sides[0].model is sides[-1].model else sides
         self._watches = [
-            _Watch(side, [*branch_goals(side.analysis), *own])
+            _GoalTracker(side, [*branch_goals(side.analysis), *own])
             for side, own in zip(distinct, limits, strict=False)
         ]
         self._done: list[Variation] = []  # the variations that were compared, without their feeds
@@ -100,7 +100,7 @@ class Search:
             self._offer(Variation(sample, {}))
             if self._comparator.failed:
                 break
-        self._as_written()
+        self._compare_unoptimised()
 
     def on_generated(self, chooser: Chooser, held: Mapping[str, int] | None = None) -> None:
         """Compares the sides on generated inputs. Raises CannotGenerateError.
@@ -118,9 +118,9 @@ class Search:
                 self._left_out.append(f"{variation.sample.name}, on which a side fails")
         if self._is_generated:
             self._widen(variations, usual)
-        self._as_written()
+        self._compare_unoptimised()
 
-    def _as_written(self) -> None:
+    def _compare_unoptimised(self) -> None:
         """Compares one sample again without the optimiser, if the models have shown no difference.
 
         An optimiser may fuse an edited pattern as if it were the usual one, and so hide the edit.
@@ -169,10 +169,12 @@ class Search:
         is_light = self._is_thorough and elements <= LIGHT_ELEMENTS
         is_light = is_light and writer.stored_size(self._analyses[0].model) <= LIGHT_BYTES
         is_few = self._is_thorough and max(map(len, edited.nodes)) <= FEW_EDITS
-        own = _some(changed_numbers(edited, *self._analyses)) if is_few else []
-        wanted = _some(number for goal in goals for number in goal.numbers)
-        limits = _some(limit.number for limit in limits_in(self._analyses[0])) if is_few else []
-        numbers = [*dict.fromkeys((*wanted, *own, *_some(edited.places), *limits))]
+        own = _first_few(changed_numbers(edited, *self._analyses)) if is_few else []
+        wanted = _first_few(number for goal in goals for number in goal.numbers)
+        limits = (
+            _first_few(limit.number for limit in limits_in(self._analyses[0])) if is_few else []
+        )
+        numbers = [*dict.fromkeys((*wanted, *own, *_first_few(edited.places), *limits))]
         sized = ((True, variation) for variation in variations.at_sizes(own))
         others = chain(
             variations.other_values(),
@@ -184,7 +186,7 @@ class Search:
         )
         for is_due, variation in chain(sized, ((is_light and v.is_mild, v) for v in others)):
             is_open = any(watch.open for watch in self._watches)
-            is_blind = self._is_thorough and (self._is_unfelt or bool(self._void_outputs()))
+            is_blind = self._is_thorough and (self._is_edit_unseen or bool(self._void_outputs()))
             if self._is_over or not (is_due or is_light or is_open or is_blind):
                 break
             # Two equivalent formulas may overflow at different points. So an unusual input is
@@ -227,7 +229,8 @@ class Search:
         return is_live and not is_limit and not (numbers and max(numbers) <= MASKED)
 
     @property
-    def _is_unfelt(self) -> bool:
+    def _is_edit_unseen(self) -> bool:
+        """Whether the only edit ought to change an output, and no sample has changed any."""
         if not (self._edited.lone and self._is_thorough and self._is_lone_edit_real):
             return False
         results = (c for judge in self._comparator.judges.values() for c in judge.samples.values())
@@ -267,7 +270,7 @@ class Search:
             for goal in (goal for goal in watch.open if goal.node in live):
                 missed = {goal.node} if goal.body is None else live - self._live(side, watch.open)
                 yield goal.what, self._outputs_after(side, missed & self._edited.nodes[side])
-        if self._is_unfelt and self._is_generated:
+        if self._is_edit_unseen and self._is_generated:
             yield f"inputs on which the change to {self._edited.lone} counts", self._edited_outputs
         yield from ((what, set()) for what in self._left_out)
 
@@ -305,5 +308,5 @@ class Search:
         }
 
 
-def _some(numbers: Iterable[float]) -> list[float]:
+def _first_few(numbers: Iterable[float]) -> list[float]:
     return [*islice(dict.fromkeys(n for n in numbers if abs(n) < 1e15), MAX_NUMBERS)]

@@ -64,11 +64,11 @@ def _is_binding(analysis: Analysis, name: str, declared: ValueType | None, input
     inputs may be unlike those.
     """
     verdicts = {finding.rule for finding in analysis.findings if finding.value == name}
-    is_tested = not _is_shaped_by_us(analysis, inputs) and LOOSE_ANNOTATION not in verdicts
+    is_tested = not _may_shape_outputs(analysis, inputs) and LOOSE_ANNOTATION not in verdicts
     return isinstance(declared, TensorType) and (is_tested or DECLARED_TYPE in verdicts)
 
 
-def _is_shaped_by_us(analysis: Analysis, inputs: Inputs) -> bool:
+def _may_shape_outputs(analysis: Analysis, inputs: Inputs) -> bool:
     """Whether the choices made in generating the inputs could have affected an output's shape.
 
     Generated floats of a fixed shape cannot, unless the model has an operator such as NonZero.

@@ -38,7 +38,7 @@ from onnxdoctor.runtime.worker.portable import stored_path
 SECOND_LOOK = 2.0  # seconds for a further run after a time-out, to find the Loop that does not end
 # Errors of inference that a successful run makes irrelevant: the backend knew the operator, and the
 # outputs are checked against their declared types anyway.
-_MOOT = (UNKNOWN_OPERATOR, DECLARED_TYPE, INTERNAL_ERROR)
+_SETTLED_BY_A_RUN = (UNKNOWN_OPERATOR, DECLARED_TYPE, INTERNAL_ERROR)
 _REDUCE = "`onnxdoctor reduce` finds the smallest model that shows it"
 
 
@@ -86,7 +86,9 @@ def _static_errors(runner: Runner, subject: Subject) -> list[Finding]:
 
 def tolerated(runner: Runner, subject: Subject) -> list[Finding]:
     """Reports errors that inference proves in a model that the backend nevertheless ran."""
-    faults = [f for f in subject.analysis.findings if _is_error(f) and f.rule not in _MOOT]
+    faults = [
+        f for f in subject.analysis.findings if _is_error(f) and f.rule not in _SETTLED_BY_A_RUN
+    ]
     if not faults:
         return []
     first = faults[0]

@@ -63,7 +63,7 @@ def _unplaced(runner: Runner, name: str, kinds: list[str], why: str) -> Finding:
 
 
 def _placed(origin: NonFinite, outputs: list[str]) -> Finding:
-    reach = f"which reaches the output{'s' * (len(outputs) > 1)} {quoted(outputs)}"
+    reach = f"which reaches the output{'s' if len(outputs) > 1 else ''} {quoted(outputs)}"
     if origin.source or not isinstance(origin.at, Node):
         message = f"the {origin.source} `{origin.value}` holds {origin.kind}, {reach}"
         cure = "feed finite values" if origin.source == "input" else "correct the stored values"

@@ -53,7 +53,7 @@ def run_probes(
             results.append(ProbeResult(rule.name, ProbeState.NOT_CHECKED, _why_not(outcome)))
             stopped = None if context.runner.time_left else outcome
     if cut := [result for result in results if result.state is ProbeState.NOT_CHECKED]:
-        names = f"the probe{'s' * (len(cut) > 1)} {series(result.name for result in cut)}"
+        names = f"the probe{'s' if len(cut) > 1 else ''} {series(result.name for result in cut)}"
         findings.append(
             Finding(NOT_CHECKED, f"{names} not checked: {cut[0].reason}", cure, unchecked=names)
         )

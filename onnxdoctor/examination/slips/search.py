@@ -160,14 +160,14 @@ class SlipSearch:
         if not size:
             yield (), {}
             return
-        seen.add(b"".join(map(_mark, self._data.values())))
+        seen.add(b"".join(map(_fingerprint, self._data.values())))
         for steps in _sequences(Where.INPUT, size):
             changed = {}
             for name, given in self._data.items():
                 made = _undone(steps, given, Known(), only_likely=only_likely)
                 if made is not None and _fits(made, given):
                     changed[name] = made.astype(given.dtype)
-            if changed and (mark := b"".join(map(_mark, changed.values()))) not in seen:
+            if changed and (mark := b"".join(map(_fingerprint, changed.values()))) not in seen:
                 seen.add(mark)
                 yield steps, changed
 
@@ -308,7 +308,7 @@ def _fits(changed: Array, given: Array) -> bool:
     return is_float(given) or bool(np.array_equal(changed.astype(given.dtype), changed))
 
 
-def _mark(x: Array) -> bytes:
+def _fingerprint(x: Array) -> bytes:
     """Returns a fingerprint that is usually equal for arrays that differ only by rounding."""
     some = widened(x).reshape(-1)[np.random.default_rng(0).integers(0, x.size, 64)]
     return repr(x.shape).encode() + " ".join(f"{n:.3g}" for n in some.tolist()).encode()

@@ -13,7 +13,7 @@ from onnxdoctor.runtime.execution.stopwatch import NotTimedError
 from onnxdoctor.runtime.worker.messages import Failure, NodeTime
 
 MAX_RUNS = 10
-MAX_TAKEN_IN = 4
+MAX_FUSED = 4  # how many nodes upstream of its result a fused Conv or Gemm is looked for
 PROFILED_SECONDS = 0.5
 # Node names may be missing or repeated, so the profiled copy names each node `[[number]]`. When a
 # runtime replaces a node, the new node's name usually contains the old one.
@@ -62,19 +62,19 @@ def _nodes(model: Model, times: Sequence[NodeTime]) -> list[Node | None]:
     ran: list[Graph] = [*dict.fromkeys(node.graph for node in named if node), model.main]
     makers = {name: n for graph in (*model.graphs, *ran) for name, n in graph.producers.items()}
     return [
-        node or _head(entry, [makers[name] for name in entry.results if name in makers])
+        node or _node_behind(entry, [makers[name] for name in entry.results if name in makers])
         for entry, node in zip(times, named, strict=True)
     ]
 
 
-def _head(entry: NodeTime, makers: list[Node]) -> Node | None:
+def _node_behind(entry: NodeTime, makers: list[Node]) -> Node | None:
     """Returns the node that a kernel stands for, given the nodes that produce its results.
 
     A fused Conv or Gemm gives the result of the last node that was fused into it, so the Conv or
     Gemm itself is looked for a few nodes upstream.
     """
     near = makers[:1] if entry.op_type.endswith(("Conv", "Gemm")) else []
-    for _ in range(MAX_TAKEN_IN):
+    for _ in range(MAX_FUSED):
         if head := next(
             (n for n in near if n.op_type == entry.op_type.removeprefix("Fused")), None
         ):

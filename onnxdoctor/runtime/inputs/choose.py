@@ -161,7 +161,8 @@ class Chooser:
                 continue
             # The seed depends on the input's name, so that an input keeps its values when another
             # input is given, and has the same values in a second model.
-            random = np.random.default_rng([self.seed, crc32(name.encode()), *[seed] * bool(seed)])
+            seeds = [self.seed, crc32(name.encode())]
+            random = np.random.default_rng([*seeds, seed] if seed else seeds)
             uses, length = uses_of(name, self.analysis, sizes.values), self._length(name, sizes)
             kind = self.roles.kinds.get(name, InputKind.DATA)
             filler = Filler(name, uses, sizes, recipe, random, length, kind, room)

@@ -76,7 +76,7 @@ def exact(use: Use, count: int) -> Exact | None:
     return Exact(make(use, count) or [1], f"{role} for {op_type}", op_type in _TAKING_LENGTHS)
 
 
-def _stated(use: Use, count: int) -> list[int] | None:
+def _declared(use: Use, count: int) -> list[int] | None:
     """Returns the declared shape of the node's result, if its rank is `count`."""
     shape = use.result_shape
     return shape if shape and len(shape) == count else None
@@ -87,12 +87,12 @@ def _reshape(use: Use, count: int) -> list[int]:
     if data is None:
         return [-1, *[1] * (count - 1)]
     folded = [*data[: count - 1], prod(data[count - 1 :])]
-    return _stated(use, count) or [*folded, *[1] * (count - len(folded))]
+    return _declared(use, count) or [*folded, *[1] * (count - len(folded))]
 
 
 def _expand(use: Use, count: int) -> list[int]:
     data = use.shape(0)
-    return _stated(use, count) or ([1] if data is None else [*[2] * count, *data][-count:])
+    return _declared(use, count) or ([1] if data is None else [*[2] * count, *data][-count:])
 
 
 def _axes(_use: Use, count: int) -> list[int]:
@@ -114,10 +114,10 @@ def _split(use: Use, count: int) -> list[int]:
 
 
 def _resized(use: Use, count: int) -> list[int]:
-    return _stated(use, count) or (use.shape(0) or [2])[-count:]
+    return _declared(use, count) or (use.shape(0) or [2])[-count:]
 
 
-def _keys(use: Use) -> int:
+def _key_count(use: Use) -> int:
     """Returns the number of keys in a GroupQueryAttention: those in the cache plus the new ones."""
     query, cache = use.shape(0) or [1, 1], use.shape(3) or [0, 0]
     return query[1] + cache[-2]
@@ -131,7 +131,7 @@ _STEPS = ("lengths", lambda use, _: [_size(use, use.node.setting("layout", 0))])
 _RULES: dict[tuple[str, int], tuple[str, Callable[[Use, int], Sequence[float]]]] = {
     ("Reshape", 1): ("a shape", _reshape),
     ("Expand", 1): ("a shape", _expand),
-    ("ConstantOfShape", 0): ("a shape", lambda use, count: _stated(use, count) or [2, 3, 4]),
+    ("ConstantOfShape", 0): ("a shape", lambda use, count: _declared(use, count) or [2, 3, 4]),
     ("CenterCropPad", 1): ("a shape", _resized),
     ("Resize", 3): ("a shape", _resized),
     ("Resize", 2): ("scales", _always(1)),
@@ -164,8 +164,8 @@ _RULES: dict[tuple[str, int], tuple[str, Callable[[Use, int], Sequence[float]]]]
         "lengths",
         lambda use, _: [_size(use, use.node.setting("time_axis", 0))],
     ),
-    ("GroupQueryAttention", 5): ("the last positions", lambda use, _: [_keys(use) - 1]),
-    ("GroupQueryAttention", 6): ("the total length", lambda use, _: [_keys(use)]),
+    ("GroupQueryAttention", 5): ("the last positions", lambda use, _: [_key_count(use) - 1]),
+    ("GroupQueryAttention", 6): ("the total length", lambda use, _: [_key_count(use)]),
     ("RNN", 4): _STEPS,
     ("GRU", 4): _STEPS,
     ("LSTM", 4): _STEPS,

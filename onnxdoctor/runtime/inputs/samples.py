@@ -25,15 +25,17 @@ def sifted(source: InputSource, inputs: Collection[str]) -> tuple[InputSource, l
     # If no entry has the model's inputs, all are kept, so that reading the first reports why.
     kept = {entry for entry in readable if _is_for(entry, inputs)} or {*readable}
     others = tuple(entry for entry in entries if entry not in kept)
-    advice = f"; {_SAVE_AGAIN}" * any(entry.suffix in (".pt", ".pth") for entry in others)
+    has_torch_files = any(entry.suffix in (".pt", ".pth") for entry in others)
+    advice = f"; {_SAVE_AGAIN}" if has_torch_files else ""
     names = quoted(entry.name for entry in others)
     if not kept:
+        instead = f", but only {names}" if others else ""
         raise DoctorError(
             f"`{folder}` has no sample: no {', '.join(_SUFFIXES)} file, and no test data set"
-            f"{f', but only {names}' * bool(others)}{advice}"
+            f"{instead}{advice}"
         )
     note = f"left out of `{folder}` for holding no inputs that can be read: {names}{advice}"
-    return source._replace(left_out=others), [note] * bool(others)
+    return source._replace(left_out=others), [note] if others else []
 
 
 def samples_of(source: InputSource) -> Iterator[tuple[str, InputSource]]:

@@ -55,7 +55,9 @@ def choose_sizes(
         need for need in analysis.needs if {s.name for s in need.condition.symbols} <= {*preferred}
     ]
     conditions = [need.condition for need in needs]
-    conditions += (c for c in _of_kernels(analysis) if {s.name for s in c.symbols} <= {*preferred})
+    conditions += (
+        c for c in _kernel_conditions(analysis) if {s.name for s in c.symbols} <= {*preferred}
+    )
     conditions += [equal(dim, fixed[name]) for name, dim in hints.items() if name in fixed]
     free = preferred.keys() - fixed.keys() - {*held}
     sizes, solved = Solver(conditions, free - derived.keys(), derived).solve(preferred)
@@ -77,7 +79,7 @@ def choose_sizes(
     return Sizes(sizes, reasons, past, tuple(clashes), kinds)
 
 
-def _of_kernels(analysis: Analysis) -> set[Condition]:
+def _kernel_conditions(analysis: Analysis) -> set[Condition]:
     """Returns the conditions on sizes that come from onnxruntime's kernels, not from ONNX.
 
     With a cache that is not empty, GroupQueryAttention needs a batch of 1 or a single new token.
@@ -111,7 +113,7 @@ def _preferred(
     equal sizes and sizes of 1 hide faults."""
     primes = chain(_PRIMES, count(_PRIMES[-1] + 1))
     sides = count(2 * _IMAGE_STRIDE, _IMAGE_STRIDE)
-    # A batch of 1 is the simplest way to meet the limit of this kernel: see `_of_kernels`.
+    # A batch of 1 is the simplest way to meet the limit of this kernel: see `_kernel_conditions`.
     is_single = any(node.op_type == "GroupQueryAttention" for node in analysis.model.operators)
     sizes: dict[str, int] = {}
     by_place: dict[tuple[AxisKind, int, int], int] = {}

@@ -23,7 +23,7 @@ class Solver:
         self, conditions: Sequence[Condition], free: Collection[str], derived: Mapping[str, Dim]
     ) -> None:
         self._free, self._derived = free, derived
-        self._names = {condition: self._movers(condition) for condition in conditions}
+        self._names = {condition: self._free_sizes_in(condition) for condition in conditions}
         self._work = 0
 
     def solve(self, preferred: Mapping[str, int]) -> tuple[dict[str, int], bool]:
@@ -40,7 +40,7 @@ class Solver:
             sizes = self._with(sizes, dict([move]))
         return sizes, not broken
 
-    def _movers(self, condition: Condition) -> list[str]:
+    def _free_sizes_in(self, condition: Condition) -> list[str]:
         """Returns the free sizes that the condition depends on, the newest symbol first."""
         bases = symbols_of(self._derived.get(s.name, s.dim) for s in condition.symbols)
         return [s.name for s in sorted(bases, key=lambda s: -s.serial) if s.name in self._free]

@@ -64,7 +64,7 @@ def part(
     An operand that is a stored tensor becomes an initializer, and the other operands are fed.
     """
     given = {name: item for name, item in zip(node.reads, operands, strict=True) if item}
-    substitutes, feeds = _standing_in(given, unwrapped=node.op_type in UNWRAPPING)
+    substitutes, feeds = _substitutes_and_feeds(given, unwrapped=node.op_type in UNWRAPPING)
     model, names = alone(node, proto.attribute, substitutes, named=named)
     outputs = [names.get(name, "") for name in node.outputs]
     return Part(model, {names[name]: value for name, value in feeds.items()}, outputs)
@@ -73,7 +73,7 @@ def part(
 def stretch(nodes: Sequence[Node], given: Mapping[str, StepValue], outputs: list[str]) -> Part:
     """Returns a model of several nodes of one graph. None of them may have a subgraph or be a
     call."""
-    substitutes, feeds = _standing_in(given)
+    substitutes, feeds = _substitutes_and_feeds(given)
     protos, wanted = (node.proto for node in nodes), (pb.ValueInfoProto(name=n) for n in outputs)
     model = extract(nodes[0].graph.model, protos, wanted, substitutes)
     model.graph.name = "part"
@@ -81,7 +81,7 @@ def stretch(nodes: Sequence[Node], given: Mapping[str, StepValue], outputs: list
     return Part(model, feeds, outputs)
 
 
-def _standing_in(
+def _substitutes_and_feeds(
     given: Mapping[str, StepValue], *, unwrapped: bool = False
 ) -> tuple[dict[str, pb.TypeProto | pb.TensorProto], dict[str, Value]]:
     substitutes: dict[str, pb.TypeProto | pb.TensorProto] = {}

@@ -14,8 +14,8 @@ from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.files import cache_folder
 from onnxdoctor.support.text import printable
 
-PATIENCE = 1800  # seconds that one installer command may take
-MAX_SAID = 600  # characters of a failed installer's output that are shown
+INSTALL_TIMEOUT = 1800  # seconds that one installer command may take
+MAX_ERROR_LENGTH = 600  # characters of a failed installer's output that are shown
 
 
 def home(name: str) -> Path:
@@ -72,11 +72,11 @@ def install(
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=PATIENCE,
+            timeout=INSTALL_TIMEOUT,
         )
     except subprocess.TimeoutExpired:
-        raise DoctorError(f"cannot fetch {what}: no answer came in {PATIENCE} s") from None
+        raise DoctorError(f"cannot fetch {what}: no answer came in {INSTALL_TIMEOUT} s") from None
     if done.returncode:
-        said = " ".join((done.stderr or done.stdout).split())[:MAX_SAID]
+        said = " ".join((done.stderr or done.stdout).split())[:MAX_ERROR_LENGTH]
         tool = Path(command[0]).stem
         raise DoctorError(f"cannot fetch {what}, so nothing was run. {tool} says: {said}")

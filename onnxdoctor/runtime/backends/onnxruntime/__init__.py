@@ -26,7 +26,7 @@ class OnnxRuntime(Backend):
         return f"{self.spelled.replace('==', ' ')} ({provider}, optimization {self.optimization})"
 
     @property
-    def _elsewhere(self) -> str | None:
+    def _other_release(self) -> str | None:
         """The release to run in a separate environment, or None if the installed one is used."""
         return (
             None
@@ -38,21 +38,21 @@ class OnnxRuntime(Backend):
     def is_ready(self) -> bool:
         from onnxdoctor.runtime.backends.onnxruntime import releases
 
-        return self._elsewhere is None or releases.is_fetched(self._elsewhere)
+        return self._other_release is None or releases.is_fetched(self._other_release)
 
     def fetch(self) -> None:
-        if self._elsewhere:
+        if self._other_release:
             from onnxdoctor.runtime.backends.onnxruntime import releases
 
-            releases.fetch(self._elsewhere)
+            releases.fetch(self._other_release)
 
     def open(self, model: Portable) -> Session:
-        if self._elsewhere:
+        if self._other_release:
             from onnxdoctor.runtime.backends.onnxruntime import elsewhere, releases
             from onnxdoctor.runtime.worker.hosted import HostedSession
 
             self.require_ready()
-            python = releases.python_of(self._elsewhere)
+            python = releases.python_of(self._other_release)
             return HostedSession(python, lambda: elsewhere.Environment(python), model, self.options)
         if find_spec("onnxruntime") is None:
             raise DoctorError("onnxruntime is not installed: pip install onnxruntime")
@@ -75,7 +75,7 @@ class OnnxRuntime(Backend):
     @property
     def keeps_its_memory(self) -> bool:
         # A fetched release runs in a process whose memory is not measured.
-        return not self._elsewhere
+        return not self._other_release
 
 
 BACKEND = OnnxRuntime()

@@ -51,9 +51,9 @@ def _position(position: Array | None, length: int, last: int) -> int:
 
 class _Operator(OpRun):
     def _check_and_fix_outputs(self, res: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (
-            res  # the base class refuses None; without this private hook, only empty optionals fail
-        )
+        # The base class refuses None as a result. If onnx drops this private hook, only empty
+        # optionals will fail.
+        return res
 
 
 class SequenceEmpty(_Operator):

@@ -61,6 +61,7 @@ docs: .venv/.product
 	$(BIN)/python scripts/generate_rule_pages.py
 	$(BIN)/python scripts/generate_completions.py
 	$(BIN)/python scripts/generate_man_pages.py
+	$(BIN)/python scripts/generate_schema.py
 	$(BIN)/python scripts/generate_doc_outputs.py
 
 $(BIN)/python:

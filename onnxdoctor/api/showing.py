@@ -13,6 +13,7 @@ from onnxdoctor.core.settings import Settings
 from onnxdoctor.report import formats
 from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
+from onnxdoctor.support.records import Hidden
 from onnxdoctor.support.text import printable
 from onnxdoctor.support.wording import clipped, plural, series
 
@@ -24,7 +25,7 @@ _FRAME = 'sandbox="allow-scripts" style="width: 100%; height: 40em; border: 0; r
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Shown:
-    view: View = field(default=View("check"), compare=False)
+    view: Hidden[View] = field(default=View("check"), compare=False)
 
     @classmethod
     def of(cls, result: Any, view: View, **more: Any) -> Self:
@@ -68,7 +69,7 @@ class Shown:
 class ShownModel(Shown, ModelResult):
     """The result of a command that has a gate."""
 
-    files: tuple[ModelResult, ...] = ()  # for a folder, the result of each of its graphs
+    files: Hidden[tuple[ModelResult, ...]] = ()  # for a folder, the result of each of its graphs
 
     @property
     def ok(self) -> bool:

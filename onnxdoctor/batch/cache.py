@@ -16,7 +16,15 @@ from typing import Any
 
 from onnxdoctor.batch.stamps import checksum_of, program_stamp, sha256, stamp
 from onnxdoctor.batch.task import Task
-from onnxdoctor.core.diagnostics import Diagnostic, Location, NoteKind, Operand, Related, Severity
+from onnxdoctor.core.diagnostics import (
+    Diagnostic,
+    FixKind,
+    Location,
+    NoteKind,
+    Operand,
+    Related,
+    Severity,
+)
 from onnxdoctor.core.results import ALWAYS_ON, CheckResult, ModelResult, Pinnable
 from onnxdoctor.support.files import cache_folder
 
@@ -137,6 +145,7 @@ def _diagnostic(
     cure: str | None,
     related: list[Any],
     operands: list[Any],
+    fix: FixKind | None,
     *rest: str | None,
 ) -> Diagnostic:
     return Diagnostic(
@@ -147,6 +156,7 @@ def _diagnostic(
         cure,
         tuple(Related(note, at and _location(at), NoteKind(kind)) for note, at, kind in related),
         tuple(Operand._make([*row, tuple(map(tuple, marks))]) for *row, marks in operands),
+        fix,
         *rest,
     )
 

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
+
+from onnxdoctor.support.records import Hidden, Key, Omitted
 
 
 class Label(NamedTuple):
+    """A class that the model gives to a sample."""
+
     label: str
+    """The name of the class."""
     score: float
+    """The model's score for the class."""
 
 
 class Box(NamedTuple):
+    """An object that the model finds in a picture."""
+
     label: str
+    """The name of the object's class."""
     score: float
-    box: tuple[float, float, float, float]  # left, top, right and bottom, in the picture's pixels
+    """The model's score for the object."""
+    box: tuple[float, float, float, float]
+    """The left, top, right and bottom edges, in the picture's pixels."""
 
 
 class Thumbnail(NamedTuple):
@@ -23,30 +34,31 @@ class Thumbnail(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """A task fills in one of `text`, `labels`, `boxes` and `embedding`."""
+    """What a model makes of one sample: one of `text`, `labels`, `boxes` and `embedding`."""
 
     sample: str = ""
-    prompt: str | None = None  # the sample itself, if it is text
-    text: str | None = None
-    finished: bool | None = None  # for generated text: false where a limit ended it
-    labels: tuple[Label, ...] | None = None  # the best first
-    boxes: tuple[Box, ...] | None = None
-    embedding: tuple[float, ...] | None = None
-    thumbnail: Thumbnail | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        lists = {
-            "labels": self.labels and [label._asdict() for label in self.labels],
-            "boxes": self.boxes and [box._asdict() | {"box": [*box.box]} for box in self.boxes],
-            "embedding": self.embedding,
-        }
-        fields = self._replace(thumbnail=None)._asdict()
-        fields |= {key: [*items] for key, items in lists.items() if items is not None}
-        return {key: value for key, value in fields.items() if value is not None}
+    """A file's name, or a text file's name and a line's number."""
+    prompt: Omitted[str | None] = None
+    """The sample itself, if it is a text."""
+    text: Omitted[str | None] = None
+    """Only the text that was generated or transcribed, without the prompt."""
+    finished: Omitted[bool | None] = None
+    """For generated text, true if a stop token ended it and false if a limit did."""
+    labels: Omitted[tuple[Label, ...] | None] = None
+    """The most likely classes, the best first."""
+    boxes: Omitted[tuple[Box, ...] | None] = None
+    """The objects that were detected, the best first."""
+    embedding: Omitted[tuple[float, ...] | None] = None
+    """The vector that stands for the sample."""
+    thumbnail: Hidden[Thumbnail | None] = None
 
 
 class Answers(NamedTuple):
-    task: str
-    files: tuple[str, ...]  # the names of the graphs that gave them
-    each: tuple[Answer, ...]
-    notes: tuple[str, ...] = ()  # on how the samples were prepared and the outputs read
+    """The task that was run on real samples, and the files that were run for it."""
+
+    task: Annotated[str, Key("name")]
+    """The name of the task."""
+    files: tuple[str, ...]
+    """The names of the graphs that gave the answers."""
+    each: Hidden[tuple[Answer, ...]]
+    notes: Hidden[tuple[str, ...]] = ()  # on how the samples were prepared and the outputs read

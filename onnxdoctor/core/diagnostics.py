@@ -5,13 +5,22 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import Any, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from onnxdoctor.support.records import Count, Hidden, Key, exported
+
+FixKind = Literal["safe", "unsafe"]
 
 
 class Severity(StrEnum):
-    ERROR = "error"  # proven wrong
-    WARNING = "warning"  # legal or tolerated, and likely to hurt
+    """How grave a diagnostic is."""
+
+    ERROR = "error"
+    """The model is proven wrong."""
+    WARNING = "warning"
+    """It is legal or tolerated, and likely to hurt."""
     INFO = "info"
+    """It is worth knowing."""
 
     def reaches(self, gate: Severity) -> bool:
         order = list(Severity)
@@ -19,24 +28,35 @@ class Severity(StrEnum):
 
 
 class Status(StrEnum):
+    """What came of examining a model."""
+
     OK = "ok"
+    """There is no error, though there may be warnings."""
     FAILED = "failed"
+    """There is at least one error."""
     UNREADABLE = "unreadable"
+    """The file is no model."""
     CRASHED = "crashed"
+    """The process died, or passed `--memory-limit`."""
     TIMEOUT = "timeout"
+    """The work passed `--timeout`."""
 
 
 class Location(NamedTuple):
-    graph: str | None = None
-    node: str | None = None
-    node_index: int | None = None
-    op_type: str | None = None
-    value: str | None = None
-    trail: tuple[str, ...] = ()  # the same place for a reader: ("Loop `scan`", "body", ...)
-    output: str | None = None  # the node's first, by which one with no name is known
+    """A place in a model. Each field is null where it does not apply."""
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._fields[:5]}
+    graph: str | None = None
+    """The path of the graph, as in `main/scan/body`."""
+    node: str | None = None
+    """The name of the node."""
+    node_index: Count | None = None
+    """The position of the node in its graph, from 0."""
+    op_type: str | None = None
+    """The node's operator."""
+    value: str | None = None
+    """The name of a tensor, an input, an output or an initializer."""
+    trail: Hidden[tuple[str, ...]] = ()  # the same place for a reader: ("Loop `scan`", "body", ...)
+    output: Hidden[str | None] = None  # the node's first output, which identifies a nameless node
 
 
 def node_label(op_type: str, name: str | None, index: int) -> str:
@@ -51,19 +71,31 @@ class NoteKind(StrEnum):
 
 
 class Related(NamedTuple):
+    """A note that gives a diagnostic's context."""
+
     message: str
-    location: Location | None = None
-    kind: NoteKind = NoteKind.EVIDENCE
+    """The text of the note."""
+    location: Hidden[Location | None] = None
+    kind: Hidden[NoteKind] = NoteKind.EVIDENCE
+
+    @exported
+    def place(self) -> Annotated[Location, Key("location")]:
+        """The place that the note is about, with every field null if there is none."""
+        return self.location or Location()
 
 
 class Operand(NamedTuple):
-    """One row of a diagnostic's evidence."""
+    """One row of a diagnostic's evidence: a value that the node reads or writes."""
 
     role: str
+    """What the operator calls this input or output."""
     value: str
+    """The name of the value."""
     type: str
+    """The value's type as text, as in `float32[2, 3]`."""
     made_by: str
-    marks: tuple[tuple[int, int], ...] = ()  # the offending spans of `type`
+    """Where the value comes from, in words."""
+    marks: Hidden[tuple[tuple[int, int], ...]] = ()  # the offending spans of `type`
 
 
 class FindingKey(NamedTuple):
@@ -82,19 +114,32 @@ class FindingKey(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
-    rule: str
-    severity: Severity
-    message: str
-    location: Location
-    help: str | None = None
-    related: tuple[Related, ...] = ()
-    operands: tuple[Operand, ...] = ()
-    fix: str | None = None  # "safe" or "unsafe", where `--fix` can repair it
-    target: str | None = None  # the one that it is about
-    unchecked: str | None = None  # what it says was left out
+    """One finding about a model."""
 
-    @property
+    rule: str
+    """The name of the rule, which `onnxdoctor explain` takes."""
+    severity: Severity
+    """How grave the finding is."""
+    message: str
+    """What is wrong."""
+    location: Location
+    """Where in the model it is wrong."""
+    help: str | None = None
+    """What to do about it."""
+    related: tuple[Related, ...] = ()
+    """Notes on the finding's causes and context."""
+    operands: tuple[Operand, ...] = ()
+    """The values that show the fault."""
+    fix: FixKind | None = None
+    """The kind of fix that `check --fix` has for it; an unsafe one needs `--unsafe-fixes`."""
+    target: str | None = None
+    """The one of the model's `targets` that the finding is about, if any."""
+    unchecked: str | None = None
+    """What was left unchecked, if that is what the finding reports."""
+
+    @exported
     def fixable(self) -> bool:
+        """Whether `check --fix` has a fix for the finding."""
         return self.fix is not None
 
     def fails(self, gate: Severity) -> bool:
@@ -108,24 +153,3 @@ class Diagnostic:
         graph = at.graph and re.sub(r"#[0-9]+/", "#/", at.graph)
         output = None if at.node else at.output
         return FindingKey(self.rule, graph, at.op_type, at.node, output, at.value)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "rule": self.rule,
-            "severity": self.severity.value,
-            "message": self.message,
-            "location": self.location.to_json(),
-            "related": [
-                {"message": message, "location": (location or Location()).to_json()}
-                for message, location, _ in self.related
-            ],
-            "operands": [
-                {"role": o.role, "value": o.value, "type": o.type, "made_by": o.made_by}
-                for o in self.operands
-            ],
-            "help": self.help,
-            "fixable": self.fixable,
-            "fix": self.fix,
-            "target": self.target,
-            "unchecked": self.unchecked,
-        }

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from onnxdoctor.core.answers import Answer
 from onnxdoctor.support.errors import DoctorError
-from onnxdoctor.support.wording import did_you_mean, json_number, quoted
+from onnxdoctor.support.records import Count, Hidden, Key, Merged, Omitted, Unbounded, exported
+from onnxdoctor.support.wording import did_you_mean, quoted
 
 
 class Kind(NamedTuple):
@@ -32,9 +33,12 @@ MEASURES = {  # by their keys, in the order in which a report shows them
 }
 
 
+Interval = tuple[Unbounded, Unbounded]
+
+
 class Estimate(NamedTuple):
     value: float
-    interval: tuple[float, float] | None = None  # of 95%; one sample may give none
+    interval: Interval | None = None  # the 95% interval, which one sample may not give
 
 
 def shown(key: str, value: float) -> str:
@@ -59,7 +63,7 @@ class Limit(NamedTuple):
 
 
 def limits_of(at_least: Mapping[str, Any], at_most: Mapping[str, Any]) -> tuple[Limit, ...]:
-    """Each is from a measure's key to a number, or to a text of one. Raises DoctorError."""
+    """Each mapping has a number, or its text, for a measure's key. Raises DoctorError."""
     found = []
     for is_least, given in ((True, at_least), (False, at_most)):
         for name, text in given.items():
@@ -83,36 +87,56 @@ def _number(key: str, text: str) -> float:
 
 
 class Changed(NamedTuple):
-    a: Answer
-    b: Answer
-    parts_at: int | None = None  # for generated text, the count of tokens that the two share
+    """A sample to which two models give different answers."""
 
-    def to_json(self) -> dict[str, Any]:
-        sides = {"a": self.a.to_json(), "b": self.b.to_json()}
-        return {"sample": self.a.sample, **sides, "parts_at": self.parts_at}
+    a: Answer
+    """The first model's answer."""
+    b: Answer
+    """The second model's answer."""
+    parts_at: Count | None = None
+    """For generated text, how many tokens the two answers share before they part."""
+
+    @exported
+    def sample(self) -> str:
+        """The name of the sample."""
+        return self.a.sample
+
+
+class Intervals(NamedTuple):
+    """The ends of the 95% interval of each measure."""
+
+    measures: Merged[dict[str, Interval | None]]
+    """The interval of the measure with this key; null if the samples are too few to give one."""
+    perplexity: Omitted[tuple[Interval | None, Interval | None] | None] = None
+    """The interval of each model's perplexity, the first model's first."""
 
 
 class TaskMeasures(NamedTuple):
-    task: str
-    samples: int
-    measures: Mapping[str, Estimate]
-    perplexity: tuple[Estimate, Estimate] | None = None
+    """How two models compare on real samples, in the measures that fit their task."""
+
+    task: Annotated[str, Key("name")]
+    """The name of the task."""
+    samples: Count
+    """How many samples were measured."""
+    measures: Hidden[Mapping[str, Estimate]]
+    perplexity: Hidden[tuple[Estimate, Estimate] | None] = None
     changed: tuple[Changed, ...] = ()
-    limits: tuple[Limit, ...] = ()
+    """The samples whose answer changed."""
+    limits: Hidden[tuple[Limit, ...]] = ()
     # Free generation is chaotic: a near tie at one token changes all that follows.
-    is_chaotic: bool = False
-    has_other_gates: bool = False  # the user has said, on the tensors, how near is near enough
+    is_chaotic: Hidden[bool] = False
+    has_other_gates: Hidden[bool] = False  # the user has set gates on the tensors
 
     def require_limits(self) -> None:
-        """A gate that measures nothing must not pass."""
+        """Raises DoctorError for a gate on a measure that the task lacks, which must not pass."""
         for limit in self.limits:
             if limit.measure not in self.measures:
                 has = quoted(self.measures)
                 raise DoctorError(f"`{limit.measure}` is not measured here; {self.task} has {has}")
 
-    @property
+    @exported
     def failures(self) -> list[str]:
-        """The gates that are missed. With no gate at all, an answer must not change."""
+        """The gates that the answers miss, in words; with no gate, a changed answer fails."""
         found = ((limit, self.measures[limit.measure].value) for limit in self.limits)
         missed = [
             f"{shown(g.measure, v)} misses the gate, {g}" for g, v in found if not g.allows(v)
@@ -123,23 +147,27 @@ class TaskMeasures(NamedTuple):
         return missed
 
     def doubts(self) -> Iterator[str]:
-        """The gates that these samples meet, and are too few to show."""
+        """A message for each gate that is met by the value but not by its whole interval."""
         for limit in self.limits:
             value, interval = self.measures[limit.measure]
             if limit.allows(value) and not (interval and all(map(limit.allows, interval))):
                 yield f"the gate, {limit}, is met, but too few samples stand behind that"
 
-    def to_json(self) -> dict[str, Any]:
-        def span(found: Estimate) -> list[float | None] | None:
-            return [*map(json_number, found.interval)] if found.interval else None
+    @exported
+    def values(self) -> Merged[dict[str, Unbounded]]:
+        """The value of a measure, under the name that `--at-least` and `--at-most` take, such as
+        `same_answers`, `top1_agreement` or `kl_divergence`."""
+        return {key: estimate.value for key, estimate in self.measures.items()}
 
-        values: dict[str, Any] = {key: json_number(e.value) for key, e in self.measures.items()}
-        intervals: dict[str, Any] = {key: span(e) for key, e in self.measures.items()}
-        if self.perplexity:
-            values["perplexity"] = [json_number(found.value) for found in self.perplexity]
-            intervals["perplexity"] = [*map(span, self.perplexity)]
-        changed = [found.to_json() for found in self.changed]
-        head = {"name": self.task, "samples": self.samples}
-        return (
-            head | values | {"intervals": intervals, "changed": changed, "failures": self.failures}
-        )
+    @exported
+    def perplexities(
+        self,
+    ) -> Omitted[Annotated[tuple[Unbounded, Unbounded] | None, Key("perplexity")]]:
+        """For language models, the perplexity of each, the first model's first."""
+        return self.perplexity and (self.perplexity[0].value, self.perplexity[1].value)
+
+    @exported
+    def intervals(self) -> Intervals:
+        """The 95% interval of each measure."""
+        pair = self.perplexity and (self.perplexity[0].interval, self.perplexity[1].interval)
+        return Intervals({key: estimate.interval for key, estimate in self.measures.items()}, pair)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from onnxdoctor.core.diagnostics import Diagnostic, Location, Severity, Status
 from onnxdoctor.core.rule import Rule
@@ -15,6 +15,14 @@ from onnxdoctor.core.rules.model.not_written import NOT_WRITTEN
 from onnxdoctor.core.rules.model.timeout import TIMEOUT
 from onnxdoctor.core.rules.model.unreadable_model import UNREADABLE_MODEL
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.records import (
+    Count,
+    Hidden,
+    Key,
+    Omitted,
+    exported,
+    to_json,
+)
 from onnxdoctor.support.wording import did_you_mean, quoted
 
 if TYPE_CHECKING:
@@ -25,7 +33,7 @@ _STATUS_RULES = {
     CRASHED: Status.CRASHED,
     TIMEOUT: Status.TIMEOUT,
 }
-# Without them, a model that was never examined would pass.
+# Without these rules, a model that was never examined would pass.
 ALWAYS_ON = (INTERNAL_ERROR, NOT_WRITTEN, *_STATUS_RULES)
 
 
@@ -49,12 +57,18 @@ class Pinnable(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ModelResult:
+    """What a command found in one model."""
+
     path: str
+    """The model's file, or `-` for standard input."""
     diagnostics: tuple[Diagnostic, ...] = ()
-    pinnable: Pinnable | None = None  # None if the model was not read
-    fails_gate: bool = False  # set by the command line, which has the gate
-    folder: str | None = None  # of the export that it was examined as a part of
-    portrait: Portrait | None = field(default=None, compare=False, repr=False)  # for a page
+    """The findings about the model; any status but `ok` comes with one that says why."""
+    pinnable: Hidden[Pinnable | None] = None  # None if the model was not read
+    fails_gate: Hidden[bool] = False  # set by the command line, which has the gate
+    folder: Omitted[str | None] = None
+    """The export's folder that this file was examined as a part of."""
+    # The drawing of the model for an HTML page.
+    portrait: Hidden[Portrait | None] = field(default=None, compare=False, repr=False)
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -68,8 +82,9 @@ class ModelResult:
     def has(self, *rules: Rule) -> bool:
         return any(d.rule == rule.name for d in self.diagnostics for rule in rules)
 
-    @property
+    @exported
     def status(self) -> Status:
+        """What came of examining the model."""
         for rule, status in _STATUS_RULES.items():
             if self.has(rule):
                 return status
@@ -80,13 +95,13 @@ class ModelResult:
         return self.status is Status.OK
 
     def to_json(self) -> dict[str, Any]:
-        diagnostics = [diagnostic.to_json() for diagnostic in self.diagnostics]
-        content = {"path": self.path, "status": self.status.value, "diagnostics": diagnostics}
-        return content | {"folder": self.folder} if self.folder else content
+        """The model's entry in the JSON report."""
+        entry: dict[str, Any] = to_json(self)
+        return entry
 
 
 def in_file(name: str, at: Location) -> Location:
-    """The same place, as seen from the folder."""
+    """A place in the file `name`, as it is seen from the file's folder."""
     graph = f"{name}/{at.graph}" if at.graph else name
     trail = at.trail or ((f"`{at.value}`",) if at.value else ())
     return at._replace(graph=graph, trail=(name, *trail))
@@ -103,18 +118,27 @@ def joined(path: str, files: Iterable[ModelResult]) -> ModelResult:
     return ModelResult(path=path, diagnostics=tuple(gravest_first))
 
 
+TargetVerdict = Literal["yes", "no", "doubtful", "not fully checked"]
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckResult(ModelResult):
-    fixed: tuple[Diagnostic, ...] = ()  # with `diff`, what would be fixed
-    diff: str | None = None
-    targets: tuple[str, ...] = ()  # the labels of those that it was held to
-    baselined: int = 0  # findings left out because a baseline has them
-    # The other files that the result rests on, for the cache. None if it must not be kept.
-    data_files: tuple[str, ...] | None = None
-    read: tuple[tuple[str, int, int], ...] = ()  # the bytes that it rests on: file, offset, length
+    """What `check` gives for one model."""
 
-    def verdict(self, target: str) -> str:
-        """Whether it will run there. A fault of the model itself stands in every target's way."""
+    fixed: Omitted[tuple[Diagnostic, ...]] = ()
+    """The findings that `--fix` repaired, or with `--diff` those that it would repair."""
+    diff: Omitted[str | None] = None
+    """With `--diff`, the changes that the fixes would make, as text."""
+    targets: Hidden[tuple[str, ...]] = ()  # the labels of the targets that the model was held to
+    baselined: Omitted[Count] = 0
+    """How many findings the baseline hides."""
+    # The other files that the result rests on, for the cache. None if it must not be kept.
+    data_files: Hidden[tuple[str, ...] | None] = None
+    # The bytes that the result rests on, each as a file, an offset and a length.
+    read: Hidden[tuple[tuple[str, int, int], ...]] = ()
+
+    def verdict(self, target: str) -> TargetVerdict:
+        """Whether the model will run on a target. A fault of the model itself fails them all."""
         own = [d for d in self.diagnostics if d.target == target]
         if any(d.target in (None, target) for d in self.errors):
             return "no"
@@ -122,9 +146,7 @@ class CheckResult(ModelResult):
             return "doubtful"
         return "not fully checked" if any(d.unchecked for d in own) else "yes"
 
-    def to_json(self) -> dict[str, Any]:
-        fixed = {"fixed": [diagnostic.to_json() for diagnostic in self.fixed]} if self.fixed else {}
-        diff = {} if self.diff is None else {"diff": self.diff}
-        baselined = {"baselined": self.baselined} if self.baselined else {}
-        targets = {"targets": {t: self.verdict(t) for t in self.targets}} if self.targets else {}
-        return super().to_json() | fixed | diff | baselined | targets
+    @exported
+    def verdicts(self) -> Omitted[Annotated[dict[str, TargetVerdict] | None, Key("targets")]]:
+        """With `--target`, whether the model will run on each target."""
+        return {target: self.verdict(target) for target in self.targets} or None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.diagnostics import FixKind, Severity
 
 ERROR, WARNING, INFO = Severity.ERROR, Severity.WARNING, Severity.INFO
 
@@ -20,13 +20,13 @@ class Rule:
     severity: Severity
     check: Callable[..., Iterable[Any]] | None = None  # from a Subject to its Findings
     fix: Callable[..., None] | None = None  # edits a Model, given the Findings that have a detail
-    # From a ProbeContext to a Finding, or else to what held, in words.
+    # From a ProbeContext to a Finding, or to a sentence that says what held.
     probe: Callable[..., Any] | None = None
     explain: Callable[..., Iterable[Any]] | None = None  # from a Profiled run to its Findings
     order: int = 0  # probes and explanations go from the lowest to the highest, and then by name
-    # What only a run can verify, so only `repair` applies: from a Subject and a Finding to
-    # Cures, the best first. A long search gives None between its steps, for the clock to be read.
-    # Where no edit can help, this is the reason.
+    # From a Subject and a Finding to Cures, the best first. Only a run can verify a cure, so only
+    # `repair` applies one. A long search yields None between its steps, so that the caller can
+    # check the time. For a rule that no edit can cure, this is a string that says why.
     cure: Callable[..., Iterable[Any]] | str | None = None
     safe: bool = True  # the fix cannot change what a working model computes
     # From a Finding to whether its fix would remove what may be the only sign of a lost part.
@@ -52,13 +52,8 @@ class Rule:
         return self.page.partition("\n")[0]
 
     @property
-    def fix_kind(self) -> str | None:
+    def fix_kind(self) -> FixKind | None:
         return None if self.fix is None else "safe" if self.safe else "unsafe"
-
-    def to_json(self) -> dict[str, Any]:
-        named = {"name": self.name, "family": self.family, "severity": self.severity.value}
-        mended = {"fix": self.fix_kind, "repair": callable(self.cure)}
-        return named | mended | {"summary": self.summary, "page": self.page}
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"

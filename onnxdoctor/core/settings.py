@@ -11,6 +11,7 @@ from typing import NamedTuple
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.target_names import TargetName
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.records import Omitted
 
 DEFAULT_TIMEOUT = 120.0  # seconds
 REPAIR_TIMEOUT = 3600.0
@@ -40,9 +41,12 @@ class StatedRoles:
 class Gates(NamedTuple):
     """What an output must reach, in the place of the tolerance."""
 
-    min_cosine: float | None = None
-    min_top1: float | None = None
-    max_error: float | None = None
+    min_cosine: Omitted[float | None] = None
+    """The least cosine similarity that passes."""
+    min_top1: Omitted[float | None] = None
+    """The least top-1 agreement that passes."""
+    max_error: Omitted[float | None] = None
+    """The largest relative error that passes."""
 
     def over(self, weaker: Gates) -> Gates:
         return Gates(*(b if a is None else a for a, b in zip(self, weaker, strict=True)))

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-LEAST_MEMORY = 1 << 20  # bytes; below this, the allocator's own steps decide the figure
+from onnxdoctor.support.records import Count, Hidden, Key, exported
+
+LEAST_MEMORY = 1 << 20  # bytes; a smaller figure only shows the allocator's own steps
 
 
 class TokenTimes(NamedTuple):
-    """Of a model that generates text."""
+    """How fast a model generates text."""
 
-    first: float  # seconds until the first token
-    each: float  # seconds for each later one
+    first: Annotated[float, Key("first_token_seconds")]
+    """The seconds until the first token."""
+    each: Hidden[float]  # the seconds for each later token
 
-    def to_json(self) -> dict[str, float]:
-        return {"first_token_seconds": self.first, "tokens_per_second": 1 / self.each}
+    @exported
+    def tokens_per_second(self) -> float:
+        """The rate at which the tokens after the first one come."""
+        return 1 / self.each
 
 
 class Timing(NamedTuple):
@@ -25,59 +30,85 @@ class Timing(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        """The median, by nearest rank."""
+        """The median of the laps, by nearest rank."""
         return sorted(self.laps)[(len(self.laps) - 1) // 2]
 
     @property
     def spread(self) -> tuple[float, float]:
-        """The middle half of the laps lies between these."""
+        """The lower and the upper quartile of the laps."""
         ranked, quarter = sorted(self.laps), len(self.laps) // 4
         return ranked[quarter], ranked[-1 - quarter]
 
 
 class Pace(StrEnum):
+    """Whether the second of two models is faster than the first."""
+
     FASTER = "faster"
     SLOWER = "slower"
     UNCLEAR = "no clear difference"
 
 
 class OperatorTimes(NamedTuple):
+    """The time that each of two models spends in one operator."""
+
     op_type: str
-    a: float  # seconds in a run
-    b: float
+    """The operator."""
+    a: Hidden[float]  # seconds in a run
+    b: Hidden[float]
+
+    @exported
+    def seconds(self) -> tuple[float, float]:
+        """The seconds in one run of each model."""
+        return self.a, self.b
 
 
 class Speed(NamedTuple):
-    """The second model against the first."""
+    """The speed of a second model against a first. A pair has the first model's figure first."""
 
-    a: Timing
-    b: Timing
-    interval: tuple[float, float]  # of the ratio
-    pace: Pace
-    operators: tuple[OperatorTimes, ...] = ()  # that account for the difference, the most first
+    a: Hidden[Timing]
+    b: Hidden[Timing]
+    interval: tuple[float, float]
+    """The ends of the interval in which `ratio` lies."""
+    pace: Annotated[Pace, Key("verdict")]
+    """Whether the second model is faster or slower than the first."""
+    operators: tuple[OperatorTimes, ...] = ()
+    """The operators that account for the difference, the largest part first."""
 
-    @property
+    @exported
     def ratio(self) -> float:
+        """The second model's time over the first one's."""
         return self.b.seconds / self.a.seconds
 
-    @property
+    @exported
     def memory_ratio(self) -> float | None:
+        """The second model's memory over the first one's; null if either is unknown or too small to
+        measure."""
         ours, theirs = self.a.memory, self.b.memory
         if ours is None or theirs is None or min(ours, theirs) < LEAST_MEMORY:
             return None
         return theirs / ours
 
-    def to_json(self) -> dict[str, Any]:
-        sides = self.a, self.b
-        return {
-            "seconds": [side.seconds for side in sides],
-            "spread": [[*side.spread] for side in sides],
-            "rounds": len(self.a.laps),
-            "ratio": self.ratio,
-            "interval": [*self.interval],
-            "verdict": self.pace.value,
-            "memory_bytes": [side.memory for side in sides],
-            "memory_ratio": self.memory_ratio,
-            "generation": [side.tokens.to_json() for side in sides if side.tokens] or None,
-            "operators": [{"op_type": op, "seconds": [a, b]} for op, a, b in self.operators],
-        }
+    @exported
+    def seconds(self) -> tuple[float, float]:
+        """The median time of one run of each model."""
+        return self.a.seconds, self.b.seconds
+
+    @exported
+    def spread(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The lower and the upper quartile of each model's times."""
+        return self.a.spread, self.b.spread
+
+    @exported
+    def rounds(self) -> Count:
+        """How many times each model was timed."""
+        return len(self.a.laps)
+
+    @exported
+    def memory_bytes(self) -> tuple[int | None, int | None]:
+        """The most memory that each model's session held; null if it was not measured."""
+        return self.a.memory, self.b.memory
+
+    @exported
+    def generation(self) -> list[TokenTimes] | None:
+        """How fast each model generates text; null if neither does."""
+        return [side.tokens for side in (self.a, self.b) if side.tokens] or None

@@ -3,18 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Literal, TypeAlias
+
+from onnxdoctor.support.records import Hidden, Omitted, exported
 
 # A size is a number, an expression over the names of sizes, or None where it is unknown.
 Size: TypeAlias = int | str | None
-ValueType: TypeAlias = "TensorType | SequenceType | OptionalType | MapType"
 
 
 @dataclass(frozen=True, slots=True)
 class TensorType:
+    """The type of a tensor. A dimension is a number, null if it is unknown, or a Python expression
+    over names with `+ - * // %`, `min`, `max` and `broadcast(a, b)`. A name that is no identifier
+    stands in backticks, and a name that starts with `_` is a size that depends on data.
+    """
+
     dtype: str | None
-    shape: tuple[Size, ...] | None = None  # None for an unknown rank
-    sparse: bool = False
+    """The numpy or ml_dtypes name of the element type, or `string`; null if it is unknown."""
+    shape: tuple[Size, ...] | None = None
+    """The dimensions; null for an unknown rank."""
+    sparse: Hidden[bool] = False
+
+    @exported
+    def kind(self) -> Literal["tensor", "sparse_tensor"]:
+        """Which kind of type this is."""
+        return "sparse_tensor" if self.sparse else "tensor"
 
     def __str__(self) -> str:
         sizes = ["…"] if self.shape is None else ["?" if s is None else str(s) for s in self.shape]
@@ -24,8 +37,17 @@ class TensorType:
 
 @dataclass(frozen=True, slots=True)
 class SequenceType:
+    """The type of a sequence."""
+
     elem: ValueType | None
-    length: Size = None
+    """The type of the elements; null if nothing is known."""
+    length: Omitted[Size] = None
+    """The number of elements, or an expression for it; absent if it is unknown."""
+
+    @exported
+    def kind(self) -> Literal["sequence"]:
+        """Which kind of type this is."""
+        return "sequence"
 
     def __str__(self) -> str:
         return f"sequence<{self.elem or '?'}>" + (
@@ -35,7 +57,15 @@ class SequenceType:
 
 @dataclass(frozen=True, slots=True)
 class OptionalType:
+    """The type of a value that may be absent."""
+
     elem: ValueType | None
+    """The type of the value when it is present; null if nothing is known."""
+
+    @exported
+    def kind(self) -> Literal["optional"]:
+        """Which kind of type this is."""
+        return "optional"
 
     def __str__(self) -> str:
         return f"optional<{self.elem or '?'}>"
@@ -43,30 +73,27 @@ class OptionalType:
 
 @dataclass(frozen=True, slots=True)
 class MapType:
+    """The type of a map."""
+
     key: str | None
+    """The element type of the keys; null if it is unknown."""
     value: ValueType | None
+    """The type of the values; null if nothing is known."""
+
+    @exported
+    def kind(self) -> Literal["map"]:
+        """Which kind of type this is."""
+        return "map"
 
     def __str__(self) -> str:
         return f"map<{self.key or '?'}, {self.value or '?'}>"
 
 
-def type_json(described: ValueType | None) -> dict[str, Any] | None:
-    match described:
-        case TensorType(dtype, shape, sparse):
-            kind = "sparse_tensor" if sparse else "tensor"
-            return {"kind": kind, "dtype": dtype, "shape": None if shape is None else list(shape)}
-        case SequenceType(elem, length):
-            known = {} if length is None else {"length": length}
-            return {"kind": "sequence", "elem": type_json(elem), **known}
-        case OptionalType(elem):
-            return {"kind": "optional", "elem": type_json(elem)}
-        case MapType(key, value):
-            return {"kind": "map", "key": key, "value": type_json(value)}
-    return None
+ValueType: TypeAlias = TensorType | SequenceType | OptionalType | MapType
 
 
 def clash(actual: ValueType | None, wanted: ValueType | None) -> str | None:
-    """What contradicts: the kind, the dtype or the shape. A named size fits any."""
+    """In what two types contradict: kind, dtype or shape. A named size fits any size."""
     match actual, wanted:
         case (None, _) | (_, None):
             return None
@@ -86,7 +113,7 @@ def clash(actual: ValueType | None, wanted: ValueType | None) -> str | None:
 
 
 def unshaped(described: ValueType | None) -> ValueType | None:
-    """The kind and the element type alone."""
+    """A type without its shapes and lengths."""
     match described:
         case TensorType(dtype):
             return TensorType(dtype)

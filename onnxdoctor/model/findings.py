@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from onnxdoctor.core.diagnostics import Location, NoteKind, Operand, Related, Severity
+from onnxdoctor.core.diagnostics import FixKind, Location, NoteKind, Operand, Related, Severity
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.rules.model.internal_error import INTERNAL_ERROR
 from onnxdoctor.model.graph import Graph, Model, Node
@@ -37,7 +37,7 @@ class Finding:
         return self.at.location(self.value) if self.at else Location(value=self.value)
 
     @property
-    def fix_kind(self) -> str | None:
+    def fix_kind(self) -> FixKind | None:
         if self.detail is None or self.rule.fix is None:
             return None
         return "unsafe" if self.rule.erases(self) else self.rule.fix_kind

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from math import inf
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -11,19 +11,27 @@ from onnxdoctor.model.arrays import Array, stored_chunks
 from onnxdoctor.model.graph import Model
 from onnxdoctor.model.onnx_api import pb
 from onnxdoctor.model.tensors import element_count
+from onnxdoctor.support.records import Count, Hidden, Key, Unbounded, exported
 
 
 class Statistics(NamedTuple):
-    finite: int = 0
-    nans: int = 0
-    positive: int = 0  # infinities
-    negative: int = 0
-    least: float | None = None  # these three are of the finite elements
-    greatest: float | None = None
-    mean: float | None = None
+    """The range of some numbers, and how many of them are not finite."""
 
-    @property
-    def infs(self) -> int:
+    finite: Hidden[int] = 0
+    nans: Annotated[Count, Key("nan")] = 0
+    """How many elements are NaN."""
+    positive: Hidden[int] = 0  # how many are Inf
+    negative: Hidden[int] = 0  # how many are -Inf
+    least: Annotated[Unbounded | None, Key("min")] = None
+    """The least of the finite elements; null if there are none."""
+    greatest: Annotated[Unbounded | None, Key("max")] = None
+    """The greatest of the finite elements; null if there are none."""
+    mean: Unbounded | None = None
+    """The mean of the finite elements; null if there are none."""
+
+    @exported
+    def infs(self) -> Annotated[Count, Key("inf")]:
+        """How many elements are infinite, of either sign."""
         return self.positive + self.negative
 
     @property

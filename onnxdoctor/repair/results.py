@@ -4,93 +4,139 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Location, Status
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.speed import Speed
 from onnxdoctor.examination.result import ProbeResult
+from onnxdoctor.support.records import Count, Hidden
 
 
 class RepairOutcome(StrEnum):
+    """Whether a model needed a repair, and whether one was found and verified."""
+
     HEALTHY = "healthy"
     REPAIRED = "repaired"
     NOT_REPAIRED = "not repaired"
 
 
 class RepairStep(NamedTuple):
-    rule: str  # or else "float16", "quantization" or "speed"
-    change: str
-    evidence: str
-    export: str | None  # what to do in the export, so that the fault does not come back
-    nodes: tuple[Location, ...] = ()
-    notes: tuple[str, ...] = ()
+    """One change that `repair` made."""
 
-    def to_json(self) -> dict[str, Any]:
-        nodes = [place.to_json() for place in self.nodes]
-        return self._asdict() | {"nodes": nodes, "notes": list(self.notes)}
+    rule: str
+    """The rule whose finding the step cures, or `float16`, `quantization` or `speed`."""
+    change: str
+    """What was changed."""
+    evidence: str
+    """How the change was verified."""
+    export: str | None
+    """What to change in the export, so that the fault does not come back."""
+    nodes: tuple[Location, ...] = ()
+    """The nodes that were changed; for float16 and quantization, the nodes that stay in float."""
+    notes: tuple[str, ...] = ()
+    """Remarks on the step."""
 
 
 class Figures(NamedTuple):
-    """Of one model. What was not measured is None."""
+    """The size, speed and accuracy of one model. What was not measured is null."""
 
-    size: int  # bytes, with its external data
-    seconds: float | None = None  # of one run
-    outputs: dict[str, Comparison] | None = None  # on the samples that a search could see
+    size: Count
+    """The bytes of the model, with its external data."""
+    seconds: float | None = None
+    """The time of one run."""
+    outputs: dict[str, Comparison] | None = None
+    """How each output compares, on the samples that the search could see."""
     held_out: dict[str, Comparison] | None = None
-    float16_share: float | None = None  # of its multiply-accumulates
+    """How each output compares, on the samples that were kept from the search."""
+    float16_share: float | None = None
+    """The share of the multiply-accumulates that are in float16."""
     integer_share: float | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        compared = {"outputs": self.outputs, "held_out": self.held_out}
-        return self._asdict() | {
-            key: {name: found.to_json() for name, found in outputs.items()} if outputs else None
-            for key, outputs in compared.items()
-        }
+    """The share of the multiply-accumulates that are in integers."""
 
 
 class Tried(NamedTuple):
     """A candidate of the search for a faster model."""
 
     name: str
-    ratio: float | None  # of its time to that of the model which the search began with
+    """What the candidate changes."""
+    ratio: float | None
+    """The candidate's time over that of the model which the search began with; null if not
+    timed."""
     result: str
+    """What came of the candidate, in words."""
 
 
 class Deployment(NamedTuple):
-    """What is known of the result on one target."""
+    """What is known of the repaired model on one target."""
 
     target: str
+    """The name of the target."""
     was_run: bool
+    """True if the model was run on the target, and false if the result is a prediction."""
     result: str
+    """What came of the model on the target, in words."""
 
 
 class Standard(NamedTuple):
-    """What the accuracy is measured by."""
+    """What accuracy was measured by, and on how many samples."""
 
     against: str
+    """What gave the results that count as right."""
     gate: str
-    searched: int  # samples
-    held_out: int
+    """The gate that the repaired model had to meet, in words."""
+    searched: Count
+    """How many samples the search could see."""
+    held_out: Count
+    """How many samples were kept from the search, to verify its result."""
+
+
+class RepairSummary(NamedTuple):
+    """What `repair` changed, and how the result was verified."""
+
+    outcome: RepairOutcome
+    """Whether the model was healthy, has been repaired, or could not be repaired."""
+    written: str | None
+    """The path that the result was written to; null if nothing was written."""
+    steps: tuple[RepairStep, ...]
+    """The changes that were made, in order."""
+    before: Figures | None
+    """The figures of the original model."""
+    after: Figures | None
+    """The figures of the result; null if nothing was changed."""
+    speed: dict[str, Speed]
+    """The speed of the result against the `original` and the `reference`, if those were timed."""
+    tried: tuple[Tried, ...]
+    """The candidates of `--speed` and `--precision int8`."""
+    targets: tuple[Deployment, ...]
+    """What is known of the result on each `--target`."""
+    standard: Standard | None
+    """What accuracy was measured by; null if it was not measured."""
+    probes: dict[str, ProbeResult]
+    """What came of each probe on the result, by the probe's name."""
+    notes: tuple[str, ...]
+    """Remarks on how the repair went."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class RepairResult(ModelResult):
-    """Its diagnostics are what is left."""
+    """What `repair` gives for its model. The diagnostics are the faults that are left.
 
-    outcome: RepairOutcome = RepairOutcome.NOT_REPAIRED
-    steps: tuple[RepairStep, ...] = ()
-    before: Figures | None = None
-    after: Figures | None = None  # None if nothing was changed
-    # The result against the "original" and the "reference", as far as those were timed.
-    speeds: dict[str, Speed] = field(default_factory=dict, hash=False)
-    tried: tuple[Tried, ...] | None = None  # None unless a faster model was looked for
-    targets: tuple[Deployment, ...] = ()
-    standard: Standard | None = None
-    probes: tuple[ProbeResult, ...] = ()  # of the result
-    notes: tuple[str, ...] = ()
-    written: str | None = None
+    The JSON report has these fields under `repair`, as a `RepairSummary`, which describes them.
+    """
+
+    outcome: Hidden[RepairOutcome] = RepairOutcome.NOT_REPAIRED
+    steps: Hidden[tuple[RepairStep, ...]] = ()
+    before: Hidden[Figures | None] = None
+    after: Hidden[Figures | None] = None
+    speeds: Hidden[dict[str, Speed]] = field(default_factory=dict, hash=False)
+    tried: Hidden[tuple[Tried, ...] | None] = None  # None unless a faster model was looked for
+    targets: Hidden[tuple[Deployment, ...]] = ()
+    standard: Hidden[Standard | None] = None
+    probes: Hidden[tuple[ProbeResult, ...]] = ()
+    notes: Hidden[tuple[str, ...]] = ()
+    written: Hidden[str | None] = None
 
     @property
     def status(self) -> Status:
@@ -98,17 +144,18 @@ class RepairResult(ModelResult):
         is_left = found is Status.OK and self.outcome is RepairOutcome.NOT_REPAIRED
         return Status.FAILED if is_left else found
 
-    def repair_json(self) -> dict[str, Any]:
-        return {
-            "outcome": self.outcome.value,
-            "written": self.written,
-            "steps": [step.to_json() for step in self.steps],
-            "before": self.before and self.before.to_json(),
-            "after": self.after and self.after.to_json(),
-            "speed": {role: speed.to_json() for role, speed in self.speeds.items()},
-            "tried": [candidate._asdict() for candidate in self.tried or ()],
-            "targets": [deployment._asdict() for deployment in self.targets],
-            "standard": self.standard and self.standard._asdict(),
-            "probes": {n: {"status": s.value, "reason": why} for n, s, why in self.probes},
-            "notes": list(self.notes),
-        }
+    @property
+    def summary(self) -> RepairSummary:
+        return RepairSummary(
+            self.outcome,
+            self.written,
+            self.steps,
+            self.before,
+            self.after,
+            self.speeds,
+            self.tried or (),
+            self.targets,
+            self.standard,
+            {probe.name: probe for probe in self.probes},
+            self.notes,
+        )

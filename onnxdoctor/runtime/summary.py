@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from onnxdoctor.core.valuetypes import ValueType
 from onnxdoctor.model.arrays import Array, chunks, dtype_of, widened
 from onnxdoctor.model.statistics import Statistics, finite, measure
 from onnxdoctor.runtime.values import Value, tensors_in, type_of
-from onnxdoctor.support.wording import json_number
+from onnxdoctor.support.records import Count, Hidden, Key, Merged
 
 MAX_LISTED = 6  # elements that are shown one by one
 MAX_TEXT = 24
@@ -24,11 +24,14 @@ NON_FINITE_TESTS: dict[str, Callable[[Array], Array]] = {
 
 
 class Summary(NamedTuple):
-    type: ValueType
-    size: int = 0
-    numbers: Statistics = Statistics()
-    elements: tuple[Any, ...] | None = None  # where they are few
-    histogram: tuple[int, ...] = ()  # equal bins from `least` to `greatest`
+    """Statistics of the elements of a value."""
+
+    type: Hidden[ValueType]
+    size: Annotated[Count, Key("count")] = 0
+    """How many elements the value has."""
+    numbers: Merged[Statistics] = Statistics()
+    elements: Hidden[tuple[Any, ...] | None] = None  # None unless they are few
+    histogram: Hidden[tuple[int, ...]] = ()  # equal bins from `least` to `greatest`
 
     @property
     def content(self) -> str:
@@ -50,15 +53,6 @@ class Summary(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.type} {self.content}".rstrip()
-
-    def to_json(self) -> dict[str, Any]:
-        extremes = {
-            "min": self.numbers.least,
-            "max": self.numbers.greatest,
-            "mean": self.numbers.mean,
-        }
-        counts = {"nan": self.numbers.nans, "inf": self.numbers.infs}
-        return {"count": self.size} | {k: json_number(v) for k, v in extremes.items()} | counts
 
 
 def show(element: Any, digits: int = 4) -> str:

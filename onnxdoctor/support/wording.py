@@ -127,11 +127,6 @@ def magnitude(count: int) -> str:
     return f"{count:,}"
 
 
-def json_number(value: float | None) -> float | None:
-    """As strict JSON can hold it."""
-    return value if value is not None and isfinite(value) else None
-
-
 def percent(error: float | None) -> str:
     if error is None:
         return ""

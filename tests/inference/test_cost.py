@@ -7,6 +7,7 @@ from onnxdoctor.core.settings import Settings
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.cost.macs import macs_of
 from onnxdoctor.model.reader import read
+from onnxdoctor.support.records import to_json
 from tests.support import needs_recent_oracle, parse, single
 
 MS = "com.microsoft."
@@ -195,7 +196,7 @@ def test_what_cannot_be_counted_is_said_and_leaves_no_total():
     found = cost("""g (float[5,3] x, float[3,3] w) => (y) {
         p = MatMul (x, w)  [own] q = acme.Secret (p)  [after] y = MatMul (q, w)
     }""")
-    report = found.to_json()
+    report = to_json(found)
     assert (report["macs"], report["at_least"]["macs"]) == (None, 45)
     assert [(e.location.node, e.reason) for e in found.uncounted if e.figure == "macs"] == [
         ("own", "there is no formula for Secret"),

@@ -1,6 +1,7 @@
 """The real output of every command, against the published schema."""
 
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def closed(part):
     if not isinstance(part, dict):
         return part
     shut = {"additionalProperties": False} if {"type", "properties"} <= set(part) else {}
-    return {key: closed(value) for key, value in part.items()} | shut
+    return shut | {key: closed(value) for key, value in part.items()}
 
 
 VALIDATOR = Draft202012Validator(closed(SCHEMA))
@@ -50,6 +51,11 @@ def zoo(save):
     Path("y.json").write_text('{"y": [1, 2]}')
 
 
+def test_the_schema_is_that_of_the_types():
+    generated = runpy.run_path(str(ROOT / "scripts/generate_schema.py"))["schema"]()
+    assert generated == SCHEMA, "run `make docs`"
+
+
 def test_the_schema_is_valid_and_refuses_a_wrong_report():
     Draft202012Validator.check_schema(SCHEMA)
     model = {"path": "a.onnx", "status": "ok", "diagnostics": []}
@@ -59,6 +65,12 @@ def test_the_schema_is_valid_and_refuses_a_wrong_report():
     assert not published.is_valid(document | {"command": "infer"})
     assert not published.is_valid(document | {"models": [model | {"status": "crashed"}]})
     assert not published.is_valid(model)
+    assert not published.is_valid(document | {"models": [model | {"status": "fine"}]})
+    for command in ("run", "diff", "reduce", "repair", "explain", "compare_torch", "other"):
+        assert not published.is_valid(document | {"command": command})
+    line = {"schema_version": 1, "command": "check", **model}
+    assert published.is_valid(line)
+    assert not published.is_valid(line | {"command": "run"})
 
 
 @pytest.mark.parametrize(
@@ -78,6 +90,7 @@ def test_the_schema_is_valid_and_refuses_a_wrong_report():
         "diff zoo/scaled.onnxtxt rescaled.onnxtxt --run",
         "diff zoo/good.onnxtxt --optimization none --optimization all",
         "reduce zoo/bad.onnxtxt -o small.onnx",
+        "repair zoo/scaled.onnxtxt --precision float16 -o half.onnx",
         "explain",
     ],
 )

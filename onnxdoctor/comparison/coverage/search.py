@@ -21,7 +21,7 @@ from onnxdoctor.comparison.coverage.variations import Variation, Variations
 from onnxdoctor.comparison.policy import MASKED
 from onnxdoctor.comparison.samples import Comparator
 from onnxdoctor.comparison.side import MisfitError, ModelSide, Sample
-from onnxdoctor.core.comparison import Comparison, Coverage
+from onnxdoctor.core.comparison import Comparison, Coverage, PaddingSide
 from onnxdoctor.inference.dataflow import downstream
 from onnxdoctor.inference.roles import Roles
 from onnxdoctor.model import writer
@@ -135,7 +135,7 @@ class Search:
             plain = sample._replace(name=name, is_optional=True, is_unoptimised=True)
             self._comparator.add(plain)
 
-    def _padded_sides(self, roles: Roles) -> tuple[str, ...]:
+    def _padded_sides(self, roles: Roles) -> tuple[PaddingSide, ...]:
         """Returns the ends at which to pad: the right, and the left if the models support that.
 
         A decoder's prompts are padded on the left in practice. So if the first model is a decoder

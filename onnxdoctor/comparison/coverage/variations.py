@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onnxdoctor.comparison.side import Sample, Values
+from onnxdoctor.core.comparison import PaddingSide
 from onnxdoctor.inference.roles.kinds import AxisKind
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, dtype_of, widened
@@ -28,7 +29,7 @@ _WHOLE = (Content.INDICES, Content.INTEGERS, Content.LENGTHS, Content.POSITIONS,
 class Variation(NamedTuple):
     sample: Sample
     sizes: Mapping[str, int]
-    padding: str | None = None  # "left" or "right", if the inputs are padded
+    padding: PaddingSide | None = None  # None unless the inputs are padded
     is_mild: bool = True  # whether the values are plausible enough to expect equal models to agree
 
 
@@ -59,7 +60,7 @@ class Variations:
         self._random = np.random.default_rng(chooser.seed)
         self._seed = 0
 
-    def basic(self, sides: Sequence[str]) -> Iterator[Variation]:
+    def basic(self, sides: Sequence[PaddingSide]) -> Iterator[Variation]:
         """Yields the variations that every comparison runs. `sides` are the ends to pad at."""
         usual, sizes = self._usual, self._usual.sizes.values
         yield from self._padded(sides)
@@ -208,7 +209,7 @@ class Variations:
             made = self._chooser.make(self._usual.recipe, wanted, self._seed, fixed=fixed)
             yield Variation(Sample(name, made.values, is_optional=True), made.sizes.values)
 
-    def _padded(self, sides: Sequence[str]) -> Iterator[Variation]:
+    def _padded(self, sides: Sequence[PaddingSide]) -> Iterator[Variation]:
         """Yields inputs whose last row is padded, by its mask or its length, at each of `sides`."""
         roles, usual = self._chooser.roles, self._usual
         masks = {n: m for n, m in usual.holding(Content.MASK).items() if m.ndim and m.shape[-1] > 1}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from onnxdoctor.core.comparison import PaddingSide
 from onnxdoctor.inference.roles.kinds import AxisKind
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.pipeline.ends import Ends
@@ -25,7 +26,7 @@ class Trial(NamedTuple):
     name: str  # a phrase that follows "with" in messages, such as "a batch of 2"
     feeds: dict[str, Array]
     sizes: dict[str, int]
-    padding: str | None = None  # "left" or "right", if the inputs are padded
+    padding: PaddingSide | None = None  # None unless the inputs are padded
     real: Array | None = None  # for padded inputs, true at each token that is not padding
     is_optional: bool = False  # whether the checkpoint may refuse these inputs
     is_real: bool = False  # whether the inputs are the user's, and not generated
@@ -103,7 +104,7 @@ class Trials:
         axes = (a.symbol.name for a in self._roles.axes if self._roles.kind_of(a) in kinds)
         return {name: 2 * made.sizes.values[name] for name in axes}
 
-    def _padded(self, trial: Trial, side: str) -> Trial:
+    def _padded(self, trial: Trial, side: PaddingSide) -> Trial:
         feeds, roles, name = dict(trial.feeds), self._roles, self._roles.masks[0]
         real: Array = np.ones(feeds[name].shape, bool)
         count = min(PADDED, real.shape[1] - 1)

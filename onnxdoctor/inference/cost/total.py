@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from math import inf
 
-from onnxdoctor.core.cost import Amount, ModelCost, Uncounted
+from onnxdoctor.core.cost import Amount, ModelCost, PartialFigure, Uncounted
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.axes import shape_in
 from onnxdoctor.inference.cost.amounts import written
@@ -96,7 +96,7 @@ def _cache_per_token(measures: Measures, roles: Roles) -> Dim | None:
 
 
 def _uncounted(
-    figure: str, missed: Mapping[Node, str] | Mapping[Node | Graph, str]
+    figure: PartialFigure, missed: Mapping[Node, str] | Mapping[Node | Graph, str]
 ) -> Iterator[Uncounted]:
     first = {reason: at for at, reason in reversed(list(missed.items()))}
     for reason, count in Counter(missed.values()).items():

@@ -77,7 +77,9 @@ def _measures(found: TaskMeasures) -> list[Panel]:
 
 
 def _tiles(result: DiffResult) -> list[Tile]:
-    kinds = Counter(change.kind for change in result.changes if change.level not in words.COSMETIC)
+    kinds = Counter[str](
+        change.kind for change in result.changes if change.level not in words.COSMETIC
+    )
     shown = words.SIGNS if result.compared and not (result.ways or result.is_of_source) else ()
     tiles = [Tile(f"{kinds[kind]:,}", kind, kind if kinds[kind] else "") for kind in shown]
     if errors := [o.error for o in (result.outputs or {}).values() if o.is_measured]:

@@ -18,13 +18,13 @@ from onnxdoctor.core.valuetypes import (
     SequenceType,
     TensorType,
     ValueType,
-    type_json,
 )
 from onnxdoctor.model import dtypes
 from onnxdoctor.model.arrays import Array, dtype_of, numpy_dtype, widened
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.runtime.values import MapValue, OptionalValue, SequenceValue, Value, type_of
 from onnxdoctor.support.errors import DoctorError
+from onnxdoctor.support.records import to_json
 
 _WORDS = {"nan": np.nan, "inf": np.inf, "infinity": np.inf, "-inf": -np.inf, "-infinity": -np.inf}
 _KINDS = ("tensor", "sequence", "optional", "map")
@@ -52,7 +52,7 @@ def listed(array: Array) -> Any:
 
 
 def encode(value: Value, store: Store = listed) -> dict[str, Any]:
-    head = type_json(type_of(value)) or {}
+    head: dict[str, Any] = to_json(type_of(value))
     match value:
         case SequenceValue(_, items):
             return head | {"items": [encode(item, store) for item in items]}

@@ -71,6 +71,12 @@ def save(name: str, text: str, **weights: np.ndarray) -> None:
     onnx.save(model, FOLDER / name)
 
 
+def quantise(source: str, name: str) -> None:
+    logging.disable(logging.WARNING)  # the quantiser advises preprocessing, which these do not need
+    quantize_dynamic(FOLDER / source, FOLDER / name)
+    logging.disable(logging.NOTSET)
+
+
 def write_model_and_samples(random: np.random.Generator) -> None:
     first, second = random.normal(size=(64, 64)), random.normal(size=(64, 16))
     # One large channel, which the next layer scales down again, is hard on int8.
@@ -78,7 +84,7 @@ def write_model_and_samples(random: np.random.Generator) -> None:
     second[0] /= 50
     save("model.onnx", MODEL, first=first, second=second)
     save("tuned.onnx", MODEL.replace("Relu", "Tanh"), first=first, second=second)
-    quantize_dynamic(FOLDER / "model.onnx", FOLDER / "int8.onnx")
+    quantise("model.onnx", "int8.onnx")
     for number in range(6):
         x = random.normal(scale=200, size=(8, 64)).astype("float32")
         np.savez(FOLDER / "samples" / f"{number}.npz", x=x)
@@ -94,9 +100,8 @@ def write_colours(random: np.random.Generator) -> None:
 
 def write_sentiment() -> None:
     """A folder as an exporter lays it out, with a quantised variant."""
-    folder = FOLDER / "sentiment"
     save("sentiment/model.onnx", SENTIMENT, votes=np.array([*VOTES.values()]))
-    quantize_dynamic(folder / "model.onnx", folder / "model_int8.onnx")
+    quantise("sentiment/model.onnx", "sentiment/model_int8.onnx")
     vocabulary = {word: number for number, word in enumerate(VOTES)}
     settings = {
         "config.json": {"id2label": {"0": "negative", "1": "positive"}},
@@ -108,12 +113,11 @@ def write_sentiment() -> None:
         },
     }
     for name, content in settings.items():
-        (folder / name).write_text(json.dumps(content), "utf-8")
+        (FOLDER / "sentiment" / name).write_text(json.dumps(content), "utf-8")
     (FOLDER / "reviews.txt").write_text("a good film\na bad plot\nit was fine\nnever again\n")
 
 
 if __name__ == "__main__":
-    logging.disable(logging.WARNING)  # the quantiser's advice on preprocessing
     for subfolder in ("samples", "sentiment"):
         (FOLDER / subfolder).mkdir(parents=True, exist_ok=True)
     for example in EXAMPLES.glob("*.onnxtxt"):

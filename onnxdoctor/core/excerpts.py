@@ -54,12 +54,19 @@ class Box(NamedTuple):
     attributes: tuple[str, ...] = ()
 
 
+class ArrowKind(StrEnum):
+    VALUE = "value"
+    CARRIED = "carried"  # from an output of a loop's body to its input in the next iteration
+    LINK = "link"  # no value passes; `type` says what its ends have to do with each other
+
+
 class Arrow(NamedTuple):
     source: int  # positions among the boxes
     target: int
     value: str = ""
     type: str = ""
     is_on_way: bool = False  # from the cause to the symptom
+    kind: ArrowKind = ArrowKind.VALUE
 
 
 class Excerpt(NamedTuple):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from onnxdoctor.core.excerpts import Arrow, Box, BoxKind, Excerpt
+from onnxdoctor.core.excerpts import Arrow, ArrowKind, Box, BoxKind, Excerpt
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.inference.describe import describe_content
 from onnxdoctor.inference.facts import Fact
@@ -27,10 +27,12 @@ class Sketch:
         self._analysis = analysis
         self.shown, self.marked = dict.fromkeys(shown), set(marked)
         self.roles: dict[Vertex, str] = {}
+        self.passed_over: set[Vertex] = set()  # the middle of long ways
         self._wires: dict[Wire, bool] = {}  # whether each is on a way
         self._parallel: Counter[tuple[Vertex, Vertex]] = Counter()
         self._notes: dict[Vertex, list[int]] = {}
         self._skipped: dict[tuple[Wire, Wire], int] = {}  # the nodes of a way between two wires
+        self._links: dict[tuple[Vertex, Vertex], str] = {}
         self._left_out: list[tuple[str, Vertex | None, Vertex | None]] = []
 
     def add(self, wire: Wire, *, is_on_way: bool = False) -> None:
@@ -44,6 +46,11 @@ class Sketch:
             is_between = wire.source in self.shown and wire.target in self.shown
             if is_between and self._parallel[wire.source, wire.target] < MAX_PARALLEL:
                 self.add(wire)
+
+    def link(self, source: Vertex, target: Vertex, words: str) -> None:
+        """Shows that two things are related though no value passes between them."""
+        self.shown |= dict.fromkeys((source, target))
+        self._links[source, target] = words
 
     def annotate(self, vertex: Vertex, note: int) -> None:
         self.shown[vertex] = None
@@ -59,6 +66,7 @@ class Sketch:
             self.roles[vertex] = "" if is_between else known or role
         if len(way) > MAX_WAY:
             self._skipped[way[1], way[-2]] = sum(isinstance(w.source, Node) for w in way[2:-1])
+            self.passed_over.update(wire.source for wire in way[2:-1])
             way = [way[0], way[-1]]
         for wire in way:
             self.add(wire, is_on_way=True)
@@ -75,16 +83,19 @@ class Sketch:
     def excerpt(self) -> Excerpt:
         index: dict[Vertex | None, int] = {vertex: n for n, vertex in enumerate(self.shown)}
         boxes = [*map(self._box, self.shown)]
-        arrows = [
-            Arrow(index[wire.source], index[wire.target], wire.name, self.type_of(wire), is_on_way)
-            for wire, is_on_way in self._wires.items()
-        ]
+
+        def arrow(wire: Wire, source: int, target: int, is_on_way: bool = True) -> Arrow:
+            kind = ArrowKind.CARRIED if wire.is_carried else ArrowKind.VALUE
+            return Arrow(source, target, wire.name, self.type_of(wire), is_on_way, kind)
+
+        arrows = [arrow(w, index[w.source], index[w.target], on) for w, on in self._wires.items()]
+        for (start, end), words in self._links.items():
+            arrows.append(Arrow(index[start], index[end], type=words, kind=ArrowKind.LINK))
         for (first, last), count in self._skipped.items():
-            start, gap, end = index[first.source], len(boxes), index[last.target]
-            scope = boxes[start].scope if first.source.graph is last.target.graph else ""
+            before, gap, after = index[first.source], len(boxes), index[last.target]
+            scope = boxes[before].scope if first.source.graph is last.target.graph else ""
             boxes.append(Box(BoxKind.GAP, plural(count, "node"), scope=scope))
-            arrows.append(Arrow(start, gap, first.name, self.type_of(first), is_on_way=True))
-            arrows.append(Arrow(gap, end, last.name, self.type_of(last), is_on_way=True))
+            arrows += [arrow(first, before, gap), arrow(last, gap, after)]
         for words, source, target in self._left_out:
             gap = len(boxes)
             boxes.append(Box(BoxKind.GAP, words, scope=boxes[index[source or target]].scope))
@@ -96,7 +107,8 @@ class Sketch:
         marks = (" › ".join(vertex.graph.trail), is_focus, self.roles.get(vertex, ""), notes)
         if isinstance(vertex, Port):
             return Box(kind := _kind(vertex), kind.value, vertex.name, *marks)
-        shown = tuple(islice(_attributes(vertex), MAX_ATTRIBUTES if is_focus or notes else 0))
+        is_detailed = is_focus or notes or any(vertex in ends for ends in self._links)
+        shown = tuple(islice(_attributes(vertex), MAX_ATTRIBUTES if is_detailed else 0))
         return Box(BoxKind.NODE, vertex.op_type, vertex.name or f"#{vertex.index}", *marks, shown)
 
 

@@ -27,6 +27,12 @@ class Wire(NamedTuple):
     graph: Graph  # the one in which the value has this name
     name: str
 
+    @property
+    def is_carried(self) -> bool:
+        """Whether it leads from an output of a loop's body back to an input of that body."""
+        source = self.source
+        return isinstance(source, Port) and source.is_output and isinstance(self.target, Port)
+
 
 def maker(graph: Graph, name: str) -> Vertex:
     home = graph.resolve(name) or graph.root
@@ -103,6 +109,29 @@ class Wiring:
             return []
         bodies = filter(None, (*vertex.subgraphs.values(), vertex.callee))
         return [Wire(Port(b, name, True), vertex, b, name) for b in bodies for name in b.outputs]
+
+    def results(self, vertex: Vertex, name: str) -> list[Wire]:
+        """Those of the `returned` wires that become the node's output of this name."""
+        if not isinstance(vertex, Node) or name not in vertex.outputs:
+            return []
+        # The body of a Loop gives its condition first.
+        position = vertex.outputs.index(name) + (1 if vertex.op_type == "Loop" else 0)
+        return [w for w in self.returned(vertex) if w.name in w.graph.outputs[position:][:1]]
+
+    def carried(self, vertex: Vertex) -> Wire | None:
+        """To an input of the body of a Loop or a Scan, from the output that it takes next."""
+        body, loop = vertex.graph, vertex.graph.owner
+        if not loop or isinstance(vertex, Node) or vertex.is_output:
+            return None
+        if loop.op_type == "Loop":
+            names = dict(zip(body.inputs[1:], body.outputs, strict=False))
+        elif loop.op_type == "Scan":
+            states = body.inputs[: len(body.inputs) - loop.setting("num_scan_inputs", 0)]
+            names = dict(zip(states, body.outputs, strict=False))
+        else:
+            return None
+        name = names.get(vertex.name)
+        return Wire(Port(body, name, True), vertex, body, name) if name else None
 
     def outgoing(self, vertex: Vertex) -> Iterator[Wire]:
         graph = vertex.graph

@@ -9,7 +9,7 @@ from onnxdoctor.commands.check import Fixing, check
 from onnxdoctor.commands.diff import diff, open_model
 from onnxdoctor.commands.run import RunOptions, run
 from onnxdoctor.core.diagnostics import NoteKind, Related
-from onnxdoctor.core.excerpts import Focus
+from onnxdoctor.core.excerpts import ArrowKind, Focus
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.diff.foci import foci
 from onnxdoctor.inference.assumptions import analyse
@@ -115,6 +115,120 @@ def test_a_function_is_wired_to_the_call_that_fails():
         <domain: "local", opset_import: ["" : 21]> F (a, b) => (c) { [add] c = Add (a, b) }"""
     wires = arrows(drawn(source, "broadcast"))
     assert (wires.get(("bad", "a")), wires.get(("good", "a"))) == ("float32[2]", None)
+
+
+def loop(body, start="x"):
+    """A Loop of `n` steps whose body takes `acc` and gives `next`."""
+    ends = "(int64 i, bool go, float[?, ?] acc) => (bool more, next)"
+    return f"[loop] y = Loop (n, , {start}) <body = b {ends} {{ more = Identity (go) {body} }}>"
+
+
+def branches(then, otherwise):
+    """Attributes of an If. Both branches call their result `r`."""
+    return f"<then_branch = t () => (r) {{ {then} }}, else_branch = e () => (r) {{ {otherwise} }}>"
+
+
+def origins(excerpt):
+    return {box.name: box.scope for box in excerpt.boxes if box.role == "origin"}
+
+
+def links(excerpt):
+    boxes, found = excerpt.boxes, (a for a in excerpt.arrows if a.kind is ArrowKind.LINK)
+    return {(boxes[a.source].name, boxes[a.target].name): a.type for a in found}
+
+
+ENDS = "g (float[2, 3] x, int64 n, bool c) => (float[?, ?] y)"
+
+
+def test_a_cause_in_one_subgraph_is_drawn_for_a_fault_in_another():
+    casts = branches("[cast] r = Cast <to = 7> (x)", "r = Cast <to = 7> (x)")
+    source = f"{ENDS} {{ [pick] v = If (c) {casts} {loop('[add] next = Add (acc, v)')} }}"
+    excerpt = drawn(source, "type-constraint")
+    assert origins(excerpt) == {"x": "", "cast": "If `pick` › then_branch"}
+    assert arrows(excerpt, on_way=True).keys() >= {("cast", "r"), ("r", "pick"), ("pick", "add")}
+
+
+def test_a_cause_in_the_main_graph_is_drawn_for_a_fault_two_subgraphs_down():
+    pick = "[pick] next = If (c) " + branches("[add] r = Add (acc, wide)", "r = Identity (acc)")
+    source = f"{ENDS} {{ [cast] wide = Cast <to = 11> (x) {loop(pick)} }}"
+    assert origins(drawn(source, "type-constraint")) == {"x": "", "cast": ""}
+
+
+def test_the_node_that_changes_the_type_of_a_carried_value_is_drawn():
+    source = f"{ENDS} {{ {loop('[cast] wide = Cast <to = 11> (acc) next = Relu (wide)')} }}"
+    assert origins(drawn(source, "loop-carried-type")) == {"x": "", "cast": "Loop `loop` › body"}
+
+
+def test_branches_that_disagree_are_both_drawn():
+    both = branches("[one] r = Cast <to = 11> (x)", "[other] r = Cast <to = 7> (x)")
+    excerpt = drawn(f"{ENDS} {{ [pick] y = If (c) {both} }}", "branch-mismatch")
+    assert origins(excerpt) == {
+        "one": "If `pick` › then_branch",
+        "other": "If `pick` › else_branch",
+    }
+
+
+def test_an_input_of_a_body_is_no_origin_though_a_scan_takes_an_axis_off():
+    source = """g (float[5, 2, 3] rows, float[2, 4] start) => (float[?, ?] y) {
+        [swap] t = Transpose <perm = [0, 2, 1]> (rows)
+        y = Scan (start, t) <num_scan_inputs = 1, body = b (h, r) => (s) { s = Add (h, r) }> }"""
+    assert origins(drawn(source, "broadcast")) == {"start": "", "swap": ""}
+
+
+def test_a_cause_inside_another_function_is_drawn():
+    source = """g (float[2, 3] x) => (float[?, ?] y) { t = local.Flip (x) y = local.Sum (t, x) }
+        <domain: "local", opset_import: ["" : 21]> Flip (a) => (b) { [swap] b = Transpose (a) }
+        <domain: "local", opset_import: ["" : 21]> Sum (p, q) => (r) { r = Add (p, q) }"""
+    assert origins(drawn(source, "broadcast")) == {"swap": "function `local.Flip`", "x": ""}
+
+
+def test_a_constant_from_outside_the_loop_is_drawn():
+    body = "a = Identity (k) b = Identity (a) next = Reshape (x, b)"
+    source = f"{ENDS} {{ [sizes] k = Constant <value = int64[2] {{4, 2}}> () {loop(body)} }}"
+    assert arrows(drawn(source, "reshape"))["sizes", "#1"] == "int64[2] = [4, 2]"
+
+
+def test_the_call_that_sets_a_wrong_attribute_is_drawn():
+    source = """g (float[2, 3] x) => (float[2, 3] y) { [call] y = local.F <along = 5> (x) }
+        <domain: "local", opset_import: ["" : 21]> F <along> (a) => (c) {
+            [soft] c = Softmax <axis: int = @along> (a) }"""
+    excerpt = drawn(source, "axis")
+    assert links(excerpt) == {("call", "soft"): "@along"}
+    assert [(b.attributes, b.notes) for b in excerpt.boxes if b.name == "call"] == [
+        (("along = 5",), (1,))
+    ]
+
+
+def test_the_outer_value_whose_name_is_taken_again_is_drawn():
+    body = "[inner] t = Abs (acc) next = Relu (t)"
+    source = f"{ENDS} {{ [outer] t = Neg (x) {loop(body, start='t')} }}"
+    assert links(drawn(source, "shadowed-name")) == {("outer", "inner"): "same name"}
+
+
+def test_both_calls_of_a_recursion_are_drawn():
+    source = """g (float[2] x) => (float[2] y) { y = local.F (x) }
+        <domain: "local", opset_import: ["local" : 1]> F (a) => (b) { [there] b = local.G (a) }
+        <domain: "local", opset_import: ["local" : 1]> G (a) => (b) { [back] b = local.F (a) }"""
+    assert links(drawn(source, "recursive-function")).keys() == {
+        ("there", "back"),
+        ("back", "there"),
+    }
+
+
+def test_a_fault_in_a_later_iteration_shows_what_the_iteration_before_gave():
+    body = loop("[mul] m = MatMul (acc, w) [act] next = Relu (m)").replace(
+        " next)", " float[?, ?] next)"
+    )
+    source = f"g (float[2, 3] x, float[3, 4] w) => (float[?, ?] y) <int64 n = {{3}}> {{ {body} }}"
+    excerpt = excerpt_of(run(parse(source), DRAWN, RunOptions()), "generated-inputs")
+    assert arrows(excerpt).keys() >= {("x", "acc"), ("act", "next"), ("next", "acc")}
+    assert [a.type for a in excerpt.arrows if a.kind is ArrowKind.CARRIED] == ["float32[2, 4]"]
+
+
+def test_a_node_that_a_long_way_leaves_out_is_not_drawn_beside_it():
+    source = f"{ENDS} {{ [cast] a = Cast <to = 7> (x) {chain(8, 'a', 'b')} y = Add (b, x) }}"
+    names = {box.name for box in drawn(source, "type-constraint").boxes}
+    assert "r7" in names and "r6" not in names
 
 
 def test_a_cycle_is_marked_all_the_way_round():

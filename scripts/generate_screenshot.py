@@ -1,11 +1,15 @@
-"""Takes the README's picture of the HTML report. It needs playwright, and chromium on PATH."""
+"""Takes the README's picture of the HTML report. It needs chromium and chromedriver on PATH.
 
-import shutil
+Run it from the root of the repository: python -m scripts.generate_screenshot
+"""
+
 import subprocess
 import sys
+from base64 import b64decode
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from playwright.sync_api import sync_playwright
+from tests.report.browsers import Browser
 
 ROOT = Path(__file__).resolve().parent.parent
 PICTURE = ROOT / "docs" / "report.png"
@@ -13,14 +17,15 @@ ARGUMENTS = ["check", "examples/collect.onnxtxt", "--output-format", "html", "--
 WIDTH = 1160
 
 if __name__ == "__main__":
-    chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH")
     command = [sys.executable, "-m", "onnxdoctor", *ARGUMENTS, "--exit-zero"]
-    report = subprocess.run(command, cwd=ROOT, capture_output=True, check=True, text=True).stdout
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium)
-        size = {"width": WIDTH, "height": 1000}
-        page = browser.new_page(viewport=size, device_scale_factor=1.5, offline=True)
-        page.set_content(report)
-        card = page.locator("article").bounding_box()
-        bottom = card["y"] + card["height"] + 24
-        page.screenshot(path=PICTURE, clip={"x": 0, "y": 0, "width": WIDTH, "height": bottom})
+    with TemporaryDirectory() as folder:
+        report = Path(folder, "report.html")
+        subprocess.run([*command, "--output-file", report], cwd=ROOT, check=True)
+        page = Browser("chromium")
+        with page.driver:
+            page.open(report.as_uri(), WIDTH)
+            height = page.area(page.find("article"))["bottom"] + 24
+            clip = {"x": 0, "y": 0, "width": WIDTH, "height": height, "scale": 1.5}
+            options = {"clip": clip, "captureBeyondViewport": True}
+            shot = page.driver.execute_cdp_cmd("Page.captureScreenshot", options)
+    PICTURE.write_bytes(b64decode(shot["data"]))

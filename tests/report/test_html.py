@@ -169,19 +169,6 @@ def test_check_shows_targets_and_what_a_fix_would_change(html, save):
     assert re.search(r'<span class="old">-.*idle', page)
 
 
-def test_where_graphviz_does_not_load_the_page_says_why_and_what_to_install(save):
-    save(b"raise ImportError('libXext.so.6: cannot open shared object file')", "pygraphviz.py")
-    done = spawn("check", save(BAD), "--output-format", "html")  # -m looks in this folder first
-    page = words(done.stdout.decode())
-    assert (done.returncode, drawings(done.stdout.decode())) == (1, 0)
-    assert re.search("does not load: libXext.so.6.* apt-get install .*names axis 1 twice", page)
-
-
-def test_a_layout_that_fails_costs_only_its_drawing(html, save, monkeypatch):
-    monkeypatch.setattr("pygraphviz.AGraph.layout", lambda *_: float("no layout"))
-    assert re.search("names axis 1 twice.* No drawing.", words(html("check", save(BAD))))
-
-
 def test_the_chart_is_logarithmic_and_keeps_a_peak_among_thousands():
     chart = error_chart([0.0, *[2e-4] * 3000, 0.1, *[2e-4] * 3000, float("inf")], {3001: "Conv"})
     assert [label for _, label in chart.ticks] == ["100%", "10%", "1%", "0.1%", "0.01%"]
@@ -218,11 +205,11 @@ def test_a_legacy_encoding_of_standard_output_spoils_nothing():
     assert "Loop scan › body" in words(done.stdout.decode())
 
 
-@pytest.mark.parametrize(("form", "loaded"), [("rich", ""), ("html", "jinja2 pygraphviz")])
+@pytest.mark.parametrize(("form", "loaded"), [("rich", ""), ("html", "jinja2")])
 def test_only_the_page_pays_for_its_libraries(save, form, loaded):
     arguments = ["-m", "onnxdoctor", "check", save(BAD), "--no-cache", "--output-format", form]
     done = subprocess.run([sys.executable, "-Ximporttime", *arguments], capture_output=True)
-    imported = re.findall(r"(?m)\| +(jinja2|pygraphviz|numpy)[\w.]*\r?$", done.stderr.decode())
+    imported = re.findall(r"(?m)\| +(jinja2|numpy)[\w.]*\r?$", done.stderr.decode())
     assert " ".join(sorted(set(imported))) == loaded
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from onnxdoctor.core.diagnostics import Operand
-from onnxdoctor.core.excerpts import Arrow, Box, BoxKind, Excerpt
-from onnxdoctor.report.html.layout import Area, Connector, Shape, arrange
+from onnxdoctor.core.excerpts import Arrow, ArrowKind, Box, BoxKind, Excerpt
+from onnxdoctor.report.html.layers import Connector, Shape
+from onnxdoctor.report.html.layout import Area, arrange
 from onnxdoctor.report.html.lettering import Legend, Piece, name_line, text_line, type_lines
 from onnxdoctor.support.wording import series
 
@@ -19,7 +20,7 @@ MAX_CAPTION = 44
 
 
 class Glyph(NamedTuple):
-    """A box, the label of an arrow, or a frame."""
+    """A box, the label of an arrow, or the caption of a frame."""
 
     area: Area
     lines: Sequence[Legend]
@@ -27,9 +28,8 @@ class Glyph(NamedTuple):
     tooltip: str = ""
     path: str = ""  # of an arrow
 
-    def baselines(self, *, centred: bool = True) -> Iterator[tuple[int, Legend]]:
-        spare = self.area.height - _measure(self.lines).height
-        y = spare // 2 if centred else spare - 5
+    def baselines(self) -> Iterator[tuple[int, Legend]]:
+        y = (self.area.height - _measure(self.lines).height) // 2
         for line in self.lines:
             yield y + line.size - 1, line
             y += line.height
@@ -37,7 +37,8 @@ class Glyph(NamedTuple):
 
 class Drawing(NamedTuple):
     view: Area
-    frames: list[Glyph]
+    frames: list[Area]
+    captions: list[Glyph]
     arrows: list[Glyph]
     boxes: list[Glyph]
     description: str  # for a reader who does not see it
@@ -47,11 +48,10 @@ class Drawing(NamedTuple):
 def draw(excerpt: Excerpt, message: str, operands: Sequence[Operand] = ()) -> Drawing:
     """`operands` has the types as the finding saw them, which in a run are the real ones."""
     boxes, arrows = excerpt
-    evidence = {operand.value: operand for operand in operands}
     scopes = [*dict.fromkeys(box.scope for box in boxes if box.scope)]
     captions = [[name_line(scope.replace("`", ""), "n", MAX_CAPTION)] for scope in scopes]
     texts = [[*_tag(box), *_text(box)] for box in boxes]
-    labels = [_label(arrow, boxes, evidence.get(arrow.value), message) for arrow in arrows]
+    labels = [_label(arrow, boxes, _operand(arrow, operands), message) for arrow in arrows]
     shapes = [
         Shape(
             max(_measure(lines).width + PADDING[0], MIN_WIDTH),
@@ -61,19 +61,26 @@ def draw(excerpt: Excerpt, message: str, operands: Sequence[Operand] = ()) -> Dr
         for box, lines in zip(boxes, texts, strict=True)
     ]
     connectors = [
-        Connector(a.source, a.target, _measure(lines, 2 * INDENT) if lines else None, a.is_on_way)
+        Connector(
+            a.source,
+            a.target,
+            _measure(lines, INDENT) if lines else None,
+            is_straight=a.is_on_way,
+            is_backward=a.kind is ArrowKind.CARRIED,
+        )
         for a, lines in zip(arrows, labels, strict=True)
     ]
     placed = arrange(shapes, connectors, [_measure(lines, INDENT) for lines in captions])
     return Drawing(
         Area(-MARGIN, -MARGIN, placed.width + 2 * MARGIN, placed.height + 2 * MARGIN),
-        [Glyph(*frame) for frame in zip(placed.frames, captions, strict=True)],
+        [frame.area for frame in placed.frames],
+        [Glyph(f.caption, lines) for f, lines in zip(placed.frames, captions, strict=True)],
         [
-            Glyph(area or Area(0, 0, 0, 0), lines, "way" * a.is_on_way, _tooltip(a), path)
+            Glyph(area or Area(0, 0, 0, 0), lines, _style(a), _tooltip(a), path)
             for a, lines, (path, area) in zip(arrows, labels, placed.routes, strict=True)
         ],
         [
-            Glyph(area, lines, f"{box.kind}{' focus' * box.is_focus}", box.name)
+            Glyph(area, lines, f"{box.kind} focus" if box.is_focus else box.kind, box.name)
             for box, lines, area in zip(boxes, texts, placed.shapes, strict=True)
         ],
         _description(excerpt),
@@ -100,10 +107,20 @@ def _tag(box: Box) -> list[Legend]:
     return [Legend([Piece(words)], "tag", 10, gap=9)] if words else []
 
 
+def _operand(arrow: Arrow, operands: Sequence[Operand]) -> Operand | None:
+    """The branches of an If may give their results the same name, with different types."""
+    named = [operand for operand in operands if operand.value == arrow.value]
+    return max(named, key=lambda operand: operand.type == arrow.type, default=None)
+
+
 def _label(
     arrow: Arrow, boxes: Sequence[Box], operand: Operand | None, message: str
 ) -> list[Legend]:
     """The type; and the name too, where the text speaks of it and neither end shows it."""
+    if arrow.kind is ArrowKind.CARRIED:
+        return [text_line("next iteration", "n"), *type_lines(arrow.type)]
+    if arrow.kind is ArrowKind.LINK:
+        return [text_line(arrow.type, "n")]
     ends = (boxes[arrow.source], boxes[arrow.target])
     if not arrow.value or not any(end.is_focus for end in ends):
         return type_lines(arrow.type)
@@ -111,6 +128,10 @@ def _label(
     is_shown = any(arrow.value in (end.name, f"{end.name}_output_0") for end in ends)
     is_spoken_of = operand or f"`{arrow.value}`" in message
     return [name_line(arrow.value, "n"), *lines] if is_spoken_of and not is_shown else lines
+
+
+def _style(arrow: Arrow) -> str:
+    return f"{arrow.kind} way" if arrow.is_on_way else arrow.kind
 
 
 def _tooltip(arrow: Arrow) -> str:

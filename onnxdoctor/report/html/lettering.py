@@ -61,7 +61,9 @@ def text_line(text: str, style: str, size: int = 11) -> Legend:
 
 def type_lines(text: str, marks: Spans = ()) -> list[Legend]:
     """Broken between sizes where it can be."""
-    word = rf".{{1,{MAX_COLUMNS}}}$|.{{1,{MAX_COLUMNS}}}(?:(?<=, )|(?= = ))|.{{1,{MAX_COLUMNS}}}"
+    word = (
+        rf".{{1,{MAX_COLUMNS}}}$|.{{1,{MAX_COLUMNS}}}(?:(?<=, )|(?= = | \())|.{{1,{MAX_COLUMNS}}}"
+    )
     lines = [
         pieces(line[0], [(start - line.start(), end - line.start()) for start, end in marks])
         for line in re.finditer(word, text, re.DOTALL)

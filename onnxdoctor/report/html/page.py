@@ -21,7 +21,6 @@ from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.report.grouping import more_like
 from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Panel
 from onnxdoctor.report.html.drawing import Drawing, draw
-from onnxdoctor.report.html.layout import why_unavailable
 from onnxdoctor.report.html.lettering import pieces
 from onnxdoctor.report.view import View
 from onnxdoctor.support.text import printable
@@ -47,7 +46,7 @@ class Written(NamedTuple):
 
 def write(page: Page, view: View) -> str:
     """In ASCII, so that it is right whatever the encoding of standard output."""
-    writer = _Writer(is_unlimited=view.everything)
+    writer = _Writer(page.chapters, is_unlimited=view.everything)
     groups = [group for chapter in page.chapters for group in chapter.groups]
     written = iter(writer.groups(groups))
     overview = writer.panels(page.overview)
@@ -78,8 +77,9 @@ def write(page: Page, view: View) -> str:
 class _Writer:
     """Writes the gravest things first and in full, and later ones more briefly."""
 
-    def __init__(self, *, is_unlimited: bool) -> None:
+    def __init__(self, chapters: Sequence[Chapter], *, is_unlimited: bool) -> None:
         self._macros: Any = _templates().get_template("parts.html").module
+        self._chapters = {chapter.anchor: chapter for chapter in chapters if chapter.anchor}
         self._is_unlimited = is_unlimited
         self._size = 0
         self._omitted: Counter[str] = Counter()
@@ -105,7 +105,7 @@ class _Writer:
             self._omitted["card"] += 1
             return None
         has_excerpt = any(pane.excerpt for pane in card.panes)
-        if has_excerpt and self._has_room(ROOM_FOR_DRAWINGS) and not why_unavailable():
+        if has_excerpt and self._has_room(ROOM_FOR_DRAWINGS):
             panes = [(pane.label, _drawn(pane, card)) for pane in card.panes]
             return self._counted(self._macros.card(card, panes, is_open))
         self._omitted["drawing"] += has_excerpt or any(pane.is_cut for pane in card.panes)
@@ -133,17 +133,25 @@ class _Writer:
                 if not panel.is_whole and not self._has_room(ROOM_FOR_ROWS):
                     break
                 cells = [Datum(cell) if isinstance(cell, str) else cell for cell in row]
-                rows.append(self._counted(self._macros.row(cells), wrapping=0))
+                html = self._macros.row(cells, panel.header, self._findings(cells))
+                rows.append(self._counted(html, wrapping=0))
             self._size = start
             written.append(self._counted(self._macros.panel(panel, rows)))
         return written
 
+    def _findings(self, row: Sequence[Datum]) -> str:
+        """Each `level:rule` of the chapter that a row links to, for the filter.
+
+        The row's cells may name only a few of the rules, and the cards may not have found room.
+        """
+        chapters = (self._chapters[cell.link] for cell in row if cell.link in self._chapters)
+        cards = (card for chapter in chapters for group in chapter.groups for card in group)
+        return Markup(" ").join(dict.fromkeys(f"{card.level}:{card.rule}" for card in cards))
+
     def omissions(self) -> list[str]:
         drawings, cards, tables = (self._omitted[key] for key in ("drawing", "card", "table"))
         said = []
-        if drawings and why_unavailable():
-            said.append(f"There are no drawings, since {why_unavailable()}")
-        elif drawings:
+        if drawings:
             entries = plural(drawings, "entry has", "entries have")
             said.append(f"To keep this page small, {entries} no drawing.")
         if cards:
@@ -162,10 +170,7 @@ def _alike(group: Sequence[Card]) -> str:
 
 def _drawn(pane: Pane, card: Card) -> Drawing | None:
     operands = card.diagnostic.operands if card.diagnostic else ()
-    try:
-        return pane.excerpt and draw(pane.excerpt, card.message, operands)
-    except ValueError:  # Graphviz gives up on a few graphs, which must not cost the report
-        return None
+    return pane.excerpt and draw(pane.excerpt, card.message, operands)
 
 
 def _gravity(card: Card) -> int:

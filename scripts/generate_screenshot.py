@@ -6,6 +6,7 @@ Run it from the root of the repository: python -m scripts.generate_screenshot
 import subprocess
 import sys
 from base64 import b64decode
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,8 +22,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         report = Path(folder, "report.html")
         subprocess.run([*command, "--output-file", report], cwd=ROOT, check=True)
-        page = Browser("chromium")
-        with page.driver:
+        with closing(Browser("chromium")) as page:
             page.open(report.as_uri(), WIDTH)
             height = page.area(page.find("article"))["bottom"] + 24
             clip = {"x": 0, "y": 0, "width": WIDTH, "height": height, "scale": 1.5}

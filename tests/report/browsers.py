@@ -78,6 +78,11 @@ class Browser:
         self.driver.script.add_javascript_error_handler(lambda e: self.complaints.append(e.text))
         self.driver.script.pin(REPORT_REQUESTS)
 
+    def close(self):
+        """Selenium's `quit` closes its socket first, and then often waits ten seconds for it."""
+        self.driver.execute("quit")
+        self.driver.service.stop()
+
     def open(self, url, width=1280):
         self.driver.get("about:blank")
         self.driver.browsing_context.set_viewport(

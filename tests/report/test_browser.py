@@ -57,7 +57,7 @@ COLOURS = """((selector) => {
 def browser(request):
     started = Browser(request.param)
     yield started
-    started.driver.quit()
+    started.close()
 
 
 @pytest.fixture
@@ -236,8 +236,11 @@ def test_a_search_finds_every_model_that_breaks_a_rule(visit, zoo, monkeypatch, 
 def test_the_search_finds_a_finding_that_is_folded_under_one_like_it(visit, save, batch):
     nodes = " ".join(f"[layer{i}] y{i} = Softmax <axis = 5> (x)" for i in range(9))
     save(f"g (float[2] x) => (float[2] y0) {{ {nodes} }}", "zoo/deep.onnxtxt")
+    save("g (float[2] x) => (float[2] y) { [alone] y = Softmax <axis = 5> (x) }", "zoo/z.onnxtxt")
     page = visit("check", batch, "--select", "axis")
     assert page.find_all(".card", "layer0") and not page.find_all(".card", "layer7")
+    page.press("jjjj")  # the file that is no model, layer0, the fold, and past what it holds
+    assert "alone" in page.driver.switch_to.active_element.text
     search(page, "layer7")
     assert models(page) == ["deep"]
     page.click(".card > summary", "layer7")

@@ -292,7 +292,9 @@ fold.addEventListener("click", () => {
 });
 
 function step(by) {
-  const stops = all("article summary").filter((stop) => stop.checkVisibility());
+  // Asking the browser what is visible would make it lay out each of thousands of findings.
+  const outOfSight = "[hidden], .others:not([open]) .card";
+  const stops = all("article summary").filter((stop) => !stop.closest(outOfSight));
   const here = stops.indexOf(document.activeElement.closest("details")?.firstElementChild);
   const next = stops[here < 0 ? 0 : here + by];
   next?.focus({ preventScroll: true });

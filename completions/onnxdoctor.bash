@@ -95,7 +95,7 @@ _onnxdoctor() {
                 --rule) _onnxdoctor_offer rules "$cur"; return ;;
                 --backend) _onnxdoctor_offer words "$cur" 'onnxruntime onnxruntime-web openvino reference'; return ;;
                 --optimization) _onnxdoctor_offer words "$cur" 'none basic extended all'; return ;;
-                --output-format) _onnxdoctor_offer words "$cur" 'rich concise json'; return ;;
+                --output-format) _onnxdoctor_offer words "$cur" 'rich concise json markdown'; return ;;
             esac
             ;;
         repair)

@@ -222,7 +222,7 @@ complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l input-shape -r -f -d 'Pin 
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l custom-ops -r -F -d 'A Python file that defines operators, or an onnxruntime library'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l config -r -F -d 'Use this configuration file'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l isolated -d 'Use no configuration file'
-complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l output-format -r -f -a 'rich concise json' -d 'rich (the default), concise or json'
+complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l output-format -r -f -a 'rich concise json markdown' -d 'rich (the default), concise, json or markdown'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -l output-file -r -F -d 'Write the report to this file; - is standard output'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -s v -l verbose -d 'Log what is run, and why, to standard error'
 complete -c onnxdoctor -n '__onnxdoctor_is reduce' -s h -l help -d 'Show this message and exit'

@@ -19,7 +19,7 @@ from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.diff import results
 from onnxdoctor.model.reader import Source
-from onnxdoctor.report import diff_text
+from onnxdoctor.report.content.diff import blame, changes, verdict
 from onnxdoctor.report.view import View
 
 
@@ -40,14 +40,14 @@ class DiffResult(Shown, results.DiffResult):
         return self
 
     def _gist(self) -> str:
-        said = [diff_text.verdict(self, self.view.fail_on)]
+        said = [verdict.verdict(self, self.view.fail_on)]
         if first := self.divergence.first:
-            said.append(f"They part at {diff_text.first_divergence(first)}")
+            said.append(f"They part at {blame.first_divergence(first)}")
         elif errors := tuple(error for model in self.models for error in model.errors):
             said.append(findings(errors))
         else:
             failing = [change for change in self.changes if change.level in self.failed_on]
-            said += (f"First: {diff_text.told(change)}" for change in failing[:1])
+            said += (f"First: {changes.told(change)}" for change in failing[:1])
         return " ".join(said)
 
 

@@ -18,7 +18,7 @@ from onnxdoctor.core.results import Pinnable
 from onnxdoctor.core.settings import parse_budget
 from onnxdoctor.model.reader import Source
 from onnxdoctor.repair import results
-from onnxdoctor.report import repair_text
+from onnxdoctor.report.content.repair import verdict
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.ways import one_backend
 from onnxdoctor.targets.names import parse_targets
@@ -32,7 +32,7 @@ class RepairResult(ShownModel, results.RepairResult):
         return named(self) if for_people else self
 
     def _gist(self) -> str:
-        return f"{short(self.path)}{repair_text.verdict(self)} {findings(self.diagnostics)}".strip()
+        return f"{short(self.path)}{verdict(self)} {findings(self.diagnostics)}".strip()
 
 
 @in_keywords

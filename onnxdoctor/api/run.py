@@ -17,6 +17,9 @@ from onnxdoctor.commands.usage import require_for_run
 from onnxdoctor.core.answers import Answer
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.examination import result as core
+from onnxdoctor.examination.outcomes import ProbeResult, SetResult
+from onnxdoctor.examination.sections.profile import Profile, ProfileSection
+from onnxdoctor.examination.sections.trace import Trace, TraceSection
 from onnxdoctor.model.reader import Source
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.options import Watch
@@ -36,10 +39,10 @@ class RunResult(ShownModel):
     seconds: float | None
     sizes: dict[str, int]
     comparisons: dict[str, Comparison] | None  # with what was expected
-    probes: tuple[core.ProbeResult, ...]
-    data_sets: tuple[core.SetResult, ...] | None
-    trace: core.Trace | None
-    profile: core.Profile | None
+    probes: tuple[ProbeResult, ...]
+    data_sets: tuple[SetResult, ...] | None
+    trace: Trace | None
+    profile: Profile | None
     summary: core.RunResult  # as the reports take it, with statistics in the place of arrays
 
     def to_json(self) -> dict[str, Any]:
@@ -135,6 +138,8 @@ def run(
         outputs=given,
         summary=result,
         answers=answers,
+        trace=next((s.trace for s in result.sections if isinstance(s, TraceSection)), None),
+        profile=next((s.profile for s in result.sections if isinstance(s, ProfileSection)), None),
         files=tuple(each_file),
     )
 

@@ -7,11 +7,10 @@ from html import escape
 from typing import Any, Self
 
 from onnxdoctor.api.arguments import chosen
-from onnxdoctor.core.diagnostics import Diagnostic, Severity, Status
+from onnxdoctor.core.diagnostics import Diagnostic, Severity, Status, place
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.settings import Settings
 from onnxdoctor.report import formats
-from onnxdoctor.report.text import place
 from onnxdoctor.report.view import View
 from onnxdoctor.support.records import Hidden
 from onnxdoctor.support.text import printable

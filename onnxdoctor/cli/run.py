@@ -161,6 +161,7 @@ def command(
         test_data,
     )
     view = View("run", everything=everything, brief=len(job.models) > 1 and not (trace or profile))
-    # Each sample is run once for its answer, and once more to find the worst.
-    rounds = 1 + 2 * count_of(source)
+    # Each sample is run once for its answer, and once more to find the worst. A trace and a
+    # profile each have a time limit of their own.
+    rounds = 1 + 2 * count_of(source) + sum((trace, profile))
     ctx.exit(job.run(view, partial(run, options=chosen), kind=RunResult, rounds=rounds))

@@ -14,7 +14,7 @@ from onnxdoctor.diff.pytorch.comparing import Comparing
 from onnxdoctor.diff.pytorch.judging import Export
 from onnxdoctor.diff.pytorch.results import TorchResult
 from onnxdoctor.diff.pytorch.source import ModuleError, Returned, SourceModule, readings
-from onnxdoctor.examination.result import Match
+from onnxdoctor.examination.outcomes import Match
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE
 from onnxdoctor.model.graph import Model

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from onnxdoctor.commands.common import examine, folder_findings, pinnable, subject_of
 from onnxdoctor.commands.guard import Access
@@ -27,6 +27,10 @@ from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.options import InputSource, Watch
 from onnxdoctor.runtime.storage.data_sets import data_sets_of
 
+if TYPE_CHECKING:
+    from onnxdoctor.core.answers import Answers
+    from onnxdoctor.examination.state import Examination, Setup
+
 HISTOGRAM_BINS = 10
 
 
@@ -34,7 +38,7 @@ class RunOptions(NamedTuple):
     source: InputSource = InputSource()
     backend: Backend = backend_named()  # its `custom_ops` are taken from the settings
     watch: Watch = Watch()
-    timeout: float | None = None  # for all that is run of one model
+    timeout: float | None = None  # for the runs of one model, and again for each section
     save_inputs: Path | None = None
     save_outputs: Path | None = None
     selection: Selection = Selection()  # the command line's
@@ -55,67 +59,84 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         runner.restart_clock()
         runner.memory_limit = options.memory_limit
         runner.preload()
-        # These import numpy, which takes as long as the worker needs for most models.
-        from onnxdoctor.examination import examining
+        # These import numpy, which takes as long as the worker needs to load most models.
+        from onnxdoctor.examination.sections import measure_all
+        from onnxdoctor.examination.state import Setup
         from onnxdoctor.runtime.inputs.choose import CannotGenerateError
-        from onnxdoctor.runtime.summary import summarise
 
         subject = subject_of(model, settings)
-        result = partial(RunResult, path=path, backend=backend, pinnable=pinnable(subject))
+        result = RunResult(path=path, backend=backend, pinnable=pinnable(subject))
         if unfit := [f for f in subject.analysis.findings if f.rule is PINNED_SHAPE]:
-            return result(diagnostics=engine.diagnose(unfit, settings))
+            return replace(result, diagnostics=engine.diagnose(unfit, settings))
         chosen = for_running(settings, options.selection)
-        source, watch, answers = options.source, options.watch, None
         misfits, _ = folder_findings(replace(subject, settings=chosen), path)
-        is_wanted = partial(is_selected, settings=chosen)
+        setup = Setup(runner, subject, options.watch, partial(is_selected, settings=chosen))
         try:
-            if options.test_data:
-                from onnxdoctor.examination.regression import Regression
-
-                found = Regression(runner, subject, source.seed, is_wanted).examine(watch)
-            elif (samples := real_samples(source, model.main.inputs)).each:
-                from onnxdoctor.commands.run_samples import examine_with_answers
-
-                found, answers = examine_with_answers(
-                    runner,
-                    subject,
-                    source,
-                    samples,
-                    lambda fed: examining.examine(runner, subject, fed, watch, is_wanted),
-                    is_lead=settings.folder_lead in (None, path),
-                    in_float16=watch.in_float16,
-                )
-            else:
-                found = examining.examine(runner, subject, source, watch, is_wanted)
+            found, answers = _examine(setup, options, is_lead=settings.folder_lead in (None, path))
         except CannotGenerateError as error:
-            return result(
-                diagnostics=engine.diagnose([*misfits, _not_run(subject, *error.args)], settings)
-            )
-    inputs, outcome = found.inputs, found.outcome
-    if options.save_inputs or options.save_outputs:
-        from onnxdoctor.runtime.storage.files import save
+            findings = [*misfits, _not_run(subject, *error.args)]
+            return replace(result, diagnostics=engine.diagnose(findings, settings))
+        sections = measure_all(setup, found)
+    _save(found, options)
+    diagnostics = engine.diagnose(_findings(setup, found, misfits), settings)
+    result = replace(result, diagnostics=diagnostics, answers=answers, sections=sections)
+    return _with_run(result, found, subject, options)
 
-        if options.save_inputs:
-            # Outputs that are saved too must stay those of the inputs beside them.
-            witness = None if options.save_outputs or not inputs.generated else found.witness
-            found.notes += [
-                f"`{options.save_inputs}` has the inputs on which a probe failed"
-            ] * bool(witness)
-            save(options.save_inputs, witness or inputs.values, "input")
-        if options.save_outputs and outcome.failure is None:
-            save(options.save_outputs, outcome.values, "output")
-    findings = [
+
+def _examine(
+    setup: Setup, options: RunOptions, *, is_lead: bool
+) -> tuple[Examination, Answers | None]:
+    """Examines the model on its test data, on real samples, or on given and generated tensors."""
+    if options.test_data:
+        from onnxdoctor.examination.regression import Regression
+
+        return Regression(setup, options.source.seed).examine(), None
+    if (samples := real_samples(options.source, setup.subject.model.main.inputs)).each:
+        from onnxdoctor.commands.run_samples import examine_with_answers
+
+        return examine_with_answers(setup, options.source, samples, is_lead=is_lead)
+    from onnxdoctor.examination import examining
+
+    return examining.examine(setup, options.source), None
+
+
+def _save(found: Examination, options: RunOptions) -> None:
+    if not (options.save_inputs or options.save_outputs):
+        return
+    from onnxdoctor.runtime.storage.files import save
+
+    if options.save_inputs:
+        # If the outputs are saved too, the inputs must be the ones that gave them.
+        witness = None if options.save_outputs or not found.inputs.generated else found.witness
+        if witness:
+            found.notes.append(f"`{options.save_inputs}` has the inputs on which a probe failed")
+        save(options.save_inputs, witness or found.inputs.values, "input")
+    if options.save_outputs and found.outcome.failure is None:
+        save(options.save_outputs, found.outcome.values, "output")
+
+
+def _findings(setup: Setup, found: Examination, misfits: list[Finding]) -> list[Finding]:
+    """The findings to report. One that explains a failed run is kept even if it is ignored."""
+    settings = setup.subject.settings
+    kept = (
         f
         for f in found.findings
-        if (outcome.failure and f.rule.family != "suspect")
-        or (is_selected(f.rule, chosen) and not engine.is_ignored_at_node(f, settings))
-    ]
+        if (found.outcome.failure and f.rule.family != "suspect")
+        or (setup.is_wanted(f.rule) and not engine.is_ignored_at_node(f, settings))
+    )
     explained = {misfit.at for misfit in misfits if isinstance(misfit.at, Node)}
-    findings = [f for f in findings if f.rule is not RUN_FAILED or f.at not in explained]
-    labels = subject.analysis.sizes
-    return result(
-        diagnostics=engine.diagnose(misfits + findings, settings),
-        answers=answers,
+    return [*misfits, *(f for f in kept if f.rule is not RUN_FAILED or f.at not in explained)]
+
+
+def _with_run(
+    result: RunResult, found: Examination, subject: Subject, options: RunOptions
+) -> RunResult:
+    """Adds what the examination found, with statistics in the place of arrays."""
+    from onnxdoctor.runtime.summary import summarise
+
+    inputs, outcome, labels = found.inputs, found.outcome, subject.analysis.sizes
+    return replace(
+        result,
         inputs={name: summarise(value) for name, value in inputs.values.items()},
         generated=inputs.how,
         sizes={name: size for name, size in inputs.sizes.values.items() if name in labels},
@@ -128,14 +149,12 @@ def _run(settings: Settings, options: RunOptions, model: Model, path: str) -> Ru
         samples=found.samples,
         data_sets=found.data_sets,
         keep_float32=tuple(found.keep_float32),
-        trace=found.trace,
-        profile=found.profile,
         values=(inputs.values, outcome.values) if options.keep_values else None,
     )
 
 
 def stored_data_of(models: Iterable[str]) -> Iterator[Access]:
-    """What `test_data` reads, for the guard."""
+    """The files that `--test-data` reads, so that the guard can keep outputs off them."""
     for data in (data for model in models for data in data_sets_of(Path(model))):
         for path, role in ((data.inputs, "input"), (data.outputs, "output")):
             if path:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from math import inf
 
 from onnxdoctor.core.answers import Answers
 from onnxdoctor.core.diagnostics import Severity
-from onnxdoctor.examination.examining import Examination
+from onnxdoctor.examination.examining import examine
+from onnxdoctor.examination.state import Examination, Setup
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.pipeline.answering import answer_all
@@ -22,16 +22,10 @@ from onnxdoctor.runtime.options import InputSource
 
 
 def examine_with_answers(
-    runner: Runner,
-    subject: Subject,
-    source: InputSource,
-    samples: RealSamples,
-    examine: Callable[[InputSource], Examination],
-    *,
-    is_lead: bool,
-    in_float16: bool,
+    setup: Setup, source: InputSource, samples: RealSamples, *, is_lead: bool
 ) -> tuple[Examination, Answers | None]:
-    """Of the files of a folder, only the lead gives answers."""
+    """Of the files of a folder only one gives the answers, and `is_lead` is true for that one."""
+    runner, subject, in_float16 = setup.runner, setup.subject, setup.watch.in_float16
 
     def runner_for(part: Subject) -> Runner:
         if part is subject and not in_float16:
@@ -51,17 +45,17 @@ def examine_with_answers(
         try:
             fed = feeding.source(source)
             runner.restart_clock()
-            found = examine(fed)
-            if found.profile and answers:
+            found = examine(setup, fed)
+            if setup.watch.profile and answers and not found.outcome.failure:
                 _time_tokens(found, feeding, runner)
         except (NoAnswerError, UnknownTaskError, NotTakenError) as error:
             if is_lead and isinstance(error, NotTakenError):
                 raise
             runner.restart_clock()
-            found = examine(InputSource(None, source.named, source.seed))
+            found = examine(setup, InputSource(None, source.named, source.seed))
             findings = findings or [_not_reached(error)]
         found.notes += [] if answers or not is_lead else feeding.notes
-    if found.outcome.failure:  # which says more of the same
+    if found.outcome.failure:  # the finding on the failure says why there is no answer
         findings = [finding for finding in findings if finding.rule is not NO_ANSWER]
     found.findings += findings
     return found, answers
@@ -73,10 +67,10 @@ def _time_tokens(found: Examination, feeding: Feeding, runner: Runner) -> None:
     from onnxdoctor.runtime.execution.stopwatch import NotTimedError
 
     runner.restart_clock()
-    if found.profile and (stages := stages_of(feeding)):
+    if stages := stages_of(feeding):
         runs = [Execution(s.subject.model, runner.backend, s.feeds, runner.timeout) for s in stages]
         try:
-            found.profile = found.profile._replace(tokens=of_a_reply(stages, in_turns(runs)).tokens)
+            found.tokens = of_a_reply(stages, in_turns(runs)).tokens
         except NotTimedError as error:
             found.gave_up("timing the tokens", str(error))
 

@@ -63,6 +63,12 @@ def node_label(op_type: str, name: str | None, index: int) -> str:
     return f"{op_type} `{name}`" if name else f"{op_type} #{index}"
 
 
+def place(path: str, location: Location) -> str:
+    """A location for a reader, as in "a.onnx › Loop `scan` › body". The path may be empty."""
+    trail = location.trail or ((f"`{location.value}`",) if location.value else ())
+    return " › ".join(filter(None, (path, *trail)))
+
+
 class NoteKind(StrEnum):
     EVIDENCE = auto()
     GUESS = auto()  # a possible cause, which nothing proves

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Annotated, NamedTuple
 
 from onnxdoctor.support.records import Count, Hidden, Key, exported
+from onnxdoctor.support.wording import duration
 
 LEAST_MEMORY = 1 << 20  # bytes; a smaller figure only shows the allocator's own steps
 
@@ -21,6 +22,13 @@ class TokenTimes(NamedTuple):
     def tokens_per_second(self) -> float:
         """The rate at which the tokens after the first one come."""
         return 1 / self.each
+
+
+def token_times(*sides: TokenTimes) -> str:
+    """The times of one model in words, or those of two with an arrow between them."""
+    firsts = " → ".join(duration(side.first) for side in sides)
+    rates = " → ".join(f"{1 / side.each:,.1f}" for side in sides)
+    return f"the first token after {firsts}, and then {rates} tokens a second"
 
 
 class Timing(NamedTuple):

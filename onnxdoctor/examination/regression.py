@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from onnxdoctor.core.comparison import agree
 from onnxdoctor.core.diagnostics import Related
-from onnxdoctor.core.rule import Rule
-from onnxdoctor.examination.examining import Examination, examine
+from onnxdoctor.examination.examining import examine
 from onnxdoctor.examination.judgement import expected
-from onnxdoctor.examination.result import Match, SetResult
+from onnxdoctor.examination.outcomes import Match, SetResult
 from onnxdoctor.examination.rules.runtime.not_watched import NOT_WATCHED
 from onnxdoctor.examination.rules.runtime.nothing_compared import NOTHING_COMPARED
 from onnxdoctor.examination.rules.runtime.unexpected_output import UNEXPECTED_OUTPUT
+from onnxdoctor.examination.state import Examination, Setup
 from onnxdoctor.inference.describe import public_type
-from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.runtime.execution.runner import Runner
 from onnxdoctor.runtime.inputs.given import read_given
 from onnxdoctor.runtime.options import InputSource, Watch
 from onnxdoctor.runtime.storage.data_sets import DataSet, data_sets_of
@@ -35,18 +33,17 @@ class _Tried(NamedTuple):
 
 
 class Regression:
-    def __init__(
-        self, runner: Runner, subject: Subject, seed: int, is_wanted: Callable[[Rule], bool]
-    ) -> None:
-        self._runner, self._subject, self._seed, self._is_wanted = runner, subject, seed, is_wanted
-        self._has_outputs = False  # in any set
+    def __init__(self, setup: Setup, seed: int) -> None:
+        self._setup, self._subject, self._seed = setup, setup.subject, seed
+        self._has_outputs = False  # whether any set has stored outputs
 
-    def examine(self, watch: Watch) -> Examination:
-        """All of `watch` is for the first set that fails, or else the first of all."""
+    def examine(self) -> Examination:
+        """Runs every set. The first that fails, or else the first of all, is probed and shown."""
+        watch = self._setup.watch
         path = self._subject.model.origin.path
         sets = data_sets_of(path) if path else []
         self._has_outputs = any(data.outputs for data in sets)
-        quick = watch._replace(trace=None, profile=None, probes=False) if sets[1:] else watch
+        quick = watch._replace(probes=False) if sets[1:] else watch
         tried, found = [], None
         for data in sets:
             one, found = self._try(data, quick)
@@ -76,12 +73,9 @@ class Regression:
         return found
 
     def _examine(self, data: DataSet, watch: Watch) -> Examination:
-        self._runner.restart_clock()  # the time limit is for each set
-        source, watch = (
-            InputSource(data.inputs, (), self._seed),
-            watch._replace(expect=data.outputs),
-        )
-        return examine(self._runner, self._subject, source, watch, self._is_wanted)
+        self._setup.runner.restart_clock()  # the time limit is for each set
+        setup = self._setup._replace(watch=watch._replace(expect=data.outputs))
+        return examine(setup, InputSource(data.inputs, (), self._seed))
 
     def _try(self, data: DataSet, watch: Watch) -> tuple[_Tried, Examination | None]:
         try:
@@ -136,7 +130,8 @@ def _once_each(tried: Sequence[_Tried]) -> list[Finding]:
     for one in tried:
         for finding in one.findings:
             shown_by = names.setdefault(finding.identity, [])
-            shown_by += [one.data.name] * (one.data.name not in shown_by)
+            if one.data.name not in shown_by:
+                shown_by.append(one.data.name)
             if len(shown_by) == 1:
                 first.setdefault(finding.identity, []).append(finding)
     return [

@@ -2,198 +2,22 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from onnxdoctor.core.answers import Answer, Answers
 from onnxdoctor.core.diagnostics import Location
 from onnxdoctor.core.results import ModelResult
-from onnxdoctor.core.speed import TokenTimes
+from onnxdoctor.examination.outcomes import ProbeResult, Screening, SetResult
+from onnxdoctor.examination.sections import RunSection
 from onnxdoctor.runtime.backend import Backend
-from onnxdoctor.support.records import Count, Hidden, Key, Merged, Omitted, Unbounded, exported
+from onnxdoctor.support.records import Count, Hidden, Key, Merged, Omitted, exported
 
 if TYPE_CHECKING:  # they bring numpy, which can wait until the model is loading
     from onnxdoctor.core.comparison import Comparison
     from onnxdoctor.core.valuetypes import ValueType
     from onnxdoctor.runtime.summary import Summary
     from onnxdoctor.runtime.values import Value
-
-PERCENTILES = (50, 90, 99)
-
-
-class ProbeState(StrEnum):
-    """Whether the property that a probe tests held."""
-
-    HELD = "held"
-    FAILED = "failed"
-    NOT_APPLICABLE = "not applicable"
-    NOT_CHECKED = "not checked"
-
-
-class ProbeResult(NamedTuple):
-    """What came of one probe."""
-
-    name: Hidden[str]
-    state: Annotated[ProbeState, Key("status")]
-    """Whether the property that the probe tests held."""
-    reason: str
-    """What the probe found, or why it was not run."""
-
-
-class Match(StrEnum):
-    """What came of one set of inputs, from the gravest outcome to the mildest."""
-
-    FAILS = "fails"
-    DIFFERS = "differs"
-    UNUSABLE = "unusable"
-    MATCHES = "matches"
-    NOT_COMPARED = "not compared"
-
-
-class SetResult(NamedTuple):
-    """What came of one of a model's own data sets."""
-
-    name: str
-    """The name of the data set."""
-    match: Annotated[Match, Key("result")]
-    """Whether the model ran on the set and gave the expected outputs."""
-    max_abs_error: Unbounded | None = None
-    """The largest absolute error of any output; null if nothing was compared."""
-
-
-class TracedValue(NamedTuple):
-    """The type and the statistics of a value that a node read or wrote."""
-
-    type: ValueType
-    """The value's type, with its actual shape."""
-    summary: Merged[Summary]
-
-
-class Traced(NamedTuple):
-    """One run of one node."""
-
-    location: Location
-    """The node."""
-    within: tuple[str, ...]
-    """The function calls and loop iterations that this run is part of."""
-    inputs: Hidden[dict[str, Summary]]
-    outputs: Hidden[dict[str, Summary]]
-
-    @exported
-    def read(self) -> Annotated[dict[str, TracedValue], Key("inputs")]:
-        """The values that the node read, by name."""
-        return {name: TracedValue(found.type, found) for name, found in self.inputs.items()}
-
-    @exported
-    def written(self) -> Annotated[dict[str, TracedValue], Key("outputs")]:
-        """The values that the node wrote, by name."""
-        return {name: TracedValue(found.type, found) for name, found in self.outputs.items()}
-
-
-class Trace(NamedTuple):
-    """What each node read and wrote in a run."""
-
-    steps: tuple[Traced, ...]
-    """The nodes, in the order in which they ran."""
-    omitted: Count = 0
-    """How many further runs of nodes in loops are left out."""
-    stopped: str | None = None
-    """Where and why the trace stopped; null if it reached the end."""
-
-
-class TimedNode(NamedTuple):
-    """The time of one node that the runtime ran."""
-
-    name: str
-    """The node's name in the runtime."""
-    op_type: str
-    """The node's operator, after the runtime's optimiser."""
-    seconds: float
-    """The node's time in one run, without its subgraphs; all the nodes add up to `p50`."""
-    body_seconds: float | None
-    """The time of the nodes in its subgraphs, if it has any."""
-    provider: str | None
-    """The execution provider that ran the node."""
-    location: Location | None
-    """The node in the model; null for a node that the runtime added."""
-
-
-class TimedOperator(NamedTuple):
-    """The time of all the nodes of one operator."""
-
-    op_type: str
-    """The operator, after the runtime's optimiser."""
-    nodes: Count
-    """How many nodes have this operator."""
-    seconds: float
-    """The time of those nodes in one run."""
-
-
-class Profile(NamedTuple):
-    """Where the time of a run goes."""
-
-    warmup: Count
-    """How many runs came before the timed ones."""
-    runs: Hidden[tuple[float, ...]]  # the seconds of each run, the shortest first
-    nodes: tuple[TimedNode, ...]
-    """The time of each node, the slowest first."""
-    tokens: Annotated[TokenTimes | None, Key("generation")] = None
-    """How fast the model generates text; null if it does not."""
-
-    @property
-    def percentiles(self) -> dict[str, float]:
-        """The percentiles of the runs by nearest rank, so each is a time that was measured."""
-        return {f"p{p}": self.runs[-(-p * len(self.runs) // 100) - 1] for p in PERCENTILES}
-
-    @exported
-    def operators(self) -> list[TimedOperator]:
-        """The time of each operator, the slowest first."""
-        counts = Counter(node.op_type for node in self.nodes)
-        totals = dict.fromkeys(counts, 0.0)
-        for node in self.nodes:
-            totals[node.op_type] += node.seconds
-        rows = (TimedOperator(op, counts[op], totals[op]) for op in counts)
-        return sorted(rows, key=lambda row: -row.seconds)
-
-    @exported
-    def run_count(self) -> Annotated[Count, Key("runs")]:
-        """How many runs were timed."""
-        return len(self.runs)
-
-    @exported
-    def seconds(self) -> dict[str, float]:
-        """The time of a whole run: `min`, the percentiles `p50`, `p90` and `p99`, and `max`."""
-        return {"min": self.runs[0], **self.percentiles, "max": self.runs[-1]}
-
-
-class Float16Error(NamedTuple):
-    """The error that computing in float16 adds, over the samples."""
-
-    mean: Unbounded
-    """The mean of the samples' errors."""
-    max: Unbounded
-    """The largest of the samples' errors."""
-
-
-class Screening(NamedTuple):
-    """What came of all the samples."""
-
-    total: Annotated[Count, Key("count")]
-    """How many samples were run."""
-    worst: str
-    """The name of the worst sample, which the rest of the result is about."""
-    failed: Count
-    """On how many samples the run failed."""
-    non_finite: Count
-    """How many samples gave NaN or Inf."""
-    rounding: Hidden[tuple[float, float] | None]  # the mean and the largest error that float16 adds
-
-    @exported
-    def float16_error(self) -> Float16Error | None:
-        """The error that `--precision float16` adds; null if it was not measured."""
-        return self.rounding and Float16Error(*self.rounding)
 
 
 class BackendUsed(NamedTuple):
@@ -237,10 +61,7 @@ class RunResult(ModelResult):
     """The nodes that float16 cannot compute, which must stay in float32."""
     answers: Omitted[Annotated[Answers | None, Key("task")]] = None
     """Beside `answers`, the task and the files that were run for it."""
-    trace: Omitted[Trace | None] = None
-    """With `--trace`, what each node read and wrote."""
-    profile: Omitted[Profile | None] = None
-    """With `--profile`, the time of the runs and of each node."""
+    sections: Merged[tuple[RunSection, ...]] = ()
     # What was fed and what came out, for a caller in this process that asked for them.
     values: Hidden[tuple[dict[str, Value], dict[str, Value]] | None] = field(
         default=None, compare=False

@@ -6,7 +6,7 @@ from math import inf
 from onnxdoctor.comparison.samples import Comparator, Trial, given_samples
 from onnxdoctor.comparison.side import ModelSide
 from onnxdoctor.examination.judgement.float16 import half_policies
-from onnxdoctor.examination.result import Screening
+from onnxdoctor.examination.outcomes import Screening
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.runtime.execution.halves import HalfModel
 from onnxdoctor.runtime.execution.runner import Runner

@@ -8,14 +8,12 @@ from collections.abc import Callable, Sequence
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.core.speed import OperatorTimes
-from onnxdoctor.examination.result import Profile, TimedNode
 from onnxdoctor.inference.kernels import Kernel
 from onnxdoctor.lint import engine
 from onnxdoctor.lint.profiled import Profiled
 from onnxdoctor.lint.rules.data.subnormal_weight import SUBNORMAL_WEIGHT
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.model.findings import Finding
-from onnxdoctor.model.graph import Node
 from onnxdoctor.runtime.backend import OPTIMIZATIONS, Backend
 
 MAX_OPERATORS = 5
@@ -25,7 +23,10 @@ LEAST_OF_A_DIFFERENCE = 0.05  # of all that the operators' times have moved
 def causes(
     subject: Subject, kernels: Sequence[Kernel], backend: Backend, is_wanted: Callable[[Rule], bool]
 ) -> list[Finding]:
-    """Every rule is asked, so that the time of one that is ignored is not blamed on another."""
+    """The findings on why a model is slow.
+
+    Ignored rules are asked too, so that the time that they explain is not blamed on another.
+    """
     fuses = backend.optimisation_level >= OPTIMIZATIONS.index("extended")
     run = Profiled(subject, kernels, backend.options.get("provider"), fuses)
     rules = sorted((*catalogue.in_family("speed"), SUBNORMAL_WEIGHT), key=lambda rule: rule.order)
@@ -35,24 +36,8 @@ def causes(
     ]
 
 
-def profile_of(warmup: int, laps: Sequence[float], kernels: Sequence[Kernel]) -> Profile:
-    inner: dict[Node, float] = {}
-    for kernel in kernels:
-        node = kernel.node
-        while node := node and node.graph.owner:
-            inner[node] = inner.get(node, 0.0) + kernel.seconds
-
-    def timed(kernel: Kernel) -> TimedNode:
-        node = kernel.node
-        body = inner.get(node) if node and node.op_type == kernel.op_type else None
-        place = node.location() if node else None
-        return TimedNode(kernel.name, kernel.op_type, kernel.seconds, body, kernel.provider, place)
-
-    return Profile(warmup, tuple(sorted(laps)), tuple(map(timed, kernels)))
-
-
 def moved_operators(a: Sequence[Kernel], b: Sequence[Kernel]) -> tuple[OperatorTimes, ...]:
-    """Those whose time differs most between two models."""
+    """The operators whose time differs most between two models."""
     ours, theirs = (_by_operator(kernels) for kernels in (a, b))
     moves = Counter({op: abs(theirs.get(op, 0) - ours.get(op, 0)) for op in ours | theirs})
     least = LEAST_OF_A_DIFFERENCE * moves.total()

@@ -8,8 +8,8 @@ from functools import cache, partial
 
 from onnxdoctor.core.diagnostics import NoteKind, Related
 from onnxdoctor.core.settings import Selection
-from onnxdoctor.examination.examining import Examination
 from onnxdoctor.examination.rules.runtime.run_failed import RUN_FAILED
+from onnxdoctor.examination.state import Examination
 from onnxdoctor.lint import fixer
 from onnxdoctor.lint.cures import Cure, IncurableError
 from onnxdoctor.lint.rules.suspect.training_mode import TRAINING_MODE

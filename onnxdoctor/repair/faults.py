@@ -6,10 +6,10 @@ from onnxdoctor.core.catalogue import is_selected
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.rule import Rule
 from onnxdoctor.examination import examining
-from onnxdoctor.examination.examining import Examination
 from onnxdoctor.examination.rules.probes.left_padding import LEFT_PADDING
 from onnxdoctor.examination.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.examination.rules.runtime.output_shape import OUTPUT_SHAPE
+from onnxdoctor.examination.state import Examination, Setup
 from onnxdoctor.inference.assumptions import analyse
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine
@@ -80,7 +80,7 @@ def by_running(
         return is_selected(rule, settings) and (callable(rule.cure) or not only_curable)
 
     with workspace.runner(subject.model) as runner:
-        found = examining.examine(runner, subject, source, watch, is_wanted)
+        found = examining.examine(Setup(runner, subject, watch, is_wanted), source)
     wanted = (f for f in found.findings if is_selected(f.rule, settings) or found.outcome.failure)
     found.findings = [
         f

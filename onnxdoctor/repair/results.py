@@ -10,7 +10,7 @@ from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.diagnostics import Location, Status
 from onnxdoctor.core.results import ModelResult
 from onnxdoctor.core.speed import Speed
-from onnxdoctor.examination.result import ProbeResult
+from onnxdoctor.examination.outcomes import ProbeResult
 from onnxdoctor.support.records import Count, Hidden
 
 

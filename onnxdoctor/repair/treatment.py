@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
 from onnxdoctor.core.speed import Speed
-from onnxdoctor.examination.examining import Examination
 from onnxdoctor.examination.rules.probes.sizes import SIZES
 from onnxdoctor.examination.rules.runtime.generated_inputs import GENERATED_INPUTS
 from onnxdoctor.examination.rules.runtime.not_repaired import NOT_REPAIRED
+from onnxdoctor.examination.state import Examination
 from onnxdoctor.inference.blame import Baked, Held
 from onnxdoctor.inference.inputs import Pins
 from onnxdoctor.lint import engine

@@ -1,52 +1,69 @@
-"""One line per finding."""
+"""One line for each finding and each caveat, and then the verdict."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from onnxdoctor.core.inferred import InferResult
-from onnxdoctor.core.results import CheckResult, ModelResult
-from onnxdoctor.report import answers, cost_text
-from onnxdoctor.report.grouping import grouped, more_like
-from onnxdoctor.report.tally import Tally
-from onnxdoctor.report.text import answers_of, interface, one_line, place
+from onnxdoctor.core.diagnostics import NoteKind
+from onnxdoctor.core.sections import Block, Cell, Entries, Listing, Section, Sentence, Table
+from onnxdoctor.report.document import Card, Chapter, Report
+from onnxdoctor.report.grouping import more_like
 from onnxdoctor.report.view import View
 from onnxdoctor.support.text import printable
 
 
-def render(results: Iterable[ModelResult], _view: View) -> Iterator[str]:
-    tally = Tally()
-    for result in results:
-        tally.add(result)
-        yield "".join(printable(line) + "\n" for line in _lines(result))
-    yield " ".join(tally.sentences()) + "\n"
+def draw(report: Report, view: View) -> str:
+    chapters = "".join(draw_chapter(chapter, view) for chapter in report.chapters)
+    closing = [*_blocks(report.grounds, "", view), report.verdict]
+    return _text(_sections(report.overview, "", view)) + chapters + _text(closing)
 
 
-def _lines(result: ModelResult) -> Iterator[str]:
-    if isinstance(result, InferResult) and result.cost:
-        yield from (f"{result.path}: {name}: {n}" for name, n in cost_text.figures(result.cost))
-        for entry in result.cost.uncounted:
-            yield f"{result.path}: not counted: {cost_text.left_out(entry)}"
-    elif isinstance(result, InferResult):
-        yield from (f"{result.path}: {name}: {kind or '?'}" for name, kind in result.values.items())
-        yield from (f"{place(result.path, at)}: needs {expr}" for expr, at in result.constraints)
-        for why in result.explanations:
-            yield from (
-                f"{result.path}: why {why.value}: {s.value}: {s.type} ← {s.made_by}"
-                for s in why.steps
-            )
-            yield from (
-                f"{place(result.path, o.location)}: why {why.value}: {o.reason}"
-                for o in why.origins
-            )
-    else:
-        yield from (
-            f"{result.path}: {role} {name}: {kind}" for role, name, kind in interface(result)
-        )
-    for answer in found.each if (found := answers_of(result)) else ():
-        yield f"{result.folder or result.path}: {answer.sample}: {answers.in_one_line(answer)}"
-    if isinstance(result, CheckResult):
-        yield from (result.diff or "").splitlines()
-    for first, *others in grouped(result.diagnostics):
-        more = f" (and {more_like(first, others)})" if others else ""
-        yield one_line(result.path, first) + more
+def draw_chapter(chapter: Chapter, view: View) -> str:
+    prefix = f"{chapter.path}: " if chapter.path else ""
+    cards = (_card(group, prefix) for group in chapter.groups)
+    return _text([*_sections(chapter.sections, prefix, view), *cards])
+
+
+def _text(lines: Iterable[str]) -> str:
+    return "".join(printable(line) + "\n" for line in lines)
+
+
+def _card(group: Sequence[Card], prefix: str) -> str:
+    card, found = group[0], [card.diagnostic for card in group if card.diagnostic]
+    if not card.rule:
+        return f"{card.level}: {card.message}"
+    said = [f"{card.level}[{card.rule}]: {card.message}"]
+    if found[1:]:
+        said[0] += f" (and {more_like(found[0], found[1:])})"
+    said += (fact.text for fact in card.facts if fact.is_essential)
+    if found:
+        said += (note.message for note in found[0].related if note.kind is NoteKind.NOT_REPAIRED)
+    return (f"{card.place}: " if card.place else prefix) + "; ".join(said)
+
+
+def _sections(sections: Iterable[Section], prefix: str, view: View) -> Iterator[str]:
+    return _blocks((block for section in sections for block in section.blocks), prefix, view)
+
+
+def _blocks(blocks: Iterable[Block], prefix: str, view: View) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Sentence(is_essential=True):
+                yield prefix + ": ".join(filter(None, (block.label, block.text)))
+            case Table(line=line) if line:
+                rows = block.abridged(is_full=view.is_full)
+                yield from (prefix + _filled(line, row) for row in rows)
+            case Entries(is_essential=True):
+                for title, lines, *_ in block.entries:
+                    yield f"{prefix}{title.text}: {'; '.join(line.text for line in lines)}"
+            case Listing(is_patch=True):
+                yield from block.text.splitlines()
+
+
+def _filled(line: str, row: Sequence[Cell]) -> str:
+    """A table's `line` for one row. A clause whose cell is empty is left out."""
+    texts = [cell.text.strip() for cell in row]
+    first, *others = re.split(r"(?=[,:] [^{]*\{)", line)
+    kept = (c for c in others if all(texts[int(n)] for n in re.findall(r"\{(\d+)\}", c)))
+    return "".join([first, *kept]).format(*texts)

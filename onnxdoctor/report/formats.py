@@ -6,55 +6,59 @@ from typing import Any
 
 from onnxdoctor.report.view import View
 
-# Each is a function from what the command gives, and a View, to the pieces of its report.
+# Each format is a function from a command's result and a View to the pieces of its output.
+# The formats for people all draw the report that `content/` describes.
+_READABLE = "readable.render"
 _BATCH = {
-    "rich": "terminal.render",
-    "concise": "concise.render",
+    "rich": _READABLE,
+    "concise": _READABLE,
     "json": "json_report.of_batch",
     "jsonl": "json_report.lines",
-    "markdown": "markdown.render",
-    "sarif": "sarif.render",
-    "junit": "junit.render",
-    "github": "github.render",
-    "gitlab": "gitlab.render",
-    "html": "html.models.render",
+    "markdown": _READABLE,
+    "sarif": "ci.sarif.render",
+    "junit": "ci.junit.render",
+    "github": "ci.github.render",
+    "gitlab": "ci.gitlab.render",
+    "html": _READABLE,
 }
 FORMATS = {
     "check": _BATCH,
-    "infer": _BATCH | {"rich": "inferred.render"},
-    "run": _BATCH | {"rich": "run.render"},
+    "infer": _BATCH,
+    "run": _BATCH,
+    "compare_torch": _BATCH,
     "diff": {
-        "rich": "diff_terminal.render",
-        "concise": "diff_concise.render",
+        "rich": _READABLE,
+        "concise": _READABLE,
         "json": "json_report.of_diff",
-        "markdown": "diff_markdown.render",
-        "junit": "junit.of_diff",
-        "html": "html.diff.render",
+        "markdown": _READABLE,
+        "junit": "ci.junit.of_diff",
+        "html": _READABLE,
     },
     "reduce": {
-        "rich": "reduced.render",
-        "concise": "reduced.concise",
+        "rich": _READABLE,
+        "concise": _READABLE,
         "json": "json_report.of_reduction",
+        "markdown": _READABLE,
     },
     "repair": {
-        "rich": "repaired.render",
-        "concise": "repair_text.concise",
+        "rich": _READABLE,
+        "concise": _READABLE,
         "json": "json_report.of_repair",
-        "markdown": "repair_text.markdown",
-        "html": "html.repair.render",
+        "markdown": _READABLE,
+        "html": _READABLE,
     },
-    "compare_torch": _BATCH | {"rich": "compared_torch.render", "html": "compared_torch.page"},
     "explain": {
-        "rich": "explained.render",
+        "rich": "terminal.rules.render",
         "concise": "rule_pages.concise",
         "json": "json_report.of_rules",
         "markdown": "rule_pages.markdown",
     },
 }
 STREAMED = ("jsonl",)  # each piece is whole, so an interrupted batch keeps what it finished
-DRAWN = ("html",)  # they need `Settings.excerpts`
+DRAWN = ("html",)  # these formats draw graphs, so they need `Settings.excerpts`
 
 
 def render(subject: Any, form: str, view: View) -> Iterator[str]:
-    module, _, function = FORMATS[view.command][form].rpartition(".")
-    yield from getattr(import_module(f"onnxdoctor.report.{module}"), function)(subject, view)
+    module, _, name = FORMATS[view.command][form].rpartition(".")
+    function = getattr(import_module(f"onnxdoctor.report.{module}"), name)
+    yield from function(subject, view._replace(form=form))

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Sequence
 
 from onnxdoctor.support.text import printable
 
-# What starts markup, an entity, an emoji, a mention or a link that nobody wrote.
+# The characters that could start markup, an entity, an emoji, a mention or a link.
 _ACTIVE = re.compile(r"[\\`*_<>&~$@]|(?<=\])\(|:(?=\S)|(?<=www)\.")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
 def code(text: str) -> str:
     text = printable(text)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = "`" * (_longest_backticks(text) + 1)
     pad = " " if "`" in text or not text else ""
     return f"{fence}{pad}{text}{pad}{fence}"
 
 
 def prose(text: str) -> str:
-    """A message, with the names in backticks as code and nothing else active."""
+    """Escapes a message, except that its names in backticks become code spans."""
     parts = re.split(r"`([^`]+)`(?!`)", printable(text))
     return "".join(code(part) if i % 2 else _escaped(part) for i, part in enumerate(parts))
 
@@ -33,13 +33,19 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _cell(text: str) -> str:
-    """A table is split at `|` before anything else is read, even inside code."""
+    """Escapes each `|`, since a table is split there even inside a code span."""
     return re.sub(r"(?<!\\)(\\*)\|", lambda bar: bar[1] + "\\" * (1 + len(bar[1]) % 2) + "|", text)
 
 
-def diff_block(lines: Iterable[str]) -> str:
-    """Each line starts with a sign, so none can close the fence."""
-    return "\n".join(["```diff", *map(printable, lines), "```"])
+def fenced(lines: Iterable[str], language: str = "") -> str:
+    """A block of code, whose fence is longer than any run of backticks inside it."""
+    text = "\n".join(map(printable, lines))
+    fence = "`" * max(_longest_backticks(text) + 1, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def document(blocks: Iterable[str]) -> str:

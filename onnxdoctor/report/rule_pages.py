@@ -27,7 +27,7 @@ def index(rules: Iterable[Rule]) -> Iterator[str]:
     for family, members in groupby(rules, key=lambda rule: rule.family):
         yield f"\n## {family}\n\n| Rule | Severity | Fix | Finds |\n|---|---|---|---|\n"
         for e in members:
-            fix = e.fix_kind or "repair" * callable(e.cure)
+            fix = e.fix_kind or ("repair" if callable(e.cure) else "")
             yield f"| [{e.name}]({e.name}.md) | {e.severity} | {fix} | {e.summary} |\n"
 
 

@@ -51,6 +51,10 @@ class Summary(NamedTuple):
                 words.insert(0, f"{'' if words else 'all '}{show(self.numbers.least)}")
         return f"({', '.join(words)})" if words else ""
 
+    @property
+    def has_non_finite(self) -> bool:
+        return bool(self.numbers.nans or self.numbers.infs)
+
     def __str__(self) -> str:
         return f"{self.type} {self.content}".rstrip()
 

@@ -29,6 +29,9 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
 
+# These keys say what an object is, so they come first. A file of saved values is recognised by it.
+_LEADING = ("path", "status", "kind")
+
 
 class Mark(Enum):
     HIDDEN = auto()
@@ -81,7 +84,7 @@ def is_record(kind: type) -> bool:
 
 @cache
 def members(record: type) -> tuple[Member, ...]:
-    """The exported fields and properties of a class, those of its bases first."""
+    """The exported fields and properties of a class, in the order of their keys."""
     defaults = _defaults(record)
     declared = {
         name: (owner, annotation)
@@ -95,7 +98,7 @@ def members(record: type) -> tuple[Member, ...]:
             key = next((mark.name for mark in marks if isinstance(mark, Key)), name)
             flags = Mark.MERGED in marks, Mark.OMITTED in marks
             found.append(Member(name, key, *flags, defaults.get(name), owner, annotation))
-    return tuple(found)
+    return tuple(sorted(found, key=lambda member: member.key not in _LEADING))
 
 
 _SCALARS = frozenset({str, int, bool, type(None)})

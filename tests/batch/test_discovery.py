@@ -129,4 +129,4 @@ def test_wrong_usage_names_its_cause(taken, doctor, args, cause):
 def test_a_list_may_start_with_a_name_of_one_letter(save, doctor):
     save(GOOD, "a"), save(GOOD, "b.onnxtxt")
     done = doctor("check", "--files-from", save(b"a\0b.onnxtxt\0", "list"))
-    assert done.stdout == "No faults in 2 models.\n"
+    assert done.stdout.startswith("No faults in 2 models.")

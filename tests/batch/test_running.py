@@ -29,5 +29,5 @@ def test_the_other_formats_show_a_run(save, doctor):
         return doctor("run", save(GOOD), "--output-format", form).stdout
 
     assert "model.onnxtxt: output y: float32[2]\n" in report("concise")
-    assert "| output | `y` | `float32[2]` |" in report("markdown")
+    assert "| `y` | `float32[2]` |" in report("markdown")
     assert ElementTree.fromstring(report("junit")).find("*/testcase").get("name") == "run"

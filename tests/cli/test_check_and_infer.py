@@ -47,6 +47,10 @@ def test_the_exit_status(doctor, save, source, options, status):
 
 def test_a_diagnostic_as_it_is_printed(doctor, save):
     assert doctor("check", save(FAULTY)).stdout.splitlines() == [
+        "1 error in 1 model.",
+        "  basis: the stored graph; nothing was run",
+        "  next:  follow the help below; `onnxdoctor explain transpose-perm` says more",
+        "",
         "error[transpose-perm]: `perm` [1, 1] names axis 1 twice",
         "  --> model.onnxtxt › Transpose `swap`",
         "",
@@ -57,7 +61,7 @@ def test_a_diagnostic_as_it_is_printed(doctor, save):
         "",
         "  help: list each axis from 0 to 1 exactly once; 0 is missing",
         "",
-        "1 error in 1 model. `onnxdoctor explain transpose-perm` says more.",
+        "1 error in 1 model.",
     ]
 
 
@@ -66,7 +70,7 @@ def test_long_names_stay_whole_where_the_table_would_not_fit(doctor, save):
     lines = doctor(
         "check", save(FAULTY.replace(" x)", f' "{name}")').replace("(x)", f'("{name}")'))
     ).stdout.splitlines()
-    assert [line.strip() for line in lines[5:9]] == ["data   float32[2, 3]", "^", name, "input"]
+    assert [line.strip() for line in lines[9:13]] == ["data   float32[2, 3]", "^", name, "input"]
 
 
 def test_a_folder_is_searched_and_one_bad_file_does_not_stop_the_rest(doctor, save):

@@ -21,7 +21,7 @@ def test_on_windows_only_paths_are_expanded(doctor, save, monkeypatch):
     monkeypatch.setattr(paths, "ON_WINDOWS", True)
     save(GOOD, "a.onnxtxt"), save(GOOD, "b.onnxtxt"), save(GOOD, "old.onnxtxt")
     done = doctor("check", "*.onnxtxt", "--exclude", "o*.onnxtxt", "--force-exclude")
-    assert done.stdout == "No faults in 2 models.\n"
+    assert done.stdout.startswith("No faults in 2 models.")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="no file can have that name there")

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from onnxdoctor.report.diff_terminal import chart
+from onnxdoctor.report.glyphs import curve
 from tests.diff.test_running import net
 from tests.support import parse
 
@@ -21,23 +21,31 @@ def pair(save):
 
 def test_the_report_at_a_terminal(doctor, pair):
     assert doctor("diff", *pair).stdout == (
-        "a.onnx → b.onnx\n"
-        "structure  ~ Softmax `soft`: axis: 0 -> 1\n"
-        "weights    ~ `k`, read by Mul #0 (→ `a`): 2 -> 3\n"
+        "2 changes. Fails on structure and weights.\n"
+        "  models: a.onnx → b.onnx\n"
+        "  basis:  the stored graphs and weights; nothing was run\n"
+        "  gate:   no change of interface, structure or weights\n"
+        "  next:   --run shows whether the results change\n"
+        "\n"
+        "Changes\n"
+        "  structure: ~ Softmax `soft`: axis: 0 -> 1\n"
+        "  weights:   ~ `k`, read by Mul #0 (→ `a`): 2 -> 3\n"
+        "\n"
         "2 changes. Fails on structure and weights.\n"
     )
 
 
-def test_a_mismatch_fits_a_screen_with_its_chart(doctor, save):
+def test_a_mismatch_is_located_on_the_first_screen_and_has_a_chart(doctor, save):
     paths = save(net(), "a.onnx"), save(net(w1=0.2, w2=0.1, w3=0.1), "b.onnx")
     lines = doctor("diff", *paths, "--run").stdout.splitlines()
-    assert len(lines) <= 24
+    assert any("diverges: first at" in line for line in lines[:24])
+    assert len(lines) <= 48
     assert max(map(len, lines)) <= 80
     assert any("error by depth" in line for line in lines)
 
 
 def test_the_chart_rises_with_the_error():
-    top, middle, bottom, _ = (line[11:] for line in chart([0, 0.25, 0.75, float("inf")], 4))
+    top, middle, bottom, _ = (line[11:] for line in curve([0, 0.25, 0.75, float("inf")], 16))
     assert (top, middle, bottom) == ("  ██", "  ██", " ███")
 
 
@@ -64,7 +72,7 @@ def test_names_from_a_model_stay_text(doctor, save, form):
     assert "[/b]<img>" in text
     if form == "markdown":
         fences = [line for line in text.splitlines() if line.startswith("```")]
-        assert fences == ["```diff", "```"] * 2
+        assert fences == ["````diff", "````"]  # longer than the run of backticks in the name
         assert "| `` y\\|`@all `` | differs |" in text
 
 
@@ -130,14 +138,15 @@ PROGRAM = shlex.join([sys.executable, "-m", "onnxdoctor", "diff"])
 
 def test_as_a_diff_driver(git):
     git("config", "diff.onnx.command", f"{PROGRAM} --")
-    assert git("diff").splitlines()[:2] == [
-        "a/-my model.onnx → b/-my model.onnx",
-        "structure  ~ Softmax `soft`: axis: 0 -> 1",
-    ]
+    lines = git("diff").splitlines()
+    assert lines[1] == "  models: a/-my model.onnx → b/-my model.onnx"
+    assert "  structure: ~ Softmax `soft`: axis: 0 -> 1" in lines
     assert "-my model.onnx: added" in git("show", "--ext-diff")
     git("commit", "-am", "Edit it")
     git("mv", "--", "-my model.onnx", "moved.onnx")
-    assert git("diff", "--cached").splitlines() == ["a/-my model.onnx → b/moved.onnx", "No change."]
+    assert git("diff", "--cached").startswith(
+        "No change.\n  models: a/-my model.onnx → b/moved.onnx\n"
+    )
 
 
 def test_as_a_textconv(git, save):

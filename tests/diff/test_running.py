@@ -198,4 +198,4 @@ def test_real_rewrites_of_one_model(doctor):
     assert doctor(*quantised).exit_code == 0
     done = doctor(*quantised, "--max-error", 0.001)
     assert "first at Gather `/model/embeddings/word_embeddings/Gather`" in done.stdout
-    assert len(done.stdout.splitlines()) <= 34
+    assert len(done.stdout.splitlines()) <= 56

@@ -42,7 +42,8 @@ def test_a_classifier_leads_with_the_labels_that_changed(doctor, tinted):
         ("3.png", "green")
     ]
     lines = doctor("diff", *options).stdout.splitlines()
-    assert lines[3].split() == ["same", "answers", "75%", "30.1%", "to", "95.4%"]
+    assert "1 of 4 answers changed" in lines[0]
+    assert ["same", "answers", "75%", "30.1%", "to", "95.4%"] in map(str.split, lines[:14])
     for form in ("concise", "markdown", "html", "junit"):
         assert "1 of 4 answers changed" in doctor("diff", *options, "--output-format", form).stdout
 

@@ -157,7 +157,7 @@ def test_a_file_beside_the_output_is_not_overwritten(reduce, save):
 def test_the_report_at_a_terminal(doctor, save):
     lines = doctor("reduce", save(SPOILED), "-o", "my small.onnx").stdout.splitlines()
     assert lines[0].startswith("model.onnxtxt: 6 nodes → 1")
-    assert lines[-1] == "  onnxdoctor check 'my small.onnx'"
+    assert "  reproduce: onnxdoctor check 'my small.onnx'" in lines
 
 
 @pytest.mark.parametrize(

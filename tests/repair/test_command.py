@@ -32,12 +32,12 @@ def test_a_healthy_export_needs_nothing_and_is_copied(repair, path):
     assert done.model == onnx.load(path)
 
 
-def test_the_report_says_what_changed_and_ends_with_the_verdict(doctor, save):
+def test_the_report_says_what_changed_between_two_lines_of_verdict(doctor, save):
     done = doctor("repair", save(TRACED), "-o", "out.onnx")
     lines = done.stdout.splitlines()
-    assert lines[0].startswith("repaired[baked-in-size]: read `batch` from the inputs")
+    assert "repaired[baked-in-size]: read `batch` from the inputs" in done.stdout
     assert "with batch = 1" in " ".join(done.stdout.split())
-    assert lines[-1] == "Repaired and verified. Wrote `out.onnx`."
+    assert lines[0] == lines[-1] == "Repaired and verified. Wrote `out.onnx`."
     assert max(map(len, lines)) <= 80
 
 

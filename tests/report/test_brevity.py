@@ -1,4 +1,4 @@
-"""One cause is one finding, repeated layers are folded, and the verdict comes last."""
+"""One cause is one finding, repeated layers are folded, and the last line has the verdict."""
 
 import json
 

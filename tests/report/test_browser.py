@@ -341,8 +341,8 @@ def test_a_diff_has_its_sides_next_to_each_other_and_its_charts(visit, twins):
     whole, marked = (page.area(page.find(part)) for part in (".chart svg", ".chart .source"))
     assert marked["x"] - whole["x"] == pytest.approx(whole["width"] / 3, abs=2)  # the third of six
     assert 0.5 < marked["height"] / whole["height"] < 0.75  # about 20%, between 1% and 100%
-    assert "dense1" in column(page, "Sensitivity", 1)[0]
-    bars = page.find_all(".bar i", within=page.find(".panel", "Sensitivity"))
+    assert "dense1" in column(page, "Which nodes cause", 1)[0]
+    bars = page.find_all(".bar i", within=page.find(".panel", "Which nodes cause"))
     assert page.area(bars[0])["width"] > 5 * page.area(bars[1])["width"] > 0
     page.click("summary", "2 more like it")
     for _ in range(2):

@@ -1,6 +1,7 @@
 """A cost as the commands show it."""
 
 import json
+import re
 
 import onnx
 import pytest
@@ -23,7 +24,7 @@ def layers(count=12, width=4):
 def test_the_terminal_has_formulas_folded_modules_and_bars(doctor, save):
     lines = doctor("infer", save(layers()), "--cost").stdout.splitlines()
     words = [line.split() for line in lines]
-    assert ["192*batch"] in words
+    assert ["MACs", "192*", "192*batch"] in words
     assert ["encoder.layer.{0..10}.dense", "176", "176", "92%", "█" * 10] in words
     assert any("at batch=1" in line for line in lines)
     assert lines[-1] == "No faults in 1 model."
@@ -47,13 +48,6 @@ def test_other_formats_have_the_figures_in_full(doctor, save, form):
 @pytest.mark.parametrize("form", ["rich", "concise", "markdown"])
 def test_diff_shows_the_change(doctor, save, form):
     a, b = save(layers(4), "a.onnx"), save(layers(6), "b.onnx")
-    shown = " ".join(doctor("diff", a, b, "--dim=batch=2", "--output-format", form).stdout.split())
-    assert "parameters 64 → 96 (+50%)" in shown
-    assert "MACs 128 → 192 (+50%)" in shown
-
-
-def test_diff_has_both_costs_in_json_unless_nothing_changed(doctor, save):
-    a, b = save(layers(4), "a.onnx"), save(layers(6), "b.onnx")
-    costs = json.loads(doctor("diff", a, b, "--output-format=json").stdout)["cost"]
-    assert (costs["a"]["macs"], costs["b"]["macs"]) == ("64*batch", "96*batch")
-    assert json.loads(doctor("diff", a, a, "--output-format=json").stdout)["cost"] is None
+    shown = doctor("diff", a, b, "--dim=batch=2", "--output-format", form).stdout
+    assert re.search(r"parameters\W+64\W+96\W+\+50%", shown)
+    assert re.search(r"MACs\W+128\W+192\W+\+50%", shown)

@@ -118,17 +118,16 @@ def test_jsonl_has_the_models_of_json(report):
 
 def test_markdown_has_an_overview_and_a_section_for_each_faulty_model(report):
     page = report("markdown")
-    assert "| unreadable | 1 |" in page
-    assert "| transpose-perm | error | 1 | 1 |" in page
-    assert re.findall(r"### .*: (\w+)", page) == ["failed", "unreadable", "ok"]
-    assert "| input | `x` | `float32[2]` |" in report("markdown", command="infer")
+    assert "2 ok, 1 failed, 1 unreadable" in page
+    assert "| `transpose-perm` | error | 1 | 1 |" in page
+    assert re.findall(r"### .*: (\w+)", page) == ["unreadable", "failed", "ok"]
+    assert "| `x` | `float32[2]` |" in report("markdown", command="infer")
 
 
-def test_a_batch_closes_with_tables_and_one_model_does_not(report):
-    rows = [line.split() for line in report("rich").splitlines()]
-    start = rows.index(["status", "models"])
-    assert rows[start + 2 : start + 5] == [["ok", "2"], ["failed", "1"], ["unreadable", "1"]]
-    assert ["dead-node", "warning", "1", "1"] in rows[start:]
+def test_a_batch_is_summed_up_and_one_model_is_not(report):
+    lines = report("rich").splitlines()
+    assert "  status: 2 ok, 1 failed, 1 unreadable" in lines[:3]
+    assert ["dead-node", "warning", "1", "1"] in [line.split() for line in lines[:12]]
     assert "status" not in report("rich", "zoo/pointer.onnx")
 
 
@@ -168,7 +167,8 @@ def test_text_from_a_model_stays_text(report, save, name):
 
     html = MarkdownIt("commonmark").enable("table").render(made["markdown"])
     ours = {"h2", "h3", "p", "table", "thead", "tbody", "tr", "th", "td", "code", "br"}
-    assert set(re.findall(r"<(\w+)", html)) <= ours
+    assert set(re.findall(r"<(\w+)", html)) <= ours | {"strong", "ul", "li"}
+    assert (html.count("<strong>"), html.count("<li>")) == (1, 2)  # the verdict and its grounds
     assert "help:" in re.findall(r"<td>.*</td>", html)[3]  # no cell was split
 
 

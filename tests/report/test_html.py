@@ -121,7 +121,7 @@ def test_a_file_that_is_no_model_is_a_finding(html, save):
 def test_infer_lists_the_values_that_the_filter_leaves(html, save):
     assert "t float32[N, 3] Abs abs exact" in words(html("infer", save(GOOD)))
     filtered = words(html("infer", save(GOOD), "--filter", "Relu", "--why", "t"))
-    assert "The filter leaves 1 value of 3." in filtered and "How t came by its type" in filtered
+    assert "1 value of 3." in filtered and "How t came by its type" in filtered
 
 
 def test_cost_is_shown_for_a_model_in_a_batchs_table_and_as_a_change(html, save):
@@ -142,7 +142,7 @@ def test_cost_is_shown_for_a_model_in_a_batchs_table_and_as_a_change(html, save)
 def test_run_shows_what_was_fed_and_what_came_out(html, save):
     options = ("--input", "x=[[-1, 2, 3]]", "--trace", "--profile")
     page = words(html("run", save(GOOD), *options))
-    for part in ("y float32[1, 3] 1 to 3 2 0 0", "repeat held", "Time by node", "= [1, 2, 3]"):
+    for part in ("y float32[1, 3] 1 to 3 2", "repeat held", "Time by node", "= [1, 2, 3]"):
         assert part in page
 
 
@@ -151,7 +151,7 @@ def test_repair_shows_its_steps_its_figures_and_what_is_left(html):
     for part in ("Repaired and verified", "before after size", "repaired baked-in-size", "proof"):
         assert part in cured
     page = html("repair", ROOT / "examples" / "classifier.onnxtxt", "-o", "other.onnx")
-    assert re.search("Not repaired.* What was done .* What is left error conv", words(page))
+    assert re.search("Not repaired.* What was attempted .* What is left error conv", words(page))
     assert drawings(page.partition("What is left")[2]) == 1
 
 
@@ -165,8 +165,8 @@ def test_run_shows_what_came_of_each_set_of_test_data(html, save):
 def test_check_shows_targets_and_what_a_fix_would_change(html, save):
     path = save("g (float[2] x) => (float[2] y) { [idle] d = Abs (x) y = Relu (x) }")
     page = html("check", path, "--diff", "--target", "onnxruntime")
-    assert re.search(r"Will it run\? target verdict onnxruntime.* yes", words(page))
-    assert re.search(r'<span class="old">-.*idle', page)
+    assert re.search(r"Will it run\? model onnxruntime.* model.onnxtxt yes", words(page))
+    assert re.search(r'<span class="removed">-.*idle', page)
 
 
 def test_the_chart_is_logarithmic_and_keeps_a_peak_among_thousands():

@@ -30,7 +30,7 @@ def test_thousands_of_faults_fit_a_terminal(doctor, save):
 
 
 def test_sarif_keeps_to_what_github_takes(doctor, save, monkeypatch):
-    monkeypatch.setattr("onnxdoctor.report.sarif.MAX_RESULTS", 2)
+    monkeypatch.setattr("onnxdoctor.report.ci.sarif.MAX_RESULTS", 2)
     path = save(many_faults(3).replace("v0 = Add (x, z)", 'v0 = Neg ("{lost}")'))
     (run,) = json.loads(doctor("check", path, "--output-format", "sarif").stdout)["runs"]
     assert len(run["results"]) == 2

@@ -18,7 +18,7 @@ from onnxdoctor.diff.pytorch.judging import Compared, Export
 from onnxdoctor.diff.pytorch.recording import Crossing, ModuleCall, Recording, Seen, TorchStep
 from onnxdoctor.diff.pytorch.scopes import Scopes
 from onnxdoctor.diff.pytorch.walk import Sightings, error_between
-from onnxdoctor.examination.result import Match
+from onnxdoctor.examination.outcomes import Match
 from onnxdoctor.model.arrays import Array, is_float
 
 NOISE = 40  # how many rounding steps of error a correct value may have accumulated

@@ -14,7 +14,7 @@ from onnxdoctor.diff.pytorch.judging import Compared, Export
 from onnxdoctor.diff.pytorch.results import ALL_AXES, GIVEN, OTHER_VALUES, SizeTrial
 from onnxdoctor.diff.pytorch.sizing import Sizer, Variant
 from onnxdoctor.diff.pytorch.source import Arrays, ModuleError, Returned
-from onnxdoctor.examination.result import Match
+from onnxdoctor.examination.outcomes import Match
 from onnxdoctor.examination.rules.runtime.not_watched import NOT_WATCHED
 from onnxdoctor.examination.rules.runtime.nothing_compared import NOTHING_COMPARED
 from onnxdoctor.inference.describe import public_type

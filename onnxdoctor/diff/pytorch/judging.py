@@ -18,7 +18,7 @@ from onnxdoctor.diff.pytorch.sizing import Variant
 from onnxdoctor.diff.pytorch.source import Arrays, ModuleError, SourceModule
 from onnxdoctor.diff.pytorch.torch_api import Observing
 from onnxdoctor.diff.pytorch.wiring import Wires
-from onnxdoctor.examination.result import Match
+from onnxdoctor.examination.outcomes import Match
 from onnxdoctor.inference.analysis import Analysis
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.runtime.execution.runner import Outcome, Runner

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from onnxdoctor.core.comparison import Comparison
 from onnxdoctor.core.results import ModelResult
-from onnxdoctor.examination.result import Match
+from onnxdoctor.examination.outcomes import Match
 from onnxdoctor.support.records import Hidden, Key, Unbounded
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from onnxdoctor.diff.source.adapter import AsGraph
 from onnxdoctor.diff.source.checkpoint import Checkpoint
 from onnxdoctor.diff.source.trials import Trial
 from onnxdoctor.diff.source.weights import strangers
-from onnxdoctor.examination.result import Match
+from onnxdoctor.examination.outcomes import Match
 from onnxdoctor.model.arrays import Array
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.pipeline.ends import Ends

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.rule import Rule
+from onnxdoctor.examination.outcomes import ProbeResult, ProbeState
 from onnxdoctor.examination.probes.context import (
     NoEvidenceError,
     NotApplicableError,
     ProbeContext,
     RunFailedError,
 )
-from onnxdoctor.examination.result import ProbeResult, ProbeState
 from onnxdoctor.lint.rules.operators.not_checked import NOT_CHECKED
 from onnxdoctor.model.findings import Finding
 from onnxdoctor.runtime.inputs.contents import CannotGenerateError

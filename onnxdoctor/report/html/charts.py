@@ -28,11 +28,9 @@ class ErrorChart(NamedTuple):
     values: int
 
 
-def error_chart(errors: Sequence[float], sources: Mapping[int, str]) -> ErrorChart | None:
-    """A column has the largest error at its depth. `sources` names some of the values."""
+def error_chart(errors: Sequence[float], sources: Mapping[int, str]) -> ErrorChart:
+    """Each column shows the largest error at its depth. Some error must be finite and above 0."""
     measured = [error for error in errors if 0 < error < inf]
-    if len(errors) < 2 or not measured:
-        return None
     high = floor(log10(max(measured))) + 1
     low = max(ceil(log10(min(measured))) - 1, high - MAX_DECADES)
 

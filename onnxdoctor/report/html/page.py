@@ -1,4 +1,4 @@
-"""Fills the templates, and keeps the file small enough to attach."""
+"""Draws a report as one HTML page, and keeps the file small enough to attach."""
 
 from __future__ import annotations
 
@@ -18,9 +18,20 @@ from markupsafe import Markup
 from onnxdoctor import __version__
 from onnxdoctor.core import catalogue
 from onnxdoctor.core.diagnostics import Severity
+from onnxdoctor.core.sections import (
+    Block,
+    Cell,
+    Entries,
+    ErrorCurve,
+    Listing,
+    Section,
+    Sentence,
+    Table,
+)
+from onnxdoctor.report.document import Card, Chapter, Pane, Report
 from onnxdoctor.report.grouping import more_like
-from onnxdoctor.report.html.content import Card, Chapter, Datum, Page, Pane, Panel
-from onnxdoctor.report.html.drawing import Drawing, draw
+from onnxdoctor.report.html import drawing
+from onnxdoctor.report.html.charts import error_chart
 from onnxdoctor.report.html.lettering import pieces
 from onnxdoctor.report.view import View
 from onnxdoctor.support.text import printable
@@ -33,23 +44,25 @@ ROOM_FOR_LINES = 3_700_000
 ROOM_FOR_ROWS = 4_600_000
 WRAPPING = 30  # bytes of the tags that the page puts round a part
 MAX_TEXT = 2_000  # letters of one name or message
-MAX_OPEN = 25  # cards
+MAX_OPEN = 25  # cards that start unfolded
+MAX_NARROW = 3  # a section whose tables have no more columns may share its row with another
 
 
 class Written(NamedTuple):
-    """A group of cards, as far as it found room."""
+    """The HTML of a group of cards, without those that found no room."""
 
     head: Markup
     others: list[Markup]
-    alike: str  # the others in a few words
+    alike: str  # what the fold over the others says
 
 
-def write(page: Page, view: View) -> str:
-    """In ASCII, so that it is right whatever the encoding of standard output."""
+def draw(page: Report, view: View) -> str:
+    """The page is in ASCII, so that it is right whatever the encoding of standard output."""
     writer = _Writer(page.chapters, is_unlimited=view.everything)
     groups = [group for chapter in page.chapters for group in chapter.groups]
     written = iter(writer.groups(groups))
-    overview = writer.panels(page.overview)
+    is_batch = any(chapter.anchor for chapter in page.chapters)  # its tables lead to each model
+    overview = writer.sections(page.overview, is_whole=is_batch)
     chapters = [writer.chapter(c, islice(written, len(c.groups))) for c in page.chapters]
     cards = [card for group in groups for card in group]
     rules = Counter(card.diagnostic.rule for card in cards if card.diagnostic)
@@ -116,30 +129,57 @@ class _Writer:
     def chapter(
         self, chapter: Chapter, groups: Iterable[Written | None]
     ) -> tuple[Chapter, list[Written], list[Markup]] | None:
-        shown, panels = [*filter(None, groups)], self.panels(chapter.panels)
+        shown, panels = [*filter(None, groups)], self.sections(chapter.sections)
         if not shown and not panels:
             return None
         self._size += len(_ascii(chapter.title)) + 5 * WRAPPING
         return chapter, shown, panels
 
-    def panels(self, panels: Sequence[Panel]) -> list[Markup]:
+    def sections(self, sections: Sequence[Section], *, is_whole: bool = False) -> list[Markup]:
+        """With `is_whole`, no row is left out, however large the page gets."""
         written = []
-        for panel in (panel for panel in panels if not panel.is_empty):
-            if not panel.is_whole and not self._has_room(ROOM_FOR_ROWS):
+        for heading, blocks in (section for section in sections if section.blocks):
+            if not is_whole and not self._has_room(ROOM_FOR_ROWS):
                 self._omitted["table"] += 1
                 continue
-            start, rows = self._size, []
-            for row in panel.rows:
-                if not panel.is_whole and not self._has_room(ROOM_FOR_ROWS):
-                    break
-                cells = [Datum(cell) if isinstance(cell, str) else cell for cell in row]
-                html = self._macros.row(cells, panel.header, self._findings(cells))
-                rows.append(self._counted(html, wrapping=0))
-            self._size = start
-            written.append(self._counted(self._macros.panel(panel, rows)))
+            start = self._size
+            drawn = [self._block(block, is_whole=is_whole) for block in blocks]
+            self._size = start  # the rows were counted one by one, and now count as a whole
+            is_wide = any(map(_is_wide, blocks))
+            written.append(self._counted(self._macros.section(heading, drawn, is_wide)))
         return written
 
-    def _findings(self, row: Sequence[Datum]) -> str:
+    def _block(self, block: Block, *, is_whole: bool) -> Markup:
+        macros = self._macros
+        match block:
+            case Sentence():
+                return Markup(macros.sentence(block))
+            case Listing():
+                return Markup(macros.listing(block))
+            case ErrorCurve():
+                return Markup(macros.chart(error_chart(*block)))
+            case Table():
+                rows = [[[cell] for cell in row] for row in block.abridged(is_full=True)]
+                return self._table(block.header, rows, is_whole=is_whole)
+            case Entries():
+                pictured = [entry for entry in block.entries if entry.picture]
+                rows = [[[e.title], [*e.lines]] for e in block.entries if not e.picture]
+                gallery = Markup(macros.gallery(pictured))
+                return gallery + self._table(block.header, rows, is_whole=is_whole)
+
+    def _table(
+        self, header: Sequence[str], rows: Sequence[Sequence[list[Cell]]], *, is_whole: bool
+    ) -> Markup:
+        """Each column of a row has a list of cells, which are drawn one below another."""
+        written = []
+        for row in rows:
+            if not is_whole and not self._has_room(ROOM_FOR_ROWS):
+                break
+            html = self._macros.row(row, header, self._findings(row[0]))
+            written.append(self._counted(html, wrapping=0))
+        return Markup(self._macros.table(header, rows, written))
+
+    def _findings(self, row: Sequence[Cell]) -> str:
         """Each `level:rule` of the chapter that a row links to, for the filter.
 
         The row's cells may name only a few of the rules, and the cards may not have found room.
@@ -161,6 +201,12 @@ class _Writer:
         return said
 
 
+def _is_wide(block: Block) -> bool:
+    if isinstance(block, Table):
+        return len(block.header) > MAX_NARROW or bool(block.stack[2:])
+    return not isinstance(block, Sentence)
+
+
 def _alike(group: Sequence[Card]) -> str:
     found = [card.diagnostic for card in group if card.diagnostic]
     if found[1:]:
@@ -168,13 +214,13 @@ def _alike(group: Sequence[Card]) -> str:
     return f"{len(group) - 1:,} more like it" if group[1:] else ""
 
 
-def _drawn(pane: Pane, card: Card) -> Drawing | None:
+def _drawn(pane: Pane, card: Card) -> drawing.Drawing | None:
     operands = card.diagnostic.operands if card.diagnostic else ()
-    return pane.excerpt and draw(pane.excerpt, card.message, operands)
+    return pane.excerpt and drawing.draw(pane.excerpt, card.message, operands)
 
 
 def _gravity(card: Card) -> int:
-    """Changes keep their order, after the findings."""
+    """Sorts findings by severity. All other cards come after them, in the order that they have."""
     levels: list[str] = list(Severity)
     return levels.index(card.level) if card.level in levels else len(levels)
 
@@ -193,8 +239,13 @@ def _as_text(value: object) -> object:
     return printable(clipped(str(value), MAX_TEXT)) if is_text else value
 
 
+def _base64(content: bytes) -> Markup:
+    """Being Markup, the result is not cut short as a long text would be."""
+    return Markup(b64encode(content).decode())
+
+
 def _names(text: str) -> list[str]:
-    """Words, and at the odd places the names that stand in backticks."""
+    """Splits a text at its backticks, so that the names are at the odd positions."""
     return re.split(r"`([^`]+)`", clipped(text, MAX_TEXT))
 
 
@@ -208,5 +259,5 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(names=_names, pieces=pieces, plural=plural)
+    environment.filters.update(base64=_base64, names=_names, pieces=pieces, plural=plural)
     return environment

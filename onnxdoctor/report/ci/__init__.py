@@ -1,0 +1,1 @@
+"""The formats that continuous integration services read."""

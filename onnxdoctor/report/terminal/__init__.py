@@ -1,0 +1,1 @@
+"""Draws reports for a person at a terminal."""

@@ -19,8 +19,6 @@ def draw(report: Report, view: View) -> str:
     screen.paragraph(verdict)
     title = [Sentence(report.title, report.title_label)] if report.title_label else []
     show_sentences(screen, [*title, *report.opening])
-    # `check` promises its verdict on the last line, and only a batch's report has a gist.
-    longest_without_closing = 1 if report.gist else screen.height
     for section in report.overview:
         show_section(screen, section, view)
     room = Room.unlimited() if view.everything else Room()
@@ -32,7 +30,7 @@ def draw(report: Report, view: View) -> str:
     if room.hidden:
         screen.gap()
         screen.paragraph(f"… and {plural(room.hidden, 'more finding')}: --all shows them.")
-    if screen.height > longest_without_closing:
+    if screen.height > 1:
         screen.gap()
         is_cut = report.gist and verdict.cell_len > screen.width
         screen.paragraph(styled(report.gist, style) if is_cut else verdict)

@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-torch test-backends test-oldest lint docs benchmark limits target-tables target-scores
+.PHONY: demo test test-slow test-torch test-backends test-oldest lint docs benchmark limits target-tables target-scores
 
 # The examples are faulty on purpose, hence --exit-zero.
 demo: .venv/.product
 	$(BIN)/onnxdoctor check examples --exit-zero
 
+PYTEST := -m pytest -q --numprocesses=logical --maxprocesses=8 --dist=worksteal
+
 test: .venv/.tools
-	$(BIN)/python -m pytest -q
+	$(BIN)/python $(PYTEST) -m 'not slow'
+
+test-slow: .venv/.tools
+	$(BIN)/python $(PYTEST) -m slow
 
 # The tests that need PyTorch, which the others skip. The guide's downloads MiniLM.
 test-torch: | $(BIN)/python
@@ -30,7 +35,7 @@ OLDEST := click==8.2.0 numpy==2.0.0 onnx==1.19.0 onnxruntime==1.22.0 rich==14.0.
 test-oldest: | $(BIN)/python
 	$(PYTHON) -m venv .venv/oldest
 	.venv/oldest/bin/python -m pip install --quiet --editable '.[dev]' $(OLDEST)
-	.venv/oldest/bin/python -m pytest -q
+	.venv/oldest/bin/python $(PYTEST)
 
 benchmark: .venv/.product .venv/peers/.installed
 	PEERS=.venv/peers $(BIN)/python benchmarks/static.py

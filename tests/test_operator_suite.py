@@ -7,6 +7,8 @@ import pytest
 from onnxdoctor import SequenceType, TensorType
 from tests.support import check, infer
 
+pytestmark = pytest.mark.slow
+
 
 def as_array(value):
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value

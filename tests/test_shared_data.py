@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import ROOT, SHARED, check, needs_recent_oracle, needs_shared, session
 
-pytestmark = [needs_shared, needs_recent_oracle]
+pytestmark = [pytest.mark.slow, needs_shared, needs_recent_oracle]
 
 # The shape inference tests of ONNX 1.16 (ONNX Project Contributors, Apache-2.0) whose expectation
 # is not true of real runs.

@@ -104,7 +104,7 @@ def repair(
         max_size=None if max_size is None else max(parse_budget(max_size, "max_size"), 1),
         speed=speed,
     )
-    reads = arguments.reads(settings, model, *[reference] * (reference is not None))
+    reads = arguments.reads(settings, model, *([] if reference is None else [reference]))
     reads += [*configured.reads, *runtime_arguments.read_by(options.source)]
     reads += access("expect", options.expect, "output")
     guard(reads, [*access("output", options.output, is_model=True)])

@@ -57,6 +57,7 @@ def kill_family(process):
     process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_report(save, cluster):
     address, (scheduler, *workers) = cluster
     for number in range(30):

@@ -44,6 +44,7 @@ def test_the_wheel_puts_its_files_where_shells_and_man_look(project):
 
 
 @pytest.mark.skipif(shutil.which("git") is None, reason="git is not installed")
+@pytest.mark.slow
 def test_the_hook_stops_a_commit_of_faulty_models(project, save, tmp_path_factory):
     environment = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"} | {
         "PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("pre-commit")),

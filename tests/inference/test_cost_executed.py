@@ -117,6 +117,7 @@ def test_an_export(doctor, path):
     "bert_ts bert_dynamo bert_dynquant gpt2_kv_dynamo llama_kv_ts lstm_gru_ts resnet_qdq unet_ts "  # noqa: SIM905
     "whisper_dynamo".split(),
 )
+@pytest.mark.slow
 def test_a_model_of_the_zoo(doctor, name):
     hold(doctor, SHARED / f"zoo/{name}.onnx")
 
@@ -134,6 +135,7 @@ def test_the_zoo_is_counted_and_fusing_or_quantising_changes_no_count(doctor):
         assert len({(costs[name]["parameters"], costs[name]["macs"]) for name in twins}) == 1
 
 
+@pytest.mark.slow
 def test_attention_costs_what_its_definition_in_the_standard_does(operator_cases):
     cases = {case.name: case.model for case in operator_cases}
     compared = 0
@@ -149,6 +151,7 @@ def test_attention_costs_what_its_definition_in_the_standard_does(operator_cases
     assert compared > 40
 
 
+@pytest.mark.slow
 def test_every_operator_of_the_standard_is_counted_or_said_not_to_be(operator_cases):
     missed = set()
     for case in operator_cases:

@@ -12,7 +12,7 @@ import onnxdoctor
 from onnxdoctor.core import catalogue
 from tests.support import errors, needs_recent_oracle, parse
 
-pytestmark = needs_recent_oracle
+pytestmark = [pytest.mark.slow, needs_recent_oracle]
 
 NUMBERS = (-(2**31), -2, -1, 0, 1, 2, 3, 7, 11, 99, 2**31 - 1)
 WORDS = ("", "x", "y", "axis", "Add", "If", "Reshape", "ai.onnx", "ai.onnx.ml", "?", "a + 1")

@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 import onnx
+import pytest
 from onnx import helper, numpy_helper
 
 from onnxdoctor.inference.assumptions import analyse
@@ -14,7 +15,7 @@ from onnxdoctor.runtime.inputs.choose import choose
 from tests.lint.mutations import MUTATIONS, Site
 from tests.support import ROOT, SHARED, check, needs_recent_oracle, needs_shared, session
 
-pytestmark = needs_recent_oracle
+pytestmark = [pytest.mark.slow, needs_recent_oracle]
 
 TARGET = 0.97
 

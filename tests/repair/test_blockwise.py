@@ -140,6 +140,7 @@ def test_a_size_that_cannot_be_reached_writes_nothing(export):
 
 
 @needs_recent_oracle
+@pytest.mark.slow
 def test_a_gate_on_the_answers_decides_how_far_the_model_grows(export):
     start = divergence("m/model_q4.onnx")
     for name, share in (("loose", 0.7), ("strict", 0.01)):

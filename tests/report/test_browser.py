@@ -53,7 +53,9 @@ COLOURS = """((selector) => {
 })(args[0])"""
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
 def browser(request):
     started = Browser(request.param)
     yield started

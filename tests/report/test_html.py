@@ -177,6 +177,7 @@ def test_the_chart_is_logarithmic_and_keeps_a_peak_among_thousands():
     assert (chart.columns[0].y, chart.columns[-1].y) == (925, 0)
 
 
+@pytest.mark.slow
 def test_ten_thousand_nodes_with_a_finding_each_fit_in_five_megabytes(html, save):
     model = large(lambda i: ("Softmax", {"axis": i + 5}) if i else ("Relu", {}))
     page = html("infer", save(model))
@@ -185,6 +186,7 @@ def test_ten_thousand_nodes_with_a_finding_each_fit_in_five_megabytes(html, save
     assert page.count('class="card error"') + left_out == 9_999
 
 
+@pytest.mark.slow
 def test_a_diff_of_ten_thousand_changed_nodes_fits_too(html, save):
     a, b = (large(lambda i, by=by: ("Elu", {"alpha": i + by})) for by in (0.25, 0.5))
     page = html("diff", save(a, "a.onnx"), save(b, "b.onnx"))

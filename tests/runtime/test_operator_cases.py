@@ -16,6 +16,8 @@ from onnxdoctor.runtime.backend import backend_named
 from onnxdoctor.runtime.options import InputSource, Watch
 from tests.support import session
 
+pytestmark = pytest.mark.slow
+
 STRIDE = 1 if os.environ.get("EVERY_CASE") else 40
 
 

@@ -84,6 +84,7 @@ def cause_of(model, inputs, expect):
 
 
 @pytest.mark.parametrize("build", [convolutional, channels_last, patches])
+@pytest.mark.slow
 def test_nine_in_ten_are_named_and_none_wrongly(build):
     cases = [slips for slips in PLANTED if build is patches or "pooling" not in slips]
     right = 0

@@ -39,6 +39,7 @@ def assert_same(done, model, tolerance=1e-5, **given):
 @pytest.mark.parametrize(
     ("name", "form"), [*((name, "Loop") for name in CELLS), ("lstm", "Scan"), ("gru", "Scan")]
 )
+@pytest.mark.slow
 def test_a_loop_over_a_cell_becomes_one_operator(repair, clock, name, form):
     clock(Loop=9, Scan=9)
     op_type, gates, body = CELLS[name]
@@ -159,6 +160,7 @@ def test_int8_is_made_from_a_float_model_and_keeps_its_metadata(repair, samples,
     assert_same(done, model, 0.05, **feeds((7, 32), seed=9)[0])
 
 
+@pytest.mark.slow
 def test_int8_that_cannot_meet_the_gate_is_refused(repair, samples, clock):
     clock()
     done = repair(
@@ -168,6 +170,7 @@ def test_int8_that_cannot_meet_the_gate_is_refused(repair, samples, clock):
     assert "no int8 model was found" in done.said
 
 
+@pytest.mark.slow
 def test_nothing_faster_is_said_and_the_model_is_copied(repair, doctor, clock):
     clock()
     done = repair(model := networks.perceptron(), "--speed")
@@ -242,6 +245,7 @@ def test_an_accuracy_repair_prefers_the_faster_form(repair, samples, clock):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_fused_attention_stays_right_with_padding_on_the_left(doctor, clock):
     clock(Softmax=5)
     source = SHARED / "zoo/bert_ts.onnx"

@@ -77,6 +77,7 @@ def test_it_agrees_with_a_session(model, words):
 
 
 @needs_table
+@pytest.mark.slow
 def test_it_agrees_on_the_operator_tests(operator_cases):
     false, missed, refused = [], 0, 0
     for case in operator_cases[::3]:

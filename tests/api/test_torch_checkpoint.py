@@ -141,7 +141,8 @@ def test_another_weight_is_named_by_its_module():
     assert result.divergence.first.b.node.endswith("layer.1/intermediate/dense/Add")
 
 
-def test_a_weight_that_hardly_moves_the_outputs_is_still_found():
+@pytest.mark.parametrize("is_pickled", [False, True])
+def test_a_weight_that_hardly_moves_the_outputs_is_still_found(is_pickled):
     torch.manual_seed(0)
     config = transformers.ConvNextConfig(hidden_sizes=[8] * 4, depths=[1] * 4, image_size=32)
     model = transformers.ConvNextForImageClassification(config)
@@ -156,6 +157,10 @@ def test_a_weight_that_hardly_moves_the_outputs_is_still_found():
     key = "convnext.encoder.stages.1.layers.0.pwconv2.weight"
     assert onnxdoctor.diff("source", "m").ok
     retrain(key, lambda weight: weight[::-1])
+    if is_pickled:
+        stored = Path("source/model.safetensors")
+        torch.save(type(model).from_pretrained("source").state_dict(), "source/pytorch_model.bin")
+        stored.unlink()
     result = onnxdoctor.diff("source", "m")
     assert (result.outputs["logits"].match, key in result.models[1].errors[0].message) == (
         True,

@@ -40,7 +40,11 @@ class Checkpoint:
 
         The function must be called before the iteration goes on, while the file is still open.
         """
-        for file in sorted(self.folder.glob("model*.safetensors")):
+        files = sorted(self.folder.glob("model*.safetensors"))
+        if not files:  # a pickled checkpoint cannot be read in part, so the loaded weights stand in
+            for name, weight in self.model.state_dict().items():
+                yield name, [*weight.shape], partial(_first_rows, weight, rows)
+        for file in files:
             with library("safetensors").safe_open(file, "pt") as stored:
                 for name in stored.keys():  # noqa: SIM118 - `stored` is not a dict
                     part = stored.get_slice(name)

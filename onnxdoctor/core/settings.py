@@ -14,7 +14,7 @@ from onnxdoctor.support.errors import DoctorError
 from onnxdoctor.support.records import Omitted
 
 DEFAULT_TIMEOUT = 120.0  # seconds
-REPAIR_TIMEOUT = 3600.0
+REPAIR_TIMEOUT = 3600.0  # seconds; a repair runs the model many times while it searches
 MAX_TIMEOUT = 1e6  # about what a system's timers can count
 
 

@@ -2,7 +2,8 @@
 
 Each node runs as a model of its own. So a failure or a crash is at a known node, nothing is fused,
 and every result is rounded to its type. A value is dropped after its last reader. To save time,
-`stretches` runs several nodes in one session where that gives the same results.
+`stretches` runs several nodes in one session where that gives the same results. A SequenceMap is
+run as one node, so a fault in its body is placed at the SequenceMap.
 """
 
 from __future__ import annotations

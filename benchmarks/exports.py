@@ -15,8 +15,8 @@ import transformers
 PROSE = [" ".join(text.split()[:60]) for _, text in sorted(topics.items()) if len(text) > 1500]
 SAMPLES, TOKENS = 6, 48
 MODELS = {
-    "t5": ("google-t5/t5-small", transformers.T5EncoderModel),
-    "distilgpt2": ("distilbert/distilgpt2", transformers.AutoModelForCausalLM),
+    "t5": ("google-t5/t5-small", transformers.T5EncoderModel, "hidden"),
+    "distilgpt2": ("distilbert/distilgpt2", transformers.AutoModelForCausalLM, "logits"),
 }
 
 
@@ -29,7 +29,7 @@ class FirstOutput(torch.nn.Module):
         return self.module(input_ids=input_ids, attention_mask=attention_mask)[0]
 
 
-def export(name, kind, folder):
+def export(name, kind, output, folder):
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     module = kind.from_pretrained(name).eval()
     module.config.use_cache = False
@@ -46,11 +46,11 @@ def export(name, kind, folder):
         dynamo=False,
         opset_version=17,
         input_names=["input_ids", "attention_mask"],
-        output_names=["output"],
-        dynamic_axes={end: {0: "batch", 1: "tokens"} for end in (*inputs, "output")},
+        output_names=[output],
+        dynamic_axes={end: {0: "batch", 1: "tokens"} for end in (*inputs, output)},
     )
 
 
 if __name__ == "__main__":
-    for short, (name, kind) in MODELS.items():
-        export(name, kind, Path(sys.argv[1], short))
+    for short, model in MODELS.items():
+        export(*model, Path(sys.argv[1], short))

@@ -141,7 +141,7 @@ def refresh(page: Path) -> bool:
     text, is_true = page.read_text("utf-8"), True
     for step in steps:
         holds = step.has_stated_status
-        if step.shown is not None:
+        if holds and step.shown is not None:
             new = refreshed(step.shown, step.printed)
             text = text.replace(f"{step.line}\n{step.shown}```", f"{step.line}\n{new}```")
             holds = holds and is_real(new, step.printed, step.varying)

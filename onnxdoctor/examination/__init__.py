@@ -1,1 +1,1 @@
-"""What `run` asks of one model: its inputs, its outputs, the probes and the float16 trial."""
+"""Examines one model by running it. `examining` has the steps of a run."""

@@ -38,7 +38,7 @@ class Attempt(NamedTuple):
 
 
 def run(runner: Runner, subject: Subject, chooser: Chooser) -> Attempt:
-    """The first run that ends well, or else the first of all."""
+    """Tries inputs until a run ends well, and gives that run. If none does, it gives the first."""
     inputs = chooser.first()
     log.info("running the model with %s", inputs.sizes.values or "its fixed sizes")
     outcome = runner.run(inputs.values)
@@ -72,7 +72,7 @@ def run(runner: Runner, subject: Subject, chooser: Chooser) -> Attempt:
 
 
 def _after_time_out(runner: Runner, chooser: Chooser, first: Attempt) -> Attempt:
-    """A Loop may end for the inputs that it is meant for. A few others get a moment each."""
+    """Briefly tries a few other inputs, since a Loop may end only for those it is meant for."""
     inputs, outcome, findings = first
     for other in islice(_redrawn(chooser, inputs), 3):
         runner.deadline = time.monotonic() + min(runner.timeout, failures.SECOND_LOOK)
@@ -97,7 +97,7 @@ def with_non_finite(runner: Runner, subject: Subject, chooser: Chooser, first: A
         tried.append(other.against(inputs))
         is_unmoved &= _spoilt_places(again) == _spoilt_places(outcome)
         last = other.values, again.values
-    # A node that makes as many in the same places, whatever goes in, is not at fault through that.
+    # If a node makes NaN or Inf in the same places for all inputs, the inputs are not the cause.
     steady = non_finite.find(runner, *last) if last else []
     same = {(f.at, f.detail if is_unmoved else f.message) for f in steady}
 
@@ -110,7 +110,7 @@ def with_non_finite(runner: Runner, subject: Subject, chooser: Chooser, first: A
 
 
 def _redrawn(chooser: Chooser, inputs: Inputs) -> Iterator[Inputs]:
-    """Floats of other ranges; or, where there are no floats, other indices."""
+    """Yields inputs with floats of other ranges, or with other indices if there are no floats."""
     if inputs.holding(Content.FLOATS):
         return chooser.others(inputs, (inputs.recipe._replace(floats=s) for s in FLOAT_RANGES))
     seeds = range(1, len(FLOAT_RANGES)) if inputs.holding(Content.INDICES) else ()

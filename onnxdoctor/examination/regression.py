@@ -80,7 +80,7 @@ class Regression:
     def _try(self, data: DataSet, watch: Watch) -> tuple[_Tried, Examination | None]:
         try:
             self._require_usable(data)
-        except DoctorError as error:  # in a zoo, that must cost only this set
+        except DoctorError as error:  # one unusable set must not stop a whole batch
             cure = "store the set again, with --save-inputs and --save-outputs"
             finding = Finding(NOTHING_COMPARED, f"the test data cannot be used: {error}", cure)
             return _Tried(data, SetResult(data.name, Match.UNUSABLE), [finding], False), None

@@ -19,7 +19,7 @@ from onnxdoctor.runtime.worker.messages import Ending
 def screen(
     runner: Runner, subject: Subject, source: InputSource, half: HalfModel | None
 ) -> tuple[Screening, InputSource]:
-    """The worst is one that fails, then one with NaN or Inf, then the most harmed by float16."""
+    """Finds the worst sample: one that fails, gives NaN or Inf, or loses most in float16."""
     scores: dict[str, tuple[bool, bool, float]] = {}
     with ExitStack() as stack:
         plain = rounded = stack.enter_context(ModelSide(runner, subject.analysis))

@@ -1,1 +1,1 @@
-"""From results to text: one file per format."""
+"""Turns results into reports. `formats` lists the formats, and `content/` says what they show."""

@@ -6,17 +6,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from onnxdoctor.core.catalogue import families
 from onnxdoctor.core.diagnostics import Diagnostic, Severity
 from onnxdoctor.support.wording import folded, quoted, series
 
-MAX_ALIKE = 2  # findings shown in full before they are shown once, with a count
-MAX_NAMED, MAX_OPERATORS = 2, 12  # of the others
+MAX_ALIKE = 2  # more findings than this are shown once, with a count
+MAX_NAMED, MAX_OPERATORS = 2, 12  # of the findings that are only counted
+
+_NUMBER = re.compile(r"-?[0-9][0-9,.]*(e[-+][0-9]+)?")
 
 
 def grouped(diagnostics: Iterable[Diagnostic], *, by_cause: bool = True) -> list[list[Diagnostic]]:
-    """Errors and a target's remarks are alike if they say the same; others, by their rule.
+    """Groups the errors and a target's findings by their message, and all others by their rule.
 
-    `by_cause` also joins those that differ only in their evidence, or in a target's operator.
+    `by_cause` also joins findings that differ only in their evidence, layer or operator.
     """
     groups: dict[tuple[object, ...], list[tuple[int, Diagnostic]]] = {}
     for index, d in enumerate(diagnostics):
@@ -29,7 +32,7 @@ def grouped(diagnostics: Iterable[Diagnostic], *, by_cause: bool = True) -> list
 
 
 def _are_shown_as_one(alike: Sequence[Diagnostic]) -> bool:
-    """A few errors are each shown with their evidence."""
+    """Whether one finding stands for all. Up to `MAX_ALIKE` errors each keep their evidence."""
     is_repeated = alike[0].severity is not Severity.ERROR and alike[0].message == alike[-1].message
     return is_repeated or len(alike) > MAX_ALIKE
 
@@ -43,11 +46,14 @@ def _likeness(d: Diagnostic, *, by_cause: bool) -> tuple[object, ...]:
         return (re.sub(rf"\b{re.escape(operator)}\b", "", said),)
     if by_cause and evidence and f"`{d.location.value}`" in d.message and "``" in claim:
         return claim, d.help
+    if by_cause and d.location.node and families()[d.rule] == "runtime":
+        # Repeated layers differ in the numbers of their names, and in what was measured there.
+        return operator, _NUMBER.sub("0", said), re.sub(r"[0-9]+", "0", d.location.node)
     return said, operator
 
 
 def more_like(first: Diagnostic, others: Sequence[Diagnostic], *, by_name: bool = False) -> str:
-    """What a group's other findings are about: their operators if those differ, or their names."""
+    """Counts a group's other findings, with their operators if those differ, or their names."""
     count = f"{len(others):,} more like it"
     operators = Counter(d.location.op_type for d in others)
     if first.target and set(operators) != {first.location.op_type}:

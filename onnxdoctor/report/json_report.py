@@ -104,7 +104,7 @@ def dumps(content: Any) -> str:
 
 
 def _written(report: BatchReport[Any]) -> Iterator[str]:
-    """One model a line. Nothing is written until all are in, so there is never half a document."""
+    """Writes a line for each model, once all are done, so that there is never half a document."""
     models = ",\n".join(dumps(to_json(model)) for model in report.models)
     head = to_json(replace(report, models=()))
     del head["models"]

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, TypeVar
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-DELAY, INTERVAL = 0.5, 0.1  # seconds before it is first drawn, and between drawings
+DELAY, INTERVAL = 0.5, 0.1  # seconds before the bar is first drawn, and between drawings
 
 Item = TypeVar("Item")
 
 
 class ProgressBar:
-    """Drawn only when told, by the thread that writes the report, so the two never mix."""
+    """A bar that only the thread which writes the report draws, so that the two never mix."""
 
     def __init__(self, total: int, unit: str = "models") -> None:
         self._total, self._unit = total, unit
@@ -64,7 +64,7 @@ class ProgressBar:
             self._bar.stop()
 
     def around(self, pieces: Iterable[str]) -> Iterator[str]:
-        """Steps aside for each piece of the report, which may reach the same terminal."""
+        """Yields the pieces of a report, and hides the bar while each goes to the terminal."""
         for piece in filter(None, pieces):
             was_visible = self._visible
             self.hide()

@@ -83,3 +83,17 @@ def test_diff_tells_two_values_of_one_name_apart(doctor, save):
     b = save(graph("[first] u = Add (x, x)  [n] t = Add (u, u)"), "b.onnxtxt")
     said = "input 0 is another value of the name `t`; the old one is now `u`"
     assert said in flowing(doctor("diff", a, b))
+
+
+def test_an_overflow_in_each_of_many_layers_is_one_finding(doctor, save):
+    outputs = ", ".join(f"float[2] y{n}" for n in range(4))
+    nodes = " ".join(
+        f'["/layer.{n}/square"] s{n} = Mul (x{n}, x{n})  y{n} = Sqrt (s{n})' for n in range(4)
+    )
+    path = save(f"g ({outputs.replace('y', 'x')}) => ({outputs}) {{ {nodes} }}")
+    command = "run", path, "--precision=float16", *(f"--input=x{n}=[{n + 3}00,1]" for n in range(4))
+    outcome = doctor(*command)
+    assert outcome.stdout.count("error[float16-overflow]") == 1
+    assert "3 more like it: `/layer.{1..3}/square`" in flowing(outcome)
+    assert "next: `onnxdoctor repair --precision float16` keeps" in flowing(outcome)
+    assert doctor(*command, "--all").stdout.count("error[float16-overflow]") == 4

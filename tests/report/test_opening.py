@@ -47,7 +47,7 @@ def test_run_says_what_it_fed_and_what_it_held_the_outputs_to(doctor, save):
     verdict, said = opening(doctor("run", path).stdout)
     assert verdict == "No faults in 1 model."
     assert said["inputs"] == "generated"
-    assert said["expected"] == "none given, so no output was compared"
+    assert said["expected"] == "no outputs were given to compare with"
     assert "--expect" in said["next"]
 
     save(b'{"y": [1, 0]}', "y.json")
@@ -162,3 +162,9 @@ def test_an_interrupted_batch_shows_what_it_found_and_gives_no_verdict(save):
         pieces += formats.render(results(), "rich", View("check", plain=True))
     assert pieces[0].startswith("Interrupted after 1 model, so there is no verdict.")
     assert "error[transpose-perm]" in pieces[0]
+
+
+def test_concise_answers_for_each_target(doctor, save):
+    targets = "--target=onnxruntime==1.17", "--target=onnxruntime==1.23"
+    shown = doctor("check", save(GOOD), *targets, "--output-format=concise").stdout
+    assert "model.onnxtxt: will it run on onnxruntime 1.17? no, on onnxruntime 1.23? yes\n" in shown

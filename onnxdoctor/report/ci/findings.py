@@ -24,7 +24,7 @@ def repository_path(path: str) -> str:
 
 
 def fingerprinted(result: ModelResult) -> Iterator[tuple[Diagnostic, str]]:
-    """Each finding with a name that is its alone, and that lasts while other nodes change."""
+    """Gives each finding a unique fingerprint, which stays the same while other nodes change."""
     path = repository_path(result.path) if result.diagnostics else ""
     seen: Counter[FindingKey] = Counter()
     for diagnostic in result.diagnostics:
@@ -35,7 +35,7 @@ def fingerprinted(result: ModelResult) -> Iterator[tuple[Diagnostic, str]]:
 
 
 def headline(diagnostic: Diagnostic) -> str:
-    """The place is part of the text, since a binary file has no line to point at."""
+    """A finding's place and message. A binary file has no line that a service could point at."""
     where = place("", diagnostic.location)
     return printable(f"{where}: {diagnostic.message}" if where else diagnostic.message)
 

@@ -22,7 +22,7 @@ def render(results: Iterable[ModelResult], view: View) -> Iterator[str]:
 
 
 def of_diff(result: DiffResult, view: View) -> Iterator[str]:
-    """A case for each level of the gate, and in the place of `outputs` one for each output."""
+    """Writes a test case for each level of --fail-on, and one for each output that was run."""
     title, failed = printable(title_of(result)), result.failures(view.fail_on)
     suite, outputs = Element("testsuite", name=title), result.outputs or {}
 
@@ -57,7 +57,7 @@ def _document(suites: list[Element], view: View) -> str:
 
 
 def _ascii(root: Element) -> str:
-    """With character references, so that it is right whatever the encoding of the output."""
+    """The XML in ASCII, so that it is right whatever the encoding of standard output."""
     return tostring(root, encoding="unicode").encode("ascii", "xmlcharrefreplace").decode()
 
 
@@ -85,7 +85,7 @@ def _suite(result: ModelResult, command: str) -> Element:
         passing = case(command)
         if left := [d.unchecked for d in result.diagnostics if d.unchecked]:
             SubElement(passing, "skipped", message=printable(f"not checked: {series(left)}"))
-        elif not result.ok:  # a baseline excuses it
+        elif not result.ok:  # a baseline has hidden the model's errors
             SubElement(passing, "skipped", message=result.status.value)
     if notes := [d for d in result.diagnostics if d.severity is Severity.INFO]:
         lines = (f"info[{d.rule}]: {full_text(d)}" for d in notes)

@@ -78,7 +78,7 @@ def _result(path: str, diagnostic: Diagnostic, fingerprint: str, index: int) -> 
 
 
 def _message(text: str) -> dict[str, str]:
-    """Even in plain text, `[words](target)` is a link, and `{0}` a placeholder."""
+    """Escapes a message, since SARIF reads `[words](target)` as a link and `{0}` as a slot."""
     if "](" in text:
         text = text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
     return {"text": _braced(text)}

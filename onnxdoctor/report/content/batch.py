@@ -25,6 +25,7 @@ class Part(NamedTuple):
 
     grounds: Sequence[Sentence] = ()  # those of all models are merged, label by label
     next_step: str = ""  # it is given only if no finding is more urgent
+    remedy: str = ""  # the next step for its findings, if the command knows a better one
     lead: Sequence[Section] = ()  # these stand above the findings of all models
     cards: Sequence[Card] = ()
     sections: Sequence[Section] = ()  # these follow the model's findings
@@ -72,7 +73,10 @@ class Batch:
     def report(self, *, is_interrupted: bool = False) -> Report:
         tally, chapters = self.tally, self._chapters
         verdict, grounds = tally.verdict(), [*self._merged_grounds()]
-        next_step = tally.next_step() or self._first.next_step
+        next_step = (
+            tally.next_step(self._first.remedy if tally.wholes == 1 else "")
+            or self._first.next_step
+        )
         is_clear = not tally.gravest and all(chapter.is_empty for chapter in chapters)
         if is_interrupted:
             verdict = [f"Interrupted after {tally.subject}, so there is no verdict."]
@@ -86,9 +90,8 @@ class Batch:
         return self._of_many(report)
 
     def _of_one(self, report: Report, chapter: Chapter) -> Report:
-        by_rule = (
-            [overview.by_rule(self.tally, self.view)] if len(chapter.groups) > MANY_FINDINGS else []
-        )
+        has_many = len(chapter.groups) > MANY_FINDINGS and len(self.tally.findings) > 1
+        by_rule = [overview.by_rule(self.tally, self.view)] if has_many else []
         tiles = self._tiles()
         if self._first.tiles:
             tiles = [*(tile for tile in tiles if tile.tone), *self._first.tiles]

@@ -84,7 +84,9 @@ def by_target(tally: Tally, view: View) -> Section:
         for path, verdicts in tally.targets.items()
         if targets[1:] or view.is_page
     ]
-    return section("Will it run?", Table(("model", *targets), rows, MAX_ROWS, has_long_names=True))
+    line = "{0}: will it run on " + ", on ".join(f"{t}? {{{n}}}" for n, t in enumerate(targets, 1))
+    table = Table(("model", *targets), rows, MAX_ROWS, line, has_long_names=True)
+    return section("Will it run?", table)
 
 
 def _answer(verdict: str) -> Cell:

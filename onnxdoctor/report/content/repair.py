@@ -38,6 +38,7 @@ def describe(result: RepairResult, view: View) -> Report:
         for s in result.steps
     ]
     left = finding_groups(result, view, with_path=view.form in ("rich", "concise"))
+    faults = sum(found.severity is not Severity.INFO for found in result.diagnostics)
     return Report(
         result.path,
         verdict(result),
@@ -52,7 +53,7 @@ def describe(result: RepairResult, view: View) -> Report:
         ],
         tiles=[
             Tile(f"{len(steps):,}", done, done_tone if steps else None),
-            Tile(f"{len(result.diagnostics):,}", "left", tone if left else None),
+            Tile(f"{faults:,}", "left", tone if faults else None),
         ],
         facts=file_facts(before or after),
         title_label="model",

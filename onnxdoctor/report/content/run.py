@@ -28,6 +28,7 @@ from onnxdoctor.report.view import View
 from onnxdoctor.runtime.summary import show
 from onnxdoctor.support.wording import duration, percent, plural, quoted
 
+_FLOAT16_REMEDY = "`onnxdoctor repair --precision float16` keeps the nodes at fault in float32"
 _MATCH_TONES = {Match.MATCHES: Tone.GOOD, Match.NOT_COMPARED: Tone.WARNING}
 
 
@@ -41,6 +42,7 @@ def describe(result: RunResult, view: View) -> Part:
     return Part(
         grounds=[*_grounds(result, view)] if has_run else (),
         next_step=_next_step(result),
+        remedy=_FLOAT16_REMEDY if result.keep_float32 else "",
         lead=lead,
         sections=[*_sections(result, view)] if has_run and not is_row else (),
         columns=_columns(result) if view.brief else {},
@@ -59,7 +61,7 @@ def _grounds(result: RunResult, view: View) -> Iterator[Sentence]:
             yield essential("expected", f"{outputs.counted(compared)} ({elements} compared)")
         yield from outputs.standards(compared, in_batch=view.brief)
     elif not result.answers and not result.folder:
-        yield essential("expected", "none given, so no output was compared")
+        yield essential("expected", "no outputs were given to compare with")
     if result.probes and not view.brief:
         yield probes.in_a_sentence(result.probes)
 

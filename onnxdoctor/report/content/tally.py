@@ -105,9 +105,9 @@ class Tally:
         each = (f"{verdict} for {count:,}" for verdict, count in counts.most_common())
         return (series(each) if counts.total() > 1 else next(iter(counts))).capitalize()
 
-    def next_step(self) -> str:
+    def next_step(self, remedy: str) -> str:
         """What to do about the findings, or nothing if there are none to act on."""
-        steps = []
+        steps = [remedy] if remedy else []
         if self.previewed:
             steps.append(f"--fix would make {plural(self.previewed, 'repair')}")
         elif kinds := [kind for kind in _FIX_OPTIONS if self.fixable[kind]]:
@@ -115,7 +115,7 @@ class Tally:
             steps.append(f"`check` fixes {series(ways)}")
         if (first := self.gravest) and (self.has_findings or self.failing):
             if not steps and may_be_repaired(first):
-                steps.append("try onnxdoctor repair")
+                steps.append("try `onnxdoctor repair`")
             elif not steps:
                 steps.append("follow the help below" if first.help else "read the findings below")
             steps.append(f"`onnxdoctor explain {first.rule}` says more")

@@ -10,7 +10,7 @@ from onnxdoctor.support.wording import percent
 
 MAX_COLUMNS = 240
 MAX_DECADES = 8
-SIZE = 1000  # of both axes; the page stretches them
+SIZE = 1000  # the length of both axes, which the page stretches
 
 
 class Column(NamedTuple):
@@ -24,7 +24,7 @@ class Column(NamedTuple):
 class ErrorChart(NamedTuple):
     columns: list[Column]
     outline: str  # as an SVG path
-    ticks: list[tuple[int, str]]  # from the top
+    ticks: list[tuple[int, str]]  # the distance from the top and the label of each grid line
     values: int
 
 

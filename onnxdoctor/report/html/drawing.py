@@ -1,4 +1,4 @@
-"""From an excerpt to the shapes that the template writes as SVG."""
+"""Turns an excerpt of a graph into the shapes that the template writes as SVG."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from onnxdoctor.report.html.layout import Area, arrange
 from onnxdoctor.report.html.lettering import Legend, Piece, name_line, text_line, type_lines
 from onnxdoctor.support.wording import series
 
-PADDING = (24, 14)  # of a box, across and down
+PADDING = (24, 14)  # inside a box, across and down
 MIN_WIDTH = 76
-INDENT = 7  # from an arrow to its label
+INDENT = 7  # the distance from an arrow to its label
 MARGIN = 6
 MAX_CAPTION = 44
 
@@ -26,7 +26,7 @@ class Glyph(NamedTuple):
     lines: Sequence[Legend]
     style: str = ""
     tooltip: str = ""
-    path: str = ""  # of an arrow
+    path: str = ""  # an arrow's line, as an SVG path
 
     def baselines(self) -> Iterator[tuple[int, Legend]]:
         y = (self.area.height - _measure(self.lines).height) // 2
@@ -41,12 +41,12 @@ class Drawing(NamedTuple):
     captions: list[Glyph]
     arrows: list[Glyph]
     boxes: list[Glyph]
-    description: str  # for a reader who does not see it
+    description: str  # the drawing in words, for a screen reader
     way: str  # what the marked arrows show, if there are any
 
 
 def draw(excerpt: Excerpt, message: str, operands: Sequence[Operand] = ()) -> Drawing:
-    """`operands` has the types as the finding saw them, which in a run are the real ones."""
+    """Lays out an excerpt. Its arrows get the types in `operands`, which the finding saw."""
     boxes, arrows = excerpt
     scopes = [*dict.fromkeys(box.scope for box in boxes if box.scope)]
     captions = [[name_line(scope.replace("`", ""), "n", MAX_CAPTION)] for scope in scopes]
@@ -116,7 +116,7 @@ def _operand(arrow: Arrow, operands: Sequence[Operand]) -> Operand | None:
 def _label(
     arrow: Arrow, boxes: Sequence[Box], operand: Operand | None, message: str
 ) -> list[Legend]:
-    """The type; and the name too, where the text speaks of it and neither end shows it."""
+    """An arrow's type, with the value's name if the finding names it and no box shows it."""
     if arrow.kind is ArrowKind.CARRIED:
         return [text_line("next iteration", "n"), *type_lines(arrow.type)]
     if arrow.kind is ArrowKind.LINK:

@@ -29,8 +29,8 @@ class Legend(NamedTuple):
 
     pieces: Sequence[Piece]
     style: str = ""  # its class in the style sheet
-    size: int = 11  # which the style sheet agrees with
-    gap: int = 3  # below it
+    size: int = 11  # the font's size, which must be that of its class
+    gap: int = 3  # the space below the line
 
     @property
     def width(self) -> int:
@@ -48,7 +48,7 @@ def pieces(text: str, marks: Spans) -> list[Piece]:
 
 
 def name_line(name: str, style: str, columns: int = MAX_COLUMNS) -> Legend:
-    """Exporters' names differ at their ends."""
+    """Fits a name into a line by cutting its start, since exporters' names differ at their ends."""
     name = printable(name)
     if len(name) > columns:
         name = "…" + re.sub(r"^[^/._ ]{0,8}(?:[._ ]|(?=/))", "", name[1 - columns :])
@@ -60,7 +60,7 @@ def text_line(text: str, style: str, size: int = 11) -> Legend:
 
 
 def type_lines(text: str, marks: Spans = ()) -> list[Legend]:
-    """Broken between sizes where it can be."""
+    """Breaks a long type into lines, between its sizes if that is possible."""
     word = (
         rf".{{1,{MAX_COLUMNS}}}$|.{{1,{MAX_COLUMNS}}}(?:(?<=, )|(?= = | \())|.{{1,{MAX_COLUMNS}}}"
     )

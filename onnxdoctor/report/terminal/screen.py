@@ -59,7 +59,7 @@ class Screen:
         """Adds one line, which is not wrapped however long it is."""
         content = text if isinstance(text, Text) else Text(printable(text))
         content.rstrip()
-        if _CI_COMMAND.search(content.plain):  # wrapping can bring a name to the front
+        if _CI_COMMAND.search(content.plain):  # a CI service would obey a line that starts so
             content = Text(_CI_COMMAND.sub(lambda found: f"{found[1]}\\", content.plain))
         if self.console.color_system is None:
             self._lines.append(content.plain)

@@ -99,7 +99,7 @@ def next_step(result: DiffResult) -> str:
         )
         if result.ways or result.is_of_source or is_generated:
             return step
-        return f"{step}; or try onnxdoctor repair, with the first model as --reference"
+        return f"{step}; or try `onnxdoctor repair`, with the first model as --reference"
     if first := result.divergence.first:
         return f"look at {blame.node(first.a)}, where the results first part"
     if result.has_idle_gates:

@@ -74,7 +74,8 @@ function filter() {
 
 // Scrolls to where the matches begin. The head of the page stays if there is room for it.
 function showMatches() {
-  for (const box of scrolled) box.scrollTop = 0;
+  // A scroll event comes late, so the first tables may have moved without being in `scrolled`.
+  for (const box of [...all("main > .panels .scroll"), ...scrolled]) box.scrollTop = 0;
   const head = document.querySelector("header").getBoundingClientRect();
   const first = main.querySelector(".filtered .chapter:not([hidden])")?.getBoundingClientRect();
   if (head.bottom < 0 || first?.top > innerHeight * 0.75) scrollBy(0, head.bottom);

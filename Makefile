@@ -29,12 +29,14 @@ test-backends: | $(BIN)/python
 	.venv/backends/bin/python -m pip install --quiet --no-deps openvino
 	TEST_BACKENDS=1 .venv/backends/bin/python -m pytest -q tests/backends
 
-# The lower bounds of pyproject.toml.
+# The lower bounds of pyproject.toml. They are installed last, since transformers and import-linter
+# ask for a newer click and rich.
 OLDEST := click==8.2.0 numpy==2.0.0 onnx==1.19.0 onnxruntime==1.22.0 rich==14.0.0
 
 test-oldest: | $(BIN)/python
 	$(PYTHON) -m venv .venv/oldest
-	.venv/oldest/bin/python -m pip install --quiet --editable '.[dev]' $(OLDEST)
+	.venv/oldest/bin/python -m pip install --quiet --editable '.[dev]'
+	.venv/oldest/bin/python -m pip install --quiet --no-warn-conflicts $(OLDEST)
 	.venv/oldest/bin/python $(PYTEST)
 
 benchmark: .venv/.product .venv/peers/.installed

@@ -23,14 +23,18 @@ _SINGLE = ("diff", "reduce", "repair")  # the other commands give a result for e
 
 def render(subject: Any, view: View) -> Iterator[str]:
     draw = import_module(f"onnxdoctor.report.{_DRAWERS[view.form]}").draw
-    describe = import_module(f"onnxdoctor.report.content.{view.command}").describe
     if view.command in _SINGLE:
-        yield draw(describe(subject, view), view)
+        yield draw(_describe(subject, view), view)
         return
     if view.is_page:
         subject = list(subject)
         view = view._replace(brief=len(subject) > 1)
-    yield from _of_batch(subject, Batch(describe, view), draw)
+    yield from _of_batch(subject, Batch(_describe, view), draw)
+
+
+def _describe(result: Any, view: View) -> Any:
+    """The module is imported with the first result: that of `run` brings numpy, which can wait."""
+    return import_module(f"onnxdoctor.report.content.{view.command}").describe(result, view)
 
 
 def _of_batch(

@@ -95,3 +95,13 @@ def test_the_public_ways_give_what_the_private_ones_do(monkeypatch):
     beta = onnx_api.definitions().get_schema("LRN", 21, "").attributes["beta"]
     public = SimpleNamespace(default_value=onnx_api.default_of(beta))
     assert onnx_api.default_of(public).f == 0.75
+
+
+def test_run_sends_the_model_to_its_worker_before_it_imports_numpy(save):
+    program = f"""import sys
+from onnxdoctor.cli.main import main
+from onnxdoctor.runtime.execution.runner import Runner
+Runner.preload = lambda self: print("numpy" in sys.modules)
+sys.argv[1:] = ["run", "{save(MODEL)}", "--no-probes", "--exit-zero", "--output-file", "out"]
+main()"""
+    assert run(SHORTCUT + program) == "False"

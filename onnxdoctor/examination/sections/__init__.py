@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Self
@@ -32,6 +33,7 @@ class RunSection(ABC):
         """What the reports for people show."""
 
 
+@cache
 def kinds() -> list[type[RunSection]]:
     modules = [import_module(f"{__name__}.{m.name}").__name__ for m in iter_modules(__path__)]
     found = (kind for kind in RunSection.__subclasses__() if kind.__module__ in modules)

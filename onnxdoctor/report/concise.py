@@ -53,7 +53,10 @@ def _blocks(blocks: Iterable[Block], prefix: str, view: View) -> Iterator[str]:
                 yield prefix + ": ".join(filter(None, (block.label, block.text)))
             case Table(line=line) if line:
                 rows = block.abridged(is_full=view.is_full)
-                yield from (prefix + _filled(line, row) for row in rows)
+                texts = [_filled(line, row) for row in rows]
+                if len(rows) < len(block.rows):  # the last row only counts those that are left out
+                    texts[-1] = f"{rows[-1][0].text} (--all lists them)"
+                yield from (prefix + text for text in texts)
             case Entries(is_essential=True):
                 for title, lines, *_ in block.entries:
                     yield f"{prefix}{title.text}: {'; '.join(line.text for line in lines)}"

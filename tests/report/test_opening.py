@@ -25,11 +25,11 @@ def opening(text):
     return first, {label: " ".join(said.split()) for label, said in pairs}
 
 
-def chain(count, steps=()):
+def chain(count, steps=(), spread=1.0):
     """Dense layers, with int8 weights where `steps` gives their scales."""
     random, layers, stored = np.random.default_rng(0), "", {}
     for i in range(count):
-        weight = random.normal(size=(16, 16)).astype(np.float32)
+        weight = random.normal(0, spread, (16, 16)).astype(np.float32)
         if steps:
             layers += f"w{i} = DequantizeLinear (q{i}, s{i}) "
             stored[f"q{i}"] = np.round(weight / steps[i]).astype(np.int8)
@@ -168,3 +168,11 @@ def test_concise_answers_for_each_target(doctor, save):
     targets = "--target=onnxruntime==1.17", "--target=onnxruntime==1.23"
     shown = doctor("check", save(GOOD), *targets, "--output-format=concise").stdout
     assert "model.onnxtxt: will it run on onnxruntime 1.17? no, on onnxruntime 1.23? yes\n" in shown
+
+
+def test_concise_counts_the_rows_that_it_leaves_out(doctor, save):
+    a, b = save(chain(8, (), 0.25), "a.onnx"), save(chain(8, [0.1] * 8, 0.25), "b.onnx")
+    lines = doctor("diff", a, b, "--run", "--output-format=concise").stdout.splitlines()
+    blamed = [number for number, line in enumerate(lines) if line.startswith("blame")]
+    assert len(blamed) == 4
+    assert lines[blamed[-1] + 1] == "… 4 more (--all lists them)"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import Annotated, NamedTuple
 
-from onnxdoctor.support.records import Count, Hidden, Key, Unbounded, exported
+from onnxdoctor.support.records import Count, Hidden, Key, Unbounded
 
 
 class ProbeState(StrEnum):
@@ -68,9 +68,5 @@ class Screening(NamedTuple):
     """On how many samples the run failed."""
     non_finite: Count
     """How many samples gave NaN or Inf."""
-    rounding: Hidden[tuple[float, float] | None]  # the mean and the largest error that float16 adds
-
-    @exported
-    def float16_error(self) -> Float16Error | None:
-        """The error that `--precision float16` adds; null if it was not measured."""
-        return self.rounding and Float16Error(*self.rounding)
+    float16_error: Float16Error | None
+    """The error that `--precision float16` adds; null if it was not measured."""

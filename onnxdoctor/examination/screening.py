@@ -6,7 +6,7 @@ from math import inf
 from onnxdoctor.comparison.samples import Comparator, Trial, given_samples
 from onnxdoctor.comparison.side import ModelSide
 from onnxdoctor.examination.judgement.float16 import half_policies
-from onnxdoctor.examination.outcomes import Screening
+from onnxdoctor.examination.outcomes import Float16Error, Screening
 from onnxdoctor.lint.subject import Subject
 from onnxdoctor.runtime.execution.halves import HalfModel
 from onnxdoctor.runtime.execution.runner import Runner
@@ -35,7 +35,7 @@ def screen(
     runner.restart_clock()
     worst = max(scores, key=scores.__getitem__)
     failed, non_finite, errors = zip(*scores.values(), strict=True)
-    rounding = (sum(errors) / len(errors), max(errors)) if half else None
+    rounding = Float16Error(sum(errors) / len(errors), max(errors)) if half else None
     found = Screening(len(scores), worst, sum(failed), sum(non_finite), rounding)
     return found, dict(samples_of(source._replace(progress=iter)))[worst]
 

@@ -52,5 +52,4 @@ def _of_batch(
         if batch.tally.models and not is_streamed:
             yield draw(batch.report(is_interrupted=True), view)
         raise
-    report = batch.report()
-    yield draw(report._replace(chapters=()) if is_streamed else report, view)
+    yield draw(batch.report(), view)

@@ -1,7 +1,9 @@
-"""Where bytes become text, and where text is made safe to print."""
+"""Decodes text, makes it safe to print, and matches it against a filter."""
 
 import json
 import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 # Control characters, those that reorder text or that XML forbids, and lone surrogates from odd
 # file names.
@@ -23,3 +25,8 @@ def decode(content: bytes, errors: str = "strict") -> str:
 def is_encodable(name: str) -> bool:
     """False for a file's name that is not UTF-8."""
     return name.encode(errors="ignore").decode() == name
+
+
+def fits_filter(words: Iterable[str], patterns: Sequence[str]) -> bool:
+    """Whether a word holds a pattern of --filter, or matches it as a glob. With none, all fit."""
+    return not patterns or any(p in w or fnmatchcase(w, p) for w in words for p in patterns)

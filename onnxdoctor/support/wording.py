@@ -1,7 +1,7 @@
 """Small helpers for messages and reports."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import groupby
 from math import isfinite
 
@@ -58,6 +58,15 @@ def folded(names: Iterable[str], least: int = MIN_FOLDED) -> dict[str, list[str]
             found |= whole if len(members) >= least else {name: [name] for name in members}
     ranked = {pattern: sorted(found[pattern], key=order.__getitem__) for pattern in found}
     return dict(sorted(ranked.items(), key=lambda entry: order[entry[1][0]]))
+
+
+def folded_by(kinds: Mapping[str, Hashable]) -> list[tuple[str, list[str]]]:
+    """Folds only the names of one kind. Each pattern stands where its first name did."""
+    alike: dict[Hashable, list[str]] = {}
+    for name, kind in kinds.items():
+        alike.setdefault(kind, []).append(name)
+    patterns = {pair[1][0]: pair for names in alike.values() for pair in folded(names).items()}
+    return [patterns[name] for name in kinds if name in patterns]
 
 
 def _folded_at(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Annotated, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -23,6 +22,7 @@ from onnxdoctor.runtime.summary import Summary
 from onnxdoctor.runtime.values import Value
 from onnxdoctor.runtime.worker.messages import Ending
 from onnxdoctor.support.records import Count, Hidden, Key, Merged, exported
+from onnxdoctor.support.text import fits_filter
 from onnxdoctor.support.wording import plural
 
 MAX_REPEATS = 100  # runs of one node that are shown, in a loop or in a function
@@ -121,15 +121,10 @@ def _trace(runner: Runner, feeds: Mapping[str, Value], patterns: Sequence[str]) 
     runs: Counter[Node] = Counter()
     try:
         for step in Stepper(runner).steps(feeds):
-            if _fits(step.node, patterns):
+            if fits_filter((step.node.op_type, step.node.name, *step.node.outputs), patterns):
                 runs[step.node] += 1
                 rows += [traced(step)] if runs[step.node] <= MAX_REPEATS else []
     except StepError as error:
         rows.append(traced(error.step))
         stopped = f"{error.step.node.label}: {error}"
     return Trace(tuple(rows), sum(max(count - MAX_REPEATS, 0) for count in runs.values()), stopped)
-
-
-def _fits(node: Node, patterns: Sequence[str]) -> bool:
-    words = (node.op_type, node.name, *node.outputs)
-    return not patterns or any(p in w or fnmatchcase(w, p) for p in patterns for w in words)

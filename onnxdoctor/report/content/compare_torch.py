@@ -13,15 +13,13 @@ from onnxdoctor.core.sections import (
     code,
     essential,
     notes,
-    number,
     section,
 )
 from onnxdoctor.diff.pytorch.results import SizeTrial, TorchResult
 from onnxdoctor.examination.outcomes import Match
-from onnxdoctor.report.content import outputs
+from onnxdoctor.report.content import outputs, values
 from onnxdoctor.report.content.batch import Part
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.summary import show
 from onnxdoctor.support.wording import plural
 
 MAX_ROWS = 16
@@ -64,5 +62,5 @@ def _rows(result: TorchResult) -> Iterator[Row]:
             varied,
             code(", ".join(sizes)),
             badge(_WORDS.get(match, match), _TONES.get(match, Tone.PLAIN)),
-            number(error, "" if error is None else show(error, 3)),
+            values.rounded(error),
         )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from onnxdoctor.core.diagnostics import node_label, place
@@ -27,6 +26,7 @@ from onnxdoctor.core.valuetypes import MapType, TensorType, ValueType
 from onnxdoctor.report.content import cost
 from onnxdoctor.report.content.batch import Part
 from onnxdoctor.report.view import View
+from onnxdoctor.support.text import fits_filter
 from onnxdoctor.support.wording import MAX_UNFOLDED, plural, quoted, series
 
 MAX_LISTED = 30  # a short report lists the computed values only if there are no more than this
@@ -141,8 +141,8 @@ def _filtered(result: InferResult, values: Sequence[Value], view: View) -> Secti
     def is_wanted(value: Value) -> bool:
         at = result.makers.get(value.name)
         words = (value.name, at.op_type or "", at.node or "") if at else (value.name,)
-        is_named = any(p in word or fnmatchcase(word, p) for p in view.patterns for word in words)
-        return (is_named or not view.patterns) and not (view.unknown_only and value.grade == EXACT)
+        is_known = view.unknown_only and value.grade == EXACT
+        return fits_filter(words, view.patterns) and not is_known
 
     wanted = [*filter(is_wanted, values)]
     said = Sentence(f"{plural(len(wanted), 'value')} of {len(values):,}.")

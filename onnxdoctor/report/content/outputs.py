@@ -20,7 +20,7 @@ from onnxdoctor.core.sections import (
     section,
 )
 from onnxdoctor.report.view import View
-from onnxdoctor.support.wording import folded, percent, plural, series
+from onnxdoctor.support.wording import folded_by, percent, plural, series
 
 MAX_OUTPUTS = 6
 MAX_STANDARDS = 3
@@ -56,16 +56,14 @@ def compared(
 
 def _worst_of_each_layer(outputs: Mapping[str, Comparison]) -> dict[str, Comparison]:
     """Outputs of repeated layers that have one verdict become one, with the worst's figures."""
-    alike: dict[tuple[object, ...], list[str]] = {}
-    for name, output in outputs.items():
-        is_plain = output.is_measured and not output.reason
-        alike.setdefault((output.match, output.ruling) if is_plain else (name,), []).append(name)
-    worst = {
-        members[0]: (pattern, max((outputs[name] for name in members), key=lambda o: o.error))
-        for names in alike.values()
-        for pattern, members in folded(names).items()
+    kinds = {
+        name: (output.match, output.ruling) if output.is_measured and not output.reason else name
+        for name, output in outputs.items()
     }
-    return dict(worst[name] for name in outputs if name in worst)
+    return {
+        pattern: max((outputs[name] for name in names), key=lambda output: output.error)
+        for pattern, names in folded_by(kinds)
+    }
 
 
 def _row(name: str, output: Comparison) -> Row:

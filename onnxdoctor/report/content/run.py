@@ -25,7 +25,6 @@ from onnxdoctor.pipeline.rules.samples.unknown_task import UNKNOWN_TASK
 from onnxdoctor.report.content import answers, outputs, probes, values
 from onnxdoctor.report.content.batch import Part
 from onnxdoctor.report.view import View
-from onnxdoctor.runtime.summary import show
 from onnxdoctor.support.wording import duration, percent, plural, quoted
 
 _FLOAT16_REMEDY = "`onnxdoctor repair --precision float16` keeps the nodes at fault in float32"
@@ -85,8 +84,8 @@ def _screened(found: Screening) -> str:
         said.append(f"{found.failed:,} failed")
     if found.non_finite:
         said.append(f"{found.non_finite:,} with NaN or Inf")
-    if found.rounding:
-        mean, worst = map(percent, found.rounding)
+    if found.float16_error:
+        mean, worst = map(percent, found.float16_error)
         said.append(f"float16 adds {mean} error in the mean, and {worst} at worst")
     if found.total == 1:
         return f"{'; '.join(said)}, `{found.worst}`"
@@ -151,7 +150,7 @@ def _data_sets(sets: Sequence[SetResult], view: View) -> Section:
         (
             code(name),
             badge(match, _MATCH_TONES.get(match, Tone.ERROR)),
-            number(error, "" if error is None else show(error, 3)),
+            values.rounded(error),
         )
         for name, match, error in sets
     ]

@@ -19,7 +19,7 @@ from onnxdoctor.core.sections import (
 from onnxdoctor.examination.result import RunResult
 from onnxdoctor.report.view import View
 from onnxdoctor.runtime.summary import Summary, show
-from onnxdoctor.support.wording import folded
+from onnxdoctor.support.wording import folded_by
 
 
 def inputs(result: RunResult, view: View) -> Iterator[Block]:
@@ -55,7 +55,7 @@ def outputs(summaries: Mapping[str, Summary], view: View) -> Table:
         "output": [code(name) for name, _ in shown],
         "type": [code(summary.type) for _, summary in shown],
         "range": [number(s.numbers.greatest, _range(s)) for _, s in shown],
-        "mean": [_mean(summary.numbers.mean) for _, summary in shown],
+        "mean": [rounded(summary.numbers.mean) for _, summary in shown],
     }
     if any(summary.has_non_finite for summary in summaries.values()):
         columns["NaN"] = [_bad_count(summary.numbers.nans) for _, summary in shown]
@@ -66,8 +66,9 @@ def outputs(summaries: Mapping[str, Summary], view: View) -> Table:
     return Table([*columns], rows, line="output {0}: {1}", has_long_names=True)
 
 
-def _mean(mean: float | None) -> Cell:
-    return number(mean, "" if mean is None else show(mean, 3))
+def rounded(value: float | None) -> Cell:
+    """A measured number to three digits, or an empty cell."""
+    return number(value, "" if value is None else show(value, 3))
 
 
 def _bad_count(count: int) -> Cell:
@@ -84,16 +85,11 @@ def _range(summary: Summary) -> str:
 
 def _by_layer(summaries: Mapping[str, Summary]) -> list[tuple[str, Summary]]:
     """The finite values of repeated layers become one for each type, with their range and mean."""
-    alike: dict[object, list[str]] = {}
-    for name, summary in summaries.items():
-        is_plain = summary.numbers.finite == summary.numbers.total > 0
-        alike.setdefault(summary.type if is_plain else name, []).append(name)
-    rows = {
-        members[0]: (pattern, _joined([summaries[name] for name in members]))
-        for names in alike.values()
-        for pattern, members in folded(names).items()
+    kinds = {
+        name: summary.type if summary.numbers.finite == summary.numbers.total > 0 else name
+        for name, summary in summaries.items()
     }
-    return [rows[name] for name in summaries if name in rows]
+    return [(shown, _joined([summaries[n] for n in names])) for shown, names in folded_by(kinds)]
 
 
 def _joined(summaries: Sequence[Summary]) -> Summary:
